@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.21)
+project(simeck-mpi VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "Parallel file encryption over MPI, OpenMP and SIMD")
+
+option(SIMECK_TESTS "Build the tests" ON)
+option(SIMECK_CORE_ONLY "Build only the cipher library: no MPI and no HDF5" OFF)
+option(SIMECK_WERROR "Treat warnings as errors" OFF)
+set(SIMECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Compiler.cmake)
+
+add_subdirectory(src/core)
+
+if(SIMECK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/bytes.hpp"
+#include "core/cipher.hpp"
+
+namespace simeck {
+
+enum class Kernel { automatic, scalar, lanes, lanes1, lanes2, lanes3, lanes4, sliced };
+enum class Isa { automatic, portable, sse2, avx2, avx512, neon };
+
+std::string_view name_of(Kernel kernel);
+std::string_view name_of(Isa isa);
+Kernel parse_kernel(std::string_view name);
+Isa parse_isa(std::string_view name);
+
+struct KernelChoice {
+    Kernel kernel = Kernel::automatic;
+    Isa isa = Isa::automatic;
+};
+
+/// Every fixed kernel and ISA that this build and this CPU can run for `cipher`.
+std::vector<KernelChoice> runnable_kernels(const Cipher& cipher);
+
+/// Throws a usage error if this build or this CPU lacks `isa`.
+void require_isa(Isa isa);
+
+/// An expanded key. It wipes itself.
+class RoundKeys {};
+
+/// A cipher bound to its kernels. Cheap to copy, and safe to share between threads.
+class Engine {
+public:
+    /// Throws a usage error for a kernel or ISA that the cipher, the build or the CPU lacks.
+    explicit Engine(const Cipher& cipher, KernelChoice choice = {});
+
+    [[nodiscard]] const Cipher& cipher() const;
+    /// The kernel and ISA that do the bulk of a CTR message of this length.
+    [[nodiscard]] KernelChoice choice_for(size_t bytes) const;
+    /// An engine that makes each CTR byte with another kernel than this one does.
+    [[nodiscard]] Engine witness() const;
+
+    [[nodiscard]] RoundKeys expand(ByteView key) const;
+    /// Fewer rounds than the cipher's own, for analysis only.
+    [[nodiscard]] RoundKeys expand_reduced(ByteView key, unsigned rounds) const;
+
+    /// XORs `data` with the keystream that starts at counter `iv + first_block`.
+    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteSpan data) const;
+    /// `blocks` is a whole number of blocks.
+    void encrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
+    void decrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
+
+    /// Whether the kernels give the known answers.
+    [[nodiscard]] bool passes_known_answers() const;
+};
+
+}  // namespace simeck

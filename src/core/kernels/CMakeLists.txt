@@ -1,0 +1,1 @@
+# The ciphers and their kernels, added to simeck_core.

@@ -1,0 +1,20 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+add_library(test_main STATIC support/main.cpp)
+target_link_libraries(test_main PUBLIC Catch2::Catch2)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_main PUBLIC SIMECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising test code costs far more time than it saves.
+target_compile_options(test_main PUBLIC -O0)
+
+# simeck_add_tests(NAME LABEL label SOURCES files... [LIBRARIES targets...]): a CTest test per case.
+function(simeck_add_tests name)
+  cmake_parse_arguments(ARG "" "LABEL" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE test_main ${ARG_LIBRARIES})
+  catch_discover_tests(${name} TEST_PREFIX "${ARG_LABEL}: "
+                       PROPERTIES LABELS ${ARG_LABEL} SKIP_REGULAR_EXPRESSION "SKIPPED-BECAUSE")
+endfunction()
+
+add_subdirectory(core)
