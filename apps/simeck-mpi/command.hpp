@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "console.hpp"
+#include "parallel/world.hpp"
+
+namespace simeck {
+
+/// One flag or argument. The parser, --help, the man page and the completions all come from these.
+struct Option {
+    std::string names;  // "-o,--output", or "INPUT" for a positional argument
+    std::string value;  // "FILE", "N" or "a|b|c"; empty for a flag or a positional argument
+    std::string help;
+    /// A string stays as it is when the option is absent. An empty value is refused.
+    std::variant<bool*, std::string*, std::vector<std::string>*> target;
+    bool required = false;
+};
+
+enum class Ranks {
+    first,  // rank 0 runs the command while the others sleep
+    all,
+};
+
+struct Description {
+    std::string name;
+    std::string summary;
+    std::string details;
+    std::vector<std::string> examples;
+    std::vector<Option> options;
+    Ranks ranks = Ranks::first;
+    /// Whether a signal asks the command to stop with exit 75, rather than killing it.
+    bool stops_on_signal = false;
+};
+
+struct Session {
+    World& world;
+    Console& console;
+    std::vector<std::string> arguments;
+
+    /// The command as it could be typed again.
+    [[nodiscard]] std::string command_line() const;
+};
+
+/// A subcommand. Every one also gets --json, --quiet and --progress. It fails by throwing Error.
+class Command {
+public:
+    virtual ~Command() = default;
+    virtual Description describe() = 0;
+    virtual void run(Session& session) = 0;
+};
+
+}  // namespace simeck

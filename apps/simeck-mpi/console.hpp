@@ -1,0 +1,63 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "core/error.hpp"
+#include "store/reporter.hpp"
+#include "store/results.hpp"
+
+namespace simeck {
+
+struct ConsoleFlags {
+    bool json = false;
+    bool quiet = false;
+    bool progress = false;
+};
+
+/// All that the program says. Only rank 0's console speaks.
+class Console : public Reporter {
+public:
+    explicit Console(bool speaks) : speaks_(speaks) {}
+
+    ConsoleFlags flags;
+
+    /// Text for standard output, with its own newlines. --json drops it.
+    void print(const std::string& text);
+    /// A line that says what was done. --json and --quiet drop it.
+    void summarize(const std::string& line);
+    /// Under --json, the one document: the fields, and an array for each table.
+    void json(const Results& results);
+    /// The same, with one more array whose rows are made as they are printed.
+    void json(const Results& results, const std::string& array,
+              const std::function<bool(Record&)>& next_row);
+
+    /// Standard output carries the payload, so text goes to standard error.
+    void yield_standard_output() { payload_on_stdout_ = true; }
+
+    void note(const std::string& message) override;
+    void warn(const std::string& message) override;
+    void progress(std::string_view stage, uint64_t done, std::optional<uint64_t> total) override;
+    void fail(const Error& error);
+
+    /// Throws if standard output did not take everything.
+    void flush() const;
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    void tell(const std::string& text);
+    void erase_bar();
+
+    bool speaks_;
+    bool payload_on_stdout_ = false;
+    bool printed_json_ = false;
+    bool bar_shown_ = false;
+    std::string stage_;
+    uint64_t stage_first_bytes_ = 0;
+    Clock::time_point stage_start_;
+    Clock::time_point last_progress_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "store/results.hpp"
+
+namespace simeck {
+
+/// What a reader needs to judge a measurement: `program_version`, `build`, `compiler`, `cpu`,
+/// `host`, `mpi` and `date`.
+Record describe_machine();
+
+}  // namespace simeck
