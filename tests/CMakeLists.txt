@@ -18,3 +18,4 @@ function(simeck_add_tests name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(kernels)

@@ -5,6 +5,7 @@
 
 #include "core/bytes.hpp"
 #include "core/cipher.hpp"
+#include "core/ciphers/schedule.hpp"
 
 namespace simeck {
 
@@ -28,7 +29,22 @@ std::vector<KernelChoice> runnable_kernels(const Cipher& cipher);
 void require_isa(Isa isa);
 
 /// An expanded key. It wipes itself.
-class RoundKeys {};
+class RoundKeys {
+public:
+    RoundKeys() = default;
+    RoundKeys(const RoundKeys&) = default;
+    RoundKeys& operator=(const RoundKeys&) = default;
+    ~RoundKeys();
+
+private:
+    friend class Engine;
+    Schedule schedule_{};
+};
+
+namespace kernels {
+struct KernelSet;
+struct Routines;
+}  // namespace kernels
 
 /// A cipher bound to its kernels. Cheap to copy, and safe to share between threads.
 class Engine {
@@ -54,6 +70,24 @@ public:
 
     /// Whether the kernels give the known answers.
     [[nodiscard]] bool passes_known_answers() const;
+
+private:
+    /// A kernel, and how many blocks of a message it takes next.
+    struct Step {
+        const kernels::Routines* routines;
+        size_t blocks;
+    };
+
+    Engine(size_t row, KernelChoice choice, const kernels::KernelSet* set);
+    [[nodiscard]] Step next_step(size_t blocks) const;
+    template <class Call>
+    void run(ByteSpan data, Call call) const;
+
+    const Cipher* cipher_;
+    size_t row_;
+    KernelChoice choice_;
+    /// Null for the scalar kernel.
+    const kernels::KernelSet* set_ = nullptr;
 };
 
 }  // namespace simeck

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "core/engine.hpp"
+#include "core/kernels/kernel.hpp"
+
+namespace simeck::kernels {
+
+/// An ISA that this build holds.
+struct Target {
+    Isa isa;
+    bool (*cpu_has_it)();
+    const KernelSet& (*kernels)(size_t row);
+};
+
+/// From the slowest to the fastest.
+std::span<const Target> targets();
+
+}  // namespace simeck::kernels

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/ciphers/schedule.hpp"
+
+// What a kernel offers. The Engine deals with tails and carries, so kernels see neither.
+namespace simeck::kernels {
+
+/// A counter block as its two words; `y` is the low one.
+struct Counter {
+    uint64_t y;
+    uint64_t x;
+};
+
+/// Each function works in place on whole batches, at any alignment.
+struct Routines {
+    /// Zero if the cipher has no such kernel.
+    size_t batch_blocks;
+    /// No block of the call carries from `y` into `x`, or the caller discards those that do.
+    void (*ctr)(const Schedule&, Counter first, uint8_t* data, size_t batches);
+    void (*encrypt)(const Schedule&, uint8_t* data, size_t batches);
+    void (*decrypt)(const Schedule&, uint8_t* data, size_t batches);
+};
+
+inline constexpr unsigned max_width = 4;
+inline constexpr size_t max_batch_bytes = 2048;
+
+/// One cipher on one ISA.
+struct KernelSet {
+    Routines lanes[max_width];
+    Routines sliced;
+    /// From this many blocks on, `sliced` repays its set-up.
+    size_t sliced_from_blocks;
+};
+
+/// Each takes a row number of the table of ciphers.
+const Routines& scalar_kernel(size_t row);
+const KernelSet& portable_kernels(size_t row);
+const KernelSet& sse2_kernels(size_t row);
+const KernelSet& avx2_kernels(size_t row);
+const KernelSet& avx512_kernels(size_t row);
+const KernelSet& neon_kernels(size_t row);
+
+}  // namespace simeck::kernels
