@@ -1,3 +1,4 @@
+// Runs messages through the kernels, which see only whole batches and no carries.
 #include "core/engine.hpp"
 
 #include <algorithm>
@@ -6,9 +7,8 @@
 
 #include "core/ciphers/table.hpp"
 #include "core/error.hpp"
-#include "core/kernels/dispatch.hpp"
+#include "core/kernels/kernel.hpp"
 #include "core/secret.hpp"
-#include "core/text.hpp"
 
 namespace simeck {
 namespace {
@@ -16,96 +16,84 @@ namespace {
 using kernels::Counter;
 using kernels::Routines;
 
-constexpr std::array<std::string_view, 8> kernel_names{"auto",   "scalar", "lanes",  "lanes1",
-                                                       "lanes2", "lanes3", "lanes4", "sliced"};
-constexpr std::array<std::string_view, 6> isa_names{"auto", "portable", "sse2",
-                                                    "avx2", "avx512",   "neon"};
-
 constexpr auto expanders = std::apply(
     []<class... Rows>(const Rows&...) { return std::array{&Rows::expand...}; }, cipher_table);
-constexpr auto answers =
-    std::apply([](const auto&... row) { return std::array{row.answer...}; }, cipher_table);
 
-size_t parse_name(std::span<const std::string_view> names, std::string_view name,
-                  const std::string& what) {
-    const auto found = std::find(names.begin(), names.end(), to_lower(trim(name)));
-    if (found != names.end()) return found - names.begin();
-    throw Error(Exit::usage, "unknown " + what + " " + quote(name),
-                "choose from " + join({names.begin(), names.end()}, ", "));
+static_assert(std::apply(
+    [](const auto&... row) { return ((row.cipher.rounds <= Schedule::max_rounds) && ...); },
+    cipher_table));
+
+uint64_t largest_word(const Cipher& cipher) {
+    return ~uint64_t{0} >> (64 - 4 * cipher.block_bytes);
 }
 
-Bytes from_hex(std::string_view hex) {
-    const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
-    Bytes bytes;
-    for (size_t i = 0; i < hex.size(); i += 2)
-        bytes.push_back(digit(hex[i]) << 4 | digit(hex[i + 1]));
-    return bytes;
+Counter read_counter(ByteView iv) {
+    Counter counter{};
+    const size_t half = iv.size() / 2;
+    for (size_t i = 0; i < half; ++i) {
+        counter.y |= uint64_t{iv[i]} << 8 * i;
+        counter.x |= uint64_t{iv[half + i]} << 8 * i;
+    }
+    return counter;
 }
 
-Counter advance(Counter counter, uint64_t blocks, unsigned word_bits) {
-    if (word_bits == 64) {
+Counter advance(Counter counter, uint64_t blocks, const Cipher& cipher) {
+    const size_t bits = 4 * cipher.block_bytes;
+    if (bits == 64) {
         counter.y += blocks;
         counter.x += counter.y < blocks ? 1 : 0;
         return counter;
     }
-    const uint64_t mask = (uint64_t{1} << word_bits) - 1;
-    const uint64_t whole = (counter.x << word_bits | counter.y) + blocks;
-    return {whole & mask, whole >> word_bits & mask};
+    const uint64_t whole = (counter.x << bits | counter.y) + blocks;
+    return {whole & largest_word(cipher), whole >> bits & largest_word(cipher)};
+}
+
+/// Runs a part of one batch, which starts `skipped` bytes in, through a zero-padded copy.
+template <class Call>
+void run_padded(ByteSpan part, size_t skipped, size_t batch_bytes, Call call) {
+    alignas(64) std::array<uint8_t, kernels::max_batch_bytes> batch;
+    std::memset(batch.data(), 0, batch_bytes);
+    std::memcpy(batch.data() + skipped, part.data(), part.size());
+    call(batch.data());
+    std::memcpy(part.data(), batch.data() + skipped, part.size());
+    wipe(batch.data(), batch_bytes);
+}
+
+void run_ctr(const Routines& kernel, const Schedule& schedule, Counter counter, size_t block_bytes,
+             ByteSpan data) {
+    const size_t batch_bytes = kernel.batch_blocks * block_bytes;
+    const auto one_batch = [&](uint8_t* batch) { kernel.ctr(schedule, counter, batch, 1); };
+
+    const size_t skipped = kernel.aligned_counter ? counter.y & (kernel.batch_blocks - 1) : 0;
+    if (skipped != 0) {
+        const size_t size = std::min(data.size(), batch_bytes - skipped * block_bytes);
+        counter.y -= skipped;
+        run_padded(data.first(size), skipped * block_bytes, batch_bytes, one_batch);
+        counter.y += kernel.batch_blocks;
+        data = data.subspan(size);
+    }
+    if (const size_t batches = data.size() / batch_bytes; batches != 0) {
+        kernel.ctr(schedule, counter, data.data(), batches);
+        counter.y += batches * kernel.batch_blocks;
+        data = data.subspan(batches * batch_bytes);
+    }
+    if (!data.empty()) run_padded(data, 0, batch_bytes, one_batch);
+}
+
+[[noreturn]] void refuse_length(const Cipher& cipher, const char* what, size_t wanted,
+                                size_t given) {
+    throw Error(Exit::usage, std::string(cipher.name) + " takes " + what + " of " +
+                                 std::to_string(wanted) + " bytes, not " + std::to_string(given));
 }
 
 }  // namespace
-
-std::string_view name_of(Kernel kernel) {
-    return kernel_names.at(static_cast<size_t>(kernel));
-}
-std::string_view name_of(Isa isa) {
-    return isa_names.at(static_cast<size_t>(isa));
-}
-Kernel parse_kernel(std::string_view name) {
-    return static_cast<Kernel>(parse_name(kernel_names, name, "kernel"));
-}
-Isa parse_isa(std::string_view name) {
-    return static_cast<Isa>(parse_name(isa_names, name, "instruction set"));
-}
-
-std::vector<KernelChoice> runnable_kernels(const Cipher& cipher) {
-    if (cipher.is_aead()) return {};
-    return {{Kernel::scalar, Isa::portable}};
-}
-
-void require_isa(Isa isa) {
-    if (isa == Isa::automatic || isa == Isa::portable) return;
-    throw Error(Exit::usage, "this build has no " + std::string(name_of(isa)) + " kernels",
-                "use --isa auto");
-}
 
 RoundKeys::~RoundKeys() {
     wipe(&schedule_, sizeof schedule_);
 }
 
-Engine::Engine(const Cipher& cipher, KernelChoice choice)
-    : cipher_(&parse_cipher(cipher.name)),
-      row_(cipher_ - ciphers().data()),
-      choice_{Kernel::scalar, Isa::portable} {
-    if (cipher.is_aead())
-        throw Error(Exit::usage, std::string(cipher.name) + " works only in containers",
-                    "choose another --cipher");
-    require_isa(choice.isa);
-    if (choice.kernel != Kernel::automatic && choice.kernel != Kernel::scalar) {
-        throw Error(Exit::usage,
-                    "this build has no " + std::string(name_of(choice.kernel)) + " kernel",
-                    "use --kernel auto");
-    }
-}
-
 const Cipher& Engine::cipher() const {
     return *cipher_;
-}
-KernelChoice Engine::choice_for(size_t /*bytes*/) const {
-    return choice_;
-}
-Engine Engine::witness() const {
-    return *this;
 }
 
 RoundKeys Engine::expand(ByteView key) const {
@@ -113,8 +101,13 @@ RoundKeys Engine::expand(ByteView key) const {
 }
 
 RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
-    if (key.size() != cipher_->key_bytes || rounds < 1 || rounds > cipher_->rounds) {
-        throw Error(Exit::usage, "wrong key length or number of rounds");
+    if (key.size() != cipher_->key_bytes)
+        refuse_length(*cipher_, "a key", cipher_->key_bytes, key.size());
+    if (rounds < 1 || rounds > cipher_->rounds) {
+        throw Error(
+            Exit::usage,
+            std::string(cipher_->name) + " cannot run " + std::to_string(rounds) + " rounds",
+            "choose from 1 to " + std::to_string(cipher_->rounds));
     }
     RoundKeys keys;
     keys.schedule_.rounds = rounds;
@@ -123,34 +116,51 @@ RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
 }
 
 void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteSpan data) const {
-    const size_t size = cipher_->block_bytes;
-    if (iv.size() != size) throw Error(Exit::usage, "wrong IV length");
-    Counter counter{};
-    std::memcpy(&counter.y, iv.data(), size / 2);
-    std::memcpy(&counter.x, iv.data() + size / 2, size / 2);
-    counter = advance(counter, first_block, 4 * size);
-    for (size_t at = 0; at < data.size(); at += size) {
-        uint8_t block[16]{};
-        kernels::scalar_kernel(row_).ctr(keys.schedule_, counter, block, 1);
-        for (size_t i = 0; i < size && at + i < data.size(); ++i) data[at + i] ^= block[i];
-        counter = advance(counter, 1, 4 * size);
+    const size_t block_bytes = cipher_->block_bytes;
+    if (iv.size() != block_bytes) refuse_length(*cipher_, "an IV", block_bytes, iv.size());
+
+    Counter counter = advance(read_counter(iv), first_block, *cipher_);
+    for (size_t blocks = divide_up(data.size(), block_bytes); blocks != 0;) {
+        const uint64_t before_carry =
+            std::min<uint64_t>(blocks - 1, largest_word(*cipher_) - counter.y) + 1;
+        const Step step = next_step(before_carry, counter.y);
+        const size_t size = std::min(data.size(), step.blocks * block_bytes);
+        run_ctr(routines(step.kernel), keys.schedule_, counter, block_bytes, data.first(size));
+        data = data.subspan(size);
+        blocks -= step.blocks;
+        counter = advance(counter, step.blocks, *cipher_);
     }
 }
 
 void Engine::encrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const {
-    kernels::scalar_kernel(row_).encrypt(keys.schedule_, blocks.data(),
-                                         blocks.size() / cipher_->block_bytes);
+    transform_blocks(keys, blocks, true);
 }
 
 void Engine::decrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const {
-    kernels::scalar_kernel(row_).decrypt(keys.schedule_, blocks.data(),
-                                         blocks.size() / cipher_->block_bytes);
+    transform_blocks(keys, blocks, false);
 }
 
-bool Engine::passes_known_answers() const {
-    Bytes block = from_hex(answers[row_].plaintext);
-    encrypt_blocks(expand(from_hex(answers[row_].key)), block);
-    return block == from_hex(answers[row_].ciphertext);
+void Engine::transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const {
+    const size_t block_bytes = cipher_->block_bytes;
+    if (blocks.size() % block_bytes != 0) {
+        refuse_length(*cipher_, "blocks", block_bytes, blocks.size() % block_bytes);
+    }
+    while (!blocks.empty()) {
+        const Step step = next_step(blocks.size() / block_bytes, 0);
+        const Routines& kernel = routines(step.kernel);
+        const auto transform = forward ? kernel.encrypt : kernel.decrypt;
+        const size_t batch_bytes = kernel.batch_blocks * block_bytes;
+        const size_t batches = step.blocks / kernel.batch_blocks;
+
+        if (batches != 0) transform(keys.schedule_, blocks.data(), batches);
+        const ByteSpan tail =
+            blocks.first(step.blocks * block_bytes).subspan(batches * batch_bytes);
+        if (!tail.empty()) {
+            run_padded(tail, 0, batch_bytes,
+                       [&](uint8_t* batch) { transform(keys.schedule_, batch, 1); });
+        }
+        blocks = blocks.subspan(step.blocks * block_bytes);
+    }
 }
 
 }  // namespace simeck

@@ -55,7 +55,8 @@ public:
     [[nodiscard]] const Cipher& cipher() const;
     /// The kernel and ISA that do the bulk of a CTR message of this length.
     [[nodiscard]] KernelChoice choice_for(size_t bytes) const;
-    /// An engine that makes each CTR byte with another kernel than this one does.
+    /// An engine that makes each CTR byte with another kernel than this one does in a call of the
+    /// same counter and length.
     [[nodiscard]] Engine witness() const;
 
     [[nodiscard]] RoundKeys expand(ByteView key) const;
@@ -72,22 +73,27 @@ public:
     [[nodiscard]] bool passes_known_answers() const;
 
 private:
-    /// A kernel, and how many blocks of a message it takes next.
+    /// The kernel that takes the next `blocks` blocks of a message.
     struct Step {
-        const kernels::Routines* routines;
+        Kernel kernel;
         size_t blocks;
     };
 
-    Engine(size_t row, KernelChoice choice, const kernels::KernelSet* set);
-    [[nodiscard]] Step next_step(size_t blocks) const;
-    template <class Call>
-    void run(ByteSpan data, Call call) const;
+    [[nodiscard]] Step plan(size_t blocks, uint64_t counter) const;
+    [[nodiscard]] Step next_step(size_t blocks, uint64_t counter) const;
+    [[nodiscard]] const kernels::Routines& routines(Kernel kernel) const;
+    void transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const;
+    void check_before_first_use() const;
 
     const Cipher* cipher_;
     size_t row_;
-    KernelChoice choice_;
-    /// Null for the scalar kernel.
-    const kernels::KernelSet* set_ = nullptr;
+    Kernel kernel_;
+    Isa isa_;
+    /// Messages are cut by the batches of `planned_`, and the pieces are run by `running_`. Only a
+    /// witness has two different sets.
+    const kernels::KernelSet* planned_;
+    const kernels::KernelSet* running_;
+    bool is_witness_ = false;
 };
 
 }  // namespace simeck

@@ -1,4 +1,5 @@
 find_package(OpenSSL 3.0 REQUIRED COMPONENTS Crypto)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-simeck_add_tests(kernel_tests LABEL kernels LIBRARIES simeck::core OpenSSL::Crypto SOURCES
-  engine_test.cpp)
+simeck_add_tests(kernel_tests LABEL kernels SOURCES engine_test.cpp
+                 LIBRARIES simeck::core OpenSSL::Crypto OpenMP::OpenMP_CXX)

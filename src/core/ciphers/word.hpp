@@ -7,6 +7,7 @@
 /// Code that the ISA files share is always inlined: the linker could otherwise keep one ISA's copy
 /// for all of them.
 #define SIMECK_INLINE [[gnu::always_inline]] inline
+#define SIMECK_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace simeck {
 

@@ -22,10 +22,12 @@ struct Routines {
     void (*ctr)(const Schedule&, Counter first, uint8_t* data, size_t batches);
     void (*encrypt)(const Schedule&, uint8_t* data, size_t batches);
     void (*decrypt)(const Schedule&, uint8_t* data, size_t batches);
+    /// Whether the first counter must be a multiple of the batch, which is then a power of two.
+    bool aligned_counter = false;
 };
 
 inline constexpr unsigned max_width = 4;
-inline constexpr size_t max_batch_bytes = 2048;
+inline constexpr size_t max_batch_bytes = 1024;
 
 /// One cipher on one ISA.
 struct KernelSet {

@@ -1,0 +1,22 @@
+#include "core/kernels/kernel_set.hpp"
+
+namespace simeck::kernels {
+namespace {
+
+struct Avx2 : IsaDefaults {
+    static constexpr size_t bytes = 32;
+    static constexpr bool shuffles_bytes = true;
+
+    template <class V>
+    SIMECK_INLINE static void pin(V& value) {
+        asm volatile("" : "+x"(value));
+    }
+};
+
+}  // namespace
+
+const KernelSet& avx2_kernels(size_t row) {
+    return kernel_set<Avx2>(row);
+}
+
+}  // namespace simeck::kernels

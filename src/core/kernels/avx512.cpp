@@ -1,0 +1,20 @@
+// AVX-512 F and BW. The compiler finds the rotations and the ternary logic by itself, so this file
+// has no intrinsics, and the tests can also build it for a CPU without AVX-512.
+#include "core/kernels/kernel_set.hpp"
+
+namespace simeck::kernels {
+namespace {
+
+struct Avx512 : IsaDefaults {
+    static constexpr size_t bytes = 64;
+    static constexpr bool shuffles_bytes = true;
+    static constexpr bool rotates = true;
+};
+
+}  // namespace
+
+const KernelSet& avx512_kernels(size_t row) {
+    return kernel_set<Avx512>(row);
+}
+
+}  // namespace simeck::kernels
