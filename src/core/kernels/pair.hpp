@@ -20,12 +20,7 @@ struct Pair {
 
     SIMECK_INLINE static Pair load(const uint8_t* data) {
         if constexpr (W::padded) {
-            Pair pair{};
-            for (size_t i = 0; i < blocks; ++i) {
-                pair.y.v[i] = Word<Bits>::load(data + i * Bits / 4).value;
-                pair.x.v[i] = Word<Bits>::load(data + i * Bits / 4 + Bits / 8).value;
-            }
-            return pair;
+            return {gather(data + Bits / 8, Indices{}), gather(data, Indices{})};
         } else {
             const W low = W::load(data);
             const W high = W::load(data + Isa::bytes);
@@ -85,6 +80,11 @@ private:
             return {__builtin_shufflevector(
                 y.v, x.v, (I % 2 * blocks + I / group * group + Which * half + I % group / 2)...)};
         }
+    }
+
+    template <size_t... I>
+    SIMECK_INLINE static W gather(const uint8_t* data, std::index_sequence<I...> /*lanes*/) {
+        return {typename W::Vector{Word<Bits>::load(data + I * Bits / 4).value...}};
     }
 
     /// A 48-bit block goes out as 32 bits and 16.
