@@ -7,8 +7,8 @@
 
 #include "core/ciphers/table.hpp"
 #include "core/error.hpp"
+#include "core/kernels/compiler.hpp"
 #include "core/kernels/kernel.hpp"
-#include "core/secret.hpp"
 
 namespace simeck {
 namespace {
@@ -56,7 +56,7 @@ void run_padded(ByteSpan part, size_t skipped, size_t batch_bytes, Call call) {
     std::memcpy(batch.data() + skipped, part.data(), part.size());
     call(batch.data());
     std::memcpy(part.data(), batch.data() + skipped, part.size());
-    wipe(batch.data(), batch_bytes);
+    kernels::forget(batch.data(), batch_bytes);
 }
 
 void run_ctr(const Routines& kernel, const Schedule& schedule, Counter counter, size_t block_bytes,
@@ -89,7 +89,7 @@ void run_ctr(const Routines& kernel, const Schedule& schedule, Counter counter, 
 }  // namespace
 
 RoundKeys::~RoundKeys() {
-    wipe(&schedule_, sizeof schedule_);
+    kernels::forget(&schedule_, sizeof schedule_);
 }
 
 const Cipher& Engine::cipher() const {

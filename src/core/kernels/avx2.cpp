@@ -5,6 +5,7 @@ namespace {
 
 struct Avx2 : IsaDefaults {
     static constexpr size_t bytes = 32;
+    static constexpr unsigned registers = 16;
     static constexpr bool shuffles_bytes = true;
 
     template <class V>

@@ -8,6 +8,7 @@ namespace {
 
 struct Neon : IsaDefaults {
     static constexpr size_t bytes = 16;
+    static constexpr unsigned registers = sizeof(void*) == 8 ? 32 : 16;
 
     /// Shift left, then shift right and insert: two instructions instead of three.
     template <unsigned Count, class V>

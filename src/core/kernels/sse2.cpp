@@ -5,6 +5,7 @@ namespace {
 
 struct Sse2 : IsaDefaults {
     static constexpr size_t bytes = 16;
+    static constexpr unsigned registers = 16;
 
     template <class V>
     SIMECK_INLINE static void pin(V& value) {

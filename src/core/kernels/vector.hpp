@@ -4,12 +4,14 @@
 #include <utility>
 
 #include "core/ciphers/word.hpp"
+#include "core/kernels/compiler.hpp"
 
 namespace simeck::kernels {
 
 /// What the kernels ask of an ISA. Each ISA's file derives from this in an unnamed namespace, which
 /// gives internal linkage to all that is instantiated with it.
 struct IsaDefaults {
+    static constexpr unsigned registers = 32;
     /// Whether one instruction permutes bytes, and so rotates a word by whole bytes.
     static constexpr bool shuffles_bytes = false;
     /// Whether one instruction rotates a 32-bit or 64-bit lane.
@@ -31,15 +33,6 @@ template <class T, size_t Bytes>
 struct VectorOf {
     using type [[gnu::vector_size(Bytes)]] = T;
 };
-
-/// Calls `body.operator()<I>()` for each I below N, unrolled whatever the optimiser thinks.
-template <size_t N, class Body>
-SIMECK_INLINE void unrolled(Body body) {
-    [&]<size_t... I>(std::index_sequence<I...>) SIMECK_INLINE_LAMBDA {
-        (body.template operator()<I>(), ...);
-    }
-    (std::make_index_sequence<N>{});
-}
 
 /// A register with one word in each lane. A 24-bit word leaves its lane's top byte zero.
 template <class Isa, unsigned Bits>
