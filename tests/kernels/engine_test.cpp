@@ -4,9 +4,9 @@
 
 #include <cstring>
 #include <fstream>
-#include <random>
 
 #include "core/text.hpp"
+#include "random_bytes.hpp"
 #include "support/catch.hpp"
 
 using namespace simeck;
@@ -29,13 +29,6 @@ std::vector<std::vector<std::string>> read_vectors(const std::string& name) {
     }
     REQUIRE(rows.size() >= 8);
     return rows;
-}
-
-Bytes random_bytes(size_t size, unsigned seed) {
-    std::minstd_rand generator(seed);
-    Bytes bytes(size);
-    for (uint8_t& byte : bytes) byte = generator() >> 8;
-    return bytes;
 }
 
 std::string describe(const Engine& engine, KernelChoice choice) {
