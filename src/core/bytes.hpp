@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace simeck {
@@ -22,6 +23,19 @@ inline ByteView bytes_of(std::string_view text) {
 
 inline std::string_view text_of(ByteView bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// The bytes of a plain value, such as a struct that mirrors a format or an MPI message.
+template <class T>
+    requires std::is_trivially_copyable_v<T>
+ByteView raw_bytes(const T& value) {
+    return {reinterpret_cast<const uint8_t*>(&value), sizeof value};
+}
+
+template <class T>
+    requires std::is_trivially_copyable_v<T>
+ByteSpan writable_bytes(T& value) {
+    return {reinterpret_cast<uint8_t*>(&value), sizeof value};
 }
 
 constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {

@@ -31,4 +31,7 @@ private:
     std::string hint_;
 };
 
+/// The exception being handled, as an Error. One of a foreign type is a defect.
+Error current_error();
+
 }  // namespace simeck
