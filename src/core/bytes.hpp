@@ -27,14 +27,12 @@ inline std::string_view text_of(ByteView bytes) {
 
 /// The bytes of a plain value, such as a struct that mirrors a format or an MPI message.
 template <class T>
-    requires std::is_trivially_copyable_v<T>
-ByteView raw_bytes(const T& value) {
+requires std::is_trivially_copyable_v<T> ByteView raw_bytes(const T& value) {
     return {reinterpret_cast<const uint8_t*>(&value), sizeof value};
 }
 
 template <class T>
-    requires std::is_trivially_copyable_v<T>
-ByteSpan writable_bytes(T& value) {
+requires std::is_trivially_copyable_v<T> ByteSpan writable_bytes(T& value) {
     return {reinterpret_cast<uint8_t*>(&value), sizeof value};
 }
 

@@ -41,10 +41,10 @@ Digest hmac_sha256(ByteView key, ByteView message) {
 
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n) {
     Secret key(32);
-    check_openssl(EVP_PBE_scrypt(text_of(passphrase).data(), passphrase.size(), salt.data(),
-                                 salt.size(), uint64_t{1} << log2_n, 8, 1, /*maxmem=*/GiB,
-                                 key.data(), key.size()) == 1,
-                  "scrypt");
+    check_openssl(
+        EVP_PBE_scrypt(text_of(passphrase).data(), passphrase.size(), salt.data(), salt.size(),
+                       uint64_t{1} << log2_n, 8, 1, /*maxmem=*/GiB, key.data(), key.size()) == 1,
+        "scrypt");
     return key;
 }
 

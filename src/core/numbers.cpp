@@ -67,8 +67,9 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
                      uint64_t most) {
     const auto count = whole_number(trim(text));
     if (count && *count >= least && *count <= most) return *count;
-    throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not allowed",
-                "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
+    throw Error(
+        Exit::usage, std::string(option) + ": " + quote(text) + " is not allowed",
+        "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
 std::vector<std::string> parse_list(const std::vector<std::string>& lists,

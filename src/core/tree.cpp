@@ -84,7 +84,8 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     const size_t path_bytes =
         name.size() + (entry.parent == 0 ? 0 : nodes_[entry.parent].path_bytes + 1);
     if (name.size() > longest_name || path_bytes > longest_path) {
-        throw Error(Exit::usage, "the path " + quote(child_path(entry.parent, name)) + " is too long",
+        throw Error(Exit::usage,
+                    "the path " + quote(child_path(entry.parent, name)) + " is too long",
                     "a name holds at most 255 bytes, and a path inside the tree 4095");
     }
     const uint64_t index_bytes = index_head_bytes + (nodes_.size() + 1) * entry_head_bytes +

@@ -15,7 +15,8 @@ class ResultsFile {
 public:
     ResultsFile(const std::string& path, bool force, Reporter& reporter);
 
-    /// Replaces the file whole. Call it after each finished row to keep what a kill would lose.
+    /// Replaces the file whole, adding `format` and `version`. Call it after each finished row to
+    /// keep what a kill would lose.
     void save(const Results& results);
 
 private:

@@ -1,0 +1,26 @@
+#pragma once
+
+// HDF5 can crash or spin on a damaged file, so a file that we did not just write is parsed by a
+// fresh copy of this program, which has no keys and is capped in time and memory.
+
+#include <string>
+
+#include "store/file.hpp"
+
+namespace simeck {
+
+enum class Parse { container, results };
+
+/// Call first in main(). If this process is the parser, it does its work and exits.
+void serve_parser_if_asked(int argc, char** argv);
+
+/// Opens a regular file, with a helpful error for an unfinished output, a directory or a pipe.
+File open_hdf5_input(const std::string& path, int flags = O_RDONLY);
+
+/// The child's answer, as a wire message. Its death is a `damaged` error.
+Bytes parse_in_child(Parse what, const File& file);
+
+/// Lets the child use more CPU time, for work whose size has been bounded.
+void extend_parser_time(unsigned seconds);
+
+}  // namespace simeck
