@@ -1,0 +1,48 @@
+#include "parallel/launcher.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <initializer_list>
+
+namespace simeck {
+namespace {
+
+std::optional<std::string> first_of(std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+        if (auto value = environment(name)) return value;
+    }
+    return {};
+}
+
+int number_in(std::initializer_list<const char*> names) {
+    return std::atoi(first_of(names).value_or("0").c_str());
+}
+
+}  // namespace
+
+std::optional<std::string> environment(const char* name) {
+    const char* value = std::getenv(name);
+    if (value == nullptr || *value == '\0') return {};
+    return value;
+}
+
+Launcher Launcher::detect() {
+    if (environment("SIMECK_MPI_ALONE")) return {};
+    // SLURM_PROCID is no sign: a plain batch script has it too.
+    const bool is_mpirun = first_of({"OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"}).has_value();
+    return {.speaks_mpi = first_of({"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}).has_value(),
+            .tasks = std::max(
+                1, number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})),
+            .is_srun = !is_mpirun && environment("SLURM_STEP_NUM_TASKS")};
+}
+
+bool binding_is_mpiruns_default() {
+    // Only Open MPI 4 has ORTE, and only it passes the user's binding on in the environment.
+    return environment("OMPI_MCA_orte_hnp_uri") &&
+           !first_of({"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+                      "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_hwloc_base_cpu_list",
+                      "OMPI_MCA_orte_rankfile", "OMPI_MCA_rmaps_rank_file_path",
+                      "OMPI_MCA_rmaps_base_cpus_per_rank", "OMP_PROC_BIND", "OMP_PLACES"});
+}
+
+}  // namespace simeck

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace simeck {
+
+/// What the environment says about how this process was started.
+struct Launcher {
+    bool speaks_mpi = false;
+    /// How many copies it started, where it says.
+    int tasks = 1;
+    bool is_srun = false;
+
+    static Launcher detect();
+};
+
+/// Whether Open MPI 4's mpirun bound the ranks by its own default, with no word from the user.
+bool binding_is_mpiruns_default();
+
+/// A variable's value, unless it is unset or empty.
+std::optional<std::string> environment(const char* name);
+
+}  // namespace simeck

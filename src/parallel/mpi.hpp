@@ -1,0 +1,35 @@
+#pragma once
+
+// Private to this layer. A failed MPI call aborts the job, which is MPI's default: no rank could
+// be told, and the work folder keeps its last checkpoint.
+
+#include <mpi.h>
+
+#include <vector>
+
+#include "parallel/world.hpp"
+#include "store/stop.hpp"
+
+namespace simeck {
+
+struct World::Link {
+    MPI_Comm comm = MPI_COMM_WORLD;
+    // One rank that left at once would make the launcher kill the rest.
+    DeferredStop deferred_stop;
+};
+
+/// Non-blocking collectives that finish together.
+class Requests {
+public:
+    MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
+
+    /// Moves them along, which MPI does only inside its own calls. True once all are done.
+    bool test();
+    /// Spins briefly and then sleeps, where MPI_Wait would keep a core busy.
+    void wait();
+
+private:
+    std::vector<MPI_Request> requests_;
+};
+
+}  // namespace simeck

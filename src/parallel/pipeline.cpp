@@ -1,0 +1,270 @@
+#include "parallel/pipeline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+
+#include "parallel/round.hpp"
+#include "store/stop.hpp"
+
+namespace simeck {
+namespace {
+
+std::vector<Range> chunks_of(const Work& work) {
+    if (work.chunks) return *work.chunks;
+    return {{0, divide_up(work.bytes.value_or(INT64_MAX), work.chunk_size)}};
+}
+
+/// While round r is computed, the orders for r+2 and the inputs for r+1 are on their way out, and
+/// the results of r-1 are on their way back. A rank that fails keeps passing messages until rank 0
+/// calls the end, so that no collective is left hanging.
+class Pipeline {
+public:
+    Pipeline(World& world, const Work& work)
+        : world_(world),
+          work_(work),
+          through_root_(work.path == DataPath::root && world.size() > 1),
+          returns_payload_(world.broadcast_value(through_root_ && work.sink != nullptr)),
+          crew_(work, [this] { poll(); }),
+          planner_(chunks_of(work), work.chunk_size, world.size(), work.threads, work.path),
+          chunks_done_(work.chunks_done),
+          checkpoint_after_s_(work.ledger.first_checkpoint_s) {
+        planner_.skip(work.chunks_done);
+        // Taken now: inside the loop, a rank with no room for a message could not go on.
+        const Planner::Limits limits = world.broadcast_value(planner_.limits());
+        const uint64_t chunks = world.is_root() ? limits.round_chunks : limits.run_chunks;
+        for (Round& each : rounds_) each.tickets.reserve(chunks);
+        if (!through_root_) return;
+        const uint64_t sent = world.is_root() ? limits.sent_chunks : limits.run_chunks;
+        for (Secret& payload : payloads_) payload.reserve(sent * work.chunk_size);
+    }
+
+    Outcome run() {
+        world_.barrier();
+        elapsed_.lap();
+        send_orders(0);
+        send_orders(1);
+        send_inputs(0);
+        uint64_t r = 0;
+        for (; round(r).order.after != After::end; ++r) {
+            send_orders(r + 2);
+            send_inputs(r + 1);
+            compute(round(r));
+            if (r > 0) collect(round(r - 1));
+        }
+        if (r > 0) collect(round(r - 1));
+        wait(round(r + 1).orders_sent);
+
+        if (failure_) std::rethrow_exception(failure_);
+        if (stopping_ && !finished_) throw stopped_error();
+        return outcome_;
+    }
+
+private:
+    Round& round(uint64_t r) { return rounds_[r % rounds_.size()]; }
+
+    void poll() {
+        for (Round& each : rounds_) {
+            each.orders_sent.test();
+            each.inputs_sent.test();
+            each.results_sent.test();
+        }
+    }
+
+    void wait(Requests& requests) {
+        const Stopwatch watch;
+        requests.wait();
+        main_thread_.mpi_s += watch.seconds();
+    }
+
+    template <class Step>
+    void unless_failed(Step step) {
+        if (failure_ || another_failed_) return;
+        try {
+            step();
+        } catch (const std::exception&) {
+            failure_ = std::current_exception();
+        }
+    }
+
+    /// Rank 0 decides what the next round is for.
+    std::vector<Order> plan() {
+        stopping_ = stopping_ || stop_requested();
+        std::vector<Range> runs(world_.size());
+        After after = After::end;
+        if (!failure_ && !another_failed_ && !sent_last_) {
+            if (!source_ended_ && !stopping_) runs = planner_.next_round();
+            if (source_ended_ || planner_.chunks_left() == 0) {
+                after = After::finish;
+            } else if (work_.ledger.checkpoint &&
+                       (stopping_ || since_checkpoint_.seconds() >= checkpoint_after_s_)) {
+                after = After::checkpoint;
+                since_checkpoint_.lap();
+                checkpoint_after_s_ =
+                    std::min(2 * checkpoint_after_s_, work_.ledger.checkpoint_every_s);
+            } else if (!stopping_) {
+                after = After::nothing;
+            }
+        }
+        sent_last_ = sent_last_ || stopping_ || after == After::finish;
+        std::vector<Order> orders;
+        orders.reserve(runs.size());
+        for (const Range& run : runs) orders.push_back({run, after});
+        return orders;
+    }
+
+    void send_orders(uint64_t r) {
+        if (world_.is_root()) round(r).orders = plan();
+        round(r).scatter_orders(world_);
+    }
+
+    void send_inputs(uint64_t r) {
+        Round& next = round(r);
+        wait(next.orders_sent);
+        if (next.order.after == After::end) return;
+        next.ticket_parts = next.payload_parts = {};
+        for (const Order& order : next.orders) {
+            const bool travels = through_root_ && &order != next.orders.data();
+            next.ticket_parts.add(order.run.count * sizeof(Ticket));
+            next.payload_parts.add(travels ? crew_.bytes_in(order.run) : 0);
+        }
+        next.reports.resize(next.orders.size());
+        next.tickets.assign(
+            world_.is_root() ? next.ticket_parts.total / sizeof(Ticket) : next.order.run.count, {});
+        if (through_root_) {
+            const size_t size =
+                world_.is_root() ? next.payload_parts.total : crew_.bytes_in(next.order.run);
+            Secret& payload = payloads_[r % payloads_.size()];
+            payload.resize(std::max(payload.size(), size));
+            next.payload = ByteSpan(payload).first(size);
+        }
+        unless_failed([&] { load_inputs(next); });
+        next.scatter_inputs(world_, through_root_);
+    }
+
+    void load_inputs(Round& next) {
+        for (size_t rank = 0; rank < next.orders.size(); ++rank) {
+            const Range run = next.orders[rank].run;
+            if (run.count == 0) continue;
+            if (through_root_ && rank > 0) crew_.read(run, next.payload_of(rank));
+            if (!work_.ledger.load_seals) continue;
+            const Stopwatch watch;
+            seals_.resize(run.count);
+            work_.ledger.load_seals(run.first, seals_);
+            for (size_t i = 0; i < run.count; ++i) next.tickets_of(rank)[i].seal = seals_[i];
+            main_thread_.read_s += watch.seconds();
+        }
+    }
+
+    void compute(Round& now) {
+        wait(now.inputs_sent);
+        const Range run = now.order.run;
+        uint64_t bytes = 0;
+        unless_failed([&] {
+            if (through_root_ && !world_.is_root()) {
+                crew_.transform(run, now.tickets, now.payload);
+                bytes = now.payload.size();
+                return;
+            }
+            bytes = crew_.process(run, now.tickets);
+            settle_sink(now.order.after, /*last_use=*/!world_.is_root());
+        });
+        bytes_ += bytes;
+        now.report = {timing(), bytes, failure_ != nullptr, stop_requested()};
+        now.gather_results(world_, returns_payload_);
+    }
+
+    void settle_sink(After after, bool last_use) {
+        if (work_.sink == nullptr || after == After::nothing) return;
+        const Stopwatch watch;
+        if (after == After::checkpoint || work_.sync) work_.sink->sync();
+        if (after == After::finish && last_use) work_.sink->close();
+        main_thread_.sync_s += watch.seconds();
+    }
+
+    void collect(Round& past) {
+        wait(past.results_sent);
+        if (!world_.is_root()) return;
+        for (const Report& report : past.reports) {
+            another_failed_ = another_failed_ || report.failed != 0;
+            stopping_ = stopping_ || report.wants_stop != 0;
+        }
+        unless_failed([&] {
+            for (size_t rank = 0; rank < past.orders.size(); ++rank) store_results(past, rank);
+            // Again, for the seals and chunks that rank 0 has only now written.
+            settle_sink(past.order.after, /*last_use=*/true);
+            if (past.order.after == After::checkpoint) work_.ledger.checkpoint(chunks_done_);
+            if (work_.ledger.note_progress) work_.ledger.note_progress(outcome_.bytes);
+            if (past.order.after != After::finish) return;
+            for (const Report& report : past.reports) outcome_.ranks.push_back(report.timing);
+            outcome_.ranks[0] = timing();
+            finished_ = true;
+        });
+        planner_.pace(since_round_.lap());
+    }
+
+    void store_results(Round& past, size_t rank) {
+        const Range run = past.orders[rank].run;
+        const uint64_t bytes = past.reports[rank].round_bytes;
+        const auto tickets = past.tickets_of(rank).first(divide_up(bytes, work_.chunk_size));
+        if (bytes < crew_.bytes_in(run)) {
+            if (work_.bytes) throw std::logic_error("a rank did only part of its run");
+            source_ended_ = true;
+        }
+        if (returns_payload_ && rank > 0) crew_.write(run, tickets, past.payload_of(rank));
+
+        const Stopwatch watch;
+        seals_.clear();
+        for (const Ticket& ticket : tickets) {
+            if (ticket.damaged) work_.ledger.note_damage(run.first + seals_.size());
+            seals_.push_back(ticket.seal);
+        }
+        if (work_.ledger.store_seals && !seals_.empty())
+            work_.ledger.store_seals(run.first, seals_);
+        main_thread_.write_s += watch.seconds();
+        chunks_done_ += tickets.size();
+        outcome_.bytes += bytes;
+    }
+
+    [[nodiscard]] RankTiming timing() const {
+        Phases phases = crew_.mean_phases();
+        phases.add(main_thread_);
+        return {work_.threads, bytes_, phases, elapsed_.seconds()};
+    }
+
+    World& world_;
+    const Work& work_;
+    const bool through_root_;
+    const bool returns_payload_;
+    std::array<Round, 4> rounds_;
+    std::array<Secret, 3> payloads_;
+    Crew crew_;
+    std::exception_ptr failure_;
+    Phases main_thread_;
+    Stopwatch elapsed_;
+    uint64_t bytes_ = 0;
+
+    // Rank 0 only.
+    Planner planner_;
+    Outcome outcome_;
+    std::vector<Seal> seals_;
+    uint64_t chunks_done_;
+    double checkpoint_after_s_;
+    Stopwatch since_checkpoint_;
+    Stopwatch since_round_;
+    bool another_failed_ = false;
+    bool source_ended_ = false;
+    bool stopping_ = false;
+    bool sent_last_ = false;
+    bool finished_ = false;
+};
+
+}  // namespace
+
+Outcome run_pipeline(World& world, const Work& work) {
+    Outcome outcome;
+    world.together([&] { outcome = Pipeline(world, work).run(); });
+    return outcome;
+}
+
+}  // namespace simeck

@@ -1,0 +1,173 @@
+#include "parallel/placement.hpp"
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "core/wire.hpp"
+#include "parallel/launcher.hpp"
+#include "store/platform.hpp"
+
+namespace simeck {
+namespace {
+
+struct Seat {
+    std::string machine;
+    RankPlace place;
+};
+
+/// The CPUs that the launcher gave us, before any widening.
+const std::vector<int>& launched_cpus() {
+    static const std::vector<int> cpus = [] {
+        // With OMP_PLACES or OMP_PROC_BIND, the runtime has already bound this thread to one place.
+        std::set<int> places;
+        for (int place = 0; place < omp_get_num_places(); ++place) {
+            std::vector<int> ids(omp_get_place_num_procs(place));
+            omp_get_place_proc_ids(place, ids.data());
+            places.insert(ids.begin(), ids.end());
+        }
+        return places.empty() ? allowed_cpus() : std::vector<int>(places.begin(), places.end());
+    }();
+    return cpus;
+}
+
+std::vector<Seat> exchange(World& world, const Seat& mine) {
+    WireWriter message;
+    message.put_text(mine.machine);
+    message.put_text(mine.place.host);
+    message.put(mine.place.threads);
+    for (const int cpu : mine.place.cpus) message.put(cpu);
+    std::vector<Seat> seats;
+    for (const Bytes& bytes : world.all_gather(message.bytes)) {
+        WireReader wire(bytes);
+        Seat seat{wire.take_text(), {.host = wire.take_text(), .threads = wire.take<unsigned>()}};
+        while (!wire.at_end()) seat.place.cpus.push_back(wire.take<int>());
+        seats.push_back(std::move(seat));
+    }
+    return seats;
+}
+
+/// For each CPU of a machine, how many ranks may run on it.
+std::map<int, unsigned> users_of_cpus(const std::vector<Seat>& seats, const std::string& machine) {
+    std::map<int, unsigned> users;
+    for (const Seat& seat : seats) {
+        if (seat.machine != machine) continue;
+        for (const int cpu : seat.place.cpus) ++users[cpu];
+    }
+    return users;
+}
+
+/// This rank's slice of the launcher's own CPUs, if the binding leaves some of those idle.
+std::optional<std::vector<int>> wider_cpus(const std::vector<Seat>& seats, int rank) {
+    const std::string& machine = seats[rank].machine;
+    const auto is_local = [&](const Seat& seat) { return seat.machine == machine; };
+    const size_t local_ranks = std::count_if(seats.begin(), seats.end(), is_local);
+    const size_t local_rank = std::count_if(seats.begin(), seats.begin() + rank, is_local);
+    const std::vector<int> offered = allowed_cpus(getppid());
+    if (users_of_cpus(seats, machine).size() >= offered.size() || offered.size() < local_ranks) {
+        return {};
+    }
+    std::vector<std::pair<int, int>> by_core;
+    by_core.reserve(offered.size());
+    for (const int cpu : offered) by_core.emplace_back(core_of(cpu), cpu);
+    std::sort(by_core.begin(), by_core.end());
+    std::vector<int> slice;
+    for (size_t i = local_rank * offered.size() / local_ranks;
+         i < (local_rank + 1) * offered.size() / local_ranks; ++i) {
+        slice.push_back(by_core[i].second);
+    }
+    std::sort(slice.begin(), slice.end());
+    return slice;
+}
+
+unsigned default_threads(const std::vector<Seat>& seats, const Seat& mine) {
+    if (const auto wanted = environment("OMP_NUM_THREADS")) {
+        return parse_count(split(*wanted, ',')[0], "OMP_NUM_THREADS", 1, most_threads);
+    }
+    const std::map<int, unsigned> users = users_of_cpus(seats, mine.machine);
+    double share = 0;
+    for (const int cpu : mine.place.cpus) share += 1.0 / users.at(cpu);
+    if (const auto quota = cpu_quota(); quota && *quota < users.size()) {
+        share *= static_cast<double>(*quota) / static_cast<double>(users.size());
+    }
+    return std::max(1U, static_cast<unsigned>(share + 1e-6));
+}
+
+void advise(const World& world, const std::vector<Seat>& seats, bool threads_chosen,
+            Reporter& reporter) {
+    const RankPlace& mine = seats[world.rank()].place;
+    const size_t used = users_of_cpus(seats, seats[world.rank()].machine).size();
+    if (!world.is_launched() || static_cast<long>(used) >= sysconf(_SC_NPROCESSORS_ONLN)) return;
+    const bool on_one_core = std::all_of(mine.cpus.begin(), mine.cpus.end(), [&](int cpu) {
+        return core_of(cpu) == core_of(mine.cpus[0]);
+    });
+    const bool is_srun = Launcher::detect().is_srun;
+    if (mine.threads > mine.cpus.size() || (on_one_core && !threads_chosen && !is_srun)) {
+        reporter.warn(fmt::format("rank 0 runs {} bound to CPU {}; to use more, pass {}",
+                                  count_of(mine.threads, "thread"), format_cpus(mine.cpus),
+                                  is_srun
+                                      ? "-c THREADS to srun"
+                                      : "--map-by slot:PE=THREADS or --bind-to none to mpirun"));
+    }
+}
+
+}  // namespace
+
+Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
+    Seat mine{host_identity(), {host_name(), launched_cpus()}};
+    std::vector<Seat> seats = exchange(world, mine);
+
+    const bool may_bind = world.is_launched() && !wish.keep_binding && binding_is_mpiruns_default();
+    if (may_bind) {
+        const auto wider = wider_cpus(seats, world.rank());
+        if (wider && set_allowed_cpus(*wider)) {
+            reporter.note(fmt::format(
+                "mpirun bound rank 0 to CPU {}; widened to {} for its threads (--keep-binding "
+                "prevents this)",
+                format_cpus(mine.place.cpus), format_cpus(*wider)));
+            mine.place.cpus = *wider;
+        }
+    }
+    seats = exchange(world, mine);
+    mine.place.threads = wish.threads ? *wish.threads : default_threads(seats, mine);
+    seats = exchange(world, mine);
+    if (may_bind) {
+        // Threads that already exist keep their old CPUs unless they are told.
+#pragma omp parallel num_threads(mine.place.threads)
+        set_allowed_cpus(mine.place.cpus);
+    }
+    advise(world, seats, wish.threads || environment("OMP_NUM_THREADS"), reporter);
+
+    Placement placement{.threads = mine.place.threads};
+    std::map<std::string, size_t> threads_on;
+    for (const Seat& seat : seats) {
+        placement.ranks.push_back(seat.place);
+        threads_on[seat.machine] += seat.place.threads;
+        placement.oversubscribed |= seat.place.threads > seat.place.cpus.size();
+    }
+    for (const auto& [machine, threads] : threads_on) {
+        placement.oversubscribed |= threads > users_of_cpus(seats, machine).size();
+    }
+    placement.nodes = threads_on.size();
+    return placement;
+}
+
+std::string format_cpus(const std::vector<int>& cpus) {
+    std::vector<Range> runs;
+    for (const int cpu : cpus) append_range(runs, {static_cast<uint64_t>(cpu), 1});
+    std::vector<std::string> parts;
+    parts.reserve(runs.size());
+    for (const Range& run : runs) {
+        parts.push_back(run.count == 1 ? std::to_string(run.first)
+                                       : fmt::format("{}-{}", run.first, run.end() - 1));
+    }
+    return join(parts, ",");
+}
+
+}  // namespace simeck

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/numbers.hpp"
+
+namespace simeck {
+
+enum class DataPath {
+    shared,  // every rank reads and writes its own chunks
+    root,    // only rank 0 does, and the chunks travel by MPI
+};
+
+inline std::string_view name_of(DataPath path) {
+    return path == DataPath::shared ? "shared" : "root";
+}
+
+/// How many chunks a thread takes at a time: enough for a large read, few enough to stay in cache.
+uint64_t chunks_per_piece(uint64_t chunk_size);
+
+/// Rank 0's plan: cuts the job's chunks into rounds, with one run for each rank. The rounds so far
+/// always cover a prefix of the job, so one number says what is done.
+class Planner {
+public:
+    /// These cap a round, and with it rank 0's memory, whatever the size of the job.
+    static constexpr uint64_t most_chunks_per_round = 1 << 17;
+    static constexpr uint64_t most_bytes_through_root = 8 * MiB;
+
+    Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
+            DataPath path);
+
+    /// Passes over chunks that an earlier run did.
+    void skip(uint64_t chunks);
+    /// The next runs, by rank. Some may be empty.
+    std::vector<Range> next_round();
+    /// Keeps rounds short on slow storage, so that checkpoints and signals are never far off.
+    void pace(double round_seconds);
+
+    [[nodiscard]] uint64_t chunks_left() const { return left_; }
+
+    /// The most that any round to come will hold.
+    struct Limits {
+        uint64_t run_chunks;
+        uint64_t round_chunks;
+        uint64_t sent_chunks;  // to ranks other than 0
+    };
+    [[nodiscard]] Limits limits() const;
+
+private:
+    Range take(uint64_t most);
+
+    std::vector<Range> chunks_;
+    size_t current_ = 0;
+    uint64_t left_ = 0;
+    int ranks_;
+    int ranks_per_round_;
+    int next_rank_ = 0;
+    // In chunks. Runs end on a multiple of the grain, so that no two ranks share a stripe.
+    uint64_t grain_;
+    uint64_t least_run_;
+    uint64_t most_run_;
+    uint64_t run_;
+};
+
+}  // namespace simeck

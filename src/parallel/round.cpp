@@ -1,0 +1,47 @@
+#include "parallel/round.hpp"
+
+namespace simeck {
+namespace {
+
+void scatter(const World& world, void* buffer, size_t size, const Parts& parts,
+             Requests& requests) {
+    MPI_Iscatterv(world.is_root() ? buffer : nullptr, parts.counts.data(), parts.offsets.data(),
+                  MPI_BYTE, world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(size),
+                  MPI_BYTE, 0, world.link()->comm, requests.add());
+}
+
+void gather(const World& world, void* buffer, size_t size, const Parts& parts, Requests& requests) {
+    MPI_Igatherv(world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(size), MPI_BYTE,
+                 world.is_root() ? buffer : nullptr, parts.counts.data(), parts.offsets.data(),
+                 MPI_BYTE, 0, world.link()->comm, requests.add());
+}
+
+}  // namespace
+
+void Round::scatter_orders(const World& world) {
+    if (world.size() == 1) {
+        order = orders[0];
+        return;
+    }
+    MPI_Iscatter(orders.data(), sizeof(Order), MPI_BYTE, &order, sizeof(Order), MPI_BYTE, 0,
+                 world.link()->comm, orders_sent.add());
+}
+
+void Round::scatter_inputs(const World& world, bool with_payload) {
+    if (world.size() == 1) return;
+    scatter(world, tickets.data(), tickets.size() * sizeof(Ticket), ticket_parts, inputs_sent);
+    if (with_payload) scatter(world, payload.data(), payload.size(), payload_parts, inputs_sent);
+}
+
+void Round::gather_results(const World& world, bool with_payload) {
+    if (world.size() == 1) {
+        reports[0] = report;
+        return;
+    }
+    MPI_Igather(&report, sizeof(Report), MPI_BYTE, reports.data(), sizeof(Report), MPI_BYTE, 0,
+                world.link()->comm, results_sent.add());
+    gather(world, tickets.data(), tickets.size() * sizeof(Ticket), ticket_parts, results_sent);
+    if (with_payload) gather(world, payload.data(), payload.size(), payload_parts, results_sent);
+}
+
+}  // namespace simeck

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <vector>
+
+#include "parallel/crew.hpp"
+#include "parallel/mpi.hpp"
+
+namespace simeck {
+
+/// What every rank does after its run. Only rank 0 decides, so all make the same MPI calls.
+enum class After : uint64_t {
+    nothing,
+    checkpoint,  // sync
+    finish,      // sync if asked to, and close
+    end,         // no run: leave the loop
+};
+
+struct Order {
+    Range run;
+    After after = After::nothing;
+};
+
+struct Report {
+    RankTiming timing;  // since the start
+    uint64_t round_bytes = 0;
+    uint64_t failed = 0;
+    uint64_t wants_stop = 0;
+};
+
+/// The parts of one buffer, by rank, as MPI's "v" collectives want them.
+struct Parts {
+    std::vector<int> counts;
+    std::vector<int> offsets;
+    size_t total = 0;
+
+    void add(size_t bytes) {
+        counts.push_back(static_cast<int>(bytes));
+        offsets.push_back(static_cast<int>(total));
+        total += bytes;
+    }
+};
+
+/// The messages of one round. Rank 0's buffers start with its own part, which stays in place.
+struct Round {
+    Order order;
+    Report report;
+    std::vector<Ticket> tickets;
+    /// The chunks themselves, on the root path.
+    ByteSpan payload;
+    Requests orders_sent;
+    Requests inputs_sent;
+    Requests results_sent;
+
+    // Rank 0 only.
+    std::vector<Order> orders;
+    std::vector<Report> reports;
+    Parts ticket_parts;
+    Parts payload_parts;
+
+    void scatter_orders(const World& world);
+    void scatter_inputs(const World& world, bool with_payload);
+    void gather_results(const World& world, bool with_payload);
+
+    [[nodiscard]] std::span<Ticket> tickets_of(size_t rank) {
+        return {tickets.data() + ticket_parts.offsets[rank] / sizeof(Ticket),
+                orders[rank].run.count};
+    }
+    [[nodiscard]] ByteSpan payload_of(size_t rank) const {
+        return payload.subspan(payload_parts.offsets[rank], payload_parts.counts[rank]);
+    }
+};
+
+}  // namespace simeck

@@ -1,0 +1,214 @@
+#include "parallel/world.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "core/phases.hpp"
+#include "core/text.hpp"
+#include "core/wire.hpp"
+#include "parallel/launcher.hpp"
+#include "parallel/mpi.hpp"
+#include "store/platform.hpp"
+
+namespace simeck {
+namespace {
+
+/// An error that every rank of one communicator is already throwing.
+class AgreedError : public Error {
+public:
+    AgreedError(const Error& error, const World::Link* among) : Error(error), link(among) {}
+    const World::Link* link;
+};
+
+void broadcast_from(int root, ByteSpan bytes, MPI_Comm comm) {
+    while (!bytes.empty()) {
+        const size_t size = std::min<size_t>(bytes.size(), 256 * MiB);
+        Requests requests;
+        MPI_Ibcast(bytes.data(), static_cast<int>(size), MPI_BYTE, root, comm, requests.add());
+        requests.wait();
+        bytes = bytes.subspan(size);
+    }
+}
+
+}  // namespace
+
+bool Requests::test() {
+    if (requests_.empty()) return true;
+    int done = 0;
+    MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
+    if (done != 0) requests_.clear();
+    return done != 0;
+}
+
+void Requests::wait() {
+    constexpr double spin_s = 0.005;
+    for (const Stopwatch waited; !test();) {
+        const double seconds = waited.seconds();
+        if (seconds < spin_s) {
+            std::this_thread::yield();
+        } else {
+            // Each nap is a small part of the wait so far, so it adds little to any measurement.
+            std::this_thread::sleep_for(
+                std::chrono::duration<double>(std::min(seconds / 100, 0.005)));
+        }
+    }
+}
+
+World::World() = default;
+World::World(World&& other) noexcept = default;
+
+World::World(std::unique_ptr<Link> link) : link_(std::move(link)) {
+    MPI_Comm_rank(link_->comm, &rank_);
+    MPI_Comm_size(link_->comm, &size_);
+}
+
+World World::start() {
+    const Launcher launcher = Launcher::detect();
+    const auto refuse_copies = [&] {
+        return Error(
+            Exit::usage,
+            fmt::format("{} copies were started, but they cannot reach each other through {}",
+                        launcher.tasks, mpi_version()),
+            std::string(launcher.is_srun
+                            ? "use srun --mpi=pmix (or --mpi=pmi2 with MPICH)"
+                            : "use the mpirun of the MPI that this program was built with") +
+                "; for independent jobs on different files, set SIMECK_MPI_ALONE=1");
+    };
+    if (!launcher.speaks_mpi) {
+        if (launcher.tasks > 1) throw refuse_copies();
+        return {};
+    }
+    int threading = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
+    World world(std::make_unique<Link>());
+    if (world.size() == 1 && launcher.tasks > 1) throw refuse_copies();
+    if (threading < MPI_THREAD_FUNNELED) {
+        throw Error(Exit::system, mpi_version() + " does not allow threads",
+                    "build with an MPI that has MPI_THREAD_FUNNELED");
+    }
+    return world;
+}
+
+World::~World() {
+    if (!link_) return;
+    if (link_->comm == MPI_COMM_WORLD) {
+        MPI_Finalize();
+    } else {
+        MPI_Comm_free(&link_->comm);
+    }
+}
+
+std::optional<World> World::first(int ranks) {
+    if (!link_) return World();
+    auto link = std::make_unique<Link>();
+    barrier();
+    MPI_Comm_split(link_->comm, rank_ < ranks ? 0 : MPI_UNDEFINED, rank_, &link->comm);
+    if (rank_ >= ranks) return {};
+    return World(std::move(link));
+}
+
+void World::together(const std::function<void()>& step) {
+    std::optional<Error> mine;
+    try {
+        step();
+    } catch (const AgreedError& error) {
+        if (error.link == link_.get()) throw;
+        mine = error;
+    } catch (const std::exception&) {
+        mine = current_error();
+        if (!is_root() && mine->code() == Exit::system) {
+            mine = Error(Exit::system,
+                         fmt::format("rank {} on {}: {}", rank_, escape(host_name()), mine->what()),
+                         mine->hint());
+        }
+    }
+    agree(mine);
+}
+
+void World::barrier() {
+    agree({});
+}
+
+void World::agree(const std::optional<Error>& mine) {
+    if (size_ == 1) {
+        if (mine) throw Error(*mine);
+        return;
+    }
+    // A real failure outranks a request to stop.
+    int first = !mine ? INT_MAX : mine->code() == Exit::stopped ? size_ + rank_ : rank_;
+    Requests requests;
+    MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, link_->comm, requests.add());
+    requests.wait();
+    if (first == INT_MAX) return;
+
+    WireWriter message;
+    if (mine) put(message, *mine);
+    uint64_t size = message.bytes.size();
+    broadcast_from(first % size_, writable_bytes(size), link_->comm);
+    message.bytes.resize(size);
+    broadcast_from(first % size_, message.bytes, link_->comm);
+    WireReader wire(message.bytes);
+    throw AgreedError(take_error(wire), link_.get());
+}
+
+void World::broadcast_bytes(ByteSpan bytes) {
+    if (size_ == 1) return;
+    barrier();
+    broadcast_from(0, bytes, link_->comm);
+}
+
+std::vector<Bytes> World::all_gather(ByteView mine) {
+    if (size_ == 1) return {Bytes(mine.begin(), mine.end())};
+    std::vector<uint64_t> sizes(size_);
+    const uint64_t my_size = mine.size();
+    Requests requests;
+    barrier();
+    MPI_Iallgather(&my_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, link_->comm,
+                   requests.add());
+    requests.wait();
+
+    std::vector<int> counts;
+    std::vector<int> offsets;
+    uint64_t total = 0;
+    for (const uint64_t size : sizes) {
+        counts.push_back(static_cast<int>(size));
+        offsets.push_back(static_cast<int>(total));
+        total += size;
+    }
+    if (total > INT_MAX) {
+        throw Error(Exit::usage, "the ranks have more than 2 GiB of names to exchange at once",
+                    "split the largest directory");
+    }
+    Bytes all(total);
+    barrier();
+    MPI_Iallgatherv(mine.data(), counts[rank_], MPI_BYTE, all.data(), counts.data(), offsets.data(),
+                    MPI_BYTE, link_->comm, requests.add());
+    requests.wait();
+
+    std::vector<Bytes> parts(size_);
+    for (int i = 0; i < size_; ++i) {
+        parts[i].assign(all.begin() + offsets[i], all.begin() + offsets[i] + counts[i]);
+    }
+    return parts;
+}
+
+Range World::share_of(Range items) const {
+    const uint64_t first = items.count * rank_ / size_;
+    return {items.first + first, items.count * (rank_ + 1) / size_ - first};
+}
+
+std::string mpi_version() {
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+    int length = 0;
+    MPI_Get_library_version(text.data(), &length);
+    std::string name(text.data());
+    name.resize(std::min(name.find_first_of(",\n"), name.size()));
+    std::replace(name.begin(), name.end(), '\t', ' ');
+    return name;
+}
+
+}  // namespace simeck

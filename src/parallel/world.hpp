@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/bytes.hpp"
+#include "core/error.hpp"
+#include "core/numbers.hpp"
+
+namespace simeck {
+
+/// The ranks of a job, or this process alone with no MPI.
+///
+/// Any rank may throw at any time inside together(). Every collective here starts by asking
+/// whether a rank has failed, so the others learn of it at their next one, and all throw the same
+/// error: none hangs, and none leaves early.
+class World {
+public:
+    /// This process alone.
+    World();
+    /// Starts MPI if a launcher started us, and ends it with this object.
+    static World start();
+    World(World&& other) noexcept;
+    ~World();
+
+    /// The first `ranks` ranks as a world of their own, and nothing on the others. Collective.
+    std::optional<World> first(int ranks);
+
+    [[nodiscard]] int rank() const { return rank_; }
+    [[nodiscard]] int size() const { return size_; }
+    [[nodiscard]] bool is_root() const { return rank_ == 0; }
+    /// Whether a launcher owns the standard streams.
+    [[nodiscard]] bool is_launched() const { return link_ != nullptr; }
+
+    /// Runs `step` on every rank. If it throws on any, it throws on all, with the lowest rank's
+    /// error.
+    void together(const std::function<void()>& step);
+    /// Waits for every rank, asleep.
+    void barrier();
+
+    /// Gives every rank rank 0's bytes. `Buffer` is Bytes, Secret or std::string.
+    template <class Buffer>
+    void broadcast(Buffer& buffer) {
+        buffer.resize(broadcast_value<uint64_t>(buffer.size()));
+        broadcast_bytes({reinterpret_cast<uint8_t*>(buffer.data()), buffer.size()});
+    }
+    template <class Value>
+    Value broadcast_value(Value value) {
+        broadcast_bytes(writable_bytes(value));
+        return value;
+    }
+    /// Every rank's bytes, by rank. Together they must stay under 2 GiB.
+    std::vector<Bytes> all_gather(ByteView mine);
+
+    /// This rank's even share of a run of items.
+    [[nodiscard]] Range share_of(Range items) const;
+
+    struct Link;
+    /// Null for a process alone.
+    [[nodiscard]] const Link* link() const { return link_.get(); }
+
+private:
+    explicit World(std::unique_ptr<Link> link);
+
+    void agree(const std::optional<Error>& mine);
+    void broadcast_bytes(ByteSpan bytes);
+
+    std::unique_ptr<Link> link_;
+    int rank_ = 0;
+    int size_ = 1;
+};
+
+/// The MPI library's name and version. It does not start MPI.
+std::string mpi_version();
+
+}  // namespace simeck
