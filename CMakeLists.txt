@@ -10,6 +10,14 @@ set(SIMECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 include(cmake/Compiler.cmake)
 
 add_subdirectory(src/core)
+if(NOT SIMECK_CORE_ONLY)
+  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use MPI's C interface only")
+  find_package(MPI 3 REQUIRED COMPONENTS CXX)
+  add_subdirectory(src/store)
+  add_subdirectory(src/parallel)
+  add_subdirectory(src/study)
+  add_subdirectory(apps/simeck-mpi)
+endif()
 
 if(SIMECK_TESTS)
   enable_testing()

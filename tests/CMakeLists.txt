@@ -17,6 +17,18 @@ function(simeck_add_tests name)
                        PROPERTIES LABELS ${ARG_LABEL} SKIP_REGULAR_EXPRESSION "SKIPPED-BECAUSE")
 endfunction()
 
+if(NOT SIMECK_CORE_ONLY)
+  # The first Python on the PATH may not be the one that has h5py.
+  find_program(SIMECK_PYTHON python3 HINTS ENV CONDA_PREFIX /usr PATH_SUFFIXES bin REQUIRED)
+  configure_file(support/environment.sh.in environment.sh @ONLY)
+  add_library(test_sandbox STATIC support/sandbox.cpp)
+  target_link_libraries(test_sandbox PUBLIC test_main)
+  target_compile_definitions(test_sandbox PRIVATE
+    SIMECK_TEST_ENVIRONMENT="${CMAKE_CURRENT_BINARY_DIR}/environment.sh")
+  add_dependencies(test_sandbox simeck-mpi)
+  add_subdirectory(cli)
+endif()
+
 add_subdirectory(core)
 add_subdirectory(kernels)
 add_subdirectory(avr)

@@ -1,0 +1,137 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "command_line.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+
+#include "core/text.hpp"
+#include "study/machine.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr size_t help_width = 100;
+constexpr size_t help_indent = 32;
+
+std::string wrap(std::string_view text, size_t indent) {
+    std::string wrapped;
+    size_t column = indent;
+    for (const std::string_view word : split(text, ' ')) {
+        if (column > indent) {
+            const bool fits = column + 1 + word.size() <= help_width;
+            wrapped += fits ? " " : "\n";
+            column = fits ? column + 1 : indent;
+        }
+        wrapped += word;
+        column += word.size();
+    }
+    return wrapped;
+}
+
+void declare(CLI::App& app, const Option& option) {
+    const std::string help = wrap(option.help, help_indent);
+    if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+        app.add_flag(option.names, **flag, help);
+        return;
+    }
+    const bool is_positional = !option.names.starts_with('-');
+    CLI::Option* added = nullptr;
+    if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
+        added = app.add_option(option.names, **text, help);
+    } else {
+        // Taken as typed: CLI11's own lists would split a value such as the glob "[a,b]".
+        std::vector<std::string>* list = std::get<std::vector<std::string>*>(option.target);
+        const auto keep = [list](const CLI::results_t& values) {
+            *list = values;
+            return true;
+        };
+        added = app.add_option(option.names, keep, help)->take_all();
+        if (is_positional) added->expected(1, -1)->allow_extra_args();
+    }
+    // An unset shell variable must not turn into a default.
+    const auto not_empty = [](const std::string& value) {
+        return std::string(value.empty() ? "the value is empty" : "");
+    };
+    added->check(not_empty)->required(option.required);
+    added->option_text(is_positional ? " " : option.value);
+}
+
+std::string footer_of(const Description& description) {
+    std::string footer = description.details.empty() ? "" : wrap(description.details, 0) + "\n\n";
+    footer += "Examples:";
+    for (const std::string& example : description.examples) footer.append("\n  ").append(example);
+    return footer;
+}
+
+}  // namespace
+
+Description describe_fully(Command& command, ConsoleFlags& flags) {
+    Description description = command.describe();
+    description.options.insert(
+        description.options.end(),
+        {{"--json", "", "Print one JSON document instead of text", &flags.json},
+         {"-q,--quiet", "", "Print no summary, notes or progress", &flags.quiet},
+         {"--progress", "", "Show progress even with --quiet or --json", &flags.progress}});
+    return description;
+}
+
+Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands,
+                              const std::vector<std::string>& arguments, ConsoleFlags& flags) {
+    CLI::App app(program_summary, "simeck-mpi");
+    app.get_formatter()->column_width(help_indent);
+    app.set_version_flag("--version",
+                         fmt::format("simeck-mpi {} ({})", program_version(), mpi_version()));
+    app.require_subcommand(0, 1);
+    app.footer(
+        "Examples:\n"
+        "  simeck-mpi keygen -o my.key\n"
+        "  mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key\n"
+        "  simeck-mpi decrypt scan.h5 -o back.nii -k my.key\n"
+        "  simeck-mpi encrypt --help\n\n" +
+        wrap(std::string("Exit codes: ") + exit_code_help, 0));
+
+    std::vector<Invocation> choices;
+    std::vector<std::string> names;
+    for (const auto& command : commands) {
+        const Description description = describe_fully(*command, flags);
+        CLI::App* sub = app.add_subcommand(description.name, description.summary);
+        sub->footer(footer_of(description));
+        for (const Option& option : description.options) declare(*sub, option);
+        choices.push_back({command.get(), description});
+        names.push_back(description.name);
+    }
+
+    const std::string first = arguments.size() > 1 ? arguments[1] : "";
+    const auto chosen = std::find(names.begin(), names.end(), first);
+    const Error no_command(
+        Exit::usage, first.empty() ? "no command was given" : quote(first) + " is not a command",
+        "start with one of " + join(names, ", ") + ", or --help");
+    try {
+        std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
+        app.parse(reversed);
+    } catch (const CLI::CallForHelp&) {
+        return {.text = app.help()};
+    } catch (const CLI::CallForVersion& version) {
+        return {.text = std::string(version.what()) + "\n"};
+    } catch (const CLI::ParseError& error) {
+        if (chosen == names.end()) throw Error(no_command);
+        flags.json = std::find(arguments.begin(), arguments.end(), "--json") != arguments.end();
+        std::string cause = escape(error.what());
+        if (cause.starts_with("The ")) cause[0] = 't';
+        throw Error(Exit::usage, cause, "see 'simeck-mpi " + first + " --help'");
+    }
+    if (chosen == names.end()) throw Error(no_command);
+    return choices[chosen - names.begin()];
+}
+
+std::string Session::command_line() const {
+    std::vector<std::string> words;
+    words.reserve(arguments.size());
+    for (const std::string& argument : arguments) words.push_back(shell_word(argument));
+    return join(words, " ");
+}
+
+}  // namespace simeck

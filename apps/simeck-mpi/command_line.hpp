@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+
+namespace simeck {
+
+inline constexpr const char* program_summary =
+    "Encrypts files and directories in parallel, over MPI ranks, OpenMP threads and SIMD kernels.";
+inline constexpr const char* exit_code_help =
+    "0 done, and on disk; 1 a defect; 2 wrong usage; 3 no key opens it; 4 damaged or different; "
+    "5 the system refused; 75 stopped by a signal";
+
+/// What the user asked for: a command with its options filled in, or else a text to print.
+struct Invocation {
+    Command* command = nullptr;
+    Description description;
+    std::string text;
+};
+
+/// A command's description with the options that every command has.
+Description describe_fully(Command& command, ConsoleFlags& flags);
+
+/// Throws a usage error.
+Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands,
+                              const std::vector<std::string>& arguments, ConsoleFlags& flags);
+
+}  // namespace simeck

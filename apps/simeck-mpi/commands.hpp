@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "command.hpp"
+
+namespace simeck {
+
+// One file in commands/ defines each.
+std::unique_ptr<Command> keygen_command();
+std::unique_ptr<Command> selftest_command();
+
+/// In the order that --help shows.
+inline std::vector<std::unique_ptr<Command>> all_commands() {
+    std::vector<std::unique_ptr<Command>> commands;
+    for (const auto make : {
+             keygen_command,
+             selftest_command,
+         }) {
+        commands.push_back(make());
+    }
+    return commands;
+}
+
+}  // namespace simeck

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "core/crypto.hpp"
+#include "core/key.hpp"
+#include "core/text.hpp"
+#include "store/output.hpp"
+
+namespace simeck {
+namespace {
+
+class Keygen : public Command {
+public:
+    Description describe() override {
+        return {.name = "keygen",
+                .summary = "Make a new key",
+                .details =
+                    "The key is readable by its owner only. An existing file is never "
+                    "replaced. Keep a copy somewhere safe: without the key, nothing opens.",
+                .examples = {"simeck-mpi keygen -o my.key", "simeck-mpi keygen -o alice --x25519"},
+                .options = {{"-o,--output", "FILE", "Where to write the key", &output_, true},
+                            {"--x25519", "",
+                             "Make a key pair: FILE opens what is encrypted to FILE.pub", &x25519_},
+                            {"-f,--force", "", "Has no effect: a key is never replaced", &force_},
+                            {"--no-sync", "", "Has no effect: a key is always synced", &no_sync_}},
+                .stops_on_signal = true};
+    }
+
+    void run(Session& session) override {
+        if (output_ == "-") {
+            throw Error(Exit::usage, "a key is never printed", "give a file name with -o");
+        }
+        const std::string public_path = output_ + ".pub";
+        refuse_existing(output_);
+        if (x25519_) refuse_existing(public_path);
+
+        Console& console = session.console;
+        const Key key = x25519_ ? Key::from_private_key(random_secret(key_file_bytes))
+                                : Key{KeyKind::key_file, random_secret(key_file_bytes)};
+        // The private half goes first: a public key alone would take data that nothing opens.
+        write_file(output_, x25519_ ? x25519_private_pem(key.secret) : format_key_file(key), {},
+                   console, 0600);
+        if (x25519_) write_file(public_path, x25519_public_pem(key.secret), {}, console);
+
+        Record fields = {
+            {"output", output_}, {"kind", x25519_ ? "x25519" : "key"}, {"id", to_hex(key.id())}};
+        if (x25519_) fields.emplace_back("public", public_path);
+        console.json({fields});
+        console.summarize(
+            fmt::format("wrote key {} to {}{}", to_hex(key.id()), quote(output_),
+                        x25519_ ? ", and its public half to " + quote(public_path) : ""));
+    }
+
+private:
+    static void refuse_existing(const std::string& path) {
+        if (!status_of(path, Links::keep)) return;
+        throw Error(Exit::usage, quote(path) + " already exists",
+                    "keygen never replaces a file, even with --force; choose another name");
+    }
+
+    std::string output_;
+    bool x25519_ = false;
+    bool force_ = false;
+    bool no_sync_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> keygen_command() {
+    return std::make_unique<Keygen>();
+}
+
+}  // namespace simeck

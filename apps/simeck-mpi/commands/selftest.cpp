@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "core/engine.hpp"
+#include "core/text.hpp"
+#include "store/platform.hpp"
+#include "study/text_table.hpp"
+
+namespace simeck {
+namespace {
+
+class Selftest : public Command {
+public:
+    Description describe() override {
+        return {.name = "selftest",
+                .summary = "Check every kernel that this CPU can run against known answers",
+                .details = "Under a launcher every rank tests its own CPU. A failure exits 1.",
+                .examples = {"simeck-mpi selftest", "srun --mpi=pmix -N 4 simeck-mpi selftest -q"},
+                .ranks = Ranks::all};
+    }
+
+    void run(Session& session) override {
+        Table kernels{"kernels"};
+        uint64_t failures = 0;
+        for (const Cipher& cipher : ciphers()) {
+            for (const KernelChoice choice : runnable_kernels(cipher)) {
+                const bool ok = Engine(cipher, choice).passes_known_answers();
+                failures += ok ? 0 : 1;
+                kernels.add({{"cipher", cipher.name},
+                             {"kernel", name_of(choice.kernel)},
+                             {"isa", name_of(choice.isa)},
+                             {"ok", ok}});
+            }
+        }
+        Console& console = session.console;
+        console.json({.tables = {kernels}});
+        if (!console.flags.quiet) console.print(to_text(kernels));
+        if (failures > 0) {
+            throw Error(Exit::defect,
+                        fmt::format("{} gave wrong answers on {}", count_of(failures, "kernel"),
+                                    escape(host_name())),
+                        "do not use this build on that machine; please report it");
+        }
+        session.world.barrier();
+        console.summarize(
+            fmt::format("all {} kernels gave the known answers", kernels.rows.size()));
+    }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> selftest_command() {
+    return std::make_unique<Selftest>();
+}
+
+}  // namespace simeck

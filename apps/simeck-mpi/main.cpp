@@ -1,0 +1,75 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "command_line.hpp"
+#include "commands.hpp"
+#include "store/parser.hpp"
+#include "store/platform.hpp"
+#include "store/stop.hpp"
+
+namespace simeck {
+namespace {
+
+void prepare_process() {
+    // With a standard stream closed, the next file opened would take its place and its messages.
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+        const int wrong_way = descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY;
+        if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", wrong_way);
+    }
+    // These become ordinary write errors, so that the job can clean up.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    forbid_core_dumps();  // a core would hold keys and plaintext
+    hold_stop_signals();
+}
+
+void dispatch(Session& session) {
+    const auto commands = all_commands();
+    const Invocation invocation =
+        parse_command_line(commands, session.arguments, session.console.flags);
+    if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
+    release_stop_signals(invocation.description.stops_on_signal);
+    if (invocation.command == nullptr) {
+        session.console.print(invocation.text);
+    } else if (session.world.is_root() || invocation.description.ranks == Ranks::all) {
+        invocation.command->run(session);
+    }
+    session.console.flush();
+}
+
+Exit run(const std::vector<std::string>& arguments) {
+    std::optional<World> world;
+    try {
+        world.emplace(World::start());
+    } catch (const std::exception&) {
+        // Every copy speaks, since the launcher may kill any of them first.
+        Console(true).fail(current_error());
+        return current_error().code();
+    }
+    Console console(world->is_root());
+    Session session{*world, console, arguments};
+    try {
+        world->together([&] { dispatch(session); });
+        return Exit::ok;
+    } catch (const Error& error) {
+        console.fail(error);
+        world->barrier();  // the first rank to exit with an error ends the rest
+        return error.code();
+    }
+}
+
+}  // namespace
+}  // namespace simeck
+
+int main(int argc, char** argv) {
+    try {
+        simeck::serve_parser_if_asked(argc, argv);
+        simeck::prepare_process();
+        return static_cast<int>(simeck::run({argv, argv + argc}));
+    } catch (const std::exception&) {
+        return static_cast<int>(simeck::Exit::defect);
+    }
+}

@@ -1,0 +1,2 @@
+simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
+  keys_test.cpp)
