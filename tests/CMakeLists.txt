@@ -27,6 +27,7 @@ if(NOT SIMECK_CORE_ONLY)
     SIMECK_TEST_ENVIRONMENT="${CMAKE_CURRENT_BINARY_DIR}/environment.sh")
   add_dependencies(test_sandbox simeck-mpi)
   add_subdirectory(cli)
+  add_subdirectory(study)
 endif()
 
 add_subdirectory(core)

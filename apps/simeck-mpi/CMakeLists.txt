@@ -3,7 +3,9 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_executable(simeck-mpi
   command_line.cpp
+  commands/analyze.cpp
   commands/keygen.cpp
+  commands/report.cpp
   commands/selftest.cpp
   console.cpp
   main.cpp)

@@ -10,6 +10,8 @@ namespace simeck {
 // One file in commands/ defines each.
 std::unique_ptr<Command> keygen_command();
 std::unique_ptr<Command> selftest_command();
+std::unique_ptr<Command> analyze_command();
+std::unique_ptr<Command> report_command();
 
 /// In the order that --help shows.
 inline std::vector<std::unique_ptr<Command>> all_commands() {
@@ -17,6 +19,8 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
     for (const auto make : {
              keygen_command,
              selftest_command,
+             analyze_command,
+             report_command,
          }) {
         commands.push_back(make());
     }

@@ -1,5 +1,6 @@
 add_library(simeck_study STATIC
   machine.cpp
+  speedup.cpp
   text_table.cpp)
 target_link_libraries(simeck_study PUBLIC simeck_parallel)
 
@@ -10,3 +11,19 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SIMECK_VERSION="${PROJECT_VERSION}"
   SIMECK_BUILD="${build_description}"
   SIMECK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+# zlib, which HDF5 needs too, packs the pictures in a report.
+find_package(ZLIB REQUIRED)
+target_link_libraries(simeck_study PRIVATE ZLIB::ZLIB)
+target_sources(simeck_study PRIVATE
+  analyze/analyze.cpp
+  analyze/ciphertext_tests.cpp
+  analyze/keystream_tests.cpp
+  analyze/message.cpp
+  analyze/sample_tests.cpp
+  analyze/statistics.cpp
+  report/analysis.cpp
+  report/chart.cpp
+  report/render.cpp
+  report/report.cpp
+  report/scaling.cpp)

@@ -1,2 +1,4 @@
 simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
-  keys_test.cpp)
+  analyze_test.cpp
+  keys_test.cpp
+  report_test.cpp)

@@ -1,0 +1,283 @@
+#include "study/report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "core/error.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "study/report/sections.hpp"
+#include "study/speedup.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr size_t most_rank_bars = 32;
+
+/// Adds rows to `merged`, which gains any column it lacks. A cell that nobody gave is empty text.
+void append(Table& merged, const Table& table, const Record& constants) {
+    const auto column_named = [&](const std::string& name) {
+        if (!merged.has(name)) merged.columns.push_back(name);
+        return static_cast<size_t>(std::find(merged.columns.begin(), merged.columns.end(), name) -
+                                   merged.columns.begin());
+    };
+    std::vector<size_t> places;
+    for (const std::string& column : table.columns) places.push_back(column_named(column));
+    for (const Field& field : constants) places.push_back(column_named(field.name));
+    for (std::vector<Cell>& row : merged.rows) row.resize(merged.columns.size(), std::string());
+    for (const std::vector<Cell>& cells : table.rows) {
+        std::vector<Cell>& row = merged.rows.emplace_back(merged.columns.size(), std::string());
+        for (size_t i = 0; i < places.size(); ++i) {
+            row[places[i]] = i < cells.size() ? cells[i] : constants[i - cells.size()].value;
+        }
+    }
+}
+
+void merge(Results& merged, const Source& source) {
+    for (const Table& table : source.results.tables) {
+        if (table.rows.empty()) continue;
+        Record constants{{"file", source.path}};
+        if (table.name == "speedup") {
+            check_speedup(table);
+            // A machine that is not named matches no other.
+            constants.emplace_back("cpu", source.text("cpu", "unknown CPU of " + source.path));
+            for (const char* field : {"build", "compiler", "program_version", "mpi", "host"}) {
+                constants.emplace_back(field, source.text(field));
+            }
+        } else if (table.name == "phases") {
+            for (size_t row = 0; row < table.rows.size(); ++row) mean_phases(table, {row});
+        }
+        if (merged.table(table.name) == nullptr) merged.tables.push_back({table.name});
+        for (Table& target : merged.tables) {
+            if (target.name == table.name) append(target, table, constants);
+        }
+    }
+}
+
+std::string kernel_of(const Table& bench, size_t row) {
+    const std::string isa = bench.text(row, "isa");
+    return bench.text(row, "kernel") + (isa.empty() ? "" : " " + isa);
+}
+
+/// Returns the row of the cipher's fastest kernel at its largest size.
+size_t add_cipher_figures(Section& section, const Table& bench, const std::vector<size_t>& rows,
+                          const std::string& machine) {
+    const auto size = [&](size_t row) { return bench.number(row, "size"); };
+    const auto rate = [&](size_t row) { return bench.number(row, "bytes_per_second"); };
+    std::vector<size_t> ranked = rows;
+    std::stable_sort(ranked.begin(), ranked.end(), [&](size_t a, size_t b) {
+        return std::pair(size(a), rate(a)) > std::pair(size(b), rate(b));
+    });
+    const size_t best = ranked[0];
+    const std::string cipher = bench.text(best, "cipher");
+    std::vector<Bar> bars;
+    std::vector<Series> lines;
+    std::map<std::string, std::string> fastest_of_kernel;
+    for (const size_t row : ranked) {
+        const std::string name = kernel_of(bench, row);
+        if (size(row) == size(best)) bars.push_back({name, {bench.number(row, "cycles_per_byte")}});
+        if (fastest_of_kernel.try_emplace(bench.text(row, "kernel"), name).second) {
+            lines.push_back({name});
+        }
+        for (Series& line : lines) {
+            if (line.name == name) line.points.push_back({size(row), rate(row) / 1e9});
+        }
+    }
+    if (bars.size() < 2) return best;
+    const std::string largest = format_size(static_cast<uint64_t>(size(best)));
+    section.figures.push_back(
+        {"cycles-" + cipher,
+         bar_chart({"Cycles per byte by kernel: " + cipher, largest + " on " + machine},
+                   "cycles per byte (less is faster)", {}, bars)});
+    if (size(ranked.back()) != size(best)) {
+        section.figures.push_back(
+            {"throughput-" + cipher,
+             xy_chart({"Throughput by size: " + cipher, machine}, {"size", Scale::sizes},
+                      {"throughput (GB/s)", Scale::linear, {0}}, lines),
+             "Each kernel with the instruction set that is fastest at the largest size."});
+    }
+    return best;
+}
+
+Section bench_section(const Source& source, const Table& bench) {
+    Section section{"kernels", "Kernel speed: " + source.path};
+    const std::string machine = source.text("cpu", "an unknown CPU");
+    section.notes.push_back("One core of " + machine + ". Throughput is the median.");
+    Table readable{"every kernel and size"};
+    std::map<std::string, std::vector<size_t>> by_cipher;
+    for (size_t row = 0; row < bench.rows.size(); ++row) {
+        const double size = bench.number(row, "size");
+        const double rate = bench.number(row, "bytes_per_second");
+        if (!(size >= 0 && size < 1e18 && rate >= 0)) {
+            throw Error(Exit::damaged,
+                        fmt::format("row {} of table 'bench' has no valid size and speed", row + 1),
+                        "give a file that simeck-mpi wrote");
+        }
+        by_cipher[bench.text(row, "cipher")].push_back(row);
+        readable.add(
+            {{"cipher", bench.text(row, "cipher")},
+             {"kernel", bench.text(row, "kernel")},
+             {"isa", bench.text(row, "isa")},
+             {"size", format_size(static_cast<uint64_t>(size))},
+             {"GB/s", fmt::format("{:.3f}", rate / 1e9)},
+             {"cycles/byte", fmt::format("{:.2f}", bench.number(row, "cycles_per_byte"))}});
+    }
+    section.tables.push_back(std::move(readable));
+    std::vector<size_t> winners;
+    winners.reserve(by_cipher.size());
+    for (const auto& entry : by_cipher) {
+        winners.push_back(add_cipher_figures(section, bench, entry.second, machine));
+    }
+    std::sort(winners.begin(), winners.end(), [&](size_t a, size_t b) {
+        return bench.number(a, "bytes_per_second") > bench.number(b, "bytes_per_second");
+    });
+    std::vector<Bar> bars;
+    bars.reserve(winners.size());
+    for (const size_t row : winners) {
+        bars.push_back({bench.text(row, "cipher") + ", " + kernel_of(bench, row),
+                        {bench.number(row, "cycles_per_byte")}});
+    }
+    if (bars.size() > 1 || section.figures.empty()) {
+        section.figures.insert(
+            section.figures.begin(),
+            {"cycles", bar_chart({"Cycles per byte: each cipher's fastest kernel",
+                                  "the largest size on " + machine},
+                                 "cycles per byte (less is faster)", {}, bars)});
+    }
+    return section;
+}
+
+Section container_section(const Source& source) {
+    Section section{"container", "Container: " + source.path};
+    const Table* timing = source.results.table("timing");
+    if (timing == nullptr || timing->rows.empty()) {
+        section.notes.push_back("Encrypted with " + source.text("cipher") +
+                                ". It holds no timings.");
+        return section;
+    }
+    section.notes.push_back("Encrypted with " + source.text("cipher") + " by " +
+                            count_of(timing->rows.size(), "rank") +
+                            ". Times are in seconds, and are not authenticated.");
+    section.tables.push_back(*timing);
+    std::vector<size_t> rows(timing->rows.size());
+    std::iota(rows.begin(), rows.end(), 0);
+    std::vector<Bar> bars;
+    if (rows.size() > most_rank_bars) bars.push_back({"mean of all", mean_phases(*timing, rows)});
+    for (size_t row = 0; row < rows.size(); row += divide_up(rows.size(), most_rank_bars)) {
+        bars.push_back({"rank " + timing->text(row, "rank"), mean_phases(*timing, {row})});
+    }
+    section.figures.push_back({"phases", phase_chart({"Time by phase", source.path}, bars)});
+    return section;
+}
+
+/// A section for what is not merged with other files. Tables without a plot are shown as they are.
+void add_own_section(Report& report, const Source& source) {
+    const Table* bench = source.results.table("bench");
+    Section section{"tables", "Tables: " + source.path};
+    std::vector<std::string> shown{"speedup", "phases", "samples"};
+    if (source.kind() == "analyze") {
+        report.sections.push_back(analysis_section(source));
+        return;
+    }
+    if (source.kind() == "container") {
+        section = container_section(source);
+        shown.emplace_back("timing");
+    } else if (bench != nullptr && !bench->rows.empty()) {
+        section = bench_section(source, *bench);
+        shown.emplace_back("bench");
+    }
+    for (const Table& table : source.results.tables) {
+        if (std::count(shown.begin(), shown.end(), table.name) == 0 && !table.rows.empty()) {
+            section.details.push_back(table);
+        }
+    }
+    if (!section.notes.empty() || !section.details.empty()) report.sections.push_back(section);
+}
+
+Section sources_section(const std::vector<Source>& sources) {
+    Section section{"sources", "Sources"};
+    Table summary{"sources"};
+    for (const Source& source : sources) {
+        summary.add({{"file", source.path},
+                     {"kind", source.kind()},
+                     {"date", source.text("date")},
+                     {"host", source.text("host")},
+                     {"cpu", source.text("cpu")}});
+        Table attributes{"how " + source.path + " was made"};
+        for (const Field& field : source.results.fields) {
+            attributes.add({{"attribute", field.name}, {"value", to_text(field.value)}});
+        }
+        section.details.push_back(std::move(attributes));
+    }
+    section.tables.push_back(std::move(summary));
+    return section;
+}
+
+}  // namespace
+
+const std::vector<std::string>& phase_names() {
+    static const std::vector<std::string> names{"read", "cipher", "mac",  "write",
+                                                "mpi",  "sync",   "other"};
+    return names;
+}
+
+std::vector<double> mean_phases(const Table& table, const std::vector<size_t>& rows) {
+    std::vector<double> means;
+    double counted = 0;
+    for (const std::string& phase : phase_names()) {
+        double sum = 0;
+        for (const size_t row : rows)
+            sum += table.number(row, phase == "other" ? "total_s" : phase + "_s");
+        means.push_back(sum / double(rows.size()) - (phase == "other" ? counted : 0));
+        counted += means.back();
+    }
+    return means;
+}
+
+std::string phase_chart(const Heading& heading, std::vector<Bar> bars) {
+    const bool brief = std::all_of(bars.begin(), bars.end(), [](const Bar& bar) {
+        return std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0) < 1;
+    });
+    for (Bar& bar : bars) {
+        for (double& part : bar.parts) part *= brief ? 1000 : 1;
+    }
+    return bar_chart(heading, brief ? "milliseconds" : "seconds", phase_names(), bars);
+}
+
+Report make_report(const std::vector<Source>& sources) {
+    Report report;
+    Report own;
+    Results merged;
+    for (const Source& source : sources) {
+        try {
+            merge(merged, source);
+            add_own_section(own, source);
+        } catch (const Error& error) {
+            throw Error(error.code(), quote(source.path) + " is damaged: " + error.what(),
+                        error.hint());
+        }
+        const Table* speedup = source.results.table("speedup");
+        if (source.kind() == "scale" && (speedup == nullptr || speedup->rows.empty())) {
+            report.warnings.push_back(quote(source.path) + " holds no finished measurement");
+        }
+    }
+    for (Table& table : merged.tables) {
+        if (table.name != "speedup") continue;
+        compute_speedup(table);
+        add_scaling(report, table, merged.table("phases"));
+    }
+    report.sections.insert(report.sections.end(), own.sections.begin(), own.sections.end());
+    report.sections.push_back(sources_section(sources));
+    std::map<std::string, int> seen;
+    for (Section& section : report.sections) {
+        if (const int count = ++seen[section.name]; count > 1)
+            section.name += std::to_string(count);
+    }
+    report.data = std::move(merged.tables);
+    return report;
+}
+
+}  // namespace simeck

@@ -1,0 +1,368 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+
+#include "core/error.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "study/report/sections.hpp"
+#include "study/speedup.hpp"
+
+namespace simeck {
+namespace {
+
+using Rows = std::vector<size_t>;
+
+/// The comparable groups that differ only in size.
+struct Study {
+    std::string label;
+    std::map<uint64_t, Rows> by_size;
+
+    [[nodiscard]] const Rows& largest() const { return by_size.rbegin()->second; }
+};
+
+bool is_set(const Table& table, size_t row, std::string_view column) {
+    return table.number(row, column) != 0;
+}
+
+std::string text_in(const Table& table, size_t row, std::string_view column) {
+    return table.has(column) ? table.text(row, column) : "";
+}
+
+/// A setting in words, or nothing where the row lacks it.
+std::string setting_of(const Table& table, size_t row, std::string_view setting) {
+    std::string value = text_in(table, row, setting);
+    if (value.empty()) return value;
+    if (setting == "weak") return is_set(table, row, setting) ? "weak scaling" : "strong scaling";
+    if (setting == "sync") return value == "true" ? "with fsync" : "no fsync";
+    if (setting == "chunk_size") {
+        return format_size(static_cast<uint64_t>(table.number(row, setting))) + " chunks";
+    }
+    if (setting == "program_version") return "version " + value;
+    const bool plain = setting == "cipher" || setting == "isa" || setting == "cpu" ||
+                       setting == "compiler" || setting == "mpi";
+    return plain ? value : fmt::format("{} {}", setting, value);
+}
+
+std::string settings_of(const Table& table, size_t row,
+                        const std::function<bool(std::string_view)>& wanted) {
+    std::vector<std::string> words;
+    for (const std::string_view setting : speedup_settings) {
+        std::string text = setting_of(table, row, setting);
+        if (!text.empty() && wanted(setting)) words.push_back(std::move(text));
+    }
+    return join(words, ", ");
+}
+
+std::set<std::string> values_of(const Table& table, const Rows& rows, std::string_view column) {
+    std::set<std::string> values;
+    for (const size_t row : rows) values.insert(text_in(table, row, column));
+    return values;
+}
+
+/// Each is labelled by its cipher, and by whatever else tells it from the others.
+std::vector<Study> studies_in(const Table& table) {
+    std::vector<Study> studies;
+    std::map<std::vector<std::string>, size_t> study_of_settings;
+    Rows firsts;
+    for (const Rows& group : comparable_groups(table)) {
+        const auto [entry, is_new] =
+            study_of_settings.try_emplace(settings_key(table, group[0]), studies.size());
+        if (is_new) {
+            studies.emplace_back();
+            firsts.push_back(group[0]);
+        }
+        studies[entry->second].by_size[problem_size_of(table, group[0])] = group;
+    }
+    for (size_t i = 0; i < studies.size(); ++i) {
+        studies[i].label = settings_of(table, firsts[i], [&](std::string_view setting) {
+            return setting == "cipher" || values_of(table, firsts, setting).size() > 1;
+        });
+    }
+    return studies;
+}
+
+std::string size_of(const Table& table, size_t row) {
+    return format_size(problem_size_of(table, row)) +
+           (is_set(table, row, "weak") ? " a worker" : "");
+}
+
+std::string layout_of(const Table& table, size_t row) {
+    const std::string nodes = table.text(row, "nodes");
+    return table.text(row, "ranks") + " × " + table.text(row, "threads") +
+           (nodes == "1" ? "" : " on " + nodes + " nodes");
+}
+
+/// `column` against the number of workers. A bar spans the slowest and the fastest repeat.
+Point point_of(const Table& table, size_t row, std::string_view column, double scale) {
+    Point point{.x = workers_of(table, row),
+                .y = table.number(row, column) * scale,
+                .oversubscribed = is_set(table, row, "oversubscribed")};
+    if (!text_in(table, row, "min_seconds").empty() &&
+        !text_in(table, row, "max_seconds").empty()) {
+        point.low = point.y * table.number(row, "seconds") / table.number(row, "max_seconds");
+        point.high = point.y * table.number(row, "seconds") / table.number(row, "min_seconds");
+    }
+    return point;
+}
+
+Axis workers_axis() {
+    return {"workers (ranks × threads)", Scale::counts};
+}
+
+Axis rate_axis() {
+    return {"throughput (GB/s)", Scale::linear, {0}};
+}
+
+void add_speedup_figures(Section& section, const Table& table, const std::string& suffix,
+                         const std::string& subtitle,
+                         const std::vector<std::pair<std::string, Rows>>& lines) {
+    std::vector<Series> speedups;
+    std::vector<Series> efficiencies;
+    // The ideal counts from a baseline, which need not be one worker or the same for every line.
+    std::map<std::string, Series> ideals;
+    Series full{"ideal", Style::guide};
+    double top_ideal = 0;
+    for (const auto& [name, rows] : lines) {
+        speedups.push_back({name});
+        efficiencies.push_back({name});
+        for (const size_t row : rows) {
+            speedups.back().points.push_back(point_of(table, row, "speedup", 1));
+            efficiencies.back().points.push_back(point_of(table, row, "efficiency", 100));
+            const double ideal = table.number(row, "speedup") / table.number(row, "efficiency");
+            ideals[table.text(row, "baseline")].points.push_back({workers_of(table, row), ideal});
+            full.points.push_back({workers_of(table, row), 100});
+            top_ideal = std::max(top_ideal, ideal);
+        }
+    }
+    for (const auto& [baseline, ideal] : ideals) {
+        speedups.push_back(
+            {speedups.size() == lines.size() ? "ideal" : "", Style::guide, ideal.points});
+    }
+    efficiencies.push_back(full);
+    // Both axes are of one kind, which keeps the ideal straight.
+    Axis workers = workers_axis();
+    Axis speedup{"speedup", Scale::counts};
+    if (top_ideal <= 8) {
+        workers = {workers.title, Scale::linear, {}, 1};
+        speedup = {speedup.title, Scale::linear, {0}};
+    } else {
+        speedup.scale = Scale::log2;
+    }
+    section.figures.push_back(
+        {"speedup" + suffix, xy_chart({"Speedup", subtitle}, workers, speedup, speedups),
+         "Medians. A vertical bar spans the slowest and the fastest repeat."});
+    section.figures.push_back({"efficiency" + suffix,
+                               xy_chart({"Parallel efficiency", subtitle}, workers,
+                                        {"efficiency (%)", Scale::linear, {0}}, efficiencies),
+                               "Speedup as a share of the ideal."});
+}
+
+void add_curves(Section& section, const Table& table, const Study& study) {
+    std::vector<std::pair<std::string, Rows>> sizes;
+    for (const auto& [size, rows] : study.by_size) {
+        if (workers_of(table, rows.front()) == workers_of(table, rows.back())) continue;
+        if (values_of(table, rows, "ranks").size() == 1 ||
+            values_of(table, rows, "threads").size() == 1) {
+            sizes.emplace_back(size_of(table, rows[0]), rows);
+            continue;
+        }
+        // A grid of ranks and threads needs a plot of its own.
+        std::map<double, std::pair<std::string, Rows>> by_threads;
+        for (const size_t row : rows) {
+            const double threads = table.number(row, "threads");
+            by_threads[threads].first =
+                count_of(static_cast<uint64_t>(threads), "thread") + " a rank";
+            by_threads[threads].second.push_back(row);
+        }
+        std::vector<std::pair<std::string, Rows>> lines;
+        lines.reserve(by_threads.size());
+        for (const auto& entry : by_threads) lines.push_back(entry.second);
+        add_speedup_figures(section, table, "-" + std::to_string(size),
+                            study.label + ", " + size_of(table, rows[0]), lines);
+    }
+    if (!sizes.empty()) add_speedup_figures(section, table, "", study.label, sizes);
+}
+
+void add_throughput_by_size(Section& section, const Table& table, const Study& study) {
+    if (study.by_size.size() < 2) return;
+    std::vector<Series> lines;
+    for (const auto& [size, rows] : study.by_size) {
+        for (const size_t row : rows) {
+            const std::string name = layout_of(table, row);
+            auto line = std::find_if(lines.begin(), lines.end(),
+                                     [&](const Series& other) { return other.name == name; });
+            if (line == lines.end()) line = lines.insert(line, {name});
+            line->points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
+            line->points.back().x = double(size);
+        }
+    }
+    const bool weak = is_set(table, study.largest()[0], "weak");
+    section.figures.push_back(
+        {"throughput",
+         xy_chart({"Throughput by size and ranks × threads", study.label},
+                  {weak ? "size for each worker" : "size", Scale::sizes}, rate_axis(), lines)});
+}
+
+/// The fastest row of each layout at the largest size.
+Rows distinct_layouts(const Table& table, const Study& study) {
+    Rows rows;
+    std::set<std::string> seen;
+    for (const size_t row : study.largest()) {
+        if (seen.insert(layout_of(table, row)).second) rows.push_back(row);
+    }
+    return rows;
+}
+
+void add_heat_map(Section& section, const Table& table, const Study& study) {
+    std::vector<HeatCell> cells;
+    for (const size_t row : distinct_layouts(table, study)) {
+        cells.push_back({table.number(row, "ranks"), table.number(row, "threads"),
+                         table.number(row, "bytes_per_second") / 1e9,
+                         is_set(table, row, "oversubscribed")});
+    }
+    // One cell may have been run on several numbers of nodes. The last drawn is the one seen.
+    std::sort(cells.begin(), cells.end(),
+              [](const HeatCell& a, const HeatCell& b) { return a.value < b.value; });
+    const std::string subtitle = study.label + ", " + size_of(table, study.largest()[0]);
+    section.figures.push_back({"layouts", heat_map({"Throughput by layout (GB/s)", subtitle},
+                                                   "ranks", "threads a rank", cells)});
+}
+
+void add_phases(Section& section, const Table& table, const Study& study, const Table& phases) {
+    std::vector<std::string_view> keys{"file", "bytes", "nodes", "ranks", "threads"};
+    keys.insert(keys.end(), speedup_settings.begin(), speedup_settings.end());
+    // A rank's own share of the bytes may stand where the total would.
+    const std::string_view total = phases.has("total_bytes") ? "total_bytes" : "bytes";
+    std::vector<Bar> bars;
+    for (const size_t row : distinct_layouts(table, study)) {
+        Rows ranks;
+        for (size_t other = 0; other < phases.rows.size(); ++other) {
+            const auto agrees = [&](std::string_view key) {
+                const std::string_view theirs = key == "bytes" ? total : key;
+                return !phases.has(theirs) || !table.has(key) ||
+                       phases.at(other, theirs) == table.at(row, key);
+            };
+            if (std::all_of(keys.begin(), keys.end(), agrees)) ranks.push_back(other);
+        }
+        if (ranks.empty()) continue;
+        bars.push_back({layout_of(table, row) +
+                            (is_set(table, row, "oversubscribed") ? ", oversubscribed" : ""),
+                        mean_phases(phases, ranks)});
+    }
+    if (bars.empty()) return;
+    const std::string subtitle = study.label + ", " + size_of(table, study.largest()[0]);
+    section.figures.push_back({"phases",
+                               phase_chart({"Time by phase and ranks × threads", subtitle}, bars),
+                               "The mean over the ranks."});
+}
+
+Table readable_rows(const Table& table, const Rows& rows) {
+    const bool many_files = values_of(table, rows, "file").size() > 1;
+    Table readable{"every configuration"};
+    for (const size_t row : rows) {
+        const double serial = table.number(row, "karp_flatt");
+        const bool baseline = std::isnan(serial) && table.number(row, "speedup") == 1;
+        Record record{{"size", size_of(table, row)},
+                      {"nodes", table.text(row, "nodes")},
+                      {"ranks", table.text(row, "ranks")},
+                      {"threads", table.text(row, "threads")},
+                      {"seconds", fmt::format("{:.4f}", table.number(row, "seconds"))},
+                      {"GB/s", fmt::format("{:.3f}", table.number(row, "bytes_per_second") / 1e9)},
+                      {"speedup", fmt::format("{:.2f}", table.number(row, "speedup"))},
+                      {"efficiency", fmt::format("{:.0f}%", 100 * table.number(row, "efficiency"))},
+                      {"Karp-Flatt", std::isnan(serial) ? "-" : fmt::format("{:.3f}", serial)},
+                      {"note", baseline ? "baseline" : ""}};
+        if (is_set(table, row, "oversubscribed")) {
+            record.back().value =
+                std::string(baseline ? "baseline, oversubscribed" : "oversubscribed");
+        }
+        if (many_files) record.emplace_back("file", table.text(row, "file"));
+        readable.add(record);
+    }
+    return readable;
+}
+
+Section study_section(const Table& table, const Study& study, const Table* phases) {
+    Rows rows;
+    for (const auto& entry : study.by_size) {
+        rows.insert(rows.end(), entry.second.begin(), entry.second.end());
+    }
+    Section section{"scaling", "Scaling: " + study.label};
+    section.notes.push_back(
+        "Settings: " + settings_of(table, rows[0], [](std::string_view) { return true; }) + ".");
+    const std::set<std::string> baselines = values_of(table, rows, "baseline");
+    section.notes.push_back("Baseline: " + join({baselines.begin(), baselines.end()}, "; or ") +
+                            (values_of(table, rows, "file").size() > 1
+                                 ? ". Where jobs repeat a configuration, the fastest counts."
+                                 : "."));
+    section.tables.push_back(readable_rows(table, rows));
+    add_curves(section, table, study);
+    add_throughput_by_size(section, table, study);
+    add_heat_map(section, table, study);
+    if (phases != nullptr) add_phases(section, table, study, *phases);
+    return section;
+}
+
+Section overview_section(const Table& table, const std::vector<Study>& studies) {
+    std::vector<Series> lines;
+    for (const Study& study : studies) {
+        lines.push_back({study.label + ", " + size_of(table, study.largest()[0])});
+        for (const size_t row : study.largest()) {
+            lines.back().points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
+        }
+    }
+    return {.name = "overview",
+            .title = "Scaling: every series",
+            .figures = {
+                {"throughput",
+                 xy_chart({"Throughput at the largest size"}, workers_axis(), rate_axis(), lines),
+                 "A line follows the fastest layout for each number of workers. Each series has "
+                 "its own baseline and its own section."}}};
+}
+
+}  // namespace
+
+void check_speedup(const Table& table) {
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+        const auto require = [&](std::string_view column, double least, double most) {
+            const double value = table.number(row, column);
+            if (value >= least && value <= most) return;
+            throw Error(
+                Exit::damaged,
+                fmt::format("row {} of table 'speedup' has {} = {}", row + 1, column, value),
+                "give a file that simeck-mpi wrote");
+        };
+        for (const char* column : {"nodes", "ranks", "threads"}) require(column, 1, 1e9);
+        for (const char* column : {"bytes", "seconds", "bytes_per_second"})
+            require(column, 0, 1e18);
+        for (const char* column : {"weak", "oversubscribed"}) require(column, 0, 1);
+        for (const char* column : {"chunk_size", "min_seconds", "max_seconds"}) {
+            if (table.has(column)) require(column, 0, 1e18);
+        }
+    }
+}
+
+void add_scaling(Report& report, const Table& speedup, const Table* phases) {
+    const std::vector<Study> studies = studies_in(speedup);
+    Rows firsts;
+    for (const Study& study : studies) firsts.push_back(study.largest()[0]);
+    for (const char* setting : {"cpu", "build", "compiler", "program_version", "mpi"}) {
+        const std::set<std::string> values = values_of(speedup, firsts, setting);
+        if (values.size() < 2) continue;
+        std::vector<std::string> quoted;
+        for (const std::string& value : values) quoted.push_back(quote(value));
+        report.warnings.push_back(
+            fmt::format("the files differ in {} ({}), so they stay separate series with no speedup "
+                        "between them",
+                        setting, join(quoted, ", ")));
+    }
+    if (studies.size() > 1) report.sections.push_back(overview_section(speedup, studies));
+    for (const Study& study : studies)
+        report.sections.push_back(study_section(speedup, study, phases));
+}
+
+}  // namespace simeck

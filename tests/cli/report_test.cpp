@@ -1,0 +1,139 @@
+#include "support/sandbox.hpp"
+
+namespace {
+
+/// `job(path, rows, ...)` writes a scale file. A row is (nodes, ranks, threads, seconds).
+constexpr std::string_view helpers = R"(
+import csv, glob, json, re, subprocess, h5py, numpy as np
+import xml.etree.ElementTree as xml
+def table(f, name, rows):
+    kinds = {str: 'S64', bool: '?', int: 'i8', float: 'f8'}
+    f[name] = np.array([tuple(row.values()) for row in rows],
+                       [(key, kinds[type(value)]) for key, value in rows[0].items()])
+def results(path, kind, **fields):
+    f = h5py.File(path, 'w')
+    fields = dict(format='simeck-mpi results', kind=kind, cpu='Zen', build='Release', host=path) | fields
+    for key, value in fields.items():
+        f.attrs[key] = np.bytes_(value)
+    f.attrs['version'] = 1
+    return f
+def job(path, rows, weak=False, fields={}, **settings):
+    with results(path, 'scale', **fields) as f:
+        table(f, 'speedup', [
+            dict(cipher='simeck64/128', kernel='sliced', io='shared', weak=weak, bytes=size, nodes=nodes,
+                 ranks=ranks, threads=threads, oversubscribed=ranks > 8 * nodes, seconds=seconds,
+                 bytes_per_second=size / seconds, speedup=1.0, efficiency=1.0) | settings
+            for nodes, ranks, threads, seconds in rows
+            for size in [2**30 * (ranks * threads if weak else 1)]])
+def report(*words):
+    return subprocess.run(['simeck-mpi', 'report', *words], check=True, capture_output=True, text=True)
+def merged(*paths):
+    return json.loads(report('--json', *paths).stdout)['speedup']
+)";
+
+void check_in_python(const Sandbox& box, std::string_view script) {
+    box.write("check.py", std::string(helpers).append(script));
+    box.ok("$PYTHON check.py");
+}
+
+}  // namespace
+
+TEST_CASE("report joins jobs from different hosts into one curve") {
+    check_in_python(Sandbox(), R"(
+job('4.h5', [(4, 8, 2, 2.0)])
+job('1.h5', [(1, 2, 2, 6.0), (1, 16, 1, 12.0)])
+job('again.h5', [(1, 2, 2, 7.5)])
+rows = merged('4.h5', 'again.h5', '1.h5', './1.h5')
+assert [(r['speedup'], r['efficiency']) for r in rows] == [(3, .75), (.8, .8), (1, 1), (.5, .125)]
+assert np.isclose(rows[0]['karp_flatt'], 1 / 9) and rows[2]['karp_flatt'] is None
+assert {r['baseline'] for r in rows} == {'1 node, 2 ranks, 2 threads each'}
+
+ran = report('4.h5', '1.h5', '--svg', 'plots')
+assert ran.stdout.count('oversubscribed') == 1 and not ran.stderr
+for plot in 'speedup-1073741824', 'efficiency-1073741824', 'layouts':
+    assert 'oversubscribed' in open(f'plots/scaling-{plot}.svg').read()
+
+job('w1.h5', [(1, 1, 1, 4.0)], weak=True)
+job('w4.h5', [(4, 4, 1, 5.0)], weak=True)
+assert np.allclose([r['efficiency'] for r in merged('w1.h5', 'w4.h5', '4.h5')], [1, .8, 1])
+)");
+}
+
+TEST_CASE("report computes no speedup across machines or settings") {
+    check_in_python(Sandbox(), R"(
+job('1.h5', [(1, 1, 1, 8.0)])
+for field in 'cpu', 'build', 'compiler', 'program_version', 'mpi':
+    job('2.h5', [(2, 2, 1, 4.0)], fields={field: 'another'})
+    assert [r['speedup'] for r in merged('1.h5', '2.h5')] == [1, 1]
+    ran = report('1.h5', '2.h5', '-fo', 'page.html')
+    assert f'differ in {field}' in ran.stderr and f'differ in {field}' in open('page.html').read()
+for setting in 'cipher', 'kernel', 'isa', 'io', 'mode', 'cache':
+    job('2.h5', [(2, 2, 1, 4.0)], **{setting: 'another'})
+    assert [r['speedup'] for r in merged('1.h5', '2.h5')] == [1, 1]
+    assert re.search('== Scaling: .*another', report('1.h5', '2.h5').stdout)
+for setting in dict(chunk_size=4096), dict(sync=True), dict(bytes=5), dict(weak=True):
+    job('2.h5', [(2, 2, 1, 4.0)], **setting)
+    assert [r['speedup'] for r in merged('1.h5', '2.h5')] == [1, 1]
+)");
+}
+
+TEST_CASE("names stay text in the page, the plots, the CSV and the terminal") {
+    check_in_python(Sandbox(), R"(
+name = '=<img src=x>"a",&\x1b[2J'
+job(name, [(1, 1, 1, 8.0), (1, 2, 1, 5.0)], fields=dict(cpu=name, command=name), cipher=name)
+with h5py.File(name, 'r+') as f:
+    table(f, '..' + name, [{name: name, 'number': -1.5}])
+ran = report(name, '-o', 'page.html', '--csv', 'out', '--svg', 'out')
+page = open('page.html').read()
+assert '<img' not in page and '&#60;img src=x&#62;' in page and '\x1b' not in page + ran.stdout
+row = next(csv.DictReader(open('out/speedup.csv', newline='')))
+assert row['cipher'] == row['file'] == "'" + name and row['karp_flatt'] == ''
+assert next(csv.DictReader(open(glob.glob('out/__*.csv')[0])))['number'] == '-1.5'
+texts = [''.join(xml.parse(path).getroot().itertext()) for path in glob.glob('out/*.svg')]
+assert len(texts) == 3 and all('<img src=x>"a",&' in text for text in texts)
+)");
+}
+
+TEST_CASE("report draws an analysis, with the pictures that it holds") {
+    const Sandbox box;
+    box.ok("simeck-mpi analyze --cipher speck128/128-5r -o a.h5");
+    check_in_python(box, R"(
+import base64, zlib
+assert 'FAIL' in report('a.h5', '-o', 'page.html', '--svg', 'plots').stdout
+page = open('page.html').read()
+assert all(f'Figure {n} ' in page for n in range(3, 9))
+assert not re.search(r'<script|(src|href)="(?!#|data:)|\bnan\b|\binf\b', page)
+assert len([xml.parse(path) for path in glob.glob('plots/*.svg')]) == page.count('<svg') == 15
+png = base64.b64decode(re.search('base64,([^"]*)', open('plots/analysis-encrypted_image.svg').read())[1], validate=True)
+assert zlib.crc32(png[37:-16]) == int.from_bytes(png[-16:-12], 'big')
+rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(512, 513)
+assert (rows[:, 1:] == h5py.File('a.h5')['encrypted_image'][:]).all()
+)");
+}
+
+TEST_CASE("report refuses bad input before it writes anything") {
+    const Sandbox box;
+    check_in_python(box, R"(
+job('good.h5', [(1, 1, 1, 8.0)])
+job('zero.h5', [(1, 1, 0, 8.0)])
+job('text.h5', [(1, 1, 1, 8.0)], bytes='many')
+h5py.File('other.h5', 'w').close()
+with results('bare.h5', 'bench') as f:
+    table(f, 'bench', [dict(cipher='x')])
+)");
+    box.write("old.html", "old");
+    const std::string before = box.listing();
+    const std::string report = "simeck-mpi report --csv tables good.h5 ";
+    box.fails(4, report + "k", "'k'");
+    box.fails(4, report + "other.h5", "other.h5");
+    box.fails(4, report + "zero.h5", "'zero.h5' is damaged: row 1 of table 'speedup' has threads");
+    box.fails(4, report + "text.h5", "'text.h5' is damaged: the column 'bytes'");
+    box.fails(4, report + "bare.h5", "'bare.h5' is damaged");
+    box.fails(5, report + "missing.h5", "missing.h5");
+    box.fails(2, report + "-o old.html", "already exists");
+    box.fails(2, report + "-fo ./good.h5", "is the input");
+    box.fails(2, "simeck-mpi report");
+    CHECK(box.listing() == before);
+    CHECK(box.read("old.html") == "old");
+    box.ok("simeck-mpi report $DATA/empty.h5").says("no timings");
+}
