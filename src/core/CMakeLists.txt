@@ -6,6 +6,7 @@ add_library(simeck_core STATIC
   header.cpp
   key.cpp
   numbers.cpp
+  padding.cpp
   resume_record.cpp
   seal.cpp
   secret.cpp

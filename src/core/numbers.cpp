@@ -106,6 +106,13 @@ void append_range(std::vector<Range>& ranges, Range range) {
     ranges.back().count = std::max(ranges.back().end(), range.end()) - ranges.back().first;
 }
 
+void join_ranges(std::vector<Range>& ranges) {
+    std::sort(ranges.begin(), ranges.end(), [](Range a, Range b) { return a.first < b.first; });
+    std::vector<Range> joined;
+    for (const Range range : ranges) append_range(joined, range);
+    ranges = std::move(joined);
+}
+
 std::string format_size(uint64_t bytes) {
     constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     size_t power = 0;

@@ -32,6 +32,9 @@ Range parse_range(std::string_view text, std::string_view option);
 /// Adds a range that starts no earlier than the last one, joining the two where they touch.
 void append_range(std::vector<Range>& ranges, Range range);
 
+/// Sorts ranges, and joins those that touch.
+void join_ranges(std::vector<Range>& ranges);
+
 /// "512 B", "256 KiB", "1.50 GiB".
 std::string format_size(uint64_t bytes);
 /// "2.41 GB/s", in powers of 1000.

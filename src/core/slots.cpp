@@ -36,7 +36,6 @@ std::optional<Secret> holders_kek(const Slot& slot, const Key& key) {
         case KeyKind::key_file:
             return Hkdf().derive(key.secret, slot.salt, "simeck-mpi/1 key slot", 32);
         case KeyKind::passphrase:
-            if (slot.log2_n < least_log2_n || slot.log2_n > most_log2_n) return {};
             return scrypt(key.secret, slot.salt, slot.log2_n);
         default:
             return x25519_kek(key.secret, slot.salt, slot, key);
@@ -61,6 +60,11 @@ std::string describe(const Slot& slot) {
 }
 
 }  // namespace
+
+bool Slot::is_usable() const {
+    return kind == KeyKind::key_file || kind == KeyKind::x25519 ||
+           (kind == KeyKind::passphrase && log2_n >= least_log2_n && log2_n <= most_log2_n);
+}
 
 std::string_view Slot::kind_name() const {
     switch (kind) {
@@ -94,7 +98,7 @@ Slot wrap_file_key(ByteView file_key, const Key& key) {
 }
 
 std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key) {
-    if (slot.kind != key.kind || !key.can_open()) return {};
+    if (slot.kind != key.kind || !slot.is_usable() || !key.can_open()) return {};
     const auto kek = holders_kek(slot, key);
     Secret file_key(slot.wrapped_key.begin(), slot.wrapped_key.end());
     if (kek && Aes256Gcm().decrypt(*kek, zero_iv, associated_data(slot), file_key, slot.tag)) {

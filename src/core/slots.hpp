@@ -25,6 +25,8 @@ struct Slot {
     std::array<uint8_t, 32> padding{};
 
     [[nodiscard]] bool is_used() const { return kind != KeyKind::none; }
+    /// Whether it is of a kind and a cost that this version would try.
+    [[nodiscard]] bool is_usable() const;
     /// "key", "passphrase", "x25519" or "unknown".
     [[nodiscard]] std::string_view kind_name() const;
     bool operator==(const Slot&) const = default;

@@ -16,8 +16,7 @@ constexpr uint64_t index_head_bytes = 24;
 constexpr uint64_t entry_head_bytes = 32;
 
 [[noreturn]] void refuse_entry(std::string_view name, const std::string& fault) {
-    throw Error(Exit::damaged, "the tree's entry " + quote(name) + " " + fault,
-                "simeck-mpi writes no such index, so do not trust where this one came from");
+    throw Error(Exit::damaged, "the tree's entry " + quote(name) + " " + fault, foreign_index_hint);
 }
 
 bool is_one_name(std::string_view name) {

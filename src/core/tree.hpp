@@ -15,6 +15,9 @@ enum class EntryKind : uint8_t { directory = 1, file = 2, symlink = 3, hard_link
 
 std::string_view name_of(EntryKind kind);
 
+inline constexpr const char* foreign_index_hint =
+    "simeck-mpi writes no such index, so do not trust where this one came from";
+
 using EntryId = uint32_t;
 
 struct Entry {
@@ -45,6 +48,10 @@ public:
     [[nodiscard]] const Entry& operator[](EntryId id) const { return nodes_[id].entry; }
     [[nodiscard]] std::string_view name(EntryId id) const;
     [[nodiscard]] std::string_view symlink_target(EntryId id) const;
+    /// The entry itself, or for a hard link the file that holds its bytes.
+    [[nodiscard]] EntryId holder(EntryId id) const {
+        return (*this)[id].kind == EntryKind::hard_link ? (*this)[id].link : id;
+    }
     /// From the top, which is ".".
     [[nodiscard]] std::string path(EntryId id) const;
     [[nodiscard]] std::string child_path(EntryId parent, std::string_view name) const;

@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 add_library(simeck_store STATIC
   claim.cpp
   file.cpp
+  file_ends.cpp
   hdf5/container_parser.cpp
   hdf5/container_writer.cpp
   hdf5/handle.cpp
@@ -16,7 +17,8 @@ add_library(simeck_store STATIC
   platform.cpp
   results.cpp
   results_file.cpp
-  stop.cpp)
+  stop.cpp
+  tree_files.cpp)
 target_link_libraries(simeck_store PUBLIC simeck::core fmt::fmt Threads::Threads PRIVATE HDF5::HDF5)
 if(HDF5_IS_PARALLEL)
   # Its headers include mpi.h, though the payload never goes through MPI-IO.

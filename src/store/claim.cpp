@@ -16,7 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view claim_prefix = "claim-";
 constexpr auto heartbeat_period = 2s;
 constexpr int64_t dead_after_s = 20;
 // Long enough for the ranks of a killed job to die, or for a rekey to finish.

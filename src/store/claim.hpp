@@ -14,6 +14,8 @@
 
 namespace simeck {
 
+inline constexpr std::string_view claim_prefix = "claim-";
+
 /// One rank's hold on a job's claim file. Its random name also proves that the rank sees the same
 /// folder as rank 0.
 class ClaimShare {

@@ -89,8 +89,11 @@ void PendingOutput::require_free() const {
 
 void PendingOutput::clear() {
     // The record goes first, so that it never describes data that is gone.
-    for (const char* name : {"resume", "resume.new", "seals", "replaced", "data"}) {
-        remove_all(work_path(name));
+    remove_all(work_path("resume"));
+    for (const std::string& name : File(claim_->folder(), O_RDONLY | O_DIRECTORY).names()) {
+        // NFS gives such a name to a removed file that is still open.
+        if (!name.starts_with(claim_prefix) && !name.starts_with(".nfs"))
+            remove_all(work_path(name));
     }
     keep_ = false;
 }

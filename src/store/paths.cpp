@@ -39,6 +39,16 @@ std::string absolute_path(const std::string& path) {
     return *here + "/" + path;
 }
 
+std::optional<std::string> path_within(const std::string& folder, const std::string& path) {
+    const auto top = real_path(folder);
+    const auto above = real_path(folder_of(tidy_path(path)));
+    if (!top || !above) return {};
+    const auto with_slash = [](const std::string& each) { return each == "/" ? each : each + "/"; };
+    const std::string whole = with_slash(*above) + name_in_folder(tidy_path(path));
+    if (!whole.starts_with(with_slash(*top))) return {};
+    return whole.substr(with_slash(*top).size());
+}
+
 std::string work_folder_of(const std::string& output) {
     constexpr size_t longest_name = 255;
     const std::string name = name_in_folder(output);

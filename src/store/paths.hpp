@@ -14,6 +14,9 @@ std::string absolute_path(const std::string& path);
 /// Absolute and free of symlinks. Nothing if the path does not exist.
 std::optional<std::string> real_path(const std::string& path);
 
+/// Where `path` lies inside `folder`, once the symlinks above both are resolved. It need not exist.
+std::optional<std::string> path_within(const std::string& folder, const std::string& path);
+
 inline constexpr std::string_view work_folder_suffix = ".simeck-partial";
 
 /// Where an output grows until it is whole.

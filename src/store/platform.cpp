@@ -197,6 +197,13 @@ void forbid_core_dumps() {
     setrlimit(RLIMIT_CORE, &none);
 }
 
+void raise_open_file_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 #ifdef __linux__
 namespace {
 using CpuSets = std::array<cpu_set_t, 8>;  // one cpu_set_t stops at 1024 CPUs

@@ -46,6 +46,7 @@ uint64_t available_memory();
 /// `argv0` serves where the system cannot tell.
 std::string own_executable(const std::string& argv0);
 void forbid_core_dumps();
+void raise_open_file_limit();
 
 /// The CPUs that a process may use. 0 is this one.
 std::vector<int> allowed_cpus(int process = 0);
