@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/container.hpp"
+#include "jobs/trees/selection.hpp"
+#include "jobs/trees/subtree.hpp"
+
+namespace simeck {
+
+struct Difference {
+    std::string path;
+    std::string kind;  // "differs", "missing" or "extra"
+    std::string detail;
+};
+
+/// A container beside its plaintext, on rank 0.
+struct Comparison {
+    Summary summary;
+    std::vector<Difference> differences;
+    /// Files that are equal but for their modification time.
+    uint64_t retimed = 0;
+};
+
+// Each decrypts what the windows show and compares every byte. Collective.
+
+/// With a source that the ranks that touch files hold. Gives the first offset that differs.
+std::optional<uint64_t> compare_with_source(const Job& job, Container& container,
+                                            Container::Reading reading, Source* plaintext,
+                                            Summary& summary);
+
+/// With a file or a pipe, whose path comes from Job::share_path().
+Comparison compare_with_file(const Job& job, Container& container, DataPath path,
+                             const Windows& windows, const std::string& file);
+
+/// With a directory, whose path comes from Job::share_path().
+Comparison compare_with_directory(const Job& job, Container& container, DataPath path,
+                                  const Subtree& stored, const std::string& directory,
+                                  const Selection& selection);
+
+}  // namespace simeck

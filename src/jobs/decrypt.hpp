@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/verify.hpp"
+
+namespace simeck {
+
+struct DecryptRequest {
+    std::string input;
+    std::string output;
+    std::vector<Key> keys;
+    std::optional<Range> range;
+    std::vector<std::string> only;
+    /// Keeps the output in spite of damage, with zeros for what is lost.
+    bool salvage = false;
+};
+
+/// Restores a container's file or tree. Only a salvage has damage among its findings. Collective.
+Findings decrypt(const Job& job, const DecryptRequest& request);
+
+}  // namespace simeck

@@ -1,0 +1,98 @@
+#include "jobs/destination.hpp"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "jobs/sharing.hpp"
+#include "store/file_ends.hpp"
+#include "store/paths.hpp"
+#include "store/platform.hpp"
+
+namespace simeck {
+namespace {
+
+Destination::Kind classify(const std::string& path) {
+    if (is_standard_output(path)) return Destination::Kind::pipe;
+    const auto status = status_of(path);
+    if (!status || !status->is_stream()) return Destination::Kind::stored;
+    const bool is_null = status->is_same_file(status_of("/dev/null").value_or(FileStatus{}));
+    return is_null ? Destination::Kind::nowhere : Destination::Kind::pipe;
+}
+
+}  // namespace
+
+bool is_standard_output(const std::string& path) {
+    return path == "-" || path == "/dev/stdout" || path == "/dev/fd/1" || path == "/proc/self/fd/1";
+}
+
+Destination::Destination(const Job& job, const std::string& path, bool is_tree)
+    : job_(job), path_(path) {
+    if (job.is_root()) {
+        kind_ = classify(path);
+        if (kind_ == Kind::pipe) refuse_pipe_under_launcher(job, path);
+        if (job.options.resume && !is_stored()) {
+            throw Error(Exit::usage, "--resume cannot go on in " + quote(path),
+                        "write to a file, or leave out --resume");
+        }
+    }
+    kind_ = job.world.broadcast_value(kind_);
+    if (!is_stored()) return;
+    if (job.is_root()) {
+        pending_.emplace(path,
+                         OutputRules{.force = job.options.force,
+                                     .sync = job.options.sync,
+                                     .directory = is_tree,
+                                     .defer_existing = job.options.resume,
+                                     .many_hosts = job.placement.nodes > 1},
+                         job.reporter);
+        claim_path_ = pending_->claim().path();
+        data_path_ = pending_->work_path();
+    }
+    claim_path_ = job.share_path(claim_path_);
+    data_path_ = job.share_path(data_path_);
+}
+
+void Destination::start_afresh() {
+    pending().require_free();
+    if (status_of(pending().work_path("resume")) && status_of(data_path_)) {
+        job_.reporter.note("dropping an unfinished " + quote(path_) +
+                           "; --resume would have gone on with it");
+    }
+    pending().clear();
+}
+
+void Destination::require_space(uint64_t size) const {
+    struct statvfs disk {};
+    if (statvfs(claim_path_.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
+    const uint64_t free_bytes =
+        uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
+    if (size <= free_bytes) return;
+    throw Error(Exit::system,
+                fmt::format("no space for {}: it needs {}, and {} is free", quote(path_),
+                            format_size(size), format_size(free_bytes)),
+                "free some space, or write to another file system");
+}
+
+void Destination::create_file(std::optional<uint64_t> size, unsigned mode) {
+    require_space(size.value_or(0));
+    File file(data_path_, O_WRONLY | O_CREAT | O_EXCL, mode);
+    reserve_space(file, size.value_or(0));
+    file.close();
+}
+
+std::unique_ptr<Sink> Destination::open_sink(uint64_t base) const {
+    if (kind_ == Kind::nowhere) return nullptr;
+    if (kind_ == Kind::pipe)
+        return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
+    return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync);
+}
+
+void Destination::commit() {
+    job_.world.barrier();
+    if (pending_) pending_->commit();
+}
+
+}  // namespace simeck

@@ -1,0 +1,54 @@
+#include "jobs/job.hpp"
+
+#include <algorithm>
+
+#include "store/paths.hpp"
+
+namespace simeck {
+
+void Job::on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const {
+    if (path == DataPath::shared) {
+        step(world);
+    } else if (is_root()) {
+        World alone;
+        step(alone);
+    }
+    world.barrier();
+}
+
+std::string Job::share_path(const std::string& path) const {
+    if (world.size() == 1) return path;
+    std::string shared = is_root() ? absolute_path(path) : "";
+    world.broadcast(shared);
+    return is_root() ? path : shared;
+}
+
+void Summary::name_kernel(const Cipher& used, const std::optional<Engine>& engine,
+                          uint64_t chunk_size) {
+    cipher = &used;
+    kernel = "openssl";
+    isa = "auto";
+    if (!engine) return;
+    const KernelChoice choice = engine->choice_for(std::min(bytes, chunk_size));
+    kernel = name_of(choice.kernel);
+    isa = name_of(choice.isa);
+}
+
+Table timing_table(const std::vector<RankTiming>& ranks) {
+    Table table{"timing"};
+    for (const RankTiming& timing : ranks) {
+        table.add({{"rank", table.rows.size()},
+                   {"threads", timing.threads},
+                   {"bytes", timing.bytes},
+                   {"read_s", timing.phases.read_s},
+                   {"cipher_s", timing.phases.cipher_s},
+                   {"mac_s", timing.phases.mac_s},
+                   {"write_s", timing.phases.write_s},
+                   {"mpi_s", timing.phases.mpi_s},
+                   {"sync_s", timing.phases.sync_s},
+                   {"total_s", timing.total_s}});
+    }
+    return table;
+}
+
+}  // namespace simeck

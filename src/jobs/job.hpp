@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/engine.hpp"
+#include "parallel/pipeline.hpp"
+#include "parallel/placement.hpp"
+#include "store/reporter.hpp"
+#include "store/results.hpp"
+
+namespace simeck {
+
+struct JobOptions {
+    KernelChoice kernel;
+    /// Nothing means `auto`.
+    std::optional<DataPath> path;
+    bool force = false;
+    bool sync = true;
+    bool resume = false;
+    std::optional<double> checkpoint_every_s;
+    /// What to type to go on after a signal.
+    std::string resume_command;
+};
+
+/// What every step of a job needs. All ranks make the same calls; paths and keys count on rank 0.
+struct Job {
+    World& world;
+    Reporter& reporter;
+    Placement placement;
+    JobOptions options;
+
+    [[nodiscard]] unsigned threads() const { return placement.threads; }
+    [[nodiscard]] bool is_root() const { return world.is_root(); }
+
+    /// Runs `step` on the ranks that touch files, with a world of just those.
+    void on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const;
+
+    /// Rank 0's path, in a form that names the same file from any rank's working directory.
+    [[nodiscard]] std::string share_path(const std::string& path) const;
+};
+
+/// What a job did, on rank 0.
+struct Summary {
+    uint64_t bytes = 0;
+    uint64_t resumed_bytes = 0;
+    const Cipher* cipher = nullptr;
+    std::string kernel;
+    std::string isa;
+    DataPath path = DataPath::shared;
+    /// Trees only. The top directory is not counted.
+    std::optional<uint64_t> entries;
+    uint64_t skipped = 0;
+    /// --resume found the output whole, and equal to the input.
+    bool was_finished = false;
+    std::vector<RankTiming> ranks;
+
+    /// Sets the cipher, and the kernel that does most of `bytes` in chunks of this size.
+    void name_kernel(const Cipher& used, const std::optional<Engine>& engine, uint64_t chunk_size);
+};
+
+/// The /timing table.
+Table timing_table(const std::vector<RankTiming>& ranks);
+
+}  // namespace simeck

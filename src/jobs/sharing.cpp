@@ -1,0 +1,105 @@
+#include "jobs/sharing.hpp"
+
+#include <fmt/core.h>
+
+#include "core/crypto.hpp"
+#include "core/text.hpp"
+#include "store/claim.hpp"
+#include "store/paths.hpp"
+#include "store/platform.hpp"
+
+namespace simeck {
+namespace {
+
+/// No copy keeps both the inode and the change time. The device number differs between hosts.
+Digest identity_of(const std::string& path) {
+    const File file(path, O_RDONLY | O_NONBLOCK);
+    const FileStatus status = file.status();
+    WireWriter facts;
+    facts.put(status.inode);
+    facts.put(status.ctime_ns);
+    if (status.is_directory()) return sha256(facts.bytes);
+    const uint64_t size = file.size();
+    facts.put(size);
+    facts.put(status.mtime_s);
+    facts.put(status.mtime_ns);
+    if (!status.is_file()) facts.put_text(host_identity());  // a device belongs to its host
+    Secret sample(4 * KiB);
+    for (const uint64_t offset : {uint64_t{0}, size / 2, size - std::min(size, 4 * KiB)}) {
+        facts.put_raw(sha256(ByteView(sample).first(file.read_at(offset, sample))));
+    }
+    return sha256(facts.bytes);
+}
+
+template <class Check>
+bool passes(Check check) {
+    try {
+        return check();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+/// Why the files are not shared, or nothing.
+std::string find_obstacle(const Job& job, const SharedFiles& files) {
+    std::string unseen;
+    for (const std::string& input : files.inputs) {
+        const Digest roots =
+            job.world.broadcast_value(job.is_root() ? identity_of(input) : Digest{});
+        if (!job.is_root() && !passes([&] { return identity_of(input) == roots; })) {
+            unseen = "the same " + quote(input);
+        }
+    }
+    if (!files.claim.empty() && !passes([&] { return ClaimShare(files.claim).file().is_open(); })) {
+        unseen = "rank 0's output folder " + quote(folder_of(folder_of(files.claim)));
+    }
+    std::string mine;
+    if (!unseen.empty()) {
+        mine = fmt::format("rank {} on {} does not see {}", job.world.rank(), escape(host_name()),
+                           unseen);
+    } else if (files.unaligned_writes && job.placement.nodes > 1 && is_on_nfs(files.claim)) {
+        mine = "hosts on NFS would overwrite each other's pages of this output";
+    }
+    for (const Bytes& obstacle : job.world.all_gather(bytes_of(mine))) {
+        if (!obstacle.empty()) return std::string(text_of(obstacle));
+    }
+    return {};
+}
+
+}  // namespace
+
+DataPath choose_data_path(const Job& job, const SharedFiles& files) {
+    const std::optional<DataPath> asked = job.options.path;
+    if (job.world.size() == 1 || asked == DataPath::root) return asked.value_or(DataPath::shared);
+    const std::string obstacle = find_obstacle(job, files);
+    if (obstacle.empty()) return DataPath::shared;
+    if (asked) {
+        throw Error(Exit::usage, "--io shared cannot work: " + obstacle,
+                    "use --io root, or keep the files on a file system that every node mounts");
+    }
+    job.reporter.warn(obstacle +
+                      ", so this job uses --io root: plaintext travels between the ranks");
+    return DataPath::root;
+}
+
+void refuse_pipe_under_launcher(const Job& job, const std::string& path) {
+    if (!job.world.is_launched()) return;
+    throw Error(Exit::usage, quote(path) + " is a stream, which a launcher may corrupt",
+                "run without mpirun or srun, which still uses every core, or use a file");
+}
+
+InputKind classify_input(const Job& job, const std::string& path) {
+    InputKind kind = InputKind::file;
+    if (job.is_root()) {
+        const auto status = path == "-" ? FileStatus{.mode = S_IFIFO} : status_of(path);
+        if (!status) throw system_error("open", path, ENOENT);
+        if (status->is_directory()) kind = InputKind::directory;
+        if (status->is_stream()) {
+            refuse_pipe_under_launcher(job, path);
+            kind = InputKind::pipe;
+        }
+    }
+    return job.world.broadcast_value(kind);
+}
+
+}  // namespace simeck

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jobs/job.hpp"
+
+namespace simeck {
+
+struct SharedFiles {
+    /// Files or directories, each from Job::share_path().
+    std::vector<std::string> inputs;
+    /// The output's claim file, if there is an output.
+    std::string claim;
+    /// Whether two ranks may write to the same page of a file.
+    bool unaligned_writes = false;
+};
+
+/// `shared` only where every rank proves that it sees rank 0's files: the same path on node-local
+/// disks would corrupt the output silently. A forced `shared` that fails the proof is refused.
+DataPath choose_data_path(const Job& job, const SharedFiles& files);
+
+enum class InputKind : uint8_t { file, pipe, directory };
+
+/// What rank 0 finds at a path. A pipe is refused under a launcher. Collective.
+InputKind classify_input(const Job& job, const std::string& path);
+
+void refuse_pipe_under_launcher(const Job& job, const std::string& path);
+
+}  // namespace simeck

@@ -1,0 +1,56 @@
+#include "jobs/trees/subtree.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace simeck {
+namespace {
+
+std::vector<bool> mark_wanted(const Tree& tree, const std::vector<std::string>& paths) {
+    std::vector<bool> wanted(tree.size());
+    for (const std::string& path : paths) {
+        const auto found = tree.find(path);
+        if (!found) {
+            throw Error(Exit::usage, "the tree has no " + quote(path),
+                        "give a path as 'simeck-mpi list' shows it");
+        }
+        for (Range level{*found, 1}; level.count > 0; level = tree.children(level)) {
+            for (uint64_t id = level.first; id < level.end(); ++id) wanted[id] = true;
+        }
+        for (EntryId id = *found; id != 0; id = tree[id].parent) wanted[tree[id].parent] = true;
+    }
+    return wanted;
+}
+
+}  // namespace
+
+Subtree choose_subtree(Tree whole, const std::vector<std::string>& paths) {
+    if (paths.empty()) {
+        const Windows all({0, whole.data_bytes()});
+        return {std::move(whole), all};
+    }
+    const std::vector<bool> wanted = mark_wanted(whole, paths);
+    constexpr EntryId absent = 0;
+    std::vector<EntryId> renumbered(whole.size(), absent);
+    Subtree part;
+    for (EntryId id = 0; id < whole.size(); ++id) {
+        if (!wanted[id]) continue;
+        Entry entry = whole[id];
+        entry.parent = renumbered[entry.parent];
+        EntryId holder = id;
+        if (entry.kind == EntryKind::hard_link && renumbered[entry.link] == absent) {
+            holder = entry.link;
+            entry.kind = EntryKind::file;
+            entry.size = whole[holder].size;
+        } else if (entry.kind == EntryKind::hard_link) {
+            entry.link = renumbered[entry.link];
+        }
+        renumbered[holder] = part.tree.size();
+        part.tree.add(entry, whole.name(id), whole.symlink_target(id));
+        part.windows.add(whole.data_of(holder));
+    }
+    part.windows.sort();
+    return part;
+}
+
+}  // namespace simeck
