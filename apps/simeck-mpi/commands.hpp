@@ -9,6 +9,13 @@ namespace simeck {
 
 // One file in commands/ defines each.
 std::unique_ptr<Command> keygen_command();
+std::unique_ptr<Command> encrypt_command();
+std::unique_ptr<Command> decrypt_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> info_command();
+std::unique_ptr<Command> list_command();
+std::unique_ptr<Command> rekey_command();
+std::unique_ptr<Command> raw_command();
 std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> analyze_command();
 std::unique_ptr<Command> report_command();
@@ -18,6 +25,13 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
     std::vector<std::unique_ptr<Command>> commands;
     for (const auto make : {
              keygen_command,
+             encrypt_command,
+             decrypt_command,
+             verify_command,
+             info_command,
+             list_command,
+             rekey_command,
+             raw_command,
              selftest_command,
              analyze_command,
              report_command,

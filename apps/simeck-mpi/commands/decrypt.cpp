@@ -1,0 +1,81 @@
+#include "jobs/decrypt.hpp"
+
+#include "commands.hpp"
+#include "core/text.hpp"
+#include "job_options.hpp"
+#include "job_summary.hpp"
+#include "key_options.hpp"
+#include "store/paths.hpp"
+
+namespace simeck {
+namespace {
+
+class Decrypt : public Command {
+public:
+    Description describe() override {
+        std::vector<Option> options = {
+            {"CONTAINER", "", "What to decrypt", &request_.input, true},
+            {"-o,--output", "FILE",
+             "A file, a new directory, or - for standard output (default: CONTAINER without .h5)",
+             &request_.output}};
+        keys_.declare(options);
+        options.insert(
+            options.end(),
+            {{"--range", "OFFSET:LENGTH", "Only these bytes of a file", &range_},
+             {"--only", "PATH", "Only this file or subtree of a tree; may repeat", &request_.only},
+             {"--salvage", "",
+              "Recover every intact chunk, with zeros for the rest; exits 4 if there is damage",
+              &request_.salvage}});
+        run_.declare_output(options);
+        run_.declare_resume(options);
+        run_.declare(options);
+        return {.name = "decrypt",
+                .summary = "Restore a container's file or directory",
+                .details =
+                    "No byte is released before it is authenticated. A decrypted file is readable "
+                    "by its owner only, and a tree gets its own permissions back.",
+                .examples = {"mpirun -np 3 simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
+                             "simeck-mpi decrypt study.h5 -o part -k alice --only raw/run7.csv",
+                             "simeck-mpi decrypt study.tar.h5 -o - -k my.key | tar x"},
+                .options = options,
+                .ranks = Ranks::all,
+                .stops_on_signal = true};
+    }
+
+    void run(Session& session) override {
+        if (request_.output.empty()) request_.output = default_output();
+        prepare_console_for(session, request_.output);
+        if (!range_.empty()) request_.range = parse_range(range_, "--range");
+        const Job job = run_.make_job(session);
+        request_.keys = keys_.load(session, request_.input, request_.output);
+        const Stopwatch watch;
+        const Findings findings = decrypt(job, request_);
+        show_findings(session.console, job, findings, watch.seconds(), "decrypted",
+                      "to " + quote(request_.output), request_.input,
+                      "the rest was recovered to " + quote(request_.output) +
+                          ", with zeros for what is lost");
+    }
+
+private:
+    [[nodiscard]] std::string default_output() const {
+        const std::string name = to_lower(name_in_folder(request_.input));
+        if (name.size() <= 3 || !name.ends_with(".h5") || name == "-.h5") {
+            throw Error(Exit::usage, "the output cannot be named after " + quote(request_.input),
+                        "give its name with -o");
+        }
+        return request_.input.substr(0, request_.input.size() - 3);
+    }
+
+    DecryptRequest request_;
+    std::string range_;
+    KeyOptions keys_{KeyOptions::Purpose::open};
+    RunOptions run_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> decrypt_command() {
+    return std::make_unique<Decrypt>();
+}
+
+}  // namespace simeck

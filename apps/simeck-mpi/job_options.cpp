@@ -1,0 +1,107 @@
+#include "job_options.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+#include "jobs/destination.hpp"
+#include "parallel/launcher.hpp"
+
+namespace simeck {
+
+size_t parse_choice(std::string_view text, std::string_view option,
+                    const std::vector<std::string>& choices) {
+    const auto found = std::find(choices.begin(), choices.end(), to_lower(trim(text)));
+    if (found != choices.end()) return found - choices.begin();
+    throw Error(Exit::usage, fmt::format("{}: {} is not a choice", option, quote(text)),
+                "give one of " + join(choices, ", "));
+}
+
+void prepare_console_for(Session& session, const std::string& output) {
+    if (!is_standard_output(output)) return;
+    session.console.yield_standard_output();
+    if (session.console.flags.json) {
+        throw Error(Exit::usage, "--json and the output cannot both go to standard output",
+                    "leave out --json, or write to a file or a named pipe");
+    }
+}
+
+void RunOptions::declare(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"-t,--threads", "N",
+          "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
+          &threads_},
+         {"--io", "auto|shared|root", "Whether every rank touches the files, or only rank 0", &io_},
+         {"--kernel", "NAME", "auto, scalar, lanes, lanes1 to lanes4, or sliced", &kernel_},
+         {"--isa", "NAME", "auto, portable, sse2, avx2, avx512 or neon", &isa_},
+         {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
+          &keep_binding_}});
+}
+
+void RunOptions::declare_output(std::vector<Option>& options) {
+    options.insert(options.end(),
+                   {{"-f,--force", "", "Replace an existing output file", &force_},
+                    {"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
+                     &no_sync_}});
+}
+
+void RunOptions::declare_resume(std::vector<Option>& options) {
+    options.insert(options.end(),
+                   {{"--resume", "",
+                     "Go on from the last checkpoint, or start afresh if there is none", &resume_},
+                    {"--checkpoint-every", "SECONDS",
+                     "Time between checkpoints (default: up to 15)", &checkpoint_every_}});
+}
+
+Job RunOptions::make_job(Session& session) const {
+    JobOptions options{.kernel = {parse_kernel(kernel_), parse_isa(isa_)},
+                       .force = force_,
+                       .sync = !no_sync_,
+                       .resume = resume_,
+                       .resume_command = session.command_line() + (resume_ ? "" : " --resume")};
+    require_isa(options.kernel.isa);
+    if (const size_t io = parse_choice(io_, "--io", {"auto", "shared", "root"}); io > 0) {
+        options.path = io == 1 ? DataPath::shared : DataPath::root;
+    }
+    if (!checkpoint_every_.empty()) {
+        options.checkpoint_every_s =
+            parse_count(checkpoint_every_, "--checkpoint-every", 0, 86'400);
+    }
+    if (session.world.is_launched()) {
+        options.resume_command.insert(0, Launcher::detect().is_srun
+                                             ? "srun "
+                                             : fmt::format("mpirun -np {} ", session.world.size()));
+    }
+    PlacementWish wish{.keep_binding = keep_binding_};
+    if (!threads_.empty()) wish.threads = parse_count(threads_, "--threads", 1, most_threads);
+    return {session.world, session.console, place_ranks(session.world, wish, session.console),
+            options};
+}
+
+void SelectionOptions::declare(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"--exclude", "GLOB",
+          "Leave out a directory's matching names, or paths if GLOB has a slash; may repeat",
+          &excludes_},
+         {"--files-from", "FILE", "Take only these paths of a directory: lines, or NUL-separated",
+          &list_}});
+}
+
+Selection SelectionOptions::load(const Session& session, const std::string& top,
+                                 const std::string& output) const {
+    Selection selection{.excludes = excludes_};
+    if (!list_.empty() && session.world.is_root()) {
+        if (list_ == "-" && session.world.is_launched()) {
+            throw Error(Exit::usage, "a launcher may corrupt a list on standard input",
+                        "save the list to a file");
+        }
+        if (!output.empty()) refuse_overwriting(output, list_, "list");
+        selection.read_list(read_small_file(list_, 4 * GiB), top);
+    }
+    return selection;
+}
+
+}  // namespace simeck

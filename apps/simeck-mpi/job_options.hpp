@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "jobs/job.hpp"
+#include "jobs/trees/selection.hpp"
+
+namespace simeck {
+
+/// The options that say how a job runs.
+class RunOptions {
+public:
+    /// Threads, data path, kernel and ISA.
+    void declare(std::vector<Option>& options);
+    /// For a job with an output.
+    void declare_output(std::vector<Option>& options);
+    void declare_resume(std::vector<Option>& options);
+
+    /// Checks the values and places the ranks. Collective.
+    [[nodiscard]] Job make_job(Session& session) const;
+
+private:
+    std::string threads_;
+    std::string io_ = "auto";
+    std::string kernel_ = "auto";
+    std::string isa_ = "auto";
+    std::string checkpoint_every_;
+    bool keep_binding_ = false;
+    bool force_ = false;
+    bool no_sync_ = false;
+    bool resume_ = false;
+};
+
+/// --exclude and --files-from.
+class SelectionOptions {
+public:
+    void declare(std::vector<Option>& options);
+    /// On rank 0, for a scan of `top`. It refuses an `output` that is the list.
+    [[nodiscard]] Selection load(const Session& session, const std::string& top,
+                                 const std::string& output = {}) const;
+
+private:
+    std::vector<std::string> excludes_;
+    std::string list_;
+};
+
+/// The position of `text` among `choices`, whatever its case. Throws a usage error.
+size_t parse_choice(std::string_view text, std::string_view option,
+                    const std::vector<std::string>& choices);
+
+/// Keeps text off standard output when the payload goes there.
+void prepare_console_for(Session& session, const std::string& output);
+
+}  // namespace simeck

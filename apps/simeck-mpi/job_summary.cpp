@@ -1,0 +1,122 @@
+#include "job_summary.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text.hpp"
+
+namespace simeck {
+namespace {
+
+double rate_of(const Summary& summary, double seconds) {
+    const uint64_t done =
+        summary.was_finished ? summary.bytes : summary.bytes - summary.resumed_bytes;
+    return static_cast<double>(done) / seconds;
+}
+
+Record fields_of(const Job& job, const Summary& summary, double seconds) {
+    Record fields = {{"bytes", summary.bytes},
+                     {"seconds", seconds},
+                     {"bytes_per_second", rate_of(summary, seconds)},
+                     {"ranks", job.world.size()},
+                     {"threads", job.threads()},
+                     {"oversubscribed", job.placement.oversubscribed},
+                     {"cipher", summary.cipher->name},
+                     {"kernel", summary.kernel},
+                     {"isa", summary.isa},
+                     {"io", name_of(summary.path)},
+                     {"resumed_bytes", summary.resumed_bytes}};
+    if (summary.entries) {
+        fields.emplace_back("entries", *summary.entries);
+        fields.emplace_back("skipped", summary.skipped);
+    }
+    return fields;
+}
+
+std::string line_of(const Job& job, const Summary& summary, double seconds, const std::string& verb,
+                    const std::string& object) {
+    std::string amount = format_size(summary.bytes);
+    if (summary.entries) {
+        amount =
+            fmt::format("{} ({}{})", count_of(*summary.entries, "entry", "entries"), amount,
+                        summary.skipped > 0 ? fmt::format(", {} skipped", summary.skipped) : "");
+    }
+    const std::string history = summary.was_finished ? ", already finished and now compared"
+                                : summary.resumed_bytes > 0
+                                    ? ", resumed after " + format_size(summary.resumed_bytes) + ","
+                                    : "";
+    return fmt::format(
+        "{} {} {}{} in {}: {}, {}, {}, {} x {}{}{}", verb, amount, object, history,
+        format_duration(seconds), format_rate(rate_of(summary, seconds)), summary.cipher->name,
+        summary.cipher->is_aead() ? summary.kernel : summary.kernel + " on " + summary.isa,
+        count_of(job.world.size(), "rank"), count_of(job.threads(), "thread"),
+        job.placement.oversubscribed ? " (oversubscribed)" : "",
+        job.world.size() > 1 ? fmt::format(", {} io", name_of(summary.path)) : "");
+}
+
+/// Prints the damage, and gives it as tables.
+std::vector<Table> list_damage(Console& console, const Findings& findings) {
+    Table ranges{"damaged"};
+    for (const Stream stream : {Stream::index, Stream::data}) {
+        for (const Range range :
+             stream == Stream::data ? findings.damage.data : findings.damage.index) {
+            ranges.add(
+                {{"stream", name_of(stream)}, {"offset", range.first}, {"length", range.count}});
+            console.print(fmt::format("damaged: {} bytes {} to {} ({}:{})\n", name_of(stream),
+                                      range.first, range.end() - 1, range.first, range.count));
+        }
+    }
+    Table files{"damaged_files"};
+    for (const std::string& path : findings.damaged_files) {
+        files.add({{"path", path}});
+        console.print("damaged: file " + quote(path) + "\n");
+    }
+    return {ranges, files};
+}
+
+}  // namespace
+
+void show_summary(Console& console, const Job& job, const Summary& summary, double seconds,
+                  const std::string& verb, const std::string& object) {
+    if (!job.is_root()) return;
+    console.json({fields_of(job, summary, seconds)});
+    console.summarize(line_of(job, summary, seconds, verb, object));
+}
+
+void show_findings(Console& console, const Job& job, const Findings& findings, double seconds,
+                   const std::string& verb, const std::string& object, const std::string& container,
+                   const std::string& hint) {
+    if (!job.is_root()) return;
+    const Comparison& comparison = findings.comparison;
+    Results results{fields_of(job, comparison.summary, seconds), list_damage(console, findings)};
+    results.fields.emplace_back("cut_short", findings.damage.cut_short);
+    Table& differences = results.tables.emplace_back(Table{"differences"});
+    for (const Difference& each : comparison.differences) {
+        differences.add({{"path", each.path}, {"kind", each.kind}, {"detail", each.detail}});
+        console.print(fmt::format("{}: {}: {}\n", each.kind, quote(each.path), each.detail));
+    }
+    console.json(results);
+
+    if (findings.damage.any()) {
+        uint64_t lost = 0;
+        for (const Range range : findings.damage.data) lost += range.count;
+        throw Error(
+            Exit::damaged,
+            fmt::format("{} {}: {} of its data {}is lost", quote(container),
+                        findings.damage.cut_short ? "was cut short" : "is damaged",
+                        format_size(lost), findings.damage.index.empty() ? "" : "and its index "),
+            hint);
+    }
+    if (!comparison.differences.empty()) {
+        throw Error(Exit::damaged,
+                    quote(container) + " is intact, but differs from the plaintext in " +
+                        count_of(comparison.differences.size(), "place"),
+                    "do not delete the plaintext; encrypt it again");
+    }
+    if (comparison.retimed > 0) {
+        console.warn("the content is the same, but the modification time differs for " +
+                     count_of(comparison.retimed, "file"));
+    }
+    console.summarize(line_of(job, comparison.summary, seconds, verb, object));
+}
+
+}  // namespace simeck
