@@ -272,6 +272,8 @@ Section analysis_section(const Source& source) {
     section.notes = {fmt::format("Input: {}, {} bytes. Seed {}. From {}.", source.text("input"),
                                  source.text("bytes"), source.text("seed"), source.path),
                      conclusion_of(source.results)};
+    section.notes.emplace_back(
+        "Figure numbers are those of Fanfakh, Abduljalil and Al-Qurabat (2024).");
     section.tables.push_back(readable_verdicts(*tests));
     if (const Table* skipped = source.results.table("skipped")) {
         for (size_t row = 0; row < skipped->rows.size(); ++row) {

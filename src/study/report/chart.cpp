@@ -4,9 +4,9 @@
 #include <numeric>
 #include <set>
 
-#include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "study/report/canvas.hpp"
+#include "study/report/ruler.hpp"
 
 namespace simeck {
 namespace {
@@ -34,7 +34,7 @@ std::string stroke(const std::string& path, Style style, size_t index) {
     const bool guide = style == Style::guide;
     return fmt::format(
         R"(<path d="{}" fill="none" stroke="{}" stroke-width="{}" stroke-linejoin="round"{}/>)",
-        path, guide ? Canvas::faint_ink : colour_of(index), style == Style::marked ? 1.8 : 1.2,
+        path, guide ? Canvas::ink : colour_of(index), style == Style::marked ? 1.8 : 1.2,
         guide ? R"( stroke-dasharray="5 4")" : "");
 }
 
@@ -42,78 +42,6 @@ std::string swatch(size_t index) {
     return fmt::format(R"(<rect x="-6" y="-6" width="12" height="12" fill="{}"/>)",
                        colour_of(index));
 }
-
-/// Maps an axis's values onto pixels, and chooses its ticks.
-class Ruler {
-public:
-    Ruler(const Axis& axis, std::vector<double> values, double from, double to)
-        : scale_(axis.scale), from_(from), to_(to) {
-        values.insert(values.end(), axis.covers.begin(), axis.covers.end());
-        std::erase_if(values, [&](double value) { return !shows(value); });
-        if (values.empty()) values = {1};
-        std::sort(values.begin(), values.end());
-        low_ = warp(values.front());
-        high_ = warp(values.back());
-        if (scale_ == Scale::counts || scale_ == Scale::sizes) {
-            tick_at_values(values);
-        } else {
-            tick_at_steps(axis.step);
-        }
-    }
-
-    [[nodiscard]] bool shows(double value) const {
-        return std::abs(value) < 1e18 && (scale_ == Scale::linear || value > 0);
-    }
-    [[nodiscard]] double operator()(double value) const {
-        return from_ + (warp(value) - low_) / (high_ - low_) * (to_ - from_);
-    }
-
-    std::vector<std::pair<double, std::string>> ticks;
-
-private:
-    [[nodiscard]] double base() const { return scale_ == Scale::log10 ? 10 : 2; }
-    [[nodiscard]] double warp(double value) const {
-        return scale_ == Scale::linear ? value : std::log(value) / std::log(base());
-    }
-
-    void tick_at_values(const std::vector<double>& values) {
-        const double padding = high_ > low_ ? 0.04 * (high_ - low_) : 1;
-        low_ -= padding;
-        high_ += padding;
-        for (const double value : values) {
-            std::string label = scale_ == Scale::sizes ? format_size(static_cast<uint64_t>(value))
-                                                       : short_number(value);
-            const double room = from_ < to_ ? Canvas::width_of(label) + 6 : 16;
-            if (ticks.empty() || std::abs((*this)(value)-ticks.back().first) >= room) {
-                ticks.emplace_back((*this)(value), std::move(label));
-            }
-        }
-    }
-
-    void tick_at_steps(double step) {
-        if (high_ - low_ <= 1e-9 * std::max(1e-9, std::abs(high_))) high_ = low_ + 1;
-        if (step == 0 || (high_ - low_) / step > 20) {
-            const double rough = (high_ - low_) / 7;
-            step = std::pow(10, std::floor(std::log10(rough)));
-            step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : rough > step ? 2 : 1;
-            if (scale_ != Scale::linear) step = std::ceil(step);
-            low_ = std::floor(low_ / step + 1e-9) * step;
-            high_ = std::max(low_ + step, std::ceil(high_ / step - 1e-9) * step);
-        }
-        const double first = std::ceil(low_ / step - 1e-9);
-        for (int i = 0; i <= 20 && (first + i) * step <= high_ + 1e-6 * step; ++i) {
-            const double at = (first + i) * step;
-            const double value = scale_ == Scale::linear ? at : std::pow(base(), at);
-            ticks.emplace_back((*this)(value), fmt::format("{:.7g}", value));
-        }
-    }
-
-    Scale scale_;
-    double from_;
-    double to_;
-    double low_ = 0;
-    double high_ = 1;
-};
 
 void draw_series(Canvas& canvas, const Series& series, size_t index, const Ruler& x,
                  const Ruler& y) {
@@ -192,7 +120,7 @@ std::string xy_chart(const Heading& heading, const Axis& x_axis, const Axis& y_a
     Canvas canvas(heading);
     const double top = canvas.top() + 6;
     const double bottom = top + 230;
-    const double left = 74;
+    const double left = 80;
     const double right = Canvas::width - 24;
     const Ruler x(x_axis, xs, left, right);
     const Ruler y(y_axis, ys, bottom, top);
@@ -206,7 +134,7 @@ std::string xy_chart(const Heading& heading, const Axis& x_axis, const Axis& y_a
     }
     canvas.line(left, bottom, right, bottom, Canvas::faint_ink);
     canvas.centred((left + right) / 2, bottom + 35, x_axis.title);
-    canvas.upright(24, (top + bottom) / 2, y_axis.title);
+    canvas.upright(22, (top + bottom) / 2, y_axis.title);
 
     std::vector<LegendEntry> legend;
     size_t index = 0;
@@ -252,6 +180,7 @@ std::string bar_chart(const Heading& heading, const std::string& unit,
             sum += drawable(bars[row].parts[part]);
             canvas.box(start, middle - 0.36 * pitch, x(sum) - start, 0.72 * pitch, colour_of(part));
         }
+        if (unit.ends_with("(%)")) continue;  // every share adds up to 100
         canvas.text(x(sum) + 5, middle + 4, sum > 0 ? short_number(sum) : "-", "",
                     Canvas::faint_ink);
     }

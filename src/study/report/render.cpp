@@ -55,8 +55,26 @@ std::string shown(const Cell& cell) {
 bool holds_numbers(const Table& table, size_t column) {
     return std::all_of(table.rows.begin(), table.rows.end(), [&](const std::vector<Cell>& row) {
         const std::string text = shown(row[column]);
-        return text.empty() || text.find_first_of("0123456789-<") == 0;
+        const bool is_date = text.find(':') != std::string::npos;
+        return text.empty() || (text.find_first_of("0123456789-<") == 0 && !is_date);
     });
+}
+
+/// The terminal's tables put text on the left, so pad the text that is really numbers.
+Table with_numbers_aligned(Table table) {
+    for (size_t column = 0; column < table.columns.size(); ++column) {
+        if (!holds_numbers(table, column)) continue;
+        std::vector<std::string*> texts;
+        for (std::vector<Cell>& row : table.rows) {
+            if (auto* text = std::get_if<std::string>(&row[column])) texts.push_back(text);
+        }
+        if (texts.empty()) continue;
+        texts.push_back(&table.columns[column]);
+        size_t width = 0;
+        for (const std::string* text : texts) width = std::max(width, text->size());
+        for (std::string* text : texts) text->insert(0, width - text->size(), ' ');
+    }
+    return table;
 }
 
 std::string html_table(const Table& table, bool folded) {
@@ -137,7 +155,8 @@ std::string to_text(const Report& report) {
         if (section.tables.empty() && section.notes.empty()) continue;
         std::string block = "== " + escape(section.title) + "\n";
         for (const std::string& note : section.notes) block += escape(note) + "\n";
-        for (const Table& table : section.tables) block += "\n" + to_text(table);
+        for (const Table& table : section.tables)
+            block += "\n" + to_text(with_numbers_aligned(table));
         blocks.push_back(std::move(block));
     }
     return join(blocks, "\n");

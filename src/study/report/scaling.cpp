@@ -1,100 +1,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/error.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "study/report/sections.hpp"
-#include "study/speedup.hpp"
+#include "study/report/studies.hpp"
 
 namespace simeck {
 namespace {
-
-using Rows = std::vector<size_t>;
-
-/// The comparable groups that differ only in size.
-struct Study {
-    std::string label;
-    std::map<uint64_t, Rows> by_size;
-
-    [[nodiscard]] const Rows& largest() const { return by_size.rbegin()->second; }
-};
-
-bool is_set(const Table& table, size_t row, std::string_view column) {
-    return table.number(row, column) != 0;
-}
-
-std::string text_in(const Table& table, size_t row, std::string_view column) {
-    return table.has(column) ? table.text(row, column) : "";
-}
-
-/// A setting in words, or nothing where the row lacks it.
-std::string setting_of(const Table& table, size_t row, std::string_view setting) {
-    std::string value = text_in(table, row, setting);
-    if (value.empty()) return value;
-    if (setting == "weak") return is_set(table, row, setting) ? "weak scaling" : "strong scaling";
-    if (setting == "sync") return value == "true" ? "with fsync" : "no fsync";
-    if (setting == "chunk_size") {
-        return format_size(static_cast<uint64_t>(table.number(row, setting))) + " chunks";
-    }
-    if (setting == "program_version") return "version " + value;
-    const bool plain = setting == "cipher" || setting == "isa" || setting == "cpu" ||
-                       setting == "compiler" || setting == "mpi";
-    return plain ? value : fmt::format("{} {}", setting, value);
-}
-
-std::string settings_of(const Table& table, size_t row,
-                        const std::function<bool(std::string_view)>& wanted) {
-    std::vector<std::string> words;
-    for (const std::string_view setting : speedup_settings) {
-        std::string text = setting_of(table, row, setting);
-        if (!text.empty() && wanted(setting)) words.push_back(std::move(text));
-    }
-    return join(words, ", ");
-}
-
-std::set<std::string> values_of(const Table& table, const Rows& rows, std::string_view column) {
-    std::set<std::string> values;
-    for (const size_t row : rows) values.insert(text_in(table, row, column));
-    return values;
-}
-
-/// Each is labelled by its cipher, and by whatever else tells it from the others.
-std::vector<Study> studies_in(const Table& table) {
-    std::vector<Study> studies;
-    std::map<std::vector<std::string>, size_t> study_of_settings;
-    Rows firsts;
-    for (const Rows& group : comparable_groups(table)) {
-        const auto [entry, is_new] =
-            study_of_settings.try_emplace(settings_key(table, group[0]), studies.size());
-        if (is_new) {
-            studies.emplace_back();
-            firsts.push_back(group[0]);
-        }
-        studies[entry->second].by_size[problem_size_of(table, group[0])] = group;
-    }
-    for (size_t i = 0; i < studies.size(); ++i) {
-        studies[i].label = settings_of(table, firsts[i], [&](std::string_view setting) {
-            return setting == "cipher" || values_of(table, firsts, setting).size() > 1;
-        });
-    }
-    return studies;
-}
-
-std::string size_of(const Table& table, size_t row) {
-    return format_size(problem_size_of(table, row)) +
-           (is_set(table, row, "weak") ? " a worker" : "");
-}
-
-std::string layout_of(const Table& table, size_t row) {
-    const std::string nodes = table.text(row, "nodes");
-    return table.text(row, "ranks") + " × " + table.text(row, "threads") +
-           (nodes == "1" ? "" : " on " + nodes + " nodes");
-}
 
 /// `column` against the number of workers. A bar spans the slowest and the fastest repeat.
 Point point_of(const Table& table, size_t row, std::string_view column, double scale) {
@@ -111,6 +29,10 @@ Point point_of(const Table& table, size_t row, std::string_view column, double s
 
 Axis workers_axis() {
     return {"workers (ranks × threads)", Scale::counts};
+}
+
+Axis efficiency_axis() {
+    return {"efficiency (%)", Scale::linear, {0, 100}};
 }
 
 Axis rate_axis() {
@@ -146,7 +68,7 @@ void add_speedup_figures(Section& section, const Table& table, const std::string
     // Both axes are of one kind, which keeps the ideal straight.
     Axis workers = workers_axis();
     Axis speedup{"speedup", Scale::counts};
-    if (top_ideal <= 8) {
+    if (top_ideal < 8.5) {
         workers = {workers.title, Scale::linear, {}, 1};
         speedup = {speedup.title, Scale::linear, {0}};
     } else {
@@ -155,10 +77,10 @@ void add_speedup_figures(Section& section, const Table& table, const std::string
     section.figures.push_back(
         {"speedup" + suffix, xy_chart({"Speedup", subtitle}, workers, speedup, speedups),
          "Medians. A vertical bar spans the slowest and the fastest repeat."});
-    section.figures.push_back({"efficiency" + suffix,
-                               xy_chart({"Parallel efficiency", subtitle}, workers,
-                                        {"efficiency (%)", Scale::linear, {0}}, efficiencies),
-                               "Speedup as a share of the ideal."});
+    section.figures.push_back(
+        {"efficiency" + suffix,
+         xy_chart({"Parallel efficiency", subtitle}, workers, efficiency_axis(), efficiencies),
+         "Speedup as a share of the ideal."});
 }
 
 void add_curves(Section& section, const Table& table, const Study& study) {
@@ -258,6 +180,14 @@ void add_phases(Section& section, const Table& table, const Study& study, const 
     section.figures.push_back({"phases",
                                phase_chart({"Time by phase and ranks × threads", subtitle}, bars),
                                "The mean over the ranks."});
+    for (Bar& bar : bars) {
+        for (double& part : bar.parts) part = std::max(0.0, part);
+        const double sum = std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0);
+        for (double& part : bar.parts) part *= 100 / sum;
+    }
+    section.figures.push_back(
+        {"phase-shares", bar_chart({"Share of time by phase and ranks × threads", subtitle},
+                                   "share of a rank's time (%)", phase_names(), bars)});
 }
 
 Table readable_rows(const Table& table, const Rows& rows) {
@@ -270,7 +200,7 @@ Table readable_rows(const Table& table, const Rows& rows) {
                       {"nodes", table.text(row, "nodes")},
                       {"ranks", table.text(row, "ranks")},
                       {"threads", table.text(row, "threads")},
-                      {"seconds", fmt::format("{:.4f}", table.number(row, "seconds"))},
+                      {"seconds", fmt::format("{:.6f}", table.number(row, "seconds"))},
                       {"GB/s", fmt::format("{:.3f}", table.number(row, "bytes_per_second") / 1e9)},
                       {"speedup", fmt::format("{:.2f}", table.number(row, "speedup"))},
                       {"efficiency", fmt::format("{:.0f}%", 100 * table.number(row, "efficiency"))},
@@ -308,20 +238,26 @@ Section study_section(const Table& table, const Study& study, const Table* phase
 }
 
 Section overview_section(const Table& table, const std::vector<Study>& studies) {
-    std::vector<Series> lines;
+    std::vector<Series> rates;
+    std::vector<Series> efficiencies;
     for (const Study& study : studies) {
-        lines.push_back({study.label + ", " + size_of(table, study.largest()[0])});
+        rates.push_back({study.label + ", " + size_of(table, study.largest()[0])});
+        efficiencies.push_back(rates.back());
         for (const size_t row : study.largest()) {
-            lines.back().points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
+            rates.back().points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
+            efficiencies.back().points.push_back(point_of(table, row, "efficiency", 100));
         }
     }
     return {.name = "overview",
             .title = "Scaling: every series",
             .figures = {
                 {"throughput",
-                 xy_chart({"Throughput at the largest size"}, workers_axis(), rate_axis(), lines),
-                 "A line follows the fastest layout for each number of workers. Each series has "
-                 "its own baseline and its own section."}}};
+                 xy_chart({"Throughput at the largest size"}, workers_axis(), rate_axis(), rates),
+                 "A line follows the fastest layout for each number of workers."},
+                {"efficiency",
+                 xy_chart({"Parallel efficiency at the largest size"}, workers_axis(),
+                          efficiency_axis(), efficiencies),
+                 "Each series is measured against its own baseline."}}};
 }
 
 }  // namespace
@@ -349,6 +285,7 @@ void check_speedup(const Table& table) {
 void add_scaling(Report& report, const Table& speedup, const Table* phases) {
     const std::vector<Study> studies = studies_in(speedup);
     Rows firsts;
+    firsts.reserve(studies.size());
     for (const Study& study : studies) firsts.push_back(study.largest()[0]);
     for (const char* setting : {"cpu", "build", "compiler", "program_version", "mpi"}) {
         const std::set<std::string> values = values_of(speedup, firsts, setting);
