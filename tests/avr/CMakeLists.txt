@@ -79,6 +79,6 @@ target_link_libraries(avr_bench PRIVATE avr_simulator)
 add_test(NAME "avr: the benchmark's plain C agrees with the assembly" COMMAND avr_bench)
 set_tests_properties("avr: the benchmark's plain C agrees with the assembly" PROPERTIES LABELS avr)
 
-simeck_add_tests(avr_tests LABEL avr LIBRARIES avr_simulator SOURCES
+simeck_add_tests(avr_tests LABEL avr LIBRARIES avr_simulator test_sandbox SOURCES
   library_test.cpp
   sensor_test.cpp)

@@ -5,6 +5,7 @@
 
 #include "avr/variants.hpp"
 #include "core/engine.hpp"
+#include "core/key.hpp"
 #include "core/text.hpp"
 #include "support/catch.hpp"
 
@@ -14,11 +15,8 @@ using namespace simeck::avr;
 namespace {
 
 Bytes from_hex(const std::string& hex) {
-    Bytes bytes(hex.size() / 2);
-    for (size_t i = 0; i < bytes.size(); ++i) {
-        bytes[i] = std::stoul(hex.substr(2 * i, 2), nullptr, 16);
-    }
-    return bytes;
+    const Secret bytes = parse_hex(hex, hex.size() / 2, "a vector");
+    return {bytes.data(), bytes.data() + bytes.size()};
 }
 
 /// All zeros in trial 0, all ones in trial 1, and random after that.

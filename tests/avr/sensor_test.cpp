@@ -1,8 +1,6 @@
-#include <algorithm>
-
 #include "avr/variants.hpp"
 #include "core/text.hpp"
-#include "support/catch.hpp"
+#include "support/sandbox.hpp"
 
 using namespace simeck;
 using namespace simeck::avr;
@@ -11,6 +9,7 @@ namespace {
 
 constexpr size_t eeprom_bytes = 20;
 constexpr size_t counter_digits = 16;
+constexpr size_t line_bytes = 32;
 
 Bytes eeprom_with(uint32_t next_boot) {
     Bytes eeprom{0x9c, 0x01, 0xf2, 0x33, 0x84, 0x55, 0xe6, 0x07,
@@ -50,7 +49,40 @@ private:
     std::mt19937 random_{328};
 };
 
+/// The manual's shell block that holds `word`, as a script.
+std::string manual_block(const Sandbox& box, const std::string& word) {
+    const std::string manual = box.ok("cat \"$SOURCE/docs/avr.md\"").out;
+    const std::string fence = "```sh\n";
+    const size_t start = manual.rfind(fence, manual.find(word)) + fence.size();
+    return manual.substr(start, manual.find("```", start) - start);
+}
+
 }  // namespace
+
+TEST_CASE("two ranks decrypt the sensor's UART bytes to its readings, as the manual says") {
+    const std::string mcu = GENERATE(from_range(mcus));
+    const Sandbox box;
+    // The manual's key is random, and a seeded one keeps the test repeatable.
+    box.ok(manual_block(box, "openssl rand"));
+    REQUIRE(box.read("eeprom.bin") == box.read("sensor.key") + std::string(4, '\0'));
+    REQUIRE(box.read("eeprom.bin").size() == eeprom_bytes);
+    const Bytes eeprom = eeprom_with(0);
+    box.write("sensor.key", text_of(ByteView(eeprom).first(16)));
+
+    // Boot 0 is reset in the middle of its second line.
+    Sensor before(mcu, eeprom);
+    const size_t line_length = before.next_line().size();
+    before.chip.run_until([&] { return before.chip.uart().size() > line_length * 3 / 2; });
+    Sensor after(mcu, before.chip.read_eeprom(eeprom_bytes));
+    for (int line = 0; line < 3; ++line) {
+        after.next_line();
+    }
+    box.write("capture.txt", before.chip.uart() + after.chip.uart());
+
+    box.ok("mpirun() { command $MPIRUN \"$@\"; }\n" + manual_block(box, "basenc"));
+    REQUIRE(after.readings.size() == 3 * line_bytes);
+    CHECK(to_hex(bytes_of(box.read("readings.bin"))) == to_hex(after.readings));
+}
 
 TEST_CASE("the sensor has stored the next boot's number before it sends a byte") {
     const std::string mcu = GENERATE(from_range(mcus));
