@@ -5,6 +5,7 @@ add_library(simeck_core STATIC
   error.cpp
   header.cpp
   key.cpp
+  library.cpp
   numbers.cpp
   padding.cpp
   resume_record.cpp

@@ -1,0 +1,7 @@
+# cmake -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build && build/counter-mode
+cmake_minimum_required(VERSION 3.21)
+project(counter-mode LANGUAGES CXX)
+
+find_package(simeck 1.0 REQUIRED)
+add_executable(counter-mode counter_mode.cpp)
+target_link_libraries(counter-mode PRIVATE simeck::core)
