@@ -14,12 +14,24 @@ add_executable(simeck-mpi
   commands/report.cpp
   commands/selftest.cpp
   commands/verify.cpp
+  completion.cpp
   console.cpp
   job_options.cpp
   job_summary.cpp
   key_options.cpp
   main.cpp
+  man_page.cpp
   prompt.cpp)
 target_include_directories(simeck-mpi PRIVATE .)
 target_link_libraries(simeck-mpi PRIVATE simeck_study CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(simeck-mpi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(NOT CMAKE_CROSSCOMPILING AND NOT SIMECK_SANITIZE)
+  # Alone, since the build itself may be running under srun.
+  set(alone ${CMAKE_COMMAND} -E env SIMECK_MPI_ALONE=1 $<TARGET_FILE:simeck-mpi>)
+  add_custom_command(TARGET simeck-mpi POST_BUILD
+    COMMAND ${alone} --man-page > simeck-mpi.1
+    COMMAND ${alone} --bash-completion > simeck-mpi.bash
+    BYPRODUCTS simeck-mpi.1 simeck-mpi.bash
+    VERBATIM)
+endif()

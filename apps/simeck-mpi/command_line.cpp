@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 
 #include "core/text.hpp"
+#include "manual.hpp"
 #include "study/machine.hpp"
 
 namespace simeck {
@@ -37,7 +38,6 @@ void declare(CLI::App& app, const Option& option) {
         app.add_flag(option.names, **flag, help);
         return;
     }
-    const bool is_positional = !option.names.starts_with('-');
     CLI::Option* added = nullptr;
     if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
         added = app.add_option(option.names, **text, help);
@@ -49,14 +49,14 @@ void declare(CLI::App& app, const Option& option) {
             return true;
         };
         added = app.add_option(option.names, keep, help)->take_all();
-        if (is_positional) added->expected(1, -1)->allow_extra_args();
+        if (is_positional(option)) added->expected(1, -1)->allow_extra_args();
     }
     // An unset shell variable must not turn into a default.
     const auto not_empty = [](const std::string& value) {
         return std::string(value.empty() ? "the value is empty" : "");
     };
     added->check(not_empty)->required(option.required);
-    added->option_text(is_positional ? " " : option.value);
+    added->option_text(is_positional(option) ? " " : option.value);
 }
 
 std::string footer_of(const Description& description) {
@@ -64,6 +64,18 @@ std::string footer_of(const Description& description) {
     footer += "Examples:";
     for (const std::string& example : description.examples) footer.append("\n  ").append(example);
     return footer;
+}
+
+Description describe_program(bool& wants_man_page, bool& wants_completion) {
+    return {.name = "simeck-mpi",
+            .summary = program_summary,
+            .examples = {"simeck-mpi keygen -o my.key",
+                         "mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
+                         "simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
+                         "simeck-mpi encrypt --help"},
+            .options = {{"--man-page", "", "Print the manual, for 'man -l -'", &wants_man_page},
+                        {"--bash-completion", "", "Print the completion script for bash",
+                         &wants_completion}}};
 }
 
 }  // namespace
@@ -85,22 +97,20 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     app.set_version_flag("--version",
                          fmt::format("simeck-mpi {} ({})", program_version(), mpi_version()));
     app.require_subcommand(0, 1);
-    app.footer(
-        "Examples:\n"
-        "  simeck-mpi keygen -o my.key\n"
-        "  mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key\n"
-        "  simeck-mpi decrypt scan.h5 -o back.nii -k my.key\n"
-        "  simeck-mpi encrypt --help\n\n" +
-        wrap(std::string("Exit codes: ") + exit_code_help, 0));
+    bool wants_man_page = false;
+    bool wants_completion = false;
+    const Description program = describe_program(wants_man_page, wants_completion);
+    for (const Option& option : program.options) declare(app, option);
+    app.footer(footer_of(program) + "\n\n" + wrap(std::string("Exit codes: ") + exit_code_help, 0));
 
-    std::vector<Invocation> choices;
+    std::vector<Description> descriptions;
     std::vector<std::string> names;
     for (const auto& command : commands) {
         const Description description = describe_fully(*command, flags);
         CLI::App* sub = app.add_subcommand(description.name, description.summary);
         sub->footer(footer_of(description));
         for (const Option& option : description.options) declare(*sub, option);
-        choices.push_back({command.get(), description});
+        descriptions.push_back(description);
         names.push_back(description.name);
     }
 
@@ -123,8 +133,10 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
         if (cause.starts_with("The ")) cause[0] = 't';
         throw Error(Exit::usage, cause, "see 'simeck-mpi " + first + " --help'");
     }
+    if (wants_man_page) return {.text = man_page(program, descriptions)};
+    if (wants_completion) return {.text = bash_completion(program, descriptions)};
     if (chosen == names.end()) throw Error(no_command);
-    return choices[chosen - names.begin()];
+    return {commands[chosen - names.begin()].get(), descriptions[chosen - names.begin()]};
 }
 
 std::string Session::command_line() const {
