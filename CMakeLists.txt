@@ -8,6 +8,7 @@ option(SIMECK_WERROR "Treat warnings as errors" OFF)
 set(SIMECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Compiler.cmake)
+include(cmake/Conda.cmake)
 
 add_subdirectory(src/core)
 if(NOT SIMECK_CORE_ONLY)
@@ -18,6 +19,10 @@ if(NOT SIMECK_CORE_ONLY)
   add_subdirectory(src/jobs)
   add_subdirectory(src/study)
   add_subdirectory(apps/simeck-mpi)
+endif()
+
+if(NOT SIMECK_SANITIZE)
+  include(cmake/Install.cmake)
 endif()
 
 if(SIMECK_TESTS)

@@ -1,0 +1,23 @@
+# Everything that building, running and testing needs, without root: see docs/install.md.
+name: simeck-mpi
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.21
+  - make
+  - openmpi >=5
+  - hdf5 * nompi*
+  - openssl >=3
+  - zlib
+  - cli11
+  - fmt >=9
+  - nlohmann_json
+  # For the tests only.
+  - catch2 >=3
+  - python
+  - h5py
+  - numpy
+  - cryptography
