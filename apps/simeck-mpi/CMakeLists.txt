@@ -4,6 +4,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 add_executable(simeck-mpi
   command_line.cpp
   commands/analyze.cpp
+  commands/bench.cpp
   commands/decrypt.cpp
   commands/encrypt.cpp
   commands/info.cpp

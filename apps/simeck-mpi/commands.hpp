@@ -17,6 +17,7 @@ std::unique_ptr<Command> list_command();
 std::unique_ptr<Command> rekey_command();
 std::unique_ptr<Command> raw_command();
 std::unique_ptr<Command> selftest_command();
+std::unique_ptr<Command> bench_command();
 std::unique_ptr<Command> analyze_command();
 std::unique_ptr<Command> report_command();
 
@@ -33,6 +34,7 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
              rekey_command,
              raw_command,
              selftest_command,
+             bench_command,
              analyze_command,
              report_command,
          }) {

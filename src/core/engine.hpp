@@ -55,6 +55,8 @@ public:
     [[nodiscard]] const Cipher& cipher() const;
     /// The kernel and ISA that do the bulk of a CTR message of this length.
     [[nodiscard]] KernelChoice choice_for(size_t bytes) const;
+    /// The blocks that a long message's kernel works on at once.
+    [[nodiscard]] size_t batch_blocks() const;
     /// An engine that makes each CTR byte with another kernel than this one does in a call of the
     /// same counter and length.
     [[nodiscard]] Engine witness() const;

@@ -154,6 +154,10 @@ KernelChoice Engine::choice_for(size_t bytes) const {
     return {kernel, kernel == Kernel::scalar ? Isa::portable : isa_};
 }
 
+size_t Engine::batch_blocks() const {
+    return routines(next_step(MiB, 0).kernel).batch_blocks;
+}
+
 Engine::Step Engine::plan(size_t blocks, uint64_t counter) const {
     if (kernel_ != Kernel::automatic && kernel_ != Kernel::lanes) return {kernel_, blocks};
 

@@ -3,6 +3,7 @@ add_library(simeck_study STATIC
   speedup.cpp
   text_table.cpp)
 target_link_libraries(simeck_study PUBLIC simeck_jobs)
+add_subdirectory(bench)
 
 # `report` compares speeds only between files whose build is described alike.
 string(STRIP "${CMAKE_BUILD_TYPE} ${SIMECK_SANITIZE} ${CMAKE_CXX_FLAGS}" build_description)

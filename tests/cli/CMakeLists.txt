@@ -1,4 +1,5 @@
 simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   analyze_test.cpp
+  bench_test.cpp
   keys_test.cpp
   report_test.cpp)

@@ -1,0 +1,101 @@
+#include "study/bench/bench.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "commands.hpp"
+#include "core/numbers.hpp"
+#include "core/text.hpp"
+#include "store/platform.hpp"
+#include "store/results_file.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr unsigned most_sweep_threads = 1024;
+
+class Bench : public Command {
+public:
+    Description describe() override {
+        return {
+            .name = "bench",
+            .summary = "Time each cipher and kernel on one core, beside OpenSSL",
+            .details =
+                "Times CTR in memory, with the key already expanded. Lists may repeat or hold "
+                "commas. Without --cipher, --kernel and --size it also reruns the papers' tables.",
+            .examples =
+                {"simeck-mpi bench -o bench.h5",
+                 "simeck-mpi bench --cipher simeck64/128 --kernel lanes4,sliced --size 256K",
+                 "simeck-mpi bench --kernel auto --isa sse2,avx2 --json"},
+            .options = {
+                {"--cipher", "NAME", "Ciphers to time (default: all)", &ciphers_},
+                {"--kernel", "NAME", "Kernels to time (default: all)", &kernels_},
+                {"--isa", "NAME", "Instruction sets to time (default: the best)", &isas_},
+                {"--size", "SIZE", "Message sizes, up to 256M (default: 64 to 256K)", &sizes_},
+                {"--papers", "", "Rerun the papers' tables even with those options", &papers_},
+                {"-t,--threads", "N",
+                 "Where the papers' sweep over threads ends (default: twice the CPUs)", &threads_},
+                {"--seconds", "N", "How long to time; 0 takes three turns (default: 5)", &seconds_},
+                {"-o,--output", "FILE", "Also write the tables as HDF5", &output_},
+                {"-f,--force", "", "Replace an existing output", &force_}}};
+    }
+
+    void run(Session& session) override {
+        Console& console = session.console;
+        const BenchPlan plan = make_plan();
+        std::optional<ResultsFile> file;
+        if (!output_.empty()) file.emplace(output_, force_, console);
+
+        Results results = run_bench(plan, console);
+        results.fields.emplace_back("command", session.command_line());
+        if (file) file->save(results);
+        console.print(bench_text(results));
+
+        // The first table has one name in HDF5 and another in JSON.
+        results.tables.front().name = "results";
+        console.json(results);
+        if (file) console.summarize("wrote " + quote(output_));
+    }
+
+private:
+    [[nodiscard]] BenchPlan make_plan() const {
+        BenchPlan plan;
+        for (const auto& name : parse_list(ciphers_, "--cipher"))
+            plan.ciphers.push_back(&parse_cipher(name));
+        for (const auto& name : parse_list(kernels_, "--kernel"))
+            plan.kernels.push_back(parse_kernel(name));
+        for (const auto& name : parse_list(isas_, "--isa")) plan.isas.push_back(parse_isa(name));
+        for (const auto& text : parse_list(sizes_, "--size")) {
+            plan.sizes.push_back(parse_size(text, "--size"));
+            if (plan.sizes.back() == 0 || plan.sizes.back() > largest_bench_size) {
+                throw Error(Exit::usage, "--size " + quote(text) + " is out of range",
+                            "give from 1 byte to " + format_size(largest_bench_size) +
+                                "; 'simeck-mpi scale' times larger inputs");
+            }
+        }
+        plan.papers = papers_ || (ciphers_.empty() && kernels_.empty() && sizes_.empty());
+        plan.seconds = static_cast<double>(parse_count(seconds_, "--seconds", 0, 3600));
+        plan.most_threads = threads_.empty()
+                                ? std::min<size_t>(2 * allowed_cpus().size(), most_sweep_threads)
+                                : parse_count(threads_, "--threads", 1, most_sweep_threads);
+        return plan;
+    }
+
+    std::vector<std::string> ciphers_;
+    std::vector<std::string> kernels_;
+    std::vector<std::string> isas_;
+    std::vector<std::string> sizes_;
+    std::string threads_;
+    std::string seconds_ = "5";
+    std::string output_;
+    bool papers_ = false;
+    bool force_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() {
+    return std::make_unique<Bench>();
+}
+
+}  // namespace simeck
