@@ -22,11 +22,11 @@ Bytes answer_bytes(std::string_view hex) {
     return bytes;
 }
 
-/// Two batches of distinct blocks, so that a mix-up of lanes or a bad counter step shows.
+/// The blocks all differ, so that a mix-up of lanes or a bad counter step shows.
 bool agrees(const kernels::Routines& kernel, const kernels::Routines& scalar,
             const Schedule& schedule, size_t block_bytes) {
-    constexpr size_t batches = 2;
-    constexpr kernels::Counter first{0x9e3779b97f4a7c00, 0xbf58476d1ce4e5b9};
+    constexpr size_t batches = kernels::telling_batches;
+    constexpr kernels::Counter first{0x9e3779b97f4a1c00, 0xbf58476d1ce4e5b9};
     const size_t blocks = batches * kernel.batch_blocks;
     Bytes plaintext(blocks * block_bytes);
     for (size_t i = 0; i < plaintext.size(); ++i) plaintext[i] = i % 251;

@@ -173,14 +173,24 @@ Engine::Step Engine::plan(size_t blocks, uint64_t counter) const {
             blocks = head;
         }
     }
+
+    const auto shift = static_cast<unsigned>(std::countr_zero(narrow));
+    const size_t pairs = (blocks + narrow - 1) >> shift;
+    // A batch of one or two pairs mostly waits on itself, so batches of three replace it if they
+    // can.
+    if (kernel_ == Kernel::automatic && pairs > 4 && pairs < 16 &&
+        (pairs % 4 == 1 || pairs % 4 == 2)) {
+        const size_t threes = std::min(4 - pairs % 4, pairs / 3);
+        return {Kernel::lanes3, std::min(blocks, threes * 3 * narrow)};
+    }
     if (blocks >= wide) return {Kernel::lanes4, blocks & ~(wide - 1)};
 
     // The AVX2 paper's Algorithm 1 fills the widest batch it can, and pads a last narrow one.
     // One padded batch is quicker than those two calls, and `auto` takes that.
-    const auto shift = static_cast<unsigned>(std::countr_zero(narrow));
-    if (kernel_ == Kernel::lanes && blocks >= narrow)
+    if (kernel_ == Kernel::lanes && blocks >= narrow) {
         return {lanes_of_width(blocks >> shift), blocks & ~(narrow - 1)};
-    return {lanes_of_width((blocks + narrow - 1) >> shift), blocks};
+    }
+    return {lanes_of_width(pairs), blocks};
 }
 
 Engine::Step Engine::next_step(size_t blocks, uint64_t counter) const {

@@ -49,7 +49,7 @@ size_t register_bytes(Isa isa) {
     return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : isa == Isa::portable ? 8 : 16;
 }
 
-/// The bytes of one batch; for an adaptive kernel, past the last length at which its plan changes.
+/// The bytes of one batch; for an adaptive kernel, of its widest.
 size_t batch_bytes(const Cipher& cipher, KernelChoice choice) {
     const size_t pair = 2 * register_bytes(choice.isa) * (cipher.block_bytes == 6 ? 3 : 4) / 4;
     switch (choice.kernel) {
@@ -185,6 +185,18 @@ TEST_CASE("every kernel equals scalar at every length around its batch") {
             if (!reference.same_ctr(engine, 0, size, size % 61)) wrong.push_back(size);
             if (size % block == 0 && !reference.same_ecb(engine, size, size % 61))
                 wrong.push_back(size);
+        }
+        CHECK(wrong == std::vector<size_t>{});
+    });
+}
+
+TEST_CASE("every kernel equals scalar at every number of batches up to twenty") {
+    for_every_kernel([](const Reference& reference, const Engine& engine, size_t batch) {
+        std::vector<size_t> wrong;
+        for (size_t batches = 1; batches <= 20; ++batches) {
+            // The first counter goes through the steps that `sliced` tells apart.
+            const size_t first_block = batches % 4 * batch / engine.cipher().block_bytes;
+            if (!reference.same_ctr(engine, first_block, batches * batch)) wrong.push_back(batches);
         }
         CHECK(wrong == std::vector<size_t>{});
     });

@@ -1,13 +1,13 @@
 // AVX-512 F and BW. The compiler finds the rotations and the ternary logic by itself, so this file
-// has no intrinsics, and the tests can also build it for a CPU without AVX-512.
+// has no 512-bit intrinsics, and the tests can also build it for a CPU with only AVX2.
+#include "core/kernels/avx2_base.hpp"
 #include "core/kernels/kernel_set.hpp"
 
 namespace simeck::kernels {
 namespace {
 
-struct Avx512 : IsaDefaults {
+struct Avx512 : Avx2Base {
     static constexpr size_t bytes = 64;
-    static constexpr bool shuffles_bytes = true;
     static constexpr bool rotates = true;
 };
 

@@ -28,6 +28,8 @@ struct Routines {
 
 inline constexpr unsigned max_width = 4;
 inline constexpr size_t max_batch_bytes = 1024;
+/// A CTR call of this many batches takes every path of a kernel.
+inline constexpr size_t telling_batches = 20;
 
 /// One cipher on one ISA.
 struct KernelSet {

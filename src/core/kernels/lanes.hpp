@@ -11,59 +11,118 @@ template <class Isa, class Round, size_t Width>
 struct Lanes {
     using P = Pair<Isa, Round::word_bits>;
     using W = typename P::W;
+    using One = Word<Round::word_bits>;
 
-    template <bool Forward>
-    SIMECK_INLINE static void round(const Schedule& schedule, unsigned i, P (&pairs)[Width]) {
-        const W key = W::key(schedule.keys[Forward ? i : schedule.rounds - 1 - i]);
+    static constexpr size_t blocks = Width * P::blocks;
+
+    /// Speck's round is a few instructions on whole general registers, and the vector pipes leave
+    /// the integer ones idle. So in bulk, the widest kernel takes some more blocks along in those.
+    static constexpr size_t riders = Width == max_width && One::bits == 64 ? Isa::riders : 0;
+
+    template <size_t Riders>
+    struct Batch {
+        P pairs[Width];
+        struct {
+            One x;
+            One y;
+        } riders[Riders + 1];  // an array cannot be empty
+    };
+
+    template <bool Forward, size_t Riders>
+    SIMECK_INLINE static void round(const Schedule& schedule, const uint64_t& key,
+                                    Batch<Riders>& batch) {
+        const W keys = W::key(key);
         unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
             if constexpr (Forward) {
-                Round::forward(pairs[J].x, pairs[J].y, key, schedule);
+                Round::forward(batch.pairs[J].x, batch.pairs[J].y, keys, schedule);
             } else {
-                Round::backward(pairs[J].x, pairs[J].y, key, schedule);
+                Round::backward(batch.pairs[J].x, batch.pairs[J].y, keys, schedule);
             }
+            if constexpr (Riders > 0) Isa::pin(batch.pairs[J].y.v);
+        });
+        if constexpr (Riders > 0) ride(schedule, key, batch);
+    }
+
+    template <size_t Riders>
+    SIMECK_INLINE static void ride(const Schedule& schedule, const volatile uint64_t& key,
+                                   Batch<Riders>& batch) {
+        // The key is read anew, or the compiler feeds the broadcast from a general register.
+        const One again = One::of(key);
+        unrolled<Riders>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+            Round::forward(batch.riders[J].x, batch.riders[J].y, again, schedule);
+            asm volatile("" : "+r"(batch.riders[J].x.value), "+r"(batch.riders[J].y.value));
         });
     }
 
     /// Two rounds at a time, so that a Feistel swap costs no moves.
-    template <bool Forward>
-    SIMECK_INLINE static void rounds(const Schedule& schedule, P (&pairs)[Width]) {
-        unsigned i = 0;
-        for (; i + 2 <= schedule.rounds; i += 2) {
-            round<Forward>(schedule, i, pairs);
-            round<Forward>(schedule, i + 1, pairs);
+    template <bool Forward, size_t Riders>
+    SIMECK_INLINE static void rounds(const Schedule& schedule, Batch<Riders>& batch) {
+        const size_t count = schedule.rounds;
+        const auto key = [&](size_t i) SIMECK_INLINE_LAMBDA {
+            return schedule.keys + (Forward ? i : count - 1 - i);
+        };
+        for (size_t i = 0; i != (count & ~size_t{1}); i += 2) {
+            round<Forward>(schedule, *key(i), batch);
+            round<Forward>(schedule, *key(i + 1), batch);
         }
-        if (i < schedule.rounds) round<Forward>(schedule, i, pairs);
+        if (count % 2 != 0) round<Forward>(schedule, *key(count - 1), batch);
+    }
+
+    template <size_t Riders>
+    SIMECK_INLINE static void stream(const Schedule& schedule, Counter first, uint8_t* data,
+                                     size_t passes) {
+        W next = W::all(first.y) + P::block_numbers();
+        for (; passes > 0; --passes, first.y += blocks + Riders) {
+            Batch<Riders> batch;
+            unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+                batch.pairs[J] = {W::all(first.x), next};
+                next = next + W::all(P::blocks + (J + 1 == Width ? Riders : 0));
+            });
+            unrolled<Riders>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+                batch.riders[J] = {One::of(first.x), One::of(first.y + blocks + J)};
+            });
+            rounds<true>(schedule, batch);
+            unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+                batch.pairs[J].template store<true>(data);
+                data += P::bytes;
+            });
+            unrolled<Riders>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+                (One::load(data) ^ batch.riders[J].y).store(data);
+                (One::load(data + 8) ^ batch.riders[J].x).store(data + 8);
+                data += 16;
+            });
+        }
     }
 
     static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
-        W next = W::all(first.y) + P::block_numbers();
-        for (; batches > 0; --batches, data += Width * P::bytes) {
-            P pairs[Width];
-            unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                pairs[J] = {W::all(first.x), next};
-                next = next + W::all(P::blocks);
-            });
-            rounds<true>(schedule, pairs);
-            unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                pairs[J].template store<true>(data + J * P::bytes);
-            });
+        if constexpr (riders > 0) {
+            // The riders of `blocks` passes add up to `riders` whole batches.
+            static_assert(blocks + riders <= telling_batches);
+            const size_t groups = batches / (blocks + riders);
+            const size_t done = groups * (blocks + riders);
+            stream<riders>(schedule, first, data, groups * blocks);
+            first.y += done * blocks;
+            data += done * Width * P::bytes;
+            batches -= done;
         }
+        stream<0>(schedule, first, data, batches);
     }
 
     template <bool Forward>
     static void ecb(const Schedule& schedule, uint8_t* data, size_t batches) {
         for (; batches > 0; --batches, data += Width * P::bytes) {
-            P pairs[Width];
-            unrolled<Width>([&]<size_t J>()
-                                SIMECK_INLINE_LAMBDA { pairs[J] = P::load(data + J * P::bytes); });
-            rounds<Forward>(schedule, pairs);
+            Batch<0> batch;
             unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                pairs[J].template store<false>(data + J * P::bytes);
+                batch.pairs[J] = P::load(data + J * P::bytes);
+            });
+            rounds<Forward>(schedule, batch);
+            unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
+                batch.pairs[J].template store<false>(data + J * P::bytes);
             });
         }
     }
 
-    static constexpr Routines routines{Width * P::blocks, ctr, ecb<true>, ecb<false>};
+    static constexpr Routines routines{blocks, ctr, ecb<true>, ecb<false>};
 };
 
 }  // namespace simeck::kernels

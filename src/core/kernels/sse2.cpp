@@ -6,6 +6,7 @@ namespace {
 struct Sse2 : IsaDefaults {
     static constexpr size_t bytes = 16;
     static constexpr unsigned registers = 16;
+    static constexpr size_t riders = 3;
 
     template <class V>
     SIMECK_INLINE static void pin(V& value) {

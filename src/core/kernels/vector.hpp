@@ -16,8 +16,12 @@ struct IsaDefaults {
     static constexpr bool shuffles_bytes = false;
     /// Whether one instruction rotates a 32-bit or 64-bit lane.
     static constexpr bool rotates = false;
+    /// Whether it has `substitute(vector, sbox)`, which beats a look-up of each byte.
+    static constexpr bool substitutes = false;
+    /// The Speck blocks that fit in general registers beside the vectors' work.
+    static constexpr size_t riders = 0;
     /// The batches after which `sliced` has repaid the slicing of its round keys.
-    static constexpr size_t sliced_from_batches = 3;
+    static constexpr size_t sliced_from_batches = 2;
 
     template <unsigned Count, class V>
     SIMECK_INLINE static V rotate_lanes(V v) {
@@ -80,9 +84,14 @@ struct Words {
     }
 
     [[nodiscard]] SIMECK_INLINE Words substituted(const uint8_t* sbox) const {
-        Words result = *this;
-        for (size_t i = 0; i < count; ++i) result.v[i] = Word<Bits>{v[i]}.substituted(sbox).value;
-        return result;
+        if constexpr (Isa::substitutes) {
+            return cut(Isa::substitute(v, sbox));
+        } else {
+            Words result = *this;
+            for (size_t i = 0; i < count; ++i)
+                result.v[i] = Word<Bits>{v[i]}.substituted(sbox).value;
+            return result;
+        }
     }
 
 private:
