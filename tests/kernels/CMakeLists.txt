@@ -67,8 +67,11 @@ if(NOT SIMECK_FOR_X86_64)
 endif()
 
 find_program(QEMU_X86_64 qemu-x86_64)
+if(TARGET simeck-mpi)
+  set(program $<TARGET_FILE:simeck-mpi>)
+endif()
 kernel_test(emulated "a CPU without AVX2" NEEDS QEMU_X86_64
-            COMMAND ${here}/old-cpu-test $<TARGET_FILE:kernel_tests>)
+            COMMAND ${here}/old-cpu-test $<TARGET_FILE:kernel_tests> ${program})
 
 # The 512-bit source with AVX2's flags, so that the compiler lowers it. These two objects define
 # all that their namesakes in the library do, so the linker leaves those out.
