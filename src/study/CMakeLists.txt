@@ -25,6 +25,7 @@ target_sources(simeck_study PRIVATE
   analyze/statistics.cpp
   report/analysis.cpp
   report/chart.cpp
+  report/kernels.cpp
   report/render.cpp
   report/report.cpp
   report/scaling.cpp)

@@ -57,99 +57,6 @@ void merge(Results& merged, const Source& source) {
     }
 }
 
-std::string kernel_of(const Table& bench, size_t row) {
-    const std::string isa = bench.text(row, "isa");
-    return bench.text(row, "kernel") + (isa.empty() ? "" : " " + isa);
-}
-
-/// Returns the row of the cipher's fastest kernel at its largest size.
-size_t add_cipher_figures(Section& section, const Table& bench, const std::vector<size_t>& rows,
-                          const std::string& machine) {
-    const auto size = [&](size_t row) { return bench.number(row, "size"); };
-    const auto rate = [&](size_t row) { return bench.number(row, "bytes_per_second"); };
-    std::vector<size_t> ranked = rows;
-    std::stable_sort(ranked.begin(), ranked.end(), [&](size_t a, size_t b) {
-        return std::pair(size(a), rate(a)) > std::pair(size(b), rate(b));
-    });
-    const size_t best = ranked[0];
-    const std::string cipher = bench.text(best, "cipher");
-    std::vector<Bar> bars;
-    std::vector<Series> lines;
-    std::map<std::string, std::string> fastest_of_kernel;
-    for (const size_t row : ranked) {
-        const std::string name = kernel_of(bench, row);
-        if (size(row) == size(best)) bars.push_back({name, {bench.number(row, "cycles_per_byte")}});
-        if (fastest_of_kernel.try_emplace(bench.text(row, "kernel"), name).second) {
-            lines.push_back({name});
-        }
-        for (Series& line : lines) {
-            if (line.name == name) line.points.push_back({size(row), rate(row) / 1e9});
-        }
-    }
-    if (bars.size() < 2) return best;
-    const std::string largest = format_size(static_cast<uint64_t>(size(best)));
-    section.figures.push_back(
-        {"cycles-" + cipher,
-         bar_chart({"Cycles per byte by kernel: " + cipher, largest + " on " + machine},
-                   "cycles per byte (less is faster)", {}, bars)});
-    if (size(ranked.back()) != size(best)) {
-        section.figures.push_back(
-            {"throughput-" + cipher,
-             xy_chart({"Throughput by size: " + cipher, machine}, {"size", Scale::sizes},
-                      {"throughput (GB/s)", Scale::linear, {0}}, lines),
-             "Each kernel with the instruction set that is fastest at the largest size."});
-    }
-    return best;
-}
-
-Section bench_section(const Source& source, const Table& bench) {
-    Section section{"kernels", "Kernel speed: " + source.path};
-    const std::string machine = source.text("cpu", "an unknown CPU");
-    section.notes.push_back("One core of " + machine + ". Throughput is the median.");
-    Table readable{"every kernel and size"};
-    std::map<std::string, std::vector<size_t>> by_cipher;
-    for (size_t row = 0; row < bench.rows.size(); ++row) {
-        const double size = bench.number(row, "size");
-        const double rate = bench.number(row, "bytes_per_second");
-        if (!(size >= 0 && size < 1e18 && rate >= 0)) {
-            throw Error(Exit::damaged,
-                        fmt::format("row {} of table 'bench' has no valid size and speed", row + 1),
-                        "give a file that simeck-mpi wrote");
-        }
-        by_cipher[bench.text(row, "cipher")].push_back(row);
-        readable.add(
-            {{"cipher", bench.text(row, "cipher")},
-             {"kernel", bench.text(row, "kernel")},
-             {"isa", bench.text(row, "isa")},
-             {"size", format_size(static_cast<uint64_t>(size))},
-             {"GB/s", fmt::format("{:.3f}", rate / 1e9)},
-             {"cycles/byte", fmt::format("{:.2f}", bench.number(row, "cycles_per_byte"))}});
-    }
-    section.tables.push_back(std::move(readable));
-    std::vector<size_t> winners;
-    winners.reserve(by_cipher.size());
-    for (const auto& entry : by_cipher) {
-        winners.push_back(add_cipher_figures(section, bench, entry.second, machine));
-    }
-    std::sort(winners.begin(), winners.end(), [&](size_t a, size_t b) {
-        return bench.number(a, "bytes_per_second") > bench.number(b, "bytes_per_second");
-    });
-    std::vector<Bar> bars;
-    bars.reserve(winners.size());
-    for (const size_t row : winners) {
-        bars.push_back({bench.text(row, "cipher") + ", " + kernel_of(bench, row),
-                        {bench.number(row, "cycles_per_byte")}});
-    }
-    if (bars.size() > 1 || section.figures.empty()) {
-        section.figures.insert(
-            section.figures.begin(),
-            {"cycles", bar_chart({"Cycles per byte: each cipher's fastest kernel",
-                                  "the largest size on " + machine},
-                                 "cycles per byte (less is faster)", {}, bars)});
-    }
-    return section;
-}
-
 Section container_section(const Source& source) {
     Section section{"container", "Container: " + source.path};
     const Table* timing = source.results.table("timing");
@@ -262,6 +169,10 @@ Report make_report(const std::vector<Source>& sources) {
         const Table* speedup = source.results.table("speedup");
         if (source.kind() == "scale" && (speedup == nullptr || speedup->rows.empty())) {
             report.warnings.push_back(quote(source.path) + " holds no finished measurement");
+        } else if (source.text("complete") == "false") {
+            report.warnings.push_back(
+                quote(source.path) +
+                " is from a study that was cut short, and lacks some configurations");
         }
     }
     for (Table& table : merged.tables) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "store/results.hpp"
+#include "store/results_file.hpp"
 
 namespace simeck {
 
@@ -18,7 +18,9 @@ struct Source {
         return cell != nullptr ? to_text(*cell) : missing;
     }
     /// "scale", "bench", "analyze" or "container".
-    [[nodiscard]] std::string kind() const { return text("kind", "container"); }
+    [[nodiscard]] std::string kind() const {
+        return text("format") == results_format ? text("kind", "results") : "container";
+    }
 };
 
 struct Figure {
