@@ -38,20 +38,15 @@ struct Lanes {
             } else {
                 Round::backward(batch.pairs[J].x, batch.pairs[J].y, keys, schedule);
             }
-            if constexpr (Riders > 0) Isa::pin(batch.pairs[J].y.v);
+            if constexpr (J < Riders) ride(schedule, key, batch.riders[J].x, batch.riders[J].y);
         });
-        if constexpr (Riders > 0) ride(schedule, key, batch);
     }
 
-    template <size_t Riders>
-    SIMECK_INLINE static void ride(const Schedule& schedule, const volatile uint64_t& key,
-                                   Batch<Riders>& batch) {
-        // The key is read anew, or the compiler feeds the broadcast from a general register.
-        const One again = One::of(key);
-        unrolled<Riders>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-            Round::forward(batch.riders[J].x, batch.riders[J].y, again, schedule);
-            asm volatile("" : "+r"(batch.riders[J].x.value), "+r"(batch.riders[J].y.value));
-        });
+    /// The key is read anew, or the compiler feeds the broadcast from a general register.
+    SIMECK_INLINE static void ride(const Schedule& schedule, const volatile uint64_t& key, One& x,
+                                   One& y) {
+        Round::forward(x, y, One::of(key), schedule);
+        asm volatile("" : "+r"(x.value), "+r"(y.value));
     }
 
     /// Two rounds at a time, so that a Feistel swap costs no moves.
@@ -97,7 +92,7 @@ struct Lanes {
     static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
         if constexpr (riders > 0) {
             // The riders of `blocks` passes add up to `riders` whole batches.
-            static_assert(blocks + riders <= telling_batches);
+            static_assert(riders <= Width && blocks + riders <= telling_batches);
             const size_t groups = batches / (blocks + riders);
             const size_t done = groups * (blocks + riders);
             stream<riders>(schedule, first, data, groups * blocks);
