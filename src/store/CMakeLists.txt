@@ -20,6 +20,10 @@ add_library(simeck_store STATIC
   stop.cpp
   tree_files.cpp)
 target_link_libraries(simeck_store PUBLIC simeck::core fmt::fmt Threads::Threads PRIVATE HDF5::HDF5)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Its fmt/core.h may lack fmt::format. In older ones, that header alone compiles much faster.
+  target_compile_options(simeck_store PUBLIC "SHELL:-include fmt/format.h")
+endif()
 if(HDF5_IS_PARALLEL)
   # Its headers include mpi.h, though the payload never goes through MPI-IO.
   target_link_libraries(simeck_store PRIVATE MPI::MPI_CXX)
