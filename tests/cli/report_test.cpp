@@ -53,6 +53,9 @@ assert ran.stdout.count('oversubscribed') == 1 and not ran.stderr
 for plot in 'speedup-1073741824', 'efficiency-1073741824', 'layouts':
     assert 'oversubscribed' in open(f'plots/scaling-{plot}.svg').read()
 
+job('cut.h5', [(1, 1, 1, 4.0)], fields=dict(complete='false'))
+assert 'cut short' in report('cut.h5').stderr
+
 job('w1.h5', [(1, 1, 1, 4.0)], weak=True)
 job('w4.h5', [(4, 4, 1, 5.0)], weak=True)
 assert np.allclose([r['efficiency'] for r in merged('w1.h5', 'w4.h5', '4.h5')], [1, .8, 1])
@@ -109,6 +112,17 @@ assert zlib.crc32(png[37:-16]) == int.from_bytes(png[-16:-12], 'big')
 rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(512, 513)
 assert (rows[:, 1:] == h5py.File('a.h5')['encrypted_image'][:]).all()
 )");
+}
+
+TEST_CASE("report draws what bench and encrypt really write") {
+    const Sandbox box;
+    box.write_random("plain", 100'000);
+    box.ok("simeck-mpi encrypt plain -k k -o c.h5");
+    box.ok("simeck-mpi bench --cipher simeck64/128 --size 64 --size 1K --seconds 0 -o b.h5");
+    box.ok("simeck-mpi report b.h5 c.h5 --csv out --svg out").says("cycles/byte").says("cipher_s");
+    CHECK(box.ok("cd out; echo *").out ==
+          "bench.csv container-phases.svg kernels-cycles-simeck64_128.svg kernels-cycles.svg "
+          "kernels-throughput-simeck64_128.svg kernels-throughput.svg timing.csv\n");
 }
 
 TEST_CASE("report refuses bad input before it writes anything") {

@@ -155,7 +155,7 @@ private:
                 add(side + (density ? "_density" : "_histogram"),
                     xy_chart(heading((density ? "Probability density, " : "Histogram, ") + side,
                                      side == "plain"),
-                             {"byte value", Scale::linear, {-2, 257}, 32},
+                             {"byte value", Scale::linear, {256}, 32},
                              {density ? "probability" : "count", Scale::linear, {0}},
                              {counts, level("uniform", mean_of(counts), counts)}),
                     density ? "Figure 3 (d–f) of the 2024 paper." : "Figure 4 of the 2024 paper.");
@@ -167,7 +167,7 @@ private:
         const Series encrypted = series_of("encrypted", Style::dots, data, "block", "encrypted");
         const double random = data.number(0, "random");
         add("entropy",
-            xy_chart(heading("Entropy of 256-byte blocks"), {"block", Scale::linear, {}, 128},
+            xy_chart(heading("Entropy of 256-byte blocks"), {"block"},
                      {"bits per byte", Scale::linear, {8}},
                      {encrypted, series_of("plain", Style::dots, data, "block", "plain"),
                       level(fmt::format("random bytes ({:.3f})", random), random, encrypted)}),

@@ -26,11 +26,9 @@ public:
 
     explicit Canvas(const Heading& heading) : title_(heading.title) {
         text(margin, 26, shortened(heading.title, 60), R"(font-size="15" font-weight="600")");
-        // A subtitle says what was measured, so it wraps rather than loses its end.
-        for (std::string_view rest = heading.subtitle; !rest.empty(); top_ += 15) {
-            const size_t cut = rest.size() <= 84 ? rest.size() : rest.rfind(' ', 84);
-            text(margin, top_ - 2, shortened(rest.substr(0, cut), 84), "", faint_ink);
-            rest.remove_prefix(cut < rest.size() ? cut + 1 : rest.size());
+        for (const std::string& words : wrapped(heading.subtitle, 80)) {
+            text(margin, top_ - 2, words, "", faint_ink);
+            top_ += 15;
         }
     }
 
@@ -41,6 +39,19 @@ public:
         if (text.size() <= most) return std::string(text);
         while (most > 0 && (text[most] & 0xc0) == 0x80) --most;
         return std::string(text.substr(0, most)) + "…";
+    }
+
+    /// For labels that say what was measured, and so must not lose their ends.
+    static std::vector<std::string> wrapped(std::string_view text, size_t most) {
+        std::vector<std::string> lines;
+        while (!text.empty()) {
+            const size_t cut = text.size() <= most
+                                   ? text.size()
+                                   : text.find(' ', std::min(text.rfind(' ', most), most));
+            lines.push_back(shortened(text.substr(0, cut), most));
+            text.remove_prefix(cut < text.size() ? cut + 1 : text.size());
+        }
+        return lines;
     }
 
     /// Where the room under the heading starts.
@@ -75,14 +86,15 @@ public:
     std::string finish(double bottom, const std::vector<LegendEntry>& legend = {}) {
         double x = width;
         for (const LegendEntry& entry : legend) {
-            const std::string name = shortened(entry.name, 74);
+            const std::string& name = entry.name;
             if (x + 26 + width_of(name) > width - margin) {
                 x = margin;
                 bottom += 18;
             }
             add(fmt::format(R"svg(<g transform="translate({:.1f} {:.1f})">{}</g>)svg", x + 10,
                             bottom - 4, entry.sample));
-            text(x + 26, bottom, name);
+            bottom -= 15;
+            for (const std::string& words : wrapped(name, 74)) text(x + 26, bottom += 15, words);
             x += 38 + width_of(name);
         }
         return fmt::format(

@@ -114,7 +114,9 @@ Section bench_section(const Source& source, const Table& bench) {
     }
     Section section{"kernels", "Kernel speed: " + source.path};
     const std::string machine = source.text("cpu", "an unknown CPU");
-    section.notes.push_back("One core of " + machine + ". Throughput is the median.");
+    section.notes.push_back(
+        "One core of " + machine +
+        ". Throughput is the median turn's, and cycles per byte the best turn's.");
     std::vector<size_t> winners;
     for (const size_t row : rows) {
         const std::vector<size_t>& same = by_cipher[bench.text(row, "cipher")];

@@ -54,7 +54,8 @@ private:
 
     void tick_at_steps(double step) {
         if (high_ - low_ <= 1e-9 * std::max(1e-9, std::abs(high_))) high_ = low_ + 1;
-        if (step == 0 || (high_ - low_) / step > 20) {
+        const bool axis_step = step > 0 && (high_ - low_) / step <= 20;
+        if (!axis_step) {
             const double rough = (high_ - low_) / (scale_ == Scale::log2 ? 11 : 7);
             step = std::pow(10, std::floor(std::log10(rough)));
             step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : rough > step ? 2 : 1;
@@ -64,6 +65,9 @@ private:
             low_ = std::floor(low_ / unit + 1e-9) * unit;
             high_ = std::max(low_ + unit, std::ceil(high_ / unit - 1e-9) * unit);
         }
+        const double padding = axis_step ? 0.02 * (high_ - low_) : 0;
+        low_ -= padding;
+        high_ += padding;
         const double first = std::ceil(low_ / step - 1e-9);
         for (int i = 0; i <= 20 && (first + i) * step <= high_ + 1e-6 * step; ++i) {
             const double at = (first + i) * step;

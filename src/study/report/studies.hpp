@@ -36,6 +36,14 @@ inline std::string text_in(const Table& table, size_t row, std::string_view colu
 inline std::string setting_of(const Table& table, size_t row, std::string_view setting) {
     std::string value = text_in(table, row, setting);
     if (value.empty()) return value;
+    const std::string mode = text_in(table, row, "mode");
+    if (mode == "compute" || mode == "scatter") {
+        // These touch no file, and the mode implies the data path.
+        if (setting == "io" || setting == "sync" || setting == "cache") return "";
+        if (setting == "mode") return mode == "compute" ? "in memory" : "scatter and gather";
+    }
+    if (setting == "mode" && mode == "file") return "on a file";
+    if (setting == "mac") return value == "none" ? "no MAC" : value + " MAC";
     if (setting == "weak") return is_set(table, row, setting) ? "weak scaling" : "strong scaling";
     if (setting == "sync") return value == "true" ? "with fsync" : "no fsync";
     if (setting == "chunk_size") {
