@@ -29,6 +29,7 @@ public:
         Secret line;
         for (uint8_t byte = 0; terminal_.read({&byte, 1}) == 1 && byte != '\n';)
             line.push_back(byte);
+        throw_if_stopped();
         return line;
     }
 

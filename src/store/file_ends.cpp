@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "store/platform.hpp"
@@ -29,7 +30,8 @@ bool is_input_change(const Error& error) {
 }
 
 void outwait_clock_tick(uint64_t ctime_ns) {
-    constexpr std::chrono::milliseconds tick(10);
+    // Lustre and older file systems keep whole seconds.
+    const std::chrono::milliseconds tick(ctime_ns % 1'000'000'000 == 0 ? 1010 : 10);
     const auto age =
         std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(ctime_ns);
     if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
@@ -64,6 +66,7 @@ size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
 
 Digest InputFile::fingerprint() const {
     WireWriter facts;
+    facts.put(opened_.inode);
     facts.put(size_.value_or(0));
     facts.put(opened_.mtime_s);
     facts.put(opened_.mtime_ns);
@@ -87,9 +90,21 @@ size_t StorageSource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/
         }
     } catch (const Error&) {
         if (!tolerant_) throw;
-        std::fill(buffer.begin(), buffer.end(), 0);
+        read_around_errors(offset, buffer);
     }
     return buffer.size();
+}
+
+/// A bad sector should cost only its own page.
+void StorageSource::read_around_errors(uint64_t offset, ByteSpan buffer) const {
+    for (size_t at = 0; at < buffer.size(); at += 4 * KiB) {
+        const ByteSpan page = buffer.subspan(at, std::min<size_t>(4 * KiB, buffer.size() - at));
+        try {
+            std::ignore = storage_.read(file_, offset + at, page);
+        } catch (const Error&) {
+            std::fill(page.begin(), page.end(), 0);
+        }
+    }
 }
 
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {

@@ -28,7 +28,7 @@ public:
 
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
-    /// Covers the size and both times.
+    /// Covers the inode, the size and both times.
     [[nodiscard]] Digest fingerprint() const;
     /// Throws if the file is not as it was when it was opened.
     void require_unchanged() const;
@@ -50,6 +50,8 @@ public:
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
 
 private:
+    void read_around_errors(uint64_t offset, ByteSpan buffer) const;
+
     const File& file_;
     const Storage& storage_;
     bool tolerant_;

@@ -15,6 +15,11 @@ constexpr size_t folders_per_batch = 2048;
 constexpr size_t names_per_batch = 32'768;
 constexpr uint64_t most_skip_warnings = 100;
 
+/// Differs if the file was changed, or if another made in the same clock tick took its name.
+uint64_t change_stamp_of(const FileStatus& status) {
+    return status.ctime_ns ^ (status.inode * 0x9e3779b97f4a7c15);
+}
+
 struct Candidate {
     EntryId parent;
     std::string_view name;
@@ -134,7 +139,7 @@ private:
                 "symlinks are never followed; list the path that it points to");
         }
         Entry entry{.mtime_s = status.mtime_s,
-                    .change_stamp = status.ctime_ns,
+                    .change_stamp = change_stamp_of(status),
                     .mtime_ns = status.mtime_ns,
                     .group = status.group,
                     .parent = candidate.parent,
@@ -211,7 +216,7 @@ void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& 
     workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
         const Entry& entry = tree[id];
         const auto now = files.parent_of(id, thread).status_inside(files.name(id));
-        if (now && now->ctime_ns == entry.change_stamp && now->mtime_s == entry.mtime_s &&
+        if (now && change_stamp_of(*now) == entry.change_stamp && now->mtime_s == entry.mtime_s &&
             now->mtime_ns == entry.mtime_ns &&
             (entry.kind != EntryKind::file || now->size == entry.size)) {
             return;
