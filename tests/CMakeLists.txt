@@ -18,15 +18,17 @@ function(simeck_add_tests name)
 endfunction()
 
 if(NOT SIMECK_CORE_ONLY)
+  find_package(fmt REQUIRED)
   # The first Python on the PATH may not be the one that has h5py.
   find_program(SIMECK_PYTHON python3 HINTS ENV CONDA_PREFIX /usr PATH_SUFFIXES bin REQUIRED)
   configure_file(support/environment.sh.in environment.sh @ONLY)
   add_library(test_sandbox STATIC support/sandbox.cpp)
-  target_link_libraries(test_sandbox PUBLIC test_main)
+  target_link_libraries(test_sandbox PUBLIC test_main fmt::fmt)
   target_compile_definitions(test_sandbox PRIVATE
     SIMECK_TEST_ENVIRONMENT="${CMAKE_CURRENT_BINARY_DIR}/environment.sh")
   add_dependencies(test_sandbox simeck-mpi)
   add_subdirectory(cli)
+  add_subdirectory(parallel)
   add_subdirectory(study)
 endif()
 

@@ -1,5 +1,8 @@
 simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   analyze_test.cpp
   bench_test.cpp
+  files_test.cpp
   keys_test.cpp
-  report_test.cpp)
+  report_test.cpp
+  streams_test.cpp
+  trees_test.cpp)

@@ -1,0 +1,177 @@
+// The parts of the format that need no files.
+
+#include <algorithm>
+#include <random>
+
+#include "core/numbers.hpp"
+#include "core/padding.hpp"
+#include "core/seal.hpp"
+#include "core/slots.hpp"
+#include "core/text.hpp"
+#include "core/tree.hpp"
+#include "support/catch.hpp"
+
+using namespace simeck;
+using namespace std::string_literals;
+
+namespace {
+
+const std::string hex = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
+
+std::string key_in(const std::string& file) {
+    return to_hex(parse_key(bytes_of(file), "file").secret);
+}
+
+std::string as_utf16(const std::string& ascii, bool big_endian) {
+    std::string wide = big_endian ? "\xfe\xff" : "\xff\xfe";
+    for (const char c : ascii) wide += big_endian ? std::string{'\0', c} : std::string{c, '\0'};
+    return wide;
+}
+
+}  // namespace
+
+TEST_CASE("a key reads the same however it was saved") {
+    std::string colons;
+    for (size_t i = 0; i < hex.size(); i += 2) colons += hex.substr(i, 2) + ":";
+    for (const std::string& file :
+         {hex, hex + "\r\n", "\xef\xbb\xbf" + hex, "# 0123 abcd\r\n\r\n  0x" + hex + " # mine",
+          colons, "# old Mac\r" + hex.substr(0, 32) + "\r" + hex.substr(32),
+          "0X000102030405060708090A0B0C0D0E0F 101112131415161718191A1B1C1D1E1F"s,
+          as_utf16(hex + "\r\n", false), as_utf16("# key\n" + hex, true)}) {
+        CHECK(key_in(file) == hex);
+    }
+    const Key key = parse_key(bytes_of(hex), "file");
+    CHECK(key_in(std::string(text_of(format_key_file(key)))) == hex);
+}
+
+TEST_CASE("a binary key is taken whole whatever it starts with") {
+    for (const std::string start : {"\n", "#", "\xef\xbb\xbf", "\xff\xfe", "-----BEGIN "}) {
+        std::string file = start + std::string(32 - start.size(), '\x81');
+        CHECK(key_in(file) == to_hex(bytes_of(file)));
+        file.back() = '\x82';
+        CHECK(key_in(file) == to_hex(bytes_of(file)));
+    }
+}
+
+TEST_CASE("a key is never padded or cut") {
+    for (const std::string& file :
+         {""s, "# nothing\n"s, hex.substr(1), hex + "0", hex + "\n" + hex, hex.substr(0, 32),
+          "correct horse battery staple 123"s, "g" + hex.substr(1), std::string(33, '\x81')}) {
+        CHECK(exit_of([&] { key_in(file); }) == Exit::usage);
+    }
+}
+
+TEST_CASE("a passphrase is one untrimmed line") {
+    const auto phrase_in = [](const std::string& file) {
+        return std::string(text_of(parse_passphrase(bytes_of(file), "file").secret));
+    };
+    for (const std::string& file :
+         {" a B "s, " a B \n"s, "\xef\xbb\xbf a B \r\n \r\n"s, as_utf16(" a B \r\n", false)}) {
+        CHECK(phrase_in(file) == " a B ");
+    }
+    for (const std::string& file : {""s, "\n"s, "\nlate"s, "one\ntwo"s, "latin \xfc"s, "a\0b\0"s}) {
+        CHECK(exit_of([&] { phrase_in(file); }) == Exit::usage);
+    }
+}
+
+TEST_CASE("a slot opens only for its holder and only unchanged") {
+    const Secret file_key = random_secret(file_key_bytes);
+    const std::vector<Key> keys = {{KeyKind::key_file, random_secret(32)},
+                                   Key::from_private_key(random_secret(32))};
+    const std::vector<Key> strangers = {{KeyKind::key_file, random_secret(32)},
+                                        Key::from_private_key(random_secret(32))};
+    const SlotTable slots = make_slots(file_key, keys);
+    CHECK(exit_of([&] { open_slots(slots, strangers, "file"); }) == Exit::no_key);
+    for (size_t i = 0; i < keys.size(); ++i) {
+        CHECK(unwrap_file_key(slots[i], keys[i]) == file_key);
+        for (size_t byte = 0; byte < 96; byte += 5) {
+            Slot changed = slots[i];
+            writable_bytes(changed)[byte] ^= 0x10;
+            CHECK_FALSE(unwrap_file_key(changed, keys[i]));
+        }
+    }
+    Slot low_order = slots[1];
+    low_order.salt = {};
+    CHECK_FALSE(unwrap_file_key(low_order, keys[1]));
+    CHECK(exit_of([&] { make_slots(file_key, std::vector<Key>(33, keys[0])); }) == Exit::usage);
+}
+
+TEST_CASE("a seal binds its chunk to one key and stream and position") {
+    for (const char* name : {"simeck64/128", "aes-256-gcm"}) {
+        const Header header{&parse_cipher(name)};
+        const auto engine = container_engine(*header.cipher, {});
+        const Secret key = random_secret(file_key_bytes);
+        ChunkSealer sealer(header, Stream::data, key, engine);
+        const Bytes plain(5000, 'x');
+        Phases phases;
+        Bytes sealed = plain;
+        const Seal seal = sealer.seal(7, sealed, phases);
+        const auto opened = [&](ChunkSealer&& reader, uint64_t number) {
+            Bytes chunk = sealed;
+            const bool intact = reader.open(number, seal, chunk, phases);
+            CHECK(chunk == (intact ? plain : Bytes(plain.size())));
+            return intact;
+        };
+        CHECK(opened({header, Stream::data, key, engine}, 7));
+        CHECK_FALSE(opened({header, Stream::data, key, engine}, 8));
+        CHECK_FALSE(opened({header, Stream::index, key, engine}, 7));
+        CHECK_FALSE(opened({header, Stream::data, random_secret(file_key_bytes), engine}, 7));
+
+        Bytes again = plain;
+        sealer.seal(7, again, phases);
+        CHECK(again != sealed);
+    }
+}
+
+TEST_CASE("a random tree survives its index and finds its own entries") {
+    std::mt19937 random(1);
+    Tree tree;
+    tree.add({}, "");
+    for (EntryId parent = 0; parent < tree.size() && tree.size() < 500; ++parent) {
+        if (tree[parent].kind != EntryKind::directory) continue;
+        for (const char* name : {"a", "a b", "b", "\xff"}) {
+            const auto kind = static_cast<EntryKind>(name[0] == 'b' ? 1 : 1 + random() % 3);
+            tree.add({.size = kind == EntryKind::file ? random() % 3 : 0,
+                      .mtime_s = -5,
+                      .parent = parent,
+                      .kind = kind},
+                     name, kind == EntryKind::symlink ? "../target" : "");
+        }
+    }
+    const Bytes index = tree.encode();
+    const Tree copy = Tree::decode(index);
+    CHECK(copy.encode() == index);
+    for (EntryId id = 0; id < copy.size(); ++id) {
+        REQUIRE(copy.find(tree.path(id)) == id);
+        if (copy[id].size > 0) REQUIRE(copy.file_at(copy.data_of(id).end() - 1) == id);
+    }
+    for (size_t size = 0; size < 200; ++size) {
+        REQUIRE(exit_of([&] { Tree::decode(ByteView(index).first(index.size() - 1 - size)); }) ==
+                Exit::damaged);
+    }
+}
+
+TEST_CASE("sizes are read as people type them") {
+    for (const char* text : {"1536", "1.5K", " 1.50 KiB ", "1.5kb", "1536B"})
+        CHECK(parse_size(text, "x") == 1536);
+    CHECK(parse_size("2t", "x") == 2048 * GiB);
+    for (const char* text :
+         {"", "K", "-1", "1.5", "4.096", "1,024", "1e6", "0x10", "1KK", "9999999P", "1..5K"}) {
+        CHECK(exit_of([&] { parse_size(text, "x"); }) == Exit::usage);
+    }
+    CHECK(parse_range("1K:2", "x") == Range{1024, 2});
+    CHECK(parse_list({"1, 2", "3"}, "x") == std::vector<std::string>{"1", "2", "3"});
+    CHECK(exit_of([] { parse_list({"1,,2"}, "x"); }) == Exit::usage);
+    CHECK(exit_of([] { parse_count("0", "x", 1, 9); }) == Exit::usage);
+    CHECK(format_size(1536 * MiB) == "1.50 GiB");
+    CHECK(format_duration(245) == "4 min 05 s");
+}
+
+TEST_CASE("padding is checked in full") {
+    CHECK(padding_length(Padding::pkcs7, bytes_of("ab\2\2")) == size_t{2});
+    CHECK(padding_length(Padding::x923, bytes_of("a\0\0\3"s)) == size_t{3});
+    for (const std::string& block : {"abc\0"s, "\5\5\5\5"s, "a\1\3\3"s}) {
+        CHECK_FALSE(padding_length(Padding::pkcs7, bytes_of(block)));
+        CHECK_FALSE(padding_length(Padding::x923, bytes_of(block)));
+    }
+}

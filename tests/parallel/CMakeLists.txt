@@ -1,0 +1,1 @@
+simeck_add_tests(parallel_tests LABEL parallel LIBRARIES simeck_parallel SOURCES planner_test.cpp)

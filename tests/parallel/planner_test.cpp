@@ -1,0 +1,60 @@
+#include "parallel/planner.hpp"
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "support/catch.hpp"
+
+using namespace simeck;
+
+TEST_CASE("rounds cover a job once and in order and within their limits") {
+    std::mt19937_64 random(1);
+    for (int trial = 0; trial < 300; ++trial) {
+        const uint64_t chunk_size = 4 * KiB << random() % 15;
+        const int ranks = std::array{1, 2, 3, 7, 1000}[random() % 5];
+        const DataPath path = random() % 2 == 0 ? DataPath::shared : DataPath::root;
+        std::vector<Range> left = {{random() % 300, 1 + random() % 900}, {2000, 1 + random() % 3}};
+        Planner planner(left, chunk_size, ranks, 1 + random() % 64, path);
+        const Planner::Limits limits = planner.limits();
+
+        std::vector<Range> done;
+        while (planner.chunks_left() > 0) {
+            std::vector<Range> runs = planner.next_round();
+            uint64_t total = 0;
+            for (const Range run : runs) total += run.count;
+            REQUIRE((total > 0 && total <= limits.round_chunks &&
+                     total - runs[0].count <= limits.sent_chunks));
+            std::erase_if(runs, [](Range run) { return run.count == 0; });
+            std::sort(runs.begin(), runs.end(), [](Range a, Range b) { return a.first < b.first; });
+            for (const Range run : runs) {
+                const bool ends_range = run.end() == left[0].end() || run.end() == left[1].end();
+                const bool aligned =
+                    path == DataPath::root || ends_range || run.end() * chunk_size % MiB == 0;
+                const bool is_next = done.empty() || run.first >= done.back().end();
+                if (!aligned || !is_next || run.count > limits.run_chunks) FAIL("trial " << trial);
+                append_range(done, run);
+            }
+            planner.pace(static_cast<double>(random() % 3) * 0.3);
+        }
+        REQUIRE(done == left);
+    }
+}
+
+TEST_CASE("resuming skips a prefix across ranges") {
+    Planner planner({{0, 3}, {10, 5}}, MiB, 1, 1, DataPath::shared);
+    planner.skip(4);
+    CHECK(planner.next_round() == std::vector<Range>{{11, 4}});
+    CHECK(planner.chunks_left() == 0);
+}
+
+TEST_CASE("a round stays small on 1000 ranks and 100 TB") {
+    for (const uint64_t chunk_size : {4 * KiB, 256 * KiB}) {
+        const std::vector<Range> job = {{0, 100'000'000'000'000 / chunk_size}};
+        CHECK(Planner(job, chunk_size, 1000, 64, DataPath::shared).limits().round_chunks <=
+              131'072);
+        CHECK(Planner(job, chunk_size, 1000, 64, DataPath::root).limits().sent_chunks *
+                  chunk_size <=
+              8 * MiB);
+    }
+}
