@@ -89,10 +89,11 @@ void drop_cached_pages([[maybe_unused]] const File& file) {
 #endif
 }
 
-std::optional<double> cached_share([[maybe_unused]] const File& file) {
+std::optional<double> cached_share([[maybe_unused]] const File& file,
+                                   [[maybe_unused]] uint64_t length) {
 #ifdef __linux__
     const uint64_t page = sysconf(_SC_PAGESIZE);
-    const uint64_t size = file.size();
+    const uint64_t size = std::min(file.size(), length);
     if (size == 0) return 1;
     void* map = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
     if (map == MAP_FAILED) return {};

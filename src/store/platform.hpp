@@ -23,8 +23,8 @@ void sync_file_system(const File& file);
 void start_writeback(const File& file, uint64_t offset, uint64_t size);
 /// Drops a synced file's pages, so that the next read comes from the disk.
 void drop_cached_pages(const File& file);
-/// The share of a file that is in the page cache, from 0 to 1.
-std::optional<double> cached_share(const File& file);
+/// The share of a file's first `length` bytes that is in the page cache, from 0 to 1.
+std::optional<double> cached_share(const File& file, uint64_t length = UINT64_MAX);
 
 /// Sets the size and, where the file system can, takes the space now.
 void reserve_space(const File& file, uint64_t size);
