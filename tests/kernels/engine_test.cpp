@@ -186,7 +186,8 @@ TEST_CASE("every kernel equals scalar at every length around its batch") {
             if (size % block == 0 && !reference.same_ecb(engine, size, size % 61))
                 wrong.push_back(size);
         }
-        CHECK(wrong == std::vector<size_t>{});
+        CAPTURE(wrong);
+        CHECK(wrong.empty());
     });
 }
 
@@ -198,7 +199,8 @@ TEST_CASE("every kernel equals scalar at every number of batches up to twenty") 
             const size_t first_block = batches % 4 * batch / engine.cipher().block_bytes;
             if (!reference.same_ctr(engine, first_block, batches * batch)) wrong.push_back(batches);
         }
-        CHECK(wrong == std::vector<size_t>{});
+        CAPTURE(wrong);
+        CHECK(wrong.empty());
     });
 }
 
@@ -210,7 +212,8 @@ TEST_CASE("every kernel equals scalar at every alignment") {
                 !reference.same_ecb(engine, batch, offset))
                 wrong.push_back(offset);
         }
-        CHECK(wrong == std::vector<size_t>{});
+        CAPTURE(wrong);
+        CHECK(wrong.empty());
     });
 }
 
@@ -233,7 +236,8 @@ TEST_CASE("every kernel equals scalar from every counter of a batch, across carr
                 for (size_t back = 0; back <= std::min(carry, batch / iv.size()); ++back) {
                     if (!reference.same_ctr(engine, carry - back, batch + 1)) wrong.push_back(back);
                 }
-                CHECK(wrong == std::vector<size_t>{});
+                CAPTURE(wrong);
+                CHECK(wrong.empty());
                 CHECK(reference.same_ctr(engine, 0, reference.plaintext.size()));
             }
         }

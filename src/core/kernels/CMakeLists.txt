@@ -4,17 +4,22 @@ target_sources(simeck_core PRIVATE
   dispatch.cpp scalar.cpp)
 
 # Unoptimised kernels are too slow even for tests. No ABI is at stake: vectors never leave a file.
+set(kernel_options -O2 -Wno-psabi)
 if(SIMECK_SANITIZE)
-  set(SIMECK_KERNEL_OPTIONS -O1 -g0 -Wno-psabi CACHE INTERNAL "")
-else()
-  set(SIMECK_KERNEL_OPTIONS -O2 -Wno-psabi CACHE INTERNAL "")
+  # Checks on every inlined temporary and reference would take minutes a file to compile. Accesses
+  # out of bounds, shifts and overflows are still checked.
+  list(APPEND kernel_options -O1 -g0 -fno-sanitize-address-use-after-scope
+       -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr,nonnull-attribute)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND kernel_options --param=asan-instrumentation-with-call-threshold=0)
+  endif()
 endif()
 
 # simeck_add_isa(NAME [flags...]): NAME.cpp, the only file that is built with those flags.
 function(simeck_add_isa name)
   target_sources(simeck_core PRIVATE ${name}.cpp)
   set_property(SOURCE ${name}.cpp TARGET_DIRECTORY simeck_core
-               PROPERTY COMPILE_OPTIONS ${SIMECK_KERNEL_OPTIONS} ${ARGN})
+               PROPERTY COMPILE_OPTIONS ${kernel_options} ${ARGN})
 endfunction()
 
 # The compiler is asked, since the system's name can hide a 32-bit or a foreign target.
