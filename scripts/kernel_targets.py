@@ -2,7 +2,7 @@
 
 import sys
 
-import h5py
+import h5py  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 BULK = 256 * 1024
 CHACHA = ("chacha20", "openssl")
@@ -46,7 +46,10 @@ def main(path: str) -> None:
             print(f"{what:<58}not measured")
 
     ratios = [
-        (speeds[cipher, "auto", size] / speed, f"auto / {kernel}, the worst: {cipher}, {size} B")
+        (
+            speeds[cipher, "auto", size] / speed,
+            f"auto / {kernel}, the worst: {cipher}, {size} B",
+        )
         for (cipher, kernel, size), speed in speeds.items()
         if kernel != "auto" and (cipher, "auto", size) in speeds
     ]
