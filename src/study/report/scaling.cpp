@@ -291,6 +291,7 @@ void add_scaling(Report& report, const Table& speedup, const Table* phases) {
         const std::set<std::string> values = values_of(speedup, firsts, setting);
         if (values.size() < 2) continue;
         std::vector<std::string> quoted;
+        quoted.reserve(values.size());
         for (const std::string& value : values) quoted.push_back(quote(value));
         report.warnings.push_back(
             fmt::format("the files differ in {} ({}), so they stay separate series with no speedup "
