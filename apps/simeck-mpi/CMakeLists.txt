@@ -13,6 +13,7 @@ add_executable(simeck-mpi
   commands/raw.cpp
   commands/rekey.cpp
   commands/report.cpp
+  commands/scale.cpp
   commands/selftest.cpp
   commands/verify.cpp
   completion.cpp

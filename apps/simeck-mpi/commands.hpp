@@ -18,6 +18,7 @@ std::unique_ptr<Command> rekey_command();
 std::unique_ptr<Command> raw_command();
 std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> scale_command();
 std::unique_ptr<Command> analyze_command();
 std::unique_ptr<Command> report_command();
 
@@ -35,6 +36,7 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
              raw_command,
              selftest_command,
              bench_command,
+             scale_command,
              analyze_command,
              report_command,
          }) {

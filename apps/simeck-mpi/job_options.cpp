@@ -18,6 +18,19 @@ size_t parse_choice(std::string_view text, std::string_view option,
                 "give one of " + join(choices, ", "));
 }
 
+uint64_t parse_chunk_size(const std::string& text) {
+    const uint64_t size = text.empty() ? default_chunk_size : parse_size(text, "--chunk-size");
+    if (is_chunk_size(size)) return size;
+    throw Error(Exit::usage, "--chunk-size: " + quote(text) + " is not allowed",
+                "give a power of two from 4K to 64M");
+}
+
+std::optional<DataPath> parse_data_path(const std::string& text) {
+    const size_t choice = parse_choice(text, "--io", {"auto", "shared", "root"});
+    if (choice == 0) return {};
+    return choice == 1 ? DataPath::shared : DataPath::root;
+}
+
 void prepare_console_for(Session& session, const std::string& output) {
     if (!is_standard_output(output)) return;
     session.console.yield_standard_output();
@@ -62,9 +75,7 @@ Job RunOptions::make_job(Session& session) const {
                        .resume = resume_,
                        .resume_command = session.command_line() + (resume_ ? "" : " --resume")};
     require_isa(options.kernel.isa);
-    if (const size_t io = parse_choice(io_, "--io", {"auto", "shared", "root"}); io > 0) {
-        options.path = io == 1 ? DataPath::shared : DataPath::root;
-    }
+    options.path = parse_data_path(io_);
     if (!checkpoint_every_.empty()) {
         options.checkpoint_every_s =
             parse_count(checkpoint_every_, "--checkpoint-every", 0, 86'400);

@@ -50,6 +50,12 @@ private:
 size_t parse_choice(std::string_view text, std::string_view option,
                     const std::vector<std::string>& choices);
 
+/// The value of --chunk-size, or the default for an empty one. Throws a usage error.
+uint64_t parse_chunk_size(const std::string& text);
+
+/// The value of --io. Nothing means `auto`.
+std::optional<DataPath> parse_data_path(const std::string& text);
+
 /// Keeps text off standard output when the payload goes there.
 void prepare_console_for(Session& session, const std::string& output);
 

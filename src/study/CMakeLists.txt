@@ -1,5 +1,9 @@
 add_library(simeck_study STATIC
   machine.cpp
+  scale/baseline.cpp
+  scale/study.cpp
+  scale/tables.cpp
+  scale/trial.cpp
   speedup.cpp
   text_table.cpp)
 target_link_libraries(simeck_study PUBLIC simeck_jobs)

@@ -6,3 +6,5 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   report_test.cpp
   streams_test.cpp
   trees_test.cpp)
+
+simeck_add_tests(scale_tests LABEL scale LIBRARIES test_sandbox simeck_study SOURCES scale_test.cpp)

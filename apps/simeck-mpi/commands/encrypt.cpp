@@ -8,6 +8,7 @@
 #include "job_summary.hpp"
 #include "key_options.hpp"
 #include "store/paths.hpp"
+#include "study/scale/baseline.hpp"
 
 namespace simeck {
 namespace {
@@ -32,6 +33,8 @@ public:
               "Read the output back through another kernel, and compare it with the input, before "
               "it gets its name",
               &verify_},
+             {"--speedup", "",
+              "Also time one rank and one thread on the same input, and store /speedup", &speedup_},
              {"--no-timing", "", "Store no /timing table", &no_timing_}});
         selection_.declare(options);
         run_.declare_output(options);
@@ -55,15 +58,17 @@ public:
         EncryptRequest request{.input = input_,
                                .output = output_.empty() ? default_output() : output_,
                                .cipher = &chosen_cipher(),
-                               .chunk_size = chosen_chunk_size(),
+                               .chunk_size = parse_chunk_size(chunk_size_),
                                .verify = verify_,
                                .timing = !no_timing_};
         const Job job = run_.make_job(session);
         request.keys = keys_.load(session, input_, request.output);
         request.selection = selection_.load(session, input_, request.output);
+        double baseline_s = 0;
+        if (speedup_) measure_speedup(job, request, baseline_s);
         const Stopwatch watch;
         const Summary summary = encrypt(job, request);
-        show_summary(session.console, job, summary, watch.seconds(),
+        show_summary(session.console, job, summary, watch.seconds() - baseline_s,
                      verify_ ? "encrypted and verified" : "encrypted",
                      "to " + quote(request.output));
     }
@@ -92,20 +97,13 @@ private:
         return cipher;
     }
 
-    [[nodiscard]] uint64_t chosen_chunk_size() const {
-        const uint64_t size =
-            chunk_size_.empty() ? default_chunk_size : parse_size(chunk_size_, "--chunk-size");
-        if (is_chunk_size(size)) return size;
-        throw Error(Exit::usage, "--chunk-size: " + quote(chunk_size_) + " is not allowed",
-                    "give a power of two from 4K to 64M");
-    }
-
     std::string input_;
     std::string output_;
     std::string cipher_;
     std::string chunk_size_;
     bool allow_weak_ = false;
     bool verify_ = false;
+    bool speedup_ = false;
     bool no_timing_ = false;
     KeyOptions keys_{KeyOptions::Purpose::encrypt};
     SelectionOptions selection_;

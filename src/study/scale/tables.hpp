@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "study/scale/trial.hpp"
+
+namespace simeck {
+
+struct Configuration {
+    Task task;
+    DataPath path = DataPath::shared;
+    bool on_file = false;
+    bool weak = false;
+    bool sync = false;
+    int ranks = 1;
+    unsigned threads = 1;
+};
+
+struct Measurement {
+    Configuration configuration;
+    Placement placement;
+    /// "warm", "cold", "partial" or "unknown" for a file, and empty in memory.
+    std::string_view cache;
+    std::vector<Sample> samples;
+};
+
+std::string_view name_cache(std::optional<double> cached_share);
+
+/// The run of median length, or the faster of the two in the middle.
+const Sample& typical_sample(std::span<const Sample> samples);
+
+/// A row for each configuration.
+Table speedup_table(std::span<const Measurement> measurements);
+/// A row for each timed run.
+Table samples_table(std::span<const Measurement> measurements);
+/// A row for each rank of each configuration's typical run.
+Table phases_table(std::span<const Measurement> measurements);
+
+}  // namespace simeck

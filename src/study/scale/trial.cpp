@@ -1,0 +1,333 @@
+#include "study/scale/trial.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <random>
+
+#include <fmt/core.h>
+
+#include "core/slots.hpp"
+#include "jobs/container_draft.hpp"
+#include "jobs/encrypt.hpp"
+#include "jobs/plaintext.hpp"
+#include "store/platform.hpp"
+
+namespace simeck {
+namespace {
+
+/// The input in memory repeats, so that any rank can supply any offset. No chunk size divides the
+/// period, so a chunk in the wrong place is noticed.
+constexpr uint64_t input_period = MiB + 64;
+
+class RepeatingSource : public Source {
+public:
+    explicit RepeatingSource(ByteView periods) : periods_(periods) {}
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
+        for (size_t done = 0; done < buffer.size();) {
+            const ByteView rest = periods_.subspan((offset + done) % periods_.size());
+            const size_t count = std::min(rest.size(), buffer.size() - done);
+            std::copy_n(rest.data(), count, &buffer[done]);
+            done += count;
+        }
+        return buffer.size();
+    }
+
+private:
+    ByteView periods_;
+};
+
+class FileSlice : public Source {
+public:
+    FileSlice(const std::string& path, uint64_t base) : file_(path, O_RDONLY), base_(base) {}
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
+        if (file_.read_at(base_ + offset, buffer) != buffer.size()) {
+            throw input_changed_error(file_.path());
+        }
+        return buffer.size();
+    }
+
+private:
+    File file_;
+    uint64_t base_;
+};
+
+Error wrong_output(uint64_t offset) {
+    return {Exit::damaged,
+            fmt::format("the output near byte {} does not decrypt to the input", offset),
+            "check the memory and the disk, and run 'simeck-mpi selftest' on every node"};
+}
+
+/// Throws at the first piece that differs from `expected`.
+class MatchingSink : public Sink {
+public:
+    MatchingSink(Source& expected, unsigned threads) : expected_(expected), buffers_(threads) {}
+
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override {
+        Secret& buffer = buffers_[thread];
+        buffer.resize(bytes.size());
+        expected_.read(offset, buffer, thread);
+        if (!std::equal(bytes.begin(), bytes.end(), buffer.data())) throw wrong_output(offset);
+    }
+
+private:
+    Source& expected_;
+    std::vector<Secret> buffers_;
+};
+
+/// What all trials share: the key, and the work of encrypting and of checking.
+class KeyedTrial : public Trial {
+protected:
+    KeyedTrial(const Job& job, const Task& task, DataPath path)
+        : job_(job),
+          path_(path),
+          header_{.cipher = task.cipher, .chunk_size = task.chunk_size, .data_bytes = task.bytes},
+          bare_(task.bare),
+          engine_(container_engine(*task.cipher, task.kernel)),
+          key_(random_secret(file_key_bytes)) {
+        if (engine_) witness_ = engine_->witness();
+        job.world.broadcast(key_);
+    }
+
+    [[nodiscard]] Work encryption(Source* source) const {
+        return {.chunk_size = header_.chunk_size,
+                .bytes = header_.data_bytes,
+                .path = path_,
+                .threads = job_.threads(),
+                .source = source,
+                .make_transform = bare_ ? bare_ctr(engine_.value())
+                                        : sealing(header_, Stream::data, key_, engine_)};
+    }
+
+    [[nodiscard]] Work decryption(Source* source) const {
+        Work work = encryption(source);
+        work.make_transform = bare_ ? bare_ctr(witness_.value()) : opening();
+        work.ledger.note_damage = [this](uint64_t chunk) {
+            throw wrong_output(chunk * header_.chunk_size);
+        };
+        return work;
+    }
+
+    /// Runs `work`, which must give `expected`. That is null on a rank with no source.
+    void require_match(World& world, Work work, Source* expected) const {
+        std::optional<MatchingSink> sink;
+        if (expected != nullptr) work.sink = &sink.emplace(*expected, work.threads);
+        const uint64_t bytes = run_pipeline(world, work).bytes;
+        if (world.is_root() && bytes != header_.data_bytes) throw wrong_output(bytes);
+    }
+
+    const Job& job_;
+    const DataPath path_;
+    const Header header_;
+
+private:
+    [[nodiscard]] std::function<Transform()> bare_ctr(const Engine& engine) const {
+        return [this, &engine]() -> Transform {
+            const Cipher& cipher = engine.cipher();
+            return [&engine, keys = engine.expand(ByteView(key_).first(cipher.key_bytes)),
+                    iv = Bytes(cipher.block_bytes),
+                    blocks = divide_up(header_.chunk_size, cipher.block_bytes)](
+                       uint64_t number, ByteSpan chunk, Seal& /*seal*/, Phases& phases) {
+                const Stopwatch watch;
+                engine.ctr(keys, iv, number * blocks, chunk);
+                phases.cipher_s += watch.seconds();
+                return true;
+            };
+        };
+    }
+
+    [[nodiscard]] std::function<Transform()> opening() const {
+        return [this]() -> Transform {
+            return [sealer = std::make_shared<ChunkSealer>(header_, Stream::data, key_, witness_)](
+                       uint64_t number, ByteSpan chunk, Seal& seal, Phases& phases) {
+                return sealer->open(number, seal, chunk, phases);
+            };
+        };
+    }
+
+    bool bare_;
+    std::optional<Engine> engine_;
+    std::optional<Engine> witness_;
+    Secret key_;
+};
+
+class ComputeTrial : public KeyedTrial {
+public:
+    ComputeTrial(const Job& job, const Task& task, ByteView input)
+        : KeyedTrial(job, task, DataPath::shared), input_(input) {}
+
+    Sample run() override { return {run_pipeline(job_.world, encryption(&input_)).ranks}; }
+
+    /// Nothing was kept, so one more run undoes each chunk as soon as it is made.
+    void check() override {
+        Work work = decryption(&input_);
+        work.make_transform = [forward = encryption(&input_).make_transform,
+                               backward = work.make_transform]() -> Transform {
+            return [there = forward(), back = backward()](uint64_t number, ByteSpan chunk,
+                                                          Seal& seal, Phases& phases) {
+                return there(number, chunk, seal, phases) && back(number, chunk, seal, phases);
+            };
+        };
+        require_match(job_.world, work, &input_);
+    }
+
+private:
+    RepeatingSource input_;
+};
+
+class ScatterTrial : public KeyedTrial {
+public:
+    ScatterTrial(const Job& job, const Task& task, ByteView input, ByteSpan output)
+        : KeyedTrial(job, task, DataPath::root),
+          input_(input),
+          output_(output),
+          seals_(job.is_root() ? header_.chunks(Stream::data) : 0) {}
+
+    Sample run() override {
+        MemorySink sink(output_);
+        Work work = encryption(job_.is_root() ? &input_ : nullptr);
+        if (job_.is_root()) work.sink = &sink;
+        work.ledger.store_seals = [this](uint64_t first, std::span<const Seal> seals) {
+            std::copy(seals.begin(), seals.end(), &seals_[first]);
+        };
+        return {run_pipeline(job_.world, work).ranks};
+    }
+
+    /// On rank 0 alone, so that a fault in the messages cannot undo itself.
+    void check() override {
+        job_.on_file_ranks(DataPath::root, [this](World& alone) {
+            MemorySource output(output_);
+            Work work = decryption(&output);
+            work.ledger.load_seals = [this](uint64_t first, std::span<Seal> seals) {
+                std::copy_n(&seals_[first], seals.size(), seals.begin());
+            };
+            require_match(alone, work, &input_);
+        });
+    }
+
+private:
+    RepeatingSource input_;
+    ByteSpan output_;
+    std::vector<Seal> seals_;
+};
+
+class FileTrial : public KeyedTrial {
+public:
+    FileTrial(const Job& job, const Task& task, DataPath path, const TrialFiles& files)
+        : KeyedTrial(job, task, path),
+          input_(job.share_path(files.input)),
+          cold_(files.cold),
+          plaintext_(job, path, input_, classify_input(job, input_), files.selection),
+          destination_(job, files.scratch, /*is_tree=*/false) {
+        if (plaintext_.size().value_or(0) < task.bytes) throw input_changed_error(files.input);
+    }
+
+    Sample run() override {
+        std::optional<ContainerDraft> draft;
+        Work work = encryption(plaintext_.source());
+        if (job_.is_root()) {
+            destination_.pending().clear();
+            draft.emplace(destination_, header_, SlotTable{}, /*length_known=*/true);
+            ciphertext_at_ = draft->ciphertext_offset(Stream::data);
+            seals_at_ = draft->skeleton().layout.data.seals.offset();
+            work.ledger.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
+                draft->store_seals(Stream::data, first, seals);
+            };
+        }
+        ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
+        const auto sink = work.source != nullptr ? destination_.open_sink(ciphertext_at_) : nullptr;
+        work.sink = sink.get();
+        work.sync = job_.options.sync;
+        const std::optional<double> cached = prepare_cache();
+        return {run_pipeline(job_.world, work).ranks, cached};
+    }
+
+    void check() override {
+        plaintext_.require_unchanged();
+        std::optional<FileSlice> ciphertext;
+        std::optional<FileSlice> stored_seals;
+        Work work = decryption(nullptr);
+        if (plaintext_.source() != nullptr) {
+            work.source = &ciphertext.emplace(destination_.data_path(), ciphertext_at_);
+        }
+        if (job_.is_root()) stored_seals.emplace(destination_.data_path(), seals_at_);
+        work.ledger.load_seals = [&](uint64_t first, std::span<Seal> seals) {
+            stored_seals->read(first * sizeof(Seal),
+                               {reinterpret_cast<uint8_t*>(seals.data()), seals.size_bytes()}, 0);
+        };
+        require_match(job_.world, work, plaintext_.source());
+    }
+
+private:
+    /// Each host needs only its own part of the input, so the hosts' shares add up.
+    std::optional<double> prepare_cache() {
+        const std::vector<RankPlace>& places = job_.placement.ranks;
+        const auto mine = places.begin() + job_.world.rank();
+        const bool speaks_for_host = std::none_of(
+            places.begin(), mine, [&](const RankPlace& other) { return other.host == mine->host; });
+        std::optional<double> share;
+        if (speaks_for_host && plaintext_.source() != nullptr) {
+            if (cold_) {
+                const File file(input_, O_RDONLY);
+                flush_to_disk(file.descriptor());  // pages that are still dirty would stay
+                drop_cached_pages(file);
+            }
+            share = cached_share_of(input_, header_.data_bytes);
+        }
+        WireWriter own;
+        own.put(std::bit_cast<uint64_t>(share.value_or(0)));
+        double sum = 0;
+        for (const Bytes& other : job_.world.all_gather(own.bytes)) {
+            sum += std::bit_cast<double>(WireReader(other).take<uint64_t>());
+        }
+        return share ? std::optional(std::min(sum, 1.0)) : std::nullopt;
+    }
+
+    std::string input_;
+    bool cold_;
+    Plaintext plaintext_;
+    Destination destination_;
+    uint64_t ciphertext_at_ = 0;
+    uint64_t seals_at_ = 0;
+};
+
+}  // namespace
+
+Workspace::Sizes Workspace::needed(DataPath path, uint64_t bytes, int rank, int ranks) {
+    const int holders = path == DataPath::root ? 1 : ranks;
+    if (rank >= holders) return {};
+    return {divide_up(divide_up(bytes, holders), input_period) * input_period,
+            path == DataPath::root ? bytes : 0};
+}
+
+Workspace::Workspace(Sizes sizes) : input(sizes.input), output(sizes.output) {
+    if (input.empty()) return;
+    std::minstd_rand random;
+    std::generate_n(input.begin(), input_period, [&] { return random() >> 8; });
+    for (uint64_t at = input_period; at < input.size(); at += input_period) {
+        std::copy_n(input.data(), input_period, &input[at]);
+    }
+}
+
+std::unique_ptr<Trial> memory_trial(const Job& job, const Task& task, DataPath path,
+                                    Workspace& workspace) {
+    const Workspace::Sizes sizes =
+        Workspace::needed(path, task.bytes, job.world.rank(), job.world.size());
+    const ByteView input = ByteView(workspace.input).first(sizes.input);
+    if (path == DataPath::shared) return std::make_unique<ComputeTrial>(job, task, input);
+    return std::make_unique<ScatterTrial>(job, task, input,
+                                          ByteSpan(workspace.output).first(sizes.output));
+}
+
+std::unique_ptr<Trial> file_trial(const Job& job, const Task& task, DataPath path,
+                                  const TrialFiles& files) {
+    return std::make_unique<FileTrial>(job, task, path, files);
+}
+
+std::optional<double> cached_share_of(const std::string& path, uint64_t bytes) {
+    if (!status_of(path).value_or(FileStatus{}).is_file()) return {};
+    return cached_share(File(path, O_RDONLY), bytes);
+}
+
+}  // namespace simeck
