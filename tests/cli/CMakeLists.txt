@@ -8,3 +8,8 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   trees_test.cpp)
 
 simeck_add_tests(scale_tests LABEL scale LIBRARIES test_sandbox simeck_study SOURCES scale_test.cpp)
+
+# What these add is scripts and daemons, which a sanitizer cannot see into.
+if(NOT SIMECK_SANITIZE)
+  simeck_add_tests(cluster_tests LABEL cluster LIBRARIES test_sandbox SOURCES cluster_test.cpp)
+endif()

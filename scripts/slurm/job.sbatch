@@ -1,0 +1,185 @@
+#!/usr/bin/env bash
+#SBATCH --job-name=simeck-mpi
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#
+# Runs one simeck-mpi command on the job's tasks. Encrypt and decrypt requeue themselves before the
+# time limit, and go on from their checkpoint.
+#
+#   sbatch [SBATCH FLAG]... job.sbatch encrypt INPUT -o OUT.h5 -k my.key
+#   sbatch [SBATCH FLAG]... job.sbatch decrypt IN.h5 -o OUTPUT -k my.key
+#   sbatch [SBATCH FLAG]... job.sbatch verify IN.h5 -k my.key --against INPUT
+#
+#   SIMECK_MPI           the program (default: simeck-mpi on the PATH)
+#   SIMECK_MODULES       modules to load first
+#   SIMECK_MAX_REQUEUES  when to give up (default: 50)
+#   SIMECK_JOB_KEYS      the folder for temporary job keys (default: ~/.local/state/simeck-mpi)
+#   SLURM_MPI_TYPE       srun's --mpi (default: pmix)
+#
+# SLURM runs a copy of this file from its spool folder, so it needs no file beside it.
+
+warned=false
+trap 'warned=true' USR1
+set -euo pipefail
+
+program=${SIMECK_MPI:-simeck-mpi}
+most_requeues=${SIMECK_MAX_REQUEUES:-50}
+stopped=75
+
+# fail CODE CAUSE HINT
+fail() {
+    printf 'job.sbatch: error: %s\nhint: %s\n' "$2" "$3" >&2
+    exit "$1"
+}
+
+load_modules() {
+    local modules loaded=0
+    read -ra modules <<<"${SIMECK_MODULES:-}"
+    ((${#modules[@]} > 0)) || return 0
+    set +eu # sites' scripts are not written for these
+    # shellcheck disable=SC1091
+    command -v module >/dev/null || . /etc/profile
+    module load "${modules[@]}" || loaded=$?
+    set -eu
+    ((loaded == 0)) || fail 2 "cannot load the modules '${modules[*]}'" "correct SIMECK_MODULES"
+}
+
+alone() {
+    SIMECK_MPI_ALONE=1 "$program" "$@"
+}
+
+# Starts the command on every task, in the background so that a trap can run. Sets `step`.
+start_step() {
+    local flags=(--mpi="${SLURM_MPI_TYPE:-pmix}" --kill-on-bad-exit=1 --export=ALL)
+    if [[ -n ${SLURM_CPUS_PER_TASK:-} ]]; then
+        # Some versions of srun do not inherit this.
+        flags+=(--cpus-per-task="$SLURM_CPUS_PER_TASK")
+        export OMP_NUM_THREADS=${OMP_NUM_THREADS:-$SLURM_CPUS_PER_TASK}
+    fi
+    srun "${flags[@]}" "$program" "$@" &
+    step=$!
+}
+
+finish_step() {
+    # A signal ends a wait early.
+    while kill -0 "$step" 2>/dev/null; do wait "$step" || true; done
+    wait "$step"
+}
+
+requeue() {
+    # scancel stops the program in the same way, and a cancelled job must stay so.
+    [[ $(squeue --noheader --job "$SLURM_JOB_ID" --format %T) == RUNNING ]] || exit "$stopped"
+    if ((${SLURM_RESTART_COUNT:-0} >= most_requeues)); then
+        fail "$stopped" "the job is unfinished after $most_requeues requeues" \
+            "submit it again with a longer --time: it goes on from its checkpoint"
+    fi
+    echo "job.sbatch: requeueing job $SLURM_JOB_ID" >&2
+    scontrol requeue "$SLURM_JOB_ID" ||
+        fail "$stopped" "SLURM did not requeue the job" \
+            "submit it again: it goes on from its checkpoint"
+    exit "$stopped"
+}
+
+# run_resumable COMMAND ARGUMENT...: returns the program's exit code, unless it requeues the job.
+run_resumable() {
+    local status=0
+    start_step "$1" --resume "${@:2}"
+    trap 'warned=true; kill -USR1 "$step" 2>/dev/null || true' USR1
+    if $warned; then kill -USR1 "$step"; fi
+    finish_step || status=$?
+    trap 'warned=true' USR1
+    # The warning kills a task that has only just started.
+    if ((status == stopped)) || { $warned && ((status > 128)); }; then requeue; fi
+    return "$status"
+}
+
+# Sets `output`, and succeeds if the arguments name recipients but nothing that can open a slot.
+has_only_recipients() {
+    local recipient=false
+    output=
+    while (($# > 0)); do
+        case $1 in
+        --) break ;;
+        -k* | --key | --key=* | --passphrase*) return 1 ;;
+        -r* | --recipient*) recipient=true ;;
+        -o | --output) output=${2:-} ;;
+        --output=*) output=${1#*=} ;;
+        -o*) output=${1#-o} ;;
+        esac
+        shift
+    done
+    $recipient
+}
+
+# The folder appears with both the key and its id, or not at all.
+make_job_key() {
+    local draft=$state.$SLURM_JOB_ID
+    if [[ -d $state && ! -e $state/key ]]; then rm -r -- "$state"; fi
+    rm -rf -- "$draft"
+    [[ ! -d $state ]] || return 0
+    (umask 077 && mkdir -p -- "$draft")
+    alone keygen -o "$draft/key" --json | sed -n 's/^ *"id": "\([0-9a-f]*\)".*/\1/p' >"$draft/id"
+    sync -- "$draft/id" "$draft"
+    mv -T -- "$draft" "$state" || rm -r -- "$draft" # another job on this output came first
+    sync -- "${state%/*}"
+}
+
+# The key goes first: the rest of the folder tells a requeued job that it is done.
+drop_job_key() {
+    rm -f -- "$state/key"
+    rm -r -- "$state"
+}
+
+# Succeeds if the output is known to have no slot for the job key.
+lacks_job_slot() {
+    local description
+    description=$(alone info --json "$output") && [[ $description != *"\"$(<"$state/id")\""* ]]
+}
+
+# A public key cannot reopen unfinished work, so a temporary key gets a slot too. The key is named
+# after the output, so that a job that is submitted again finds it. Each step can be repeated.
+encrypt_with_job_key() {
+    [[ -n $output ]] || fail 2 "a job with only recipients must name its output" "pass -o FILE"
+    output=$(realpath -m -- "$output")
+    state=$(realpath -m -- "${SIMECK_JOB_KEYS:-${XDG_STATE_HOME:-$HOME/.local/state}/simeck-mpi}")
+    state+=/job-key-$(sha256sum <<<"$output" | cut -c 1-32)
+    local encrypted=$state/encrypted-by-$SLURM_JOB_ID status=0
+
+    if [[ ! -e $encrypted ]]; then
+        make_job_key
+        run_resumable encrypt --key "$state/key" "$@" || status=$?
+        if ((status != 0)); then
+            if [[ ! -e $output.simeck-partial ]] && { [[ ! -e $output ]] || lacks_job_slot; }; then
+                drop_job_key
+            else
+                echo "job.sbatch: the job key stays in '$state', for the next job on this output" >&2
+            fi
+            exit "$status"
+        fi
+        touch -- "$encrypted"
+        sync -- "$state"
+    fi
+    lacks_job_slot || alone rekey "$output" --key "$state/key" --remove "$(<"$state/id")"
+    drop_job_key
+}
+
+if (($# == 0)) || [[ -z ${SLURM_JOB_ID:-} ]]; then
+    fail 2 "this is a batch script, which takes a simeck-mpi command" \
+        "run: sbatch [SBATCH FLAG]... job.sbatch encrypt|decrypt|verify ARGUMENT..."
+fi
+[[ $most_requeues =~ ^(0|[1-9][0-9]*)$ ]] ||
+    fail 2 "SIMECK_MAX_REQUEUES is not a number" "give one such as 50"
+load_modules
+command -v -- "$program" >/dev/null ||
+    fail 2 "cannot find '$program'" "put it on the PATH, or set SIMECK_MPI or SIMECK_MODULES"
+
+if [[ $1 == encrypt ]] && has_only_recipients "${@:2}"; then
+    encrypt_with_job_key "${@:2}"
+elif [[ $1 == encrypt || $1 == decrypt ]]; then
+    run_resumable "$@"
+else
+    # These have no checkpoint, so they ignore the warning and use the time that is left.
+    start_step "$@"
+    finish_step
+fi

@@ -1,0 +1,201 @@
+#include "support/sandbox.hpp"
+
+namespace {
+
+/// A sandbox whose scripts run on node1 of a private cluster. `$job` is a copy of the batch script
+/// with nothing beside it, and `run_job ARGUMENT...` submits a job and prints how it ended.
+class Cluster : public Sandbox {
+public:
+    explicit Cluster(const std::string& flags = "")
+        : start_("\"$SOURCE/tests/cli/private-cluster\" " + flags) {}
+
+    /// The script's standard output, or false where the test must be skipped.
+    bool runs(const std::string& script, std::string& out) const {
+        write("script", R"sh(
+            set -eo pipefail
+            trap 'tail -n 20 -- slurm-*.out */*.log >&2 || true' EXIT
+            job=$PWD/job.sbatch
+            cp "$SOURCE/scripts/slurm/job.sbatch" "$job"
+            run_job() { await-job "$(sbatch --parsable "$@")"; }
+            export SIMECK_JOB_KEYS="$PWD/job keys"
+            )sh" + script);
+        const Ran ran = run(start_ + " bash script", 300);
+        if (ran.code == 77) {
+            skip_because(ran.err);
+            return false;
+        }
+        INFO(ran.transcript);
+        REQUIRE(ran.code == 0);
+        UNSCOPED_INFO(ran.transcript);
+        out = ran.out;
+        return true;
+    }
+
+private:
+    std::string start_;
+};
+
+}  // namespace
+
+TEST_CASE("hosts with private folders use root, and refuse shared") {
+    const Cluster box;
+    box.write_random("in", 9'000'001, 1);
+    box.write_random("other", 9'000'001, 2);
+    std::string out;
+    const char* script = R"sh(
+        both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@"; }
+        cp in /run/local/in
+        on-host node2 "cp '$PWD/other' /run/local/in"
+
+        both encrypt /run/local/in -o /run/local/in.h5 -k k --json >private.json
+        both decrypt /run/local/in.h5 -o /run/local/back -k k --json >back.json
+        cmp in /run/local/back
+        both encrypt /run/local/in -o private-input.h5 -k k -q
+        simeck-mpi verify private-input.h5 -k k --against in -q
+        both encrypt in -o shared.h5 -k k --json >shared.json
+        simeck-mpi verify shared.h5 -k k --against in -q
+        both scale -o s.h5 --input /run/local/in -t 1 --repeat 1 --json >scale.json
+
+        both encrypt /run/local/in -o no.h5 -k k --io shared 2>input.err || echo $?
+        both encrypt in -o /run/local/no.h5 -k k --io shared 2>output.err || echo $?
+        compgen -G 'no.h5*' || compgen -G '/run/local/no.h5*' || echo clean
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "2\n2\nclean\n");
+    CHECK(box.ok("cat private.json").json("j['io'], j['ranks']") == "('root', 2)");
+    CHECK(box.ok("cat back.json").json("j['io']") == "root");
+    CHECK(box.ok("cat shared.json").json("j['io']") == "shared");
+    CHECK(box.ok("cat scale.json")
+              .json("j['hosts'], [(r['io'], r['nodes']) for r in j['speedup']]") ==
+          "('node1,node2', [('root', 1), ('root', 2)])");
+    box.ok("cat input.err").says("rank 1 on node2 does not see the same '/run/local/in'");
+    box.ok("cat output.err").says("rank 1 on node2 does not see rank 0's output folder");
+}
+
+TEST_CASE("SLURM jobs encrypt, verify and decrypt, and fail when a step does") {
+    const Cluster box("--slurm");
+    box.write_random("my data/a file", 5'000'001);
+    box.write("site modules",
+              R"sh(module() { [[ $* == "load gcc simeck" ]] && PATH=$BUILD:$PATH; })sh");
+    std::string out;
+    const char* script = R"sh(
+        run_job -N 2 -c 2 -o encrypt.out "$job" encrypt 'my data' -o 'my data.h5' -k k --json
+        simeck-mpi keygen -o wrong -q
+        mapfile -t jobs < <(
+            sbatch --parsable -N 2 "$job" verify 'my data.h5' -k k --against 'my data'
+            . './site modules' && export -f module
+            PATH=/usr/bin SIMECK_MODULES='gcc simeck' \
+                sbatch --parsable -n 3 "$job" decrypt 'my data.h5' -o 'the copy' -k k
+            sbatch --parsable -N 2 "$job" verify 'my data.h5' -k wrong
+            sbatch --parsable -N 2 "$job" decrypt missing.h5 -k k
+            SIMECK_MODULES=nonsense sbatch --parsable "$job" verify 'my data.h5' -k k
+            SIMECK_MPI=nowhere sbatch --parsable "$job" verify 'my data.h5' -k k)
+        for id in "${jobs[@]}"; do await-job "$id"; done
+        diff -r 'my data' 'the copy'
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out ==
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "JobState=FAILED Restarts=0 ExitCode=3:0\n"
+          "JobState=FAILED Restarts=0 ExitCode=5:0\n"
+          "JobState=FAILED Restarts=0 ExitCode=2:0\n"
+          "JobState=FAILED Restarts=0 ExitCode=2:0\n");
+    CHECK(box.ok("cat encrypt.out").json("j['ranks'], j['threads'], j['io']") ==
+          "(2, 2, 'shared')");
+}
+
+TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
+    const Cluster box("--slurm");
+    // Stands in for the program. Once each, the job is killed and requeued before and after rekey.
+    box.write("unlucky", R"sh(#!/bin/bash
+        lose_node() {
+            if [[ $1 == rekey ]] && mkdir "$2" 2>/dev/null; then
+                scontrol requeue "$SLURM_JOB_ID"
+                sleep 60
+            fi
+        }
+        echo "$*" >>arguments
+        [[ $1 == rekey ]] || exec simeck-mpi "$@"
+        lose_node "$1" before-rekey
+        simeck-mpi "$@" || exit
+        lose_node "$1" after-rekey
+    )sh");
+    std::string out;
+    const char* script = R"sh(
+        chmod +x unlucky
+        truncate -s 512M in
+        simeck-mpi keygen -o alice --x25519 -q
+        submit() {
+            SIMECK_MPI=$PWD/unlucky sbatch --parsable -N 2 "$job" encrypt in -o 'in 1.h5' \
+                -r alice.pub -t 1 --kernel scalar --checkpoint-every 0
+        }
+        await_checkpoint() {
+            touch started
+            until [[ 'in 1.h5.simeck-partial/resume' -nt started ]]; do sleep 0.01; done
+        }
+
+        id=$(submit)
+        await_checkpoint
+        scancel "$id"
+        await-job "$id" | cut -d ' ' -f 1,2
+        stat -c %a 'job keys'/* 'job keys'/*/key
+        cp 'job keys'/*/key job.key
+
+        id=$(submit)
+        await_checkpoint
+        scancel --batch --signal=USR1 "$id"
+        await-job "$id"
+        simeck-mpi verify 'in 1.h5' -k alice --against in -q
+
+        run_job "$job" encrypt in -o 'in 1.h5' -r alice.pub
+        ls -A 'job keys'
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out ==
+          "JobState=CANCELLED Restarts=0\n700\n600\n"
+          "JobState=COMPLETED Restarts=3 ExitCode=0:0\n"
+          "JobState=FAILED Restarts=0 ExitCode=2:0\n");
+    box.ok("cat slurm-2.out").says("requeueing job 2").says("resumed after");
+    CHECK(box.ok("simeck-mpi info 'in 1.h5' --json").json("[k['kind'] for k in j['keys']]") ==
+          "['x25519']");
+    box.fails(3, "simeck-mpi verify 'in 1.h5' -k job.key");
+    box.ok("cat slurm-*.out arguments").never_says(box.read("job.key").substr(0, 16));
+}
+
+TEST_CASE("a SLURM study across node counts ends in a report") {
+    const Cluster box("--slurm");
+    std::string out;
+    const char* script = R"sh(
+        ln -s "$SOURCE/scripts/slurm/submit-study" study
+        options=(--nodes 2,1 --threads 2 -- --size 2M --repeat 1)
+        strong=$(./study '100%j strong' "${options[@]}" | tail -n 1)
+        weak=$(SBATCH_PARTITION=other ./study weak --ranks-per-node=2 --time=5 "${options[@]}" --weak |
+            tail -n 1)
+        await-job "$strong"
+        await-job "$weak"
+        scontrol show job "$weak" | grep -oP '\b(Partition|TimeLimit)=\S+'
+
+        ./study weak --nodes 1 2>again.err || echo $?
+        ./study none --nodes 1,,2 2>list.err || echo $?
+        ./study large --nodes 1,3 --hold 2>large.err || echo $?
+        squeue --noheader
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out ==
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "TimeLimit=00:05:00\nPartition=other\n2\n2\n2\n");
+    box.ok("cat *.err").says("already exists").says("'' is not a count").says("is withdrawn");
+    const auto rows = [&](const std::string& folder) {
+        CHECK(box.exists(folder + "/report.html"));
+        CHECK(box.exists(folder + "/report.log"));
+        return box.ok("simeck-mpi report '" + folder + "'/nodes-*.h5 --json")
+            .json(
+                "[(r['nodes'], r['ranks'], r['bytes'] >> 20, r['baseline'][:6]) for r in "
+                "j['speedup']]");
+    };
+    CHECK(rows("100%j strong") == "[(1, 1, 2, '1 node'), (2, 2, 2, '1 node')]");
+    CHECK(rows("weak") == "[(1, 2, 8, '1 node'), (2, 4, 16, '1 node')]");
+}
