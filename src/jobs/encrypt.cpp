@@ -2,42 +2,16 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/text.hpp"
 #include "jobs/checkpoints.hpp"
 #include "jobs/container_draft.hpp"
 #include "jobs/plaintext.hpp"
+#include "jobs/read_ahead.hpp"
 #include "jobs/verify.hpp"
 #include "store/platform.hpp"
 
 namespace simeck {
 namespace {
-
-/// A pipe whose first stripe is read ahead. If it ends there, its length is known after all.
-class ReadAhead : public Source {
-public:
-    explicit ReadAhead(Source& pipe) : pipe_(pipe), head_(stripe_bytes) {
-        head_.resize(pipe.read(0, head_, 0));
-    }
-
-    [[nodiscard]] std::optional<uint64_t> size() const {
-        if (head_.size() == stripe_bytes) return {};
-        return head_.size();
-    }
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override {
-        const ByteView rest = ByteView(head_).subspan(std::min<uint64_t>(offset, head_.size()));
-        const size_t known = std::min(rest.size(), buffer.size());
-        std::copy_n(rest.begin(), known, buffer.begin());
-        if (known == buffer.size()) return known;
-        return known + pipe_.read(offset + known, buffer.subspan(known), thread);
-    }
-    [[nodiscard]] bool is_ordered() const override { return true; }
-
-private:
-    Source& pipe_;
-    Secret head_;
-};
 
 class Encryption {
 public:
@@ -81,9 +55,16 @@ private:
     void omit_own_output() {
         const PendingOutput& output = destination_.pending();
         selection_.omit(request_.input, output.claim().folder());
-        if (selection_.omit(request_.input, output.final_path())) {
-            job_.reporter.note("the output lies inside the input, and is left out of it");
+        if (!selection_.omit(request_.input, output.final_path())) return;
+        try {
+            if (output.is_taken()) read_layout(File(output.final_path(), O_RDONLY | O_NONBLOCK));
+        } catch (const Error& error) {
+            if (error.code() != Exit::damaged) throw;
+            throw Error(Exit::usage,
+                        "the output " + quote(request_.output) + " is one of the input's files",
+                        "choose another name with -o; --force never allows this");
         }
+        job_.reporter.note("the output lies inside the input, and is left out of it");
     }
 
     bool is_output_whole() {

@@ -8,6 +8,9 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::string& path
     job.on_file_ranks(data_path, [&](World& ranks) {
         if (kind == InputKind::directory) {
             scan_ = scan_tree({ranks, job.threads()}, path, selection, job.reporter);
+            if (scan_.tree.size() == 1 && selection.is_choosy()) {
+                job.reporter.warn("nothing was chosen, so the container holds an empty directory");
+            }
             tree_source_.emplace(tree_files_.emplace(scan_.tree, path, job.threads()));
             size_ = scan_.tree.data_bytes();
             return;

@@ -102,11 +102,13 @@ os.chdir('d')
 for i in range(2047):
     os.mkdir('x'), os.chdir('x')
 open('y', 'w').write('deep')")sh");
-    box.ok("simeck-mpi encrypt d --passphrase-file phrase --no-sync\n"
+    box.ok("LD_PRELOAD=" SIMECK_SCRYPT_COUNTER
+           " simeck-mpi encrypt d --passphrase-file phrase --no-sync\n"
            "ulimit -n 200; simeck-mpi decrypt d.h5 -o back --passphrase-file phrase --no-sync -t "
            "2\n"
            "diff -r -x x d back; find back -name y -execdir cat y \\;")
         .says("deep");
+    CHECK(box.read("derivations") == "scrypt\n");
     CHECK(box.ok("simeck-mpi info d.h5 --json").json("j['content'], len(j['keys'])") ==
           "('tree', 1)");
     box.fails(2, "find d -name y -execdir mv y yy \\; ; simeck-mpi encrypt d -f -k k", "4095");
@@ -164,6 +166,11 @@ TEST_CASE("excludes and lists choose what goes in") {
     CHECK(taken("simeck-mpi encrypt d --files-from <(find \"$PWD/d\" -name 'a*')") == "a.txt");
     CHECK(taken("simeck-mpi encrypt d --files-from /dev/null").empty());
 
+    box.write("d/spaced ", "");
+    box.write("list", " a.txt  \rspaced \r");
+    CHECK(taken("simeck-mpi encrypt d --files-from list") == "a.txt spaced ");
+    box.ok("simeck-mpi encrypt d -fo c.h5 -k k --exclude '*'").says("nothing was chosen");
+
     box.ok("ln -s src d/via");
     box.fails(5, "simeck-mpi encrypt d -k k --files-from <(echo absent)", "'d/absent'");
     box.fails(2, "simeck-mpi encrypt d -k k --files-from <(echo ../k)", "not inside");
@@ -204,6 +211,8 @@ TEST_CASE("special files are skipped and the output is not swallowed") {
         CHECK(paths_in(box, "d/self.h5") == "file key");
     }
     box.ok("simeck-mpi verify d/self.h5 -k k --against d");
+    box.fails(2, "simeck-mpi encrypt d -fo d/file -k k", "one of the input's files");
+    CHECK(box.read("d/file") == "text");
 }
 
 TEST_CASE("permissions bind a user who is not root") {

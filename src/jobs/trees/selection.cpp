@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "core/tree.hpp"
+#include "store/file.hpp"
 #include "store/paths.hpp"
 
 namespace simeck {
@@ -17,16 +18,25 @@ bool starts_with(const Parts& path, const Parts& prefix) {
     return path.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), path.begin());
 }
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-    const bool nul_separated = text.find('\0') != std::string_view::npos;
-    std::vector<std::string_view> lines = split(text, nul_separated ? '\0' : '\n');
-    if (!nul_separated) {
-        for (std::string_view& line : lines) {
-            if (line.ends_with('\r')) line.remove_suffix(1);
+std::vector<std::string_view> paths_in(std::string_view text, const std::string& top) {
+    if (text.find('\0') != std::string_view::npos) {
+        std::vector<std::string_view> paths = split(text, '\0');
+        std::erase(paths, "");
+        return paths;
+    }
+    const char line_end = text.find('\n') != std::string_view::npos ? '\n' : '\r';
+    std::vector<std::string_view> lines = split(text, line_end);
+    std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
+    for (std::string_view& line : lines) {
+        if (line.ends_with('\r')) line.remove_suffix(1);
+        if (line == trim(line)) continue;
+        // Spaces at either end count only where a file really has them.
+        const std::string path(line);
+        if (!status_of(path, Links::keep) &&
+            !status_of(std::string(top).append("/").append(path), Links::keep)) {
+            line = trim(line);
         }
     }
-    std::erase_if(
-        lines, [&](std::string_view line) { return (nul_separated ? line : trim(line)).empty(); });
     return lines;
 }
 
@@ -75,7 +85,7 @@ std::string joined(const std::string& folder, std::string_view name) {
 
 void Selection::read_list(ByteView list, const std::string& top) {
     const Secret text = decode_text(list);
-    const std::vector<std::string_view> lines = lines_of(text_of(text));
+    const std::vector<std::string_view> lines = paths_in(text_of(text), top);
     const ListReader reader(top, lines);
     std::map<std::string, std::vector<std::string_view>> names;
     if (lines.empty()) names["."];
