@@ -277,8 +277,9 @@ TEST_CASE("threads get the CPUs that they may use") {
 TEST_CASE("every command explains itself") {
     const Sandbox box;
     box.ok("simeck-mpi --version").says("simeck-mpi 1.");
-    for (const std::string command : {"keygen", "encrypt", "decrypt", "verify", "info", "list",
-                                      "rekey", "raw", "selftest", "analyze", "report"}) {
+    for (const std::string command :
+         {"keygen", "encrypt", "decrypt", "verify", "info", "list", "rekey", "raw", "selftest",
+          "bench", "scale", "analyze", "report"}) {
         box.ok("simeck-mpi --help").says("  " + command + " ");
         box.ok("simeck-mpi " + command + " --help").says("Examples:").says("simeck-mpi " + command);
     }
@@ -289,6 +290,9 @@ TEST_CASE("every command explains itself") {
         "(True, 9)");
     box.write_random("plain", MiB);
     box.ok("simeck-mpi encrypt plain -k k --progress").says("encrypting 100% of 1 MiB");
+    box.ok("$PYTHON \"$SOURCE/tests/cli/type_at_prompts.py\" -- simeck-mpi verify plain.h5 -k k "
+           "--progress")
+        .says("verifying [############] 100%");
     const Ran quiet = box.ok("simeck-mpi encrypt plain -f -k k -q");
     CHECK((quiet.out + quiet.err).empty());
     box.fails(5, "simeck-mpi info plain.h5 >/dev/full", "standard output");
