@@ -41,8 +41,10 @@ Checkpoints::Checkpoints(const Job& job, Destination& destination, bool resumabl
 }
 
 bool Checkpoints::has_saved_work() const {
-    return status_of(destination_.pending().work_path("resume")) &&
-           status_of(destination_.data_path());
+    // On NFS an output gets its name as a second link. Going on in that file would change it.
+    const auto data = status_of(destination_.data_path());
+    return data && (data->is_directory() || data->links == 1) &&
+           status_of(destination_.pending().work_path("resume"));
 }
 
 void Checkpoints::guard(const std::function<void()>& steps) {

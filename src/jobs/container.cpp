@@ -128,6 +128,11 @@ std::optional<Bytes> Container::read_index() {
         throw Error(Exit::usage, "the index of " + quote(path_) + " is larger than 4 GiB",
                     foreign_index_hint);
     }
+    if (layout_.cut_short && !layout_.index.ciphertext.lies_inside(file_.size())) {
+        // No memory is taken for a length that the file does not back.
+        damage_.index = {{0, header().index_bytes}};
+        return {};
+    }
     Bytes index(header().index_bytes);
     MemorySink sink(index);
     World alone;

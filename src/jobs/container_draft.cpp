@@ -7,7 +7,7 @@ namespace simeck {
 
 ContainerDraft::ContainerDraft(Destination& destination, const Header& header,
                                const SlotTable& slots, bool length_known)
-    : path_(destination.data_path()) {
+    : claim_(destination.pending().claim()), path_(destination.data_path()) {
     if (!length_known) {
         begin_streamed_container(path_, header, slots);
         file_ = File(path_, O_RDWR);
@@ -22,7 +22,10 @@ ContainerDraft::ContainerDraft(Destination& destination, const Header& header,
 }
 
 ContainerDraft::ContainerDraft(Destination& destination, Skeleton skeleton)
-    : path_(destination.data_path()), skeleton_(std::move(skeleton)), file_(path_, O_RDWR) {
+    : claim_(destination.pending().claim()),
+      path_(destination.data_path()),
+      skeleton_(std::move(skeleton)),
+      file_(path_, O_RDWR) {
     if (file_.size() < skeleton_.file_size) {
         throw Error(Exit::damaged, "the unfinished " + quote(path_) + " was cut short",
                     "run without --resume to start again");
@@ -36,6 +39,7 @@ uint64_t ContainerDraft::ciphertext_offset(Stream stream) const {
 
 void ContainerDraft::store_seals(Stream stream, uint64_t first_chunk,
                                  std::span<const Seal> seals) const {
+    claim_.require_still_held();
     const uint64_t base = skeleton_.layout.storage(stream).seals.offset();
     (spool_.is_open() ? spool_ : file_)
         .write_at(base + first_chunk * sizeof(Seal),
@@ -56,6 +60,7 @@ void ContainerDraft::move_spooled_seals() {
 
 ContainerLayout ContainerDraft::finish(const Header& header, ByteView file_key,
                                        const Results& tables, bool sync) {
+    claim_.require_held();
     if (spool_.is_open()) {
         skeleton_.layout = describe_streamed_data(path_, header);
         move_spooled_seals();

@@ -30,6 +30,7 @@ public:
 private:
     void move_spooled_seals();
 
+    const Claim& claim_;
     std::string path_;
     Skeleton skeleton_;
     File file_;

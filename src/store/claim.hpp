@@ -50,6 +50,7 @@ public:
     [[nodiscard]] const std::string& folder() const { return folder_; }
     [[nodiscard]] const std::string& path() const { return path_; }
     void require_held() const { share_->require_held(); }
+    void require_still_held() const { share_->require_still_held(); }
 
 private:
     enum class Rival { none, alive, unknown };

@@ -104,6 +104,10 @@ private:
             (!whole_rows && shape_[0] * across > most_extents)) {
             refuse(quote(name_) + " is in too many pieces; 'h5repack -l CONTI' joins them");
         }
+        // One walk finds a missing chunk, before the many that find the addresses.
+        if (H5Dget_storage_size(dataset_) != down * across * tile[0] * tile[1]) {
+            refuse_unallocated();
+        }
         extend_parser_time(down * across / 1000);
 
         Storage storage;
