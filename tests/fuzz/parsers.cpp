@@ -1,0 +1,200 @@
+// libFuzzer targets for the parsers that read what others wrote. FUZZ_TARGET names one, and its
+// valid examples are written to the folder FUZZ_CORPUS. A parser may refuse its input with the
+// exit code that its callers promise. What it accepts must keep that parser's own promises.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+
+#include "core/resume_record.hpp"
+#include "core/text.hpp"
+#include "core/tree.hpp"
+
+namespace simeck {
+namespace {
+
+using Examples = std::vector<std::string>;
+
+void expect(bool condition, const char* promise) {
+    if (condition) return;
+    std::fprintf(stderr, "broken promise: %s\n", promise);
+    std::abort();
+}
+
+template <class Parse>
+void may_refuse(std::initializer_list<Exit> codes, Parse parse) {
+    try {
+        parse();
+    } catch (const Error& error) {
+        expect(std::count(codes.begin(), codes.end(), error.code()) == 1, "the right exit code");
+        const std::string_view message = error.what();
+        const auto is_control = [](uint8_t byte) { return byte < 0x20 || byte == 0x7f; };
+        expect(is_utf8(message) && std::none_of(message.begin(), message.end(), is_control),
+               "a message that is safe on a terminal");
+    }
+}
+
+std::string as_string(ByteView bytes) {
+    return std::string(text_of(bytes));
+}
+
+const Secret file_key(file_key_bytes, 7);
+const Key plain_key{KeyKind::key_file, Secret(key_file_bytes, 0xa5)};
+
+Examples key_examples() {
+    return {as_string(format_key_file(plain_key)),
+            as_string(plain_key.secret),
+            as_string(x25519_private_pem(file_key)),
+            as_string(x25519_public_pem(file_key)),
+            "\xef\xbb\xbf"
+            "a passphrase\r\n",
+            std::string("\xff\xfe"
+                        "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
+                        16)};
+}
+
+void fuzz_keys(ByteView input) {
+    may_refuse({Exit::usage}, [&] {
+        const Key key = parse_key(input, "file");
+        expect(key.secret.size() == key_file_bytes, "a key of full length");
+        expect(parse_key(format_key_file(key), "file").secret == key.secret, "the same key again");
+    });
+    may_refuse({Exit::usage}, [&] {
+        expect(parse_key_bytes(input, 8, "file").size() == 8, "a raw key's length");
+    });
+    may_refuse({Exit::usage},
+               [&] { expect(!parse_recipient(input, "file").can_open(), "only a public key"); });
+    may_refuse({Exit::usage}, [&] {
+        const Secret phrase = parse_passphrase(input, "file").secret;
+        expect(!phrase.empty() && is_utf8(text_of(phrase)), "a passphrase of text");
+    });
+}
+
+/// No passphrase, whose scrypt would take all of the time.
+const std::vector<Key>& holders() {
+    static const std::vector keys = {plain_key, Key::from_private_key(Secret(32, 9))};
+    return keys;
+}
+
+Examples slot_examples() {
+    const SlotTable slots = make_slots(file_key, holders());
+    return {as_string(raw_bytes(slots[0])), as_string(raw_bytes(slots[1])),
+            as_string(raw_bytes(slots).first(3 * sizeof(Slot)))};
+}
+
+void fuzz_slots(ByteView input) {
+    SlotTable slots{};
+    std::copy_n(input.begin(), std::min(input.size(), sizeof slots), writable_bytes(slots).begin());
+    may_refuse({Exit::no_key},
+               [&] { expect(open_slots(slots, holders(), "file") == file_key, "the true key"); });
+}
+
+Examples index_examples() {
+    Tree tree;
+    tree.add({.mode = 0755}, "");
+    tree.add({.size = 10, .kind = EntryKind::file}, "a");
+    tree.add({}, "b");
+    tree.add({.kind = EntryKind::symlink}, "c", "../a");
+    tree.add({.parent = 2, .link = 1, .kind = EntryKind::hard_link}, "..a");
+    tree.add({.size = 1, .parent = 2, .kind = EntryKind::file}, "d");
+    return {as_string(tree.encode())};
+}
+
+void fuzz_index(ByteView input) {
+    may_refuse({Exit::damaged, Exit::usage}, [&] {
+        const Tree tree = Tree::decode(input);
+        expect(text_of(tree.encode()) == text_of(input), "one encoding for each tree");
+        for (EntryId id = 1; id < tree.size(); ++id) {
+            const std::string path = tree.path(id);
+            expect(!path.starts_with('/') && ("/" + path + "/").find("/../") == std::string::npos,
+                   "a path that stays inside");
+            expect(tree[tree[id].parent].kind == EntryKind::directory, "no path through a link");
+            expect(tree.find(path) == id, "one entry for each path");
+            const Range data = tree.data_of(id);
+            expect(data.count == 0 || tree.file_at(data.end() - 1) == id, "its own bytes");
+        }
+    });
+}
+
+Examples record_examples() {
+    return {as_string(ResumeRecord{.chunks_done = 3}.encode(file_key)),
+            as_string(ResumeRecord{.encrypting = true, .skeleton = {1, 2, 3}}.encode(file_key))};
+}
+
+void fuzz_record(ByteView input) {
+    static const Examples genuine = record_examples();
+    expect(ResumeRecord::is_authentic(input, file_key) ==
+               (std::count(genuine.begin(), genuine.end(), text_of(input)) == 1),
+           "only genuine records are authentic");
+    may_refuse({Exit::damaged, Exit::usage}, [&] {
+        expect(is_chunk_size(ResumeRecord::decode(input).header.chunk_size), "a usable header");
+    });
+}
+
+Examples size_examples() {
+    return {"4096", "1.5 GiB", "8191.999p", "1G:4K", "9223372036854775807:1"};
+}
+
+void fuzz_sizes(ByteView input) {
+    const std::string_view text = text_of(input);
+    may_refuse({Exit::usage}, [&] {
+        const uint64_t size = parse_size(text, "--size");
+        expect(parse_size(std::to_string(size), "--size") == size, "a size that a file can have");
+    });
+    may_refuse({Exit::usage}, [&] {
+        const Range range = parse_range(text, "--range");
+        expect(range.end() >= range.first, "a range that does not wrap");
+    });
+    may_refuse({Exit::usage}, [&] {
+        const uint64_t count = parse_count(text, "--count", 2, 99);
+        expect(count >= 2 && count <= 99, "a count within its bounds");
+    });
+}
+
+Examples list_examples() {
+    return {"1,2, 4", "simeck64/128,SPECK128_128-5r"};
+}
+
+void fuzz_lists(ByteView input) {
+    may_refuse({Exit::usage}, [&] {
+        const std::vector<std::string> items = parse_list({as_string(input)}, "--list");
+        expect(parse_list({join(items, ",")}, "--list") == items, "the same items again");
+        for (const std::string& item : items) parse_cipher(item);
+    });
+}
+
+struct Target {
+    std::string_view name;
+    Examples (*examples)();
+    void (*fuzz)(ByteView);
+};
+
+constexpr std::array targets = {
+    Target{"keys", key_examples, fuzz_keys},     Target{"slots", slot_examples, fuzz_slots},
+    Target{"index", index_examples, fuzz_index}, Target{"record", record_examples, fuzz_record},
+    Target{"sizes", size_examples, fuzz_sizes},  Target{"lists", list_examples, fuzz_lists}};
+const Target* chosen = nullptr;
+
+}  // namespace
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+    const char* name = std::getenv("FUZZ_TARGET");
+    const char* corpus = std::getenv("FUZZ_CORPUS");
+    expect(name != nullptr && corpus != nullptr, "FUZZ_TARGET and FUZZ_CORPUS are set");
+    chosen = std::find_if(targets.begin(), targets.end(),
+                          [&](const Target& target) { return target.name == name; });
+    expect(chosen != targets.end(), "a known target");
+    int number = 0;
+    for (const std::string& example : chosen->examples()) {
+        std::ofstream(std::string(corpus) + "/example-" + std::to_string(++number)) << example;
+    }
+    return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    chosen->fuzz({data, size});
+    return 0;
+}
+
+}  // namespace simeck

@@ -1,0 +1,66 @@
+#pragma once
+
+// Test lines that run the program under the fault injector, whose rules fault_injector.cpp
+// explains.
+
+#include <string>
+
+#include "core/bytes.hpp"
+#include "core/text.hpp"
+#include "support/sandbox.hpp"
+
+#ifdef SIMECK_SANITIZED
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
+/// With one thread, a rank's first rounds are 4 MiB each, or 2 MiB through rank 0.
+inline constexpr uint64_t three_rounds_alone = 9 * simeck::MiB + 1;
+inline constexpr uint64_t three_rounds_on_three = 25 * simeck::MiB + 1;
+
+inline const std::string every_round = " -k k -t 1 --checkpoint-every 0";
+
+/// Put before a command. With no `rank`, the rules hold on every rank. The log goes to ../log.
+inline std::string with_fault(const std::string& rules, const std::string& rank = {}) {
+    return "LD_PRELOAD=\"$BUILD/tests/libfault_injector.so\" FAULT_LOG=../log FAULT_RANK=" + rank +
+           " FAULT=" + simeck::shell_word(rules) + " ";
+}
+
+/// The program, with a launcher only where it takes one.
+inline std::string on(int ranks) {
+    return ranks == 1 ? "simeck-mpi " : "\"$MPIRUN\" -np " + std::to_string(ranks) + " simeck-mpi ";
+}
+
+/// Requires that a SIGKILL ended the line. A launcher may report a rank that it then stopped.
+inline void require_killed(const Ran& ran) {
+    INFO(ran.transcript);
+    REQUIRE((ran.code == 137 || ran.code == 75));
+}
+
+/// Zeroes what the logged runs wrote and did not sync, and gives the number of bytes.
+inline uint64_t cut_power(const Sandbox& box) {
+    return std::stoull(box.ok("$PYTHON -S \"$SOURCE/tests/support/power_cut.py\" ../log").out);
+}
+
+inline Ran sweep(const Sandbox& box, const std::string& arguments) {
+    return box.ok("$PYTHON \"$SOURCE/tests/support/sweep.py\" " + arguments, 500);
+}
+
+inline void flip_byte(const Sandbox& box, const std::string& name, size_t at) {
+    std::string content = box.read(name);
+    content.at(at) ^= 1;
+    box.write(name, content);
+}
+
+/// Makes `in`: a file of `size` bytes, or a tree with a little more.
+inline void make_input(const Sandbox& box, bool is_tree, uint64_t size) {
+    if (!is_tree) {
+        box.write_random("in", size);
+        return;
+    }
+    box.write_random("in/a", size / 2);
+    box.write_random("in/sub/b", size - size / 2, 2);
+    box.write("in/sub/c", "small");
+    box.ok("ln -s a in/link; ln in/sub/c in/sub/d; chmod 400 in/a; chmod 500 in/sub");
+}

@@ -1,0 +1,207 @@
+"""Damages containers or kills jobs many times over, and checks every outcome.
+
+Runs in the working directory, which holds a key `k`, with environment.sh loaded.
+Prints a tally, and fails at the first outcome that is not allowed.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from power_cut import cut_power
+
+KEY = ["-k", "k"]
+MIB = 1 << 20
+
+
+def run(*arguments, ranks=1, **environment):
+    launcher = [os.environ["MPIRUN"], "-np", str(ranks)] if ranks > 1 else []
+    return subprocess.run(
+        [*launcher, "simeck-mpi", *arguments],
+        env=os.environ | environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=300,
+        check=False,
+    )
+
+
+def require(condition, story, ran):
+    if not condition:
+        sys.exit(f"{story}: {ran.args} gave exit {ran.returncode}\n{ran.stderr.decode()}")
+
+
+def succeed(*arguments):
+    ran = run(*arguments)
+    require(ran.returncode == 0, "expected success", ran)
+
+
+def content(top):
+    """What must survive, for a file or a tree."""
+    top = Path(top)
+    if top.is_file():
+        return hashlib.sha256(top.read_bytes()).digest()
+    return {
+        path.relative_to(top): (
+            path.lstat().st_mode,
+            path.lstat().st_mtime_ns,
+            os.readlink(path) if path.is_symlink() else path.is_file() and content(path),
+        )
+        for path in top.rglob("*")
+    }
+
+
+def remove(*paths):
+    for path in map(Path, paths):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def make_plaintext(kind, size, chance):
+    remove(kind, f"{kind}.h5")
+    if kind == "file":
+        Path(kind).write_bytes(chance.randbytes(size))
+        return
+    Path("tree/sub/empty").mkdir(parents=True)
+    Path("tree/big").write_bytes(chance.randbytes(size * 3 // 4))
+    Path("tree/link").symlink_to("big")
+    parts = 1 + size // MIB
+    for number in range(parts):
+        Path(f"tree/sub/{number}").write_bytes(chance.randbytes(size // 4 // parts))
+
+
+def sweep_damage(options, chance):
+    tally = Counter()
+    for kind in options.kinds:
+        make_plaintext(kind, options.size or 5000, chance)
+        # The timing table is a third of the file, and a sample covers it well enough.
+        tables = [] if options.count else ["--no-timing"]
+        succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables)
+        whole, original = Path(f"{kind}.h5").read_bytes(), content(kind)
+        places = range(len(whole))
+        if options.count:
+            # Most of the file is empty slots and padding, which would take most of a sample.
+            places = chance.sample([at for at in places if any(whole[at : at + 8])], options.count)
+        for at in places:
+            damaged = bytearray(whole if options.mode == "bytes" else whole[:at])
+            if options.mode == "bytes":
+                damaged[at] ^= chance.randrange(1, 256)
+            Path("bad.h5").write_bytes(damaged)
+            story = f"{options.mode}, {kind}, at {at}"
+            ran = run("decrypt", "bad.h5", "-o", "out", *KEY, "-t", "1", "--no-sync")
+            if ran.returncode == 0:
+                require(options.mode == "bytes" and content("out") == original, story, ran)
+                remove("out")
+            require(ran.returncode in (0, 3, 4) and not any(Path().glob("out*")), story, ran)
+            tally[f"exit {ran.returncode}"] += 1
+            if options.count:
+                salvage = ["decrypt", "-o", "out", "--salvage", "--no-sync", *KEY]
+                other = run(*chance.choice([["info"], ["verify", *KEY], salvage]), "bad.h5")
+                require(other.returncode in (0, 3, 4), story, other)
+                remove("out")
+    return tally
+
+
+def kill_until_done(job, output, is_right, chance, tally):
+    while True:
+        ranks = chance.choice([1, 1, 2, 3])
+        shape = [
+            "-t",
+            str(chance.choice([1, 1, 2])),
+            "--io",
+            chance.choice(["shared", "root"]),
+        ]
+        action = chance.choice(["KILL", "torn", f"doom {chance.randrange(20_000)}"])
+        fault = f"change * {chance.randint(1, 120 // ranks)} {action}"
+        victim = chance.choice(["", *map(str, range(ranks))])
+        ran = run(
+            *[
+                *job,
+                "-o",
+                output,
+                *KEY,
+                *shape,
+                "--resume",
+                "--checkpoint-every",
+                "0",
+                "--json",
+            ],
+            ranks=ranks,
+            LD_PRELOAD=os.environ["BUILD"] + "/tests/libfault_injector.so",
+            FAULT=fault,
+            FAULT_RANK=victim,
+            FAULT_LOG="log",
+        )
+        story = f"'{fault}' on rank '{victim}'"
+        if chance.random() < 0.5 or ran.returncode == 0:
+            lost = cut_power("log")
+            tally["power cuts that lost data"] += lost > 0
+        remove("log")
+        require(
+            not Path(output).exists() or is_right(),
+            f"a wrong output after {story}",
+            ran,
+        )
+        if ran.returncode == 0:
+            require(
+                [*Path().glob(f"{output}*")] == [Path(output)],
+                f"leftovers, {story}",
+                ran,
+            )
+            tally["jobs"] += 1
+            tally["jobs that kept saved work"] += json.loads(ran.stdout)["resumed_bytes"] > 0
+            return
+        # The launcher may report a surviving rank, which it stops with SIGTERM.
+        require(ran.returncode in (-9, 137, 75), story, ran)
+        tally["kills"] += 1
+        tally[f"kills of {ranks}-rank jobs"] += 1
+
+
+def sweep_kills(options, chance):
+    tally = Counter()
+    for kind in options.kinds:
+        make_plaintext(kind, options.size or 40 * MIB + 1, chance)
+    while tally["kills"] < options.count:
+        for kind in options.kinds:
+            remove("sealed.h5", "out")
+
+            def holds_input(kind=kind):
+                return run("verify", "sealed.h5", *KEY, "--against", kind).returncode == 0
+
+            def equals_input(kind=kind):
+                return content("out") == content(kind)
+
+            kill_until_done(["encrypt", kind], "sealed.h5", holds_input, chance, tally)
+            kill_until_done(["decrypt", "sealed.h5"], "out", equals_input, chance, tally)
+    return tally
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mode", choices=["bytes", "cuts", "kills"])
+    parser.add_argument("kinds", choices=["file", "tree"], nargs="+")
+    parser.add_argument(
+        "--count", type=int, default=0, help="places or kills (default: all places)"
+    )
+    parser.add_argument("--size", type=int, help="bytes of plaintext")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    sweep = sweep_kills if options.mode == "kills" else sweep_damage
+    tally = sweep(options, random.Random(options.seed))
+    print(
+        f"{options.mode}:",
+        ", ".join(f"{name}: {tally[name]}" for name in sorted(tally)),
+    )
+
+
+if __name__ == "__main__":
+    main()
