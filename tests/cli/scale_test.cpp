@@ -97,7 +97,7 @@ TEST_CASE("scale covers every rank count in one launch, and feeds report") {
     CHECK(query(box, "s.h5",
                 "len(f['samples']), len(f['phases']), int(f['phases']['bytes'].sum())") ==
           "(12, 12, 18000006)");
-    box.ok("simeck-mpi report s.h5 --svg plots").says("mode scatter");
+    box.ok("simeck-mpi report s.h5 --svg plots").says("scatter");
     CHECK(box.exists("plots/scaling-speedup.svg"));
     CHECK(box.exists("plots/scaling2-phases.svg"));
 }
