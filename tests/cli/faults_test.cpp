@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "support/faults.hpp"
 
 using simeck::MiB;
@@ -185,8 +187,7 @@ TEST_CASE("every call that changes the disk may fail, for files and trees") {
     for (const std::string call : {"change", "close"}) {
         for (int number = 1;; number += is_sanitized ? 4 : 1) {
             box.ok("chmod -Rf u+w out || true; rm -rf out ../log");
-            const Ran ran =
-                box.run(with_fault(call + " * " + std::to_string(number) + " EIO") + job);
+            const Ran ran = box.run(with_fault(fmt::format("{} * {} EIO", call, number)) + job);
             if (box.read("../log").find("\tfault\t") == std::string::npos) break;
             INFO(ran.transcript);
             // Only the tidying up may fail without failing the job.

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "support/faults.hpp"
 
 using simeck::MiB;
@@ -53,7 +55,8 @@ TEST_CASE("a killed job goes on after a power cut, on other ranks, without redoi
         const std::string& job = encrypts ? encrypt : decrypt;
         for (const std::string io : {"shared", "root"}) {
             if (is_sanitized && (io == "root") != is_tree) continue;
-            require_killed(box.run(after_a_checkpoint("KILL") + on(3) + job + " --io " + io));
+            require_killed(
+                box.run(after_a_checkpoint("KILL") + on(3) + fmt::format("{} --io {}", job, io)));
             CHECK(!box.exists("out"));
             cut_power(box);
 
@@ -132,8 +135,8 @@ TEST_CASE("a signal prints the command that goes on, and stops at a checkpoint")
     for (const std::string signal : {"USR1", "TERM", "INT"}) {
         const bool encrypts = signal != "TERM";
         const std::string job = encrypts ? "encrypt in" : "decrypt in.h5";
-        const Ran ran = box.run(with_fault("write */data 5 " + signal) + on(1) + job +
-                                " -o out -k k -t 1; exit $?");
+        const Ran ran = box.run(with_fault("write */data 5 " + signal) +
+                                fmt::format("simeck-mpi {} -o out -k k -t 1", job));
         INFO(ran.transcript);
         REQUIRE(ran.code == 75);
         CHECK(!box.exists("out"));

@@ -47,8 +47,7 @@ Examples key_examples() {
             as_string(plain_key.secret),
             as_string(x25519_private_pem(file_key)),
             as_string(x25519_public_pem(file_key)),
-            "\xef\xbb\xbf"
-            "a passphrase\r\n",
+            "\xef\xbb\xbfsome passphrase\r\n",
             std::string("\xff\xfe"
                         "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
                         16)};
