@@ -86,6 +86,14 @@ TEST_CASE("scale reports medians, and the speedup between them") {
     CHECK(phases.number(4, "total_s") == 2);
 }
 
+TEST_CASE("scale names the cache's state by most of its runs") {
+    using Samples = std::vector<Sample>;
+    CHECK(name_cache(Samples{{{}, 1.0}, {{}, 0.8}, {{}, 1.0}}) == "warm");
+    CHECK(name_cache(Samples{{{}, 0.0}, {{}, 1.0}, {{}, 0.5}}) == "partial");
+    CHECK(name_cache(Samples{{{}, 0.0}}) == "cold");
+    CHECK(name_cache(Samples(1)) == "unknown");
+}
+
 TEST_CASE("scale covers every rank count in one launch, and feeds report") {
     const Sandbox box;
     const Ran ran =

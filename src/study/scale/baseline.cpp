@@ -40,6 +40,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
         return {};
     }
     const Task task{request.cipher, job.options.kernel, false, request.chunk_size, bytes};
+    const std::vector<Sample> samples = {{summary.ranks, cached}};
     std::vector<Measurement> rows = {{{.task = task,
                                        .path = summary.path,
                                        .on_file = true,
@@ -47,8 +48,8 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
                                        .ranks = job.world.size(),
                                        .threads = job.threads()},
                                       job.placement,
-                                      name_cache(cached),
-                                      {{summary.ranks, cached}}}};
+                                      name_cache(samples),
+                                      samples}};
     if (job.world.size() > 1 || job.threads() > 1) {
         job.reporter.note("timing one rank and one thread on " + format_size(bytes));
         try {

@@ -253,9 +253,7 @@ private:
         for (unsigned i = 0; i < request_.repeats; ++i) measurement.samples.push_back(trial->run());
         trial->check();
         if (!job.is_root()) return;
-        if (on_file()) {
-            measurement.cache = name_cache(typical_sample(measurement.samples).cached_share);
-        }
+        if (on_file()) measurement.cache = name_cache(measurement.samples);
         measurements_.push_back(std::move(measurement));
     }
 

@@ -15,6 +15,13 @@ std::vector<double> sorted_seconds(std::span<const Sample> samples) {
     return seconds;
 }
 
+/// The run of median length, or the faster of the two in the middle.
+const Sample& typical_sample(std::span<const Sample> samples) {
+    const double middle = sorted_seconds(samples)[(samples.size() - 1) / 2];
+    return *std::find_if(samples.begin(), samples.end(),
+                         [&](const Sample& sample) { return sample.seconds() == middle; });
+}
+
 const char* mode_of(const Configuration& configuration) {
     if (configuration.on_file) return "file";
     return configuration.path == DataPath::root ? "scatter" : "compute";
@@ -52,16 +59,16 @@ Record row_of(const Measurement& measurement, const char* bytes_column, const Re
 
 }  // namespace
 
-std::string_view name_cache(std::optional<double> cached_share) {
-    if (!cached_share) return "unknown";
-    if (*cached_share >= 0.9) return "warm";
-    return *cached_share <= 0.1 ? "cold" : "partial";
-}
-
-const Sample& typical_sample(std::span<const Sample> samples) {
-    const double middle = sorted_seconds(samples)[(samples.size() - 1) / 2];
-    return *std::find_if(samples.begin(), samples.end(),
-                         [&](const Sample& sample) { return sample.seconds() == middle; });
+std::string_view name_cache(std::span<const Sample> samples) {
+    std::vector<double> shares;
+    for (const Sample& sample : samples) {
+        if (sample.cached_share) shares.push_back(*sample.cached_share);
+    }
+    if (shares.empty()) return "unknown";
+    std::sort(shares.begin(), shares.end());
+    const double share = shares[shares.size() / 2];
+    if (share >= 0.9) return "warm";
+    return share <= 0.1 ? "cold" : "partial";
 }
 
 Table speedup_table(std::span<const Measurement> measurements) {

@@ -26,10 +26,8 @@ struct Measurement {
     std::vector<Sample> samples;
 };
 
-std::string_view name_cache(std::optional<double> cached_share);
-
-/// The run of median length, or the faster of the two in the middle.
-const Sample& typical_sample(std::span<const Sample> samples);
+/// By the median share, so that one run whose pages were reclaimed does not split a curve.
+std::string_view name_cache(std::span<const Sample> samples);
 
 /// A row for each configuration.
 Table speedup_table(std::span<const Measurement> measurements);
