@@ -185,7 +185,7 @@ private:
     void collect(Round& past) {
         wait(past.results_sent);
         if (!world_.is_root()) return;
-        for (const Report& report : past.reports) {
+        for (const RoundReport& report : past.reports) {
             another_failed_ = another_failed_ || report.failed != 0;
             stopping_ = stopping_ || report.wants_stop != 0;
         }
@@ -196,7 +196,7 @@ private:
             if (past.order.after == After::checkpoint) work_.ledger.checkpoint(chunks_done_);
             if (work_.ledger.note_progress) work_.ledger.note_progress(outcome_.bytes);
             if (past.order.after != After::finish) return;
-            for (const Report& report : past.reports) outcome_.ranks.push_back(report.timing);
+            for (const RoundReport& report : past.reports) outcome_.ranks.push_back(report.timing);
             outcome_.ranks[0] = timing();
             finished_ = true;
         });

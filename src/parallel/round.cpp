@@ -38,8 +38,8 @@ void Round::gather_results(const World& world, bool with_payload) {
         reports[0] = report;
         return;
     }
-    MPI_Igather(&report, sizeof(Report), MPI_BYTE, reports.data(), sizeof(Report), MPI_BYTE, 0,
-                world.link()->comm, results_sent.add());
+    MPI_Igather(&report, sizeof(RoundReport), MPI_BYTE, reports.data(), sizeof(RoundReport),
+                MPI_BYTE, 0, world.link()->comm, results_sent.add());
     gather(world, tickets.data(), tickets.size() * sizeof(Ticket), ticket_parts, results_sent);
     if (with_payload) gather(world, payload.data(), payload.size(), payload_parts, results_sent);
 }

@@ -20,7 +20,7 @@ struct Order {
     After after = After::nothing;
 };
 
-struct Report {
+struct RoundReport {
     RankTiming timing;  // since the start
     uint64_t round_bytes = 0;
     uint64_t failed = 0;
@@ -43,7 +43,7 @@ struct Parts {
 /// The messages of one round. Rank 0's buffers start with its own part, which stays in place.
 struct Round {
     Order order;
-    Report report;
+    RoundReport report;
     std::vector<Ticket> tickets;
     /// The chunks themselves, on the root path.
     ByteSpan payload;
@@ -53,7 +53,7 @@ struct Round {
 
     // Rank 0 only.
     std::vector<Order> orders;
-    std::vector<Report> reports;
+    std::vector<RoundReport> reports;
     Parts ticket_parts;
     Parts payload_parts;
 

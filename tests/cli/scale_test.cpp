@@ -87,7 +87,7 @@ TEST_CASE("scale reports medians, and the speedup between them") {
 }
 
 TEST_CASE("scale names the cache's state by most of its runs") {
-    using Samples = std::vector<Sample>;
+    using Samples = std::vector<TrialSample>;
     CHECK(name_cache(Samples{{{}, 1.0}, {{}, 0.8}, {{}, 1.0}}) == "warm");
     CHECK(name_cache(Samples{{{}, 0.0}, {{}, 1.0}, {{}, 0.5}}) == "partial");
     CHECK(name_cache(Samples{{{}, 0.0}}) == "cold");

@@ -111,8 +111,8 @@ public:
     }
 
 private:
-    std::vector<Source> read_sources(Reporter& reporter) const {
-        std::vector<Source> sources;
+    std::vector<ReportInput> read_sources(Reporter& reporter) const {
+        std::vector<ReportInput> sources;
         std::set<std::string> seen;
         for (const std::string& path : inputs_) {
             if (seen.insert(real_path(path).value_or(path)).second) {

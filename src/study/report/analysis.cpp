@@ -87,7 +87,7 @@ double mean_of(const Series& series) {
 /// Draws whichever figures a file has the data for.
 class Figures {
 public:
-    Figures(const Source& source, Section& section, std::string label)
+    Figures(const ReportInput& source, Section& section, std::string label)
         : source_(source), section_(section), label_(std::move(label)) {}
 
     void draw() {
@@ -255,14 +255,14 @@ private:
             "A block's bytes, and their differences from the next block's, should be uniform.");
     }
 
-    const Source& source_;
+    const ReportInput& source_;
     Section& section_;
     std::string label_;
 };
 
 }  // namespace
 
-Section analysis_section(const Source& source) {
+Section analysis_section(const ReportInput& source) {
     const Table* tests = source.results.table("tests");
     if (tests == nullptr || tests->rows.empty()) {
         throw Error(Exit::damaged, "it has no table 'tests'", "run simeck-mpi analyze again");

@@ -97,7 +97,7 @@ void add_fastest_figures(Section& section, const Table& bench, std::vector<size_
 
 }  // namespace
 
-Section bench_section(const Source& source, const Table& bench) {
+Section bench_section(const ReportInput& source, const Table& bench) {
     std::vector<size_t> rows(bench.rows.size());
     std::iota(rows.begin(), rows.end(), 0);
     std::map<std::string, std::vector<size_t>> by_cipher;

@@ -36,7 +36,7 @@ void append(Table& merged, const Table& table, const Record& constants) {
     }
 }
 
-void merge(Results& merged, const Source& source) {
+void merge(Results& merged, const ReportInput& source) {
     for (const Table& table : source.results.tables) {
         if (table.rows.empty()) continue;
         Record constants{{"file", source.path}};
@@ -57,7 +57,7 @@ void merge(Results& merged, const Source& source) {
     }
 }
 
-Section container_section(const Source& source) {
+Section container_section(const ReportInput& source) {
     Section section{"container", "Container: " + source.path};
     const Table* timing = source.results.table("timing");
     if (timing == nullptr || timing->rows.empty()) {
@@ -81,7 +81,7 @@ Section container_section(const Source& source) {
 }
 
 /// A section for what is not merged with other files. Tables without a plot are shown as they are.
-void add_own_section(Report& report, const Source& source) {
+void add_own_section(Report& report, const ReportInput& source) {
     const Table* bench = source.results.table("bench");
     Section section{"tables", "Tables: " + source.path};
     std::vector<std::string> shown{"speedup", "phases", "samples"};
@@ -104,10 +104,10 @@ void add_own_section(Report& report, const Source& source) {
     if (!section.notes.empty() || !section.details.empty()) report.sections.push_back(section);
 }
 
-Section sources_section(const std::vector<Source>& sources) {
+Section sources_section(const std::vector<ReportInput>& sources) {
     Section section{"sources", "Sources"};
     Table summary{"sources"};
-    for (const Source& source : sources) {
+    for (const ReportInput& source : sources) {
         summary.add({{"file", source.path},
                      {"kind", source.kind()},
                      {"date", source.text("date")},
@@ -154,11 +154,11 @@ std::string phase_chart(const Heading& heading, std::vector<Bar> bars) {
     return bar_chart(heading, brief ? "milliseconds" : "seconds", phase_names(), bars);
 }
 
-Report make_report(const std::vector<Source>& sources) {
+Report make_report(const std::vector<ReportInput>& sources) {
     Report report;
     Report own;
     Results merged;
-    for (const Source& source : sources) {
+    for (const ReportInput& source : sources) {
         try {
             merge(merged, source);
             add_own_section(own, source);

@@ -8,7 +8,7 @@
 namespace simeck {
 
 /// One input file.
-struct Source {
+struct ReportInput {
     std::string path;
     Results results;
 
@@ -50,7 +50,7 @@ struct Report {
 };
 
 /// Throws a `damaged` error that names the file if a source's tables make no sense.
-Report make_report(const std::vector<Source>& sources);
+Report make_report(const std::vector<ReportInput>& sources);
 
 std::string to_text(const Report& report);
 /// One page that needs no network and no script.

@@ -17,7 +17,7 @@ void check_speedup(const Table& table);
 /// Takes the merged tables. `phases` may be null.
 void add_scaling(Report& report, const Table& speedup, const Table* phases);
 
-Section bench_section(const Source& source, const Table& bench);
-Section analysis_section(const Source& source);
+Section bench_section(const ReportInput& source, const Table& bench);
+Section analysis_section(const ReportInput& source);
 
 }  // namespace simeck

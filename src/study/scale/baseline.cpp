@@ -40,7 +40,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
         return {};
     }
     const Task task{request.cipher, job.options.kernel, false, request.chunk_size, bytes};
-    const std::vector<Sample> samples = {{summary.ranks, cached}};
+    const std::vector<TrialSample> samples = {{summary.ranks, cached}};
     std::vector<Measurement> rows = {{{.task = task,
                                        .path = summary.path,
                                        .on_file = true,

@@ -8,18 +8,18 @@
 namespace simeck {
 namespace {
 
-std::vector<double> sorted_seconds(std::span<const Sample> samples) {
+std::vector<double> sorted_seconds(std::span<const TrialSample> samples) {
     std::vector<double> seconds;
-    for (const Sample& sample : samples) seconds.push_back(sample.seconds());
+    for (const TrialSample& sample : samples) seconds.push_back(sample.seconds());
     std::sort(seconds.begin(), seconds.end());
     return seconds;
 }
 
 /// The run of median length, or the faster of the two in the middle.
-const Sample& typical_sample(std::span<const Sample> samples) {
+const TrialSample& typical_sample(std::span<const TrialSample> samples) {
     const double middle = sorted_seconds(samples)[(samples.size() - 1) / 2];
     return *std::find_if(samples.begin(), samples.end(),
-                         [&](const Sample& sample) { return sample.seconds() == middle; });
+                         [&](const TrialSample& sample) { return sample.seconds() == middle; });
 }
 
 const char* mode_of(const Configuration& configuration) {
@@ -59,9 +59,9 @@ Record row_of(const Measurement& measurement, const char* bytes_column, const Re
 
 }  // namespace
 
-std::string_view name_cache(std::span<const Sample> samples) {
+std::string_view name_cache(std::span<const TrialSample> samples) {
     std::vector<double> shares;
-    for (const Sample& sample : samples) {
+    for (const TrialSample& sample : samples) {
         if (sample.cached_share) shares.push_back(*sample.cached_share);
     }
     if (shares.empty()) return "unknown";
@@ -91,7 +91,7 @@ Table samples_table(std::span<const Measurement> measurements) {
     Table table{"samples"};
     for (const Measurement& measurement : measurements) {
         int repeat = 0;
-        for (const Sample& sample : measurement.samples) {
+        for (const TrialSample& sample : measurement.samples) {
             table.add(row_of(measurement, "bytes",
                              {{"repeat", repeat++},
                               {"seconds", sample.seconds()},

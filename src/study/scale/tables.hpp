@@ -23,11 +23,11 @@ struct Measurement {
     Placement placement;
     /// "warm", "cold", "partial" or "unknown" for a file, and empty in memory.
     std::string_view cache;
-    std::vector<Sample> samples;
+    std::vector<TrialSample> samples;
 };
 
 /// By the median share, so that one run whose pages were reclaimed does not split a curve.
-std::string_view name_cache(std::span<const Sample> samples);
+std::string_view name_cache(std::span<const TrialSample> samples);
 
 /// A row for each configuration.
 Table speedup_table(std::span<const Measurement> measurements);

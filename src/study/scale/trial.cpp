@@ -157,7 +157,7 @@ public:
     ComputeTrial(const Job& job, const Task& task, ByteView input)
         : KeyedTrial(job, task, DataPath::shared), input_(input) {}
 
-    Sample run() override { return {run_pipeline(job_.world, encryption(&input_)).ranks}; }
+    TrialSample run() override { return {run_pipeline(job_.world, encryption(&input_)).ranks}; }
 
     /// Nothing was kept, so one more run undoes each chunk as soon as it is made.
     void check() override {
@@ -184,7 +184,7 @@ public:
           output_(output),
           seals_(job.is_root() ? header_.chunks(Stream::data) : 0) {}
 
-    Sample run() override {
+    TrialSample run() override {
         MemorySink sink(output_);
         Work work = encryption(job_.is_root() ? &input_ : nullptr);
         if (job_.is_root()) work.sink = &sink;
@@ -223,7 +223,7 @@ public:
         if (plaintext_.size().value_or(0) < task.bytes) throw input_changed_error(files.input);
     }
 
-    Sample run() override {
+    TrialSample run() override {
         std::optional<ContainerDraft> draft;
         Work work = encryption(plaintext_.source());
         if (job_.is_root()) {

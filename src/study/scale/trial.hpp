@@ -23,7 +23,7 @@ struct Task {
 };
 
 /// One timed run, on rank 0.
-struct Sample {
+struct TrialSample {
     std::vector<RankTiming> ranks;
     /// How much of the input was in the page cache at the start, from 0 to 1.
     std::optional<double> cached_share;
@@ -36,7 +36,7 @@ struct Sample {
 class Trial {
 public:
     virtual ~Trial() = default;
-    virtual Sample run() = 0;
+    virtual TrialSample run() = 0;
     /// After a run: throws unless another kernel turns the output back into the input.
     virtual void check() = 0;
 };
