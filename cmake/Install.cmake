@@ -13,8 +13,10 @@ install(TARGETS simeck_core EXPORT simeck-targets ARCHIVE DESTINATION lib
 install(DIRECTORY src/core/include/simeck TYPE INCLUDE)
 install(EXPORT simeck-targets NAMESPACE simeck:: DESTINATION ${package_files})
 write_basic_package_version_file(simeck-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/simeck-config.cmake ${PROJECT_BINARY_DIR}/simeck-config-version.cmake
-        DESTINATION ${package_files})
+cmake_path(GET OPENSSL_INCLUDE_DIR PARENT_PATH openssl_prefix)
+configure_file(cmake/simeck-config.cmake.in simeck-config.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/simeck-config.cmake
+        ${PROJECT_BINARY_DIR}/simeck-config-version.cmake DESTINATION ${package_files})
 
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES README.md TYPE DOC OPTIONAL)

@@ -24,6 +24,8 @@ if(NOT SIMECK_CORE_ONLY)
   configure_file(support/environment.sh.in environment.sh @ONLY)
   add_library(test_sandbox STATIC support/sandbox.cpp)
   target_link_libraries(test_sandbox PUBLIC test_main fmt::fmt)
+  # What a new {fmt} needs.
+  target_compile_options(test_sandbox PUBLIC $<TARGET_PROPERTY:simeck_store,INTERFACE_COMPILE_OPTIONS>)
   target_compile_definitions(test_sandbox PRIVATE
     SIMECK_TEST_ENVIRONMENT="${CMAKE_CURRENT_BINARY_DIR}/environment.sh")
   add_dependencies(test_sandbox simeck-mpi)

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t help_width = 100;
 constexpr size_t help_indent = 32;
+constexpr bool cli11_wraps_options = CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 205;
 
 std::string wrap(std::string_view text, size_t indent) {
     std::string wrapped;
@@ -33,7 +34,7 @@ std::string wrap(std::string_view text, size_t indent) {
 }
 
 void declare(CLI::App& app, const Option& option) {
-    const std::string help = wrap(option.help, help_indent);
+    const std::string help = cli11_wraps_options ? option.help : wrap(option.help, help_indent);
     if (bool* const* flag = std::get_if<bool*>(&option.target)) {
         app.add_flag(option.names, **flag, help);
         return;
@@ -94,6 +95,9 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
                               const std::vector<std::string>& arguments, ConsoleFlags& flags) {
     CLI::App app(program_summary, "simeck-mpi");
     app.get_formatter()->column_width(help_indent);
+#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
+    app.get_formatter()->enable_footer_formatting(false);  // it would break the examples' lines
+#endif
     app.set_version_flag("--version",
                          fmt::format("simeck-mpi {} ({})", program_version(), mpi_version()));
     app.require_subcommand(0, 1);
