@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,9 +85,33 @@ void parse(Parse what, const std::string& path, WireWriter& wire) {
     _exit(0);
 }
 
+/// A forked copy that waits for one request on a socket, and answers on it.
+struct Spare {
+    pid_t id = 0;
+    File socket;
+} spare;
+
+[[noreturn]] void wait_as_spare(int socket) {
+    dup2(socket, STDOUT_FILENO);
+    const int nothing = open("/dev/null", O_RDWR);
+    dup2(nothing, STDIN_FILENO);
+    dup2(nothing, STDERR_FILENO);
+    Bytes request(64 * KiB);
+    request.resize(File::adopt(socket, "the parser's socket").read(request));
+    if (request.empty()) _exit(0);
+    serve(static_cast<Parse>(request[0]), std::string(text_of(request).substr(1)));
+}
+
 class Child {
 public:
     Child(Parse what, const std::string& path) {
+        if (spare.socket.is_open()) {
+            id_ = spare.id;
+            pipe_ = std::move(spare.socket);
+            pipe_.write(bytes_of(static_cast<char>(what) + path));
+            shutdown(pipe_.descriptor(), SHUT_WR);
+            return;
+        }
         std::array<int, 2> ends{};
         if (pipe(ends.data()) != 0) throw system_error("make a pipe to parse", path);
         pipe_ = File::adopt(ends[0], "the parser's pipe");
@@ -161,6 +186,22 @@ void serve_parser_if_asked(int argc, char** argv) {
     if (argc != 3) return;
     if (std::string_view(argv[1]) == container_flag) serve(Parse::container, argv[2]);
     if (std::string_view(argv[1]) == results_flag) serve(Parse::results, argv[2]);
+}
+
+void keep_parser_ready() {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) return;
+    spare.socket = File::adopt(ends[0], "the parser's socket");
+    spare.id = fork();
+    if (spare.id <= 0) spare.socket = File();
+    if (spare.id == 0) {
+        try {
+            wait_as_spare(ends[1]);
+        } catch (const std::exception&) {
+            _exit(1);
+        }
+    }
+    close(ends[1]);
 }
 
 File open_hdf5_input(const std::string& path, int flags) {

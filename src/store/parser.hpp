@@ -14,6 +14,10 @@ enum class Parse { container, results };
 /// Call first in main(). If this process is the parser, it does its work and exits.
 void serve_parser_if_asked(int argc, char** argv);
 
+/// Forks the first parser now, which saves loading the program again. Call it before there are
+/// keys, threads or MPI, and while the stop signals are held.
+void keep_parser_ready();
+
 /// Opens a regular file, with a helpful error for an unfinished output, a directory or a pipe.
 File open_hdf5_input(const std::string& path, int flags = O_RDONLY);
 

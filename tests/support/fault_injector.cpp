@@ -16,6 +16,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <array>
@@ -65,13 +66,11 @@ std::string link_target(const std::string& link) {
     return readlink(link.c_str(), target.data(), target.size() - 1) > 0 ? target.data() : "";
 }
 
-[[gnu::constructor]] void load_plan(int argc, char** argv) {
-    if (!link_target("/proc/self/exe").ends_with("/simeck-mpi")) return;
+void load_plan(bool is_parser) {
     auto* loaded = new Plan;
     for (const char* name : {"PMIX_RANK", "PMI_RANK"}) {
         if (!variable(name).empty()) loaded->rank = variable(name);
     }
-    const bool is_parser = argc > 1 && std::string(argv[1]).starts_with("--internal-parse");
     if (is_parser) loaded->rank = "parser";
     loaded->top = link_target("/proc/self/cwd");
     if (const std::string log = variable("FAULT_LOG"); !log.empty()) {
@@ -87,6 +86,12 @@ std::string link_target(const std::string& link) {
         std::getline(words, rule.argument);
     }
     plan = loaded;
+}
+
+[[gnu::constructor]] void start(int argc, char** argv) {
+    if (!link_target("/proc/self/exe").ends_with("/simeck-mpi")) return;
+    load_plan(argc > 1 && std::string(argv[1]).starts_with("--internal-parse"));
+    pthread_atfork(nullptr, nullptr, [] { load_plan(true); });
 }
 
 /// Relative to the working directory, and empty for anything outside it.
