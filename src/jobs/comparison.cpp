@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "parallel/page_buffer.hpp"
 #include "store/file_ends.hpp"
 
 namespace simeck {
@@ -18,8 +19,7 @@ public:
     ComparingSink(Source& plaintext, unsigned threads) : plaintext_(plaintext), buffers_(threads) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        Secret& theirs = buffers_[thread];
-        theirs.resize(bytes.size());
+        const ByteSpan theirs = buffers_[thread].first(bytes.size());
         const size_t size = plaintext_.read(offset, theirs, thread);
         if (size == bytes.size() && std::memcmp(bytes.data(), theirs.data(), size) == 0) return;
         const uint8_t* end = bytes.data() + size;
@@ -33,7 +33,7 @@ public:
 
 private:
     Source& plaintext_;
-    std::vector<Secret> buffers_;
+    std::vector<PageBuffer> buffers_;
     std::mutex mutex_;
 };
 

@@ -70,9 +70,7 @@ uint64_t Crew::process(Range run, std::span<Ticket> tickets) {
     std::atomic<uint64_t> done{0};
     for_each_piece(run, [&](Range piece, unsigned thread) {
         try {
-            Secret& buffer = hands_[thread].buffer;
-            buffer.resize(std::max<size_t>(buffer.size(), bytes_in(piece)));
-            ByteSpan bytes = ByteSpan(buffer).first(bytes_in(piece));
+            ByteSpan bytes = hands_[thread].buffer.first(bytes_in(piece));
             Ticket* own = &tickets[piece.first - run.first];
             if (!reading.pass(piece,
                               [&] { bytes = bytes.first(read_piece(piece, bytes, thread)); })) {

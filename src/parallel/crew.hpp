@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/secret.hpp"
+#include "parallel/page_buffer.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace simeck {
@@ -36,7 +36,7 @@ private:
     // Apart by a cache line, since each thread keeps writing its own.
     struct alignas(64) Hand {
         Transform transform;
-        Secret buffer;
+        PageBuffer buffer;
         Phases phases;
     };
 

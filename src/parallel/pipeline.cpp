@@ -36,7 +36,7 @@ public:
         for (Round& each : rounds_) each.tickets.reserve(chunks);
         if (!through_root_) return;
         const uint64_t sent = world.is_root() ? limits.sent_chunks : limits.run_chunks;
-        for (Secret& payload : payloads_) payload.reserve(sent * work.chunk_size);
+        for (PageBuffer& payload : payloads_) payload.reserve(sent * work.chunk_size);
     }
 
     Outcome run() {
@@ -134,9 +134,7 @@ private:
         if (through_root_) {
             const size_t size =
                 world_.is_root() ? next.payload_parts.total : crew_.bytes_in(next.order.run);
-            Secret& payload = payloads_[r % payloads_.size()];
-            payload.resize(std::max(payload.size(), size));
-            next.payload = ByteSpan(payload).first(size);
+            next.payload = payloads_[r % payloads_.size()].first(size);
         }
         unless_failed([&] { load_inputs(next); });
         next.scatter_inputs(world_, through_root_);
@@ -237,7 +235,7 @@ private:
     const bool through_root_;
     const bool returns_payload_;
     std::array<Round, 4> rounds_;
-    std::array<Secret, 3> payloads_;
+    std::array<PageBuffer, 3> payloads_;
     Crew crew_;
     std::exception_ptr failure_;
     Phases main_thread_;

@@ -9,6 +9,7 @@
 #include "jobs/comparison.hpp"
 #include "jobs/trees/restore.hpp"
 #include "jobs/trees/scan.hpp"
+#include "parallel/page_buffer.hpp"
 #include "store/file_ends.hpp"
 
 namespace simeck {
@@ -98,12 +99,11 @@ public:
         : files_(stored, top, threads), comparable_(std::move(comparable)), buffers_(threads) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        Secret& theirs = buffers_[thread];
-        theirs.resize(std::max(theirs.size(), bytes.size()));
+        const ByteSpan theirs = buffers_[thread].first(bytes.size());
         files_.for_each_part(offset, bytes, [&](EntryId id, uint64_t at, ByteView part) {
             if (!comparable_[id]) return;
             const File& file = files_.file(id, O_RDONLY, thread);
-            if (file.read_at(at, ByteSpan(theirs).first(part.size())) != part.size()) {
+            if (file.read_at(at, theirs.first(part.size())) != part.size()) {
                 throw input_changed_error(file.path());
             }
             if (std::memcmp(part.data(), theirs.data(), part.size()) == 0) return;
@@ -125,7 +125,7 @@ public:
 private:
     TreeFiles files_;
     std::vector<bool> comparable_;
-    std::vector<Secret> buffers_;
+    std::vector<PageBuffer> buffers_;
     std::mutex mutex_;
     std::set<EntryId> differing_;
 };
