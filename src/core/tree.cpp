@@ -142,14 +142,14 @@ Range Tree::children(Range parents) const {
     return {first, first_under(parents.end()) - first};
 }
 
-std::optional<EntryId> Tree::child(EntryId parent, std::string_view wanted) const {
+std::optional<EntryId> Tree::child(EntryId parent, std::string_view name) const {
     const Range siblings = children({parent, 1});
     auto low = static_cast<EntryId>(siblings.first);
     auto high = static_cast<EntryId>(siblings.end());
     while (low < high) {
         const EntryId middle = low + (high - low) / 2;
-        if (name(middle) == wanted) return middle;
-        if (name(middle) < wanted) {
+        if (this->name(middle) == name) return middle;
+        if (this->name(middle) < name) {
             low = middle + 1;
         } else {
             high = middle;

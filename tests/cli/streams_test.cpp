@@ -174,9 +174,11 @@ TEST_CASE("raw refuses what would go wrong silently") {
         "simeck-mpi raw encrypt block -o bad --cipher simeck32/64 -k key --mode ecb --padding "
         "none");
     for (const std::string input : {"bad", "empty"}) {
-        box.fails(4, "simeck-mpi raw decrypt " + input + how + "--mode ecb", "bad padding");
+        box.fails(4, fmt::format("simeck-mpi raw decrypt {}{}--mode ecb", input, how),
+                  "bad padding");
         box.fails(
-            4, "cat " + input + " | simeck-mpi raw decrypt -" + how + "--mode ecb --padding x923",
+            4,
+            fmt::format("cat {} | simeck-mpi raw decrypt -{}--mode ecb --padding x923", input, how),
             "bad padding");
     }
     CHECK(box.listing() == "bad block empty huge k key odd");

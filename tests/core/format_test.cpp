@@ -55,7 +55,7 @@ TEST_CASE("a binary key is taken whole whatever it starts with") {
 
 TEST_CASE("a key is never padded or cut") {
     for (const std::string& file :
-         {""s, "# nothing\n"s, hex.substr(1), hex + "0", hex + "\n" + hex, hex.substr(0, 32),
+         {""s, "# nothing\n"s, hex.substr(1), hex + "0", join({hex, hex}, "\n"), hex.substr(0, 32),
           "correct horse battery staple 123"s, "g" + hex.substr(1), std::string(33, '\x81')}) {
         CHECK(exit_of([&] { key_in(file); }) == Exit::usage);
     }
