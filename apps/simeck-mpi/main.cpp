@@ -30,10 +30,7 @@ void dispatch(Session& session) {
     const auto commands = all_commands();
     const Invocation invocation =
         parse_command_line(commands, session.arguments, session.console.flags);
-    const std::vector<Option>& options = invocation.description.options;
-    if (!session.world.is_launched() && !options.empty() && options[0].names == "CONTAINER") {
-        keep_parser_ready();
-    }
+    if (invocation.description.reads_container && !session.world.is_launched()) keep_parser_ready();
     if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
     release_stop_signals(invocation.description.stops_on_signal);
     if (invocation.command == nullptr) {

@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 #include "store/file_ends.hpp"
-#include "store/parser.hpp"
+#include "store/hdf5_input.hpp"
 
 namespace simeck {
 namespace {

@@ -8,7 +8,7 @@
 #include "core/text.hpp"
 #include "jobs/container.hpp"
 #include "store/claim.hpp"
-#include "store/parser.hpp"
+#include "store/hdf5_input.hpp"
 #include "store/paths.hpp"
 
 namespace simeck {

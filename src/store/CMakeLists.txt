@@ -10,6 +10,7 @@ add_library(simeck_store STATIC
   hdf5/container_writer.cpp
   hdf5/handle.cpp
   hdf5/tables.cpp
+  hdf5_input.cpp
   layout.cpp
   output.cpp
   parser.cpp

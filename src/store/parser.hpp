@@ -18,9 +18,6 @@ void serve_parser_if_asked(int argc, char** argv);
 /// keys, threads or MPI, and while the stop signals are held.
 void keep_parser_ready();
 
-/// Opens a regular file, with a helpful error for an unfinished output, a directory or a pipe.
-File open_hdf5_input(const std::string& path, int flags = O_RDONLY);
-
 /// The child's answer, as a wire message. Its death is a `damaged` error.
 Bytes parse_in_child(Parse what, const File& file);
 

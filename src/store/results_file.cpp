@@ -3,6 +3,7 @@
 #include "core/header.hpp"
 #include "core/text.hpp"
 #include "store/hdf5/tables.hpp"
+#include "store/hdf5_input.hpp"
 #include "store/parser.hpp"
 
 namespace simeck {

@@ -39,7 +39,8 @@ public:
                              "simeck-mpi decrypt study.tar.h5 -o - -k my.key | tar x"},
                 .options = options,
                 .ranks = Ranks::all,
-                .stops_on_signal = true};
+                .stops_on_signal = true,
+                .reads_container = true};
     }
 
     void run(Session& session) override {

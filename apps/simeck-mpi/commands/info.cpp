@@ -3,7 +3,7 @@
 #include "commands.hpp"
 #include "jobs/container.hpp"
 #include "key_options.hpp"
-#include "store/parser.hpp"
+#include "store/hdf5_input.hpp"
 #include "store/results_file.hpp"
 #include "study/text_table.hpp"
 
@@ -17,7 +17,8 @@ public:
                 .summary = "Show a container's cipher, size, keys and timing, without a key",
                 .details = "Nothing shown here is authenticated: 'verify' does that.",
                 .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 --json"},
-                .options = {{"CONTAINER", "", "What to describe", &input_, true}}};
+                .options = {{"CONTAINER", "", "What to describe", &input_, true}},
+                .reads_container = true};
     }
 
     void run(Session& session) override {

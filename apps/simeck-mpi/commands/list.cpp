@@ -70,7 +70,8 @@ public:
                 .details =
                     "It reads only the index. Controls and bytes that are not UTF-8 show as \\xNN.",
                 .examples = {"simeck-mpi list study.h5 -k my.key"},
-                .options = options};
+                .options = options,
+                .reads_container = true};
     }
 
     void run(Session& session) override {

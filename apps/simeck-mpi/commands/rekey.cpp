@@ -33,7 +33,8 @@ public:
             .examples = {"simeck-mpi rekey scan.h5 -k my.key --add-recipient alice.pub",
                          "simeck-mpi rekey scan.h5 -k old.key --add-key new.key --remove 0"},
             .options = options,
-            .stops_on_signal = true};
+            .stops_on_signal = true,
+            .reads_container = true};
     }
 
     void run(Session& session) override {

@@ -28,7 +28,8 @@ public:
                              "--exclude '*.tmp'"},
                 .options = options,
                 .ranks = Ranks::all,
-                .stops_on_signal = true};
+                .stops_on_signal = true,
+                .reads_container = true};
     }
 
     void run(Session& session) override {
