@@ -1,7 +1,5 @@
 #include "job_options.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "core/text.hpp"
@@ -9,14 +7,6 @@
 #include "parallel/launcher.hpp"
 
 namespace simeck {
-
-size_t parse_choice(std::string_view text, std::string_view option,
-                    const std::vector<std::string>& choices) {
-    const auto found = std::find(choices.begin(), choices.end(), to_lower(trim(text)));
-    if (found != choices.end()) return found - choices.begin();
-    throw Error(Exit::usage, fmt::format("{}: {} is not a choice", option, quote(text)),
-                "give one of " + join(choices, ", "));
-}
 
 uint64_t parse_chunk_size(const std::string& text) {
     const uint64_t size = text.empty() ? default_chunk_size : parse_size(text, "--chunk-size");
@@ -47,8 +37,8 @@ void RunOptions::declare(std::vector<Option>& options) {
           "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
           &threads_},
          {"--io", "auto|shared|root", "Whether every rank touches the files, or only rank 0", &io_},
-         {"--kernel", "NAME", "auto, scalar, lanes, lanes1 to lanes4, or sliced", &kernel_},
-         {"--isa", "NAME", "auto, portable, sse2, avx2, avx512 or neon", &isa_},
+         {"--kernel", "NAME", kernel_help, &kernel_},
+         {"--isa", "NAME", isa_help, &isa_},
          {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
           &keep_binding_}});
 }

@@ -9,6 +9,9 @@
 
 namespace simeck {
 
+inline constexpr const char* kernel_help = "auto, scalar, lanes, lanes1 to lanes4, or sliced";
+inline constexpr const char* isa_help = "auto, portable, sse2, avx2, avx512 or neon";
+
 /// The options that say how a job runs.
 class RunOptions {
 public:
@@ -45,10 +48,6 @@ private:
     std::vector<std::string> excludes_;
     std::string list_;
 };
-
-/// The position of `text` among `choices`, whatever its case. Throws a usage error.
-size_t parse_choice(std::string_view text, std::string_view option,
-                    const std::vector<std::string>& choices);
 
 /// The value of --chunk-size, or the default for an empty one. Throws a usage error.
 uint64_t parse_chunk_size(const std::string& text);

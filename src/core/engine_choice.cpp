@@ -6,6 +6,7 @@
 #include "core/engine.hpp"
 #include "core/error.hpp"
 #include "core/kernels/dispatch.hpp"
+#include "core/numbers.hpp"
 #include "core/text.hpp"
 
 namespace simeck {
@@ -18,14 +19,6 @@ constexpr std::array<std::string_view, 8> kernel_names{"auto",   "scalar", "lane
                                                        "lanes2", "lanes3", "lanes4", "sliced"};
 constexpr std::array<std::string_view, 6> isa_names{"auto", "portable", "sse2",
                                                     "avx2", "avx512",   "neon"};
-
-size_t parse_name(std::span<const std::string_view> names, std::string_view name,
-                  const std::string& what) {
-    const auto found = std::find(names.begin(), names.end(), to_lower(trim(name)));
-    if (found != names.end()) return found - names.begin();
-    throw Error(Exit::usage, "unknown " + what + " " + quote(name),
-                "choose from " + join({names.begin(), names.end()}, ", "));
-}
 
 const Target& find_target(Isa isa) {
     const Target* found = nullptr;
@@ -95,11 +88,12 @@ std::string_view name_of(Isa isa) {
 }
 
 Kernel parse_kernel(std::string_view name) {
-    return static_cast<Kernel>(parse_name(kernel_names, name, "kernel"));
+    return static_cast<Kernel>(
+        parse_choice(name, "--kernel", {kernel_names.begin(), kernel_names.end()}));
 }
 
 Isa parse_isa(std::string_view name) {
-    return static_cast<Isa>(parse_name(isa_names, name, "instruction set"));
+    return static_cast<Isa>(parse_choice(name, "--isa", {isa_names.begin(), isa_names.end()}));
 }
 
 void require_isa(Isa isa) {

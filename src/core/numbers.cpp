@@ -72,6 +72,14 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
         "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
+size_t parse_choice(std::string_view text, std::string_view option,
+                    const std::vector<std::string>& choices) {
+    const auto found = std::find(choices.begin(), choices.end(), to_lower(trim(text)));
+    if (found != choices.end()) return found - choices.begin();
+    throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not a choice",
+                "give one of " + join(choices, ", "));
+}
+
 std::vector<std::string> parse_list(const std::vector<std::string>& lists,
                                     std::string_view option) {
     std::vector<std::string> items;

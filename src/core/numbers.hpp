@@ -15,6 +15,10 @@ uint64_t parse_size(std::string_view text, std::string_view option);
 
 uint64_t parse_count(std::string_view text, std::string_view option, uint64_t least, uint64_t most);
 
+/// The position of `text` among `choices`, whatever its case.
+size_t parse_choice(std::string_view text, std::string_view option,
+                    const std::vector<std::string>& choices);
+
 /// The items of every comma-separated list in `lists`, trimmed. None may be empty.
 std::vector<std::string> parse_list(const std::vector<std::string>& lists, std::string_view option);
 

@@ -18,6 +18,14 @@ struct Seal {
 };
 static_assert(sizeof(Seal) == 32);
 
+/// Seals as the container stores them.
+inline ByteView bytes_of_seals(std::span<const Seal> seals) {
+    return {reinterpret_cast<const uint8_t*>(seals.data()), seals.size_bytes()};
+}
+inline ByteSpan bytes_of_seals(std::span<Seal> seals) {
+    return {reinterpret_cast<uint8_t*>(seals.data()), seals.size_bytes()};
+}
+
 /// The engine for a container's cipher, or nothing for OpenSSL's AES-GCM.
 std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice);
 

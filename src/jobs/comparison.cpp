@@ -1,43 +1,13 @@
 #include "jobs/comparison.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <mutex>
 
 #include <fmt/core.h>
 
-#include "parallel/page_buffer.hpp"
+#include "jobs/comparing_sink.hpp"
 #include "store/file_ends.hpp"
 
 namespace simeck {
-namespace {
-
-constexpr uint64_t nowhere = UINT64_MAX;
-
-class ComparingSink : public Sink {
-public:
-    ComparingSink(Source& plaintext, unsigned threads) : plaintext_(plaintext), buffers_(threads) {}
-
-    void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        const ByteSpan theirs = buffers_[thread].first(bytes.size());
-        const size_t size = plaintext_.read(offset, theirs, thread);
-        if (size == bytes.size() && std::memcmp(bytes.data(), theirs.data(), size) == 0) return;
-        const uint8_t* end = bytes.data() + size;
-        const uint64_t at = std::mismatch(bytes.data(), end, theirs.data()).first - bytes.data();
-        const std::lock_guard lock(mutex_);
-        first_difference = std::min(first_difference, offset + at);
-    }
-    [[nodiscard]] bool is_ordered() const override { return plaintext_.is_ordered(); }
-
-    uint64_t first_difference = nowhere;
-
-private:
-    Source& plaintext_;
-    std::vector<PageBuffer> buffers_;
-    std::mutex mutex_;
-};
-
-}  // namespace
 
 std::optional<uint64_t> compare_with_source(const Job& job, Container& container,
                                             Container::Reading reading, Source* plaintext,
@@ -46,8 +16,9 @@ std::optional<uint64_t> compare_with_source(const Job& job, Container& container
     if (plaintext != nullptr) reading.sink = &sink.emplace(*plaintext, job.threads());
     summary = container.read_data(reading);
 
+    constexpr uint64_t nowhere = UINT64_MAX;
     WireWriter mine;
-    mine.put(sink ? sink->first_difference : nowhere);
+    mine.put(sink ? sink->first_difference().value_or(nowhere) : nowhere);
     uint64_t first = nowhere;
     for (const Bytes& theirs : job.world.all_gather(mine.bytes)) {
         first = std::min(first, WireReader(theirs).take<uint64_t>());

@@ -15,10 +15,6 @@ constexpr const char* salvage_hint =
     "restore it from another copy; 'verify' lists all the damage, and 'decrypt --salvage' recovers "
     "the rest";
 
-ByteSpan bytes_of_seals(std::span<Seal> seals) {
-    return {reinterpret_cast<uint8_t*>(seals.data()), seals.size_bytes()};
-}
-
 Range bytes_of_chunks(const Header& header, Stream stream, Range chunks) {
     const uint64_t first = chunks.first * header.chunk_size;
     return {first, std::min(chunks.end() * header.chunk_size, header.bytes(stream)) - first};

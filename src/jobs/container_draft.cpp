@@ -42,8 +42,7 @@ void ContainerDraft::store_seals(Stream stream, uint64_t first_chunk,
     claim_.require_still_held();
     const uint64_t base = skeleton_.layout.storage(stream).seals.offset();
     (spool_.is_open() ? spool_ : file_)
-        .write_at(base + first_chunk * sizeof(Seal),
-                  {reinterpret_cast<const uint8_t*>(seals.data()), seals.size_bytes()});
+        .write_at(base + first_chunk * sizeof(Seal), bytes_of_seals(seals));
 }
 
 void ContainerDraft::move_spooled_seals() {

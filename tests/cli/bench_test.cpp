@@ -55,7 +55,7 @@ TEST_CASE("bench refuses a bad plan before it starts, and leaves nothing") {
     const Sandbox box;
     const std::string bench = "simeck-mpi bench --seconds 3600 -o b.h5 ";
     box.fails(2, bench + "--cipher rot13", "unknown cipher 'rot13'");
-    box.fails(2, bench + "--kernel lanes5", "unknown kernel 'lanes5'");
+    box.fails(2, bench + "--kernel lanes5", "--kernel: 'lanes5' is not a choice");
     box.fails(2, bench + "--cipher speck128/128 --kernel sliced", "has no sliced kernel");
     box.fails(2, bench + "--isa sse2,neon", "this build has no");
     box.fails(2, bench + "--size 0", "out of range");

@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "job_options.hpp"
 #include "store/results_file.hpp"
 #include "study/machine.hpp"
 #include "study/text_table.hpp"
@@ -56,9 +57,8 @@ public:
                 {"--rounds", "N", "Stop the cipher after this many rounds", &rounds_},
                 {"--stream", "", "Test nothing, and write keystream to standard output", &stream_},
                 {"--size", "SIZE", "End --stream after this much (default: never)", &size_},
-                {"--kernel", "auto|scalar|lanes|lanes1|lanes2|lanes3|lanes4|sliced", "The kernel",
-                 &kernel_},
-                {"--isa", "auto|portable|sse2|avx2|avx512|neon", "The instruction set", &isa_},
+                {"--kernel", "NAME", kernel_help, &kernel_},
+                {"--isa", "NAME", isa_help, &isa_},
             }};
     }
 

@@ -87,9 +87,8 @@ public:
                  {"--weak", "", "Give each thread of each rank that size", &request_.weak},
                  {"--cipher", "LIST", "Any ciphers, weak ones too (default: simeck64/128)",
                   &ciphers_},
-                 {"--kernel", "LIST", "auto, scalar, lanes, lanes1 to lanes4, or sliced",
-                  &kernels_},
-                 {"--isa", "NAME", "auto, portable, sse2, avx2, avx512 or neon", &isa_},
+                 {"--kernel", "LIST", kernel_help, &kernels_},
+                 {"--isa", "NAME", isa_help, &isa_},
                  {"--io", "LIST",
                   "auto, shared or root; in memory, shared computes alone, and root scatters and "
                   "gathers",

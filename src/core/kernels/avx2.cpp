@@ -1,18 +1,12 @@
 #include "core/kernels/avx2_base.hpp"
 #include "core/kernels/kernel_set.hpp"
+#include "core/kernels/sixteen_registers.hpp"
 
 namespace simeck::kernels {
 namespace {
 
-struct Avx2 : Avx2Base {
+struct Avx2 : SixteenRegisters<Avx2Base> {
     static constexpr size_t bytes = 32;
-    static constexpr unsigned registers = 16;
-    static constexpr size_t riders = 3;
-
-    template <class V>
-    SIMECK_INLINE static void pin(V& value) {
-        asm volatile("" : "+x"(value));
-    }
 };
 
 }  // namespace

@@ -1,17 +1,11 @@
 #include "core/kernels/kernel_set.hpp"
+#include "core/kernels/sixteen_registers.hpp"
 
 namespace simeck::kernels {
 namespace {
 
-struct Sse2 : IsaDefaults {
+struct Sse2 : SixteenRegisters<IsaDefaults> {
     static constexpr size_t bytes = 16;
-    static constexpr unsigned registers = 16;
-    static constexpr size_t riders = 3;
-
-    template <class V>
-    SIMECK_INLINE static void pin(V& value) {
-        asm volatile("" : "+x"(value));
-    }
 };
 
 }  // namespace

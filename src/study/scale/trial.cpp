@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/slots.hpp"
+#include "jobs/comparing_sink.hpp"
 #include "jobs/container_draft.hpp"
 #include "jobs/encrypt.hpp"
 #include "jobs/plaintext.hpp"
@@ -37,44 +38,11 @@ private:
     ByteView periods_;
 };
 
-class FileSlice : public Source {
-public:
-    FileSlice(const std::string& path, uint64_t base) : file_(path, O_RDONLY), base_(base) {}
-
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
-        if (file_.read_at(base_ + offset, buffer) != buffer.size()) {
-            throw input_changed_error(file_.path());
-        }
-        return buffer.size();
-    }
-
-private:
-    File file_;
-    uint64_t base_;
-};
-
 Error wrong_output(uint64_t offset) {
     return {Exit::damaged,
             fmt::format("the output near byte {} does not decrypt to the input", offset),
             "check the memory and the disk, and run 'simeck-mpi selftest' on every node"};
 }
-
-/// Throws at the first piece that differs from `expected`.
-class MatchingSink : public Sink {
-public:
-    MatchingSink(Source& expected, unsigned threads) : expected_(expected), buffers_(threads) {}
-
-    void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        Secret& buffer = buffers_[thread];
-        buffer.resize(bytes.size());
-        expected_.read(offset, buffer, thread);
-        if (!std::equal(bytes.begin(), bytes.end(), buffer.data())) throw wrong_output(offset);
-    }
-
-private:
-    Source& expected_;
-    std::vector<Secret> buffers_;
-};
 
 /// What all trials share: the key, and the work of encrypting and of checking.
 class KeyedTrial : public Trial {
@@ -111,9 +79,10 @@ protected:
 
     /// Runs `work`, which must give `expected`. That is null on a rank with no source.
     void require_match(World& world, Work work, Source* expected) const {
-        std::optional<MatchingSink> sink;
+        std::optional<ComparingSink> sink;
         if (expected != nullptr) work.sink = &sink.emplace(*expected, work.threads);
         const uint64_t bytes = run_pipeline(world, work).bytes;
+        if (const auto at = sink ? sink->first_difference() : std::nullopt) throw wrong_output(*at);
         if (world.is_root() && bytes != header_.data_bytes) throw wrong_output(bytes);
     }
 
@@ -230,7 +199,7 @@ public:
             destination_.pending().clear();
             draft.emplace(destination_, header_, SlotTable{}, /*length_known=*/true);
             ciphertext_at_ = draft->ciphertext_offset(Stream::data);
-            seals_at_ = draft->skeleton().layout.data.seals.offset();
+            stored_seals_ = draft->skeleton().layout.data.seals;
             work.ledger.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
                 draft->store_seals(Stream::data, first, seals);
             };
@@ -245,16 +214,14 @@ public:
 
     void check() override {
         plaintext_.require_unchanged();
-        std::optional<FileSlice> ciphertext;
-        std::optional<FileSlice> stored_seals;
-        Work work = decryption(nullptr);
-        if (plaintext_.source() != nullptr) {
-            work.source = &ciphertext.emplace(destination_.data_path(), ciphertext_at_);
-        }
-        if (job_.is_root()) stored_seals.emplace(destination_.data_path(), seals_at_);
-        work.ledger.load_seals = [&](uint64_t first, std::span<Seal> seals) {
-            stored_seals->read(first * sizeof(Seal),
-                               {reinterpret_cast<uint8_t*>(seals.data()), seals.size_bytes()}, 0);
+        const bool touches_files = plaintext_.source() != nullptr;
+        const File file = touches_files ? File(destination_.data_path(), O_RDONLY) : File();
+        const Storage stored = Storage::contiguous(ciphertext_at_, header_.data_bytes);
+        StorageSource ciphertext(file, stored, /*tolerant=*/false);
+        StorageSource seals(file, stored_seals_, /*tolerant=*/false);
+        Work work = decryption(touches_files ? &ciphertext : nullptr);
+        work.ledger.load_seals = [&](uint64_t first, std::span<Seal> out) {
+            seals.read(first * sizeof(Seal), bytes_of_seals(out), 0);
         };
         require_match(job_.world, work, plaintext_.source());
     }
@@ -289,7 +256,7 @@ private:
     Plaintext plaintext_;
     Destination destination_;
     uint64_t ciphertext_at_ = 0;
-    uint64_t seals_at_ = 0;
+    Storage stored_seals_;  // rank 0 only
 };
 
 }  // namespace
