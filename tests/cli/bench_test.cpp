@@ -30,6 +30,7 @@ TEST_CASE("bench reruns the papers' tables, and writes them as HDF5") {
     box.write("check.py", R"(
 import h5py
 f = h5py.File("b.h5")
+assert f.attrs["kind"] == b"bench"
 assert f["bench"].dtype.names == ("cipher", "kernel", "isa", "size", "bytes_per_second",
                                   "best_bytes_per_second", "cycles_per_byte")
 assert len(f["bench"]) == 9 + 3 and len(f["widths"]) == 16 and len(f["short_message"]) == 3

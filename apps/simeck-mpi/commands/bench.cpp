@@ -47,7 +47,8 @@ public:
         if (!output_.empty()) file.emplace(output_, force_, console);
 
         Results results = run_bench(plan, console);
-        results.fields.emplace_back("command", session.command_line());
+        results.fields.insert(results.fields.end(),
+                              {{"kind", "bench"}, {"command", session.command_line()}});
         if (file) file->save(results);
         console.print(bench_text(results));
 
