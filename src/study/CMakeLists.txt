@@ -30,6 +30,7 @@ target_sources(simeck_study PRIVATE
   report/analysis.cpp
   report/chart.cpp
   report/kernels.cpp
+  report/png.cpp
   report/render.cpp
   report/report.cpp
   report/scaling.cpp)

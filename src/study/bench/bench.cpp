@@ -16,7 +16,7 @@ namespace simeck {
 namespace {
 
 /// What one line of the table times, at each size.
-struct Subject {
+struct Entrant {
     std::string_view cipher;
     std::string_view kernel;
     std::string_view isa;
@@ -39,43 +39,43 @@ bool can_run(const Cipher& cipher, Kernel kernel) {
     });
 }
 
-void add_subject(std::vector<Subject>& subjects, const Cipher& cipher, KernelChoice choice) {
+void add_entrant(std::vector<Entrant>& entrants, const Cipher& cipher, KernelChoice choice) {
     const Engine engine(cipher, choice);
-    const Subject subject{
+    const Entrant entrant{
         cipher.name, name_of(choice.kernel), name_of(engine.choice_for(1).isa),
         [engine, keys = engine.expand(Bytes(cipher.key_bytes, 1)),
          iv = Bytes(cipher.block_bytes)](ByteSpan data) { engine.ctr(keys, iv, 0, data); }};
     // The scalar kernel is the same on every ISA, and `auto` names one of the others.
-    const bool repeats = std::any_of(subjects.begin(), subjects.end(), [&](const Subject& other) {
-        return other.cipher == subject.cipher && other.kernel == subject.kernel &&
-               other.isa == subject.isa;
+    const bool repeats = std::any_of(entrants.begin(), entrants.end(), [&](const Entrant& other) {
+        return other.cipher == entrant.cipher && other.kernel == entrant.kernel &&
+               other.isa == entrant.isa;
     });
-    if (!repeats) subjects.push_back(subject);
+    if (!repeats) entrants.push_back(entrant);
 }
 
-std::vector<Subject> choose_subjects(const BenchPlan& plan, const std::vector<Isa>& isas) {
+std::vector<Entrant> choose_entrants(const BenchPlan& plan, const std::vector<Isa>& isas) {
     std::vector<const Cipher*> all_ciphers;
     for (const Cipher& cipher : ciphers()) all_ciphers.push_back(&cipher);
     const auto kernels = distinct_or(
         plan.kernels, {Kernel::scalar, Kernel::lanes1, Kernel::lanes2, Kernel::lanes3,
                        Kernel::lanes4, Kernel::lanes, Kernel::sliced, Kernel::automatic});
 
-    std::vector<Subject> subjects;
+    std::vector<Entrant> entrants;
     for (const Cipher* cipher : distinct_or(plan.ciphers, all_ciphers)) {
         if (cipher->is_aead()) continue;
-        const size_t before = subjects.size();
+        const size_t before = entrants.size();
         for (const Isa isa : isas) {
             for (const Kernel kernel : kernels) {
-                if (can_run(*cipher, kernel)) add_subject(subjects, *cipher, {kernel, isa});
+                if (can_run(*cipher, kernel)) add_entrant(entrants, *cipher, {kernel, isa});
             }
         }
         // A cipher that was asked for by name gets the Engine's own refusal.
-        if (subjects.size() == before && !plan.ciphers.empty())
-            add_subject(subjects, *cipher, {kernels.front()});
+        if (entrants.size() == before && !plan.ciphers.empty())
+            add_entrant(entrants, *cipher, {kernels.front()});
     }
     for (Peer& peer : openssl_peers())
-        subjects.push_back({peer.name, "openssl", "", std::move(peer.encrypt)});
-    return subjects;
+        entrants.push_back({peer.name, "openssl", "", std::move(peer.encrypt)});
+    return entrants;
 }
 
 /// A line for each kernel, and a column of cycles per byte for each size.
@@ -106,13 +106,13 @@ Results run_bench(const BenchPlan& plan, Reporter& reporter) {
     for (const Isa isa : isas) require_isa(isa);
     auto sizes = distinct_or(plan.sizes, {64, 256, KiB, 4 * KiB, 16 * KiB, 256 * KiB});
     std::sort(sizes.begin(), sizes.end());
-    const std::vector<Subject> subjects = choose_subjects(plan, isas);
+    const std::vector<Entrant> entrants = choose_entrants(plan, isas);
 
     Race race;
     Scratch scratch(sizes.back());
-    for (const Subject& subject : subjects) {
+    for (const Entrant& entrant : entrants) {
         for (const uint64_t size : sizes) {
-            race.add(size, [&subject, data = scratch.at(0, size)] { subject.encrypt(data); });
+            race.add(size, [&entrant, data = scratch.at(0, size)] { entrant.encrypt(data); });
         }
     }
     std::optional<PaperTables> papers;
@@ -120,12 +120,12 @@ Results run_bench(const BenchPlan& plan, Reporter& reporter) {
     race.run(plan.seconds, reporter);
 
     Table bench{"bench"};
-    for (const Subject& subject : subjects) {
+    for (const Entrant& entrant : entrants) {
         for (const uint64_t size : sizes) {
             const Race::Speed speed = race.speed(bench.rows.size());
-            bench.add({{"cipher", subject.cipher},
-                       {"kernel", subject.kernel},
-                       {"isa", subject.isa},
+            bench.add({{"cipher", entrant.cipher},
+                       {"kernel", entrant.kernel},
+                       {"isa", entrant.isa},
                        {"size", size},
                        {"bytes_per_second", speed.bytes_per_second},
                        {"best_bytes_per_second", speed.best_bytes_per_second},

@@ -99,12 +99,6 @@ std::string markup_text(std::string_view text) {
     return safe;
 }
 
-std::string short_number(double value, int digits) {
-    if (std::isnan(value)) return "-";
-    const bool whole = std::abs(value) >= std::pow(10, digits - 1) && std::abs(value) < 1e15;
-    return whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
-}
-
 std::string xy_chart(const Heading& heading, const Axis& x_axis, const Axis& y_axis,
                      const std::vector<Series>& series) {
     std::vector<double> xs;

@@ -6,13 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "study/text_table.hpp"
+
 namespace simeck {
 
 /// Any text, made safe inside HTML or SVG.
 std::string markup_text(std::string_view text);
-
-/// `digits` significant digits, with no exponent for everyday sizes. NaN is "-".
-std::string short_number(double value, int digits = 3);
 
 /// Drawn inside the picture, so that it can stand alone.
 struct Heading {

@@ -45,12 +45,6 @@ summary { cursor: pointer; color: #0b5cad; margin: 6px 0; }
 <h1>simeck-mpi report</h1>
 )";
 
-std::string shown(const Cell& cell) {
-    if (const auto* real = std::get_if<double>(&cell)) return short_number(*real, 4);
-    if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
-    return to_text(cell);
-}
-
 /// Rounded tables hold their numbers as text.
 bool holds_numbers(const Table& table, size_t column) {
     return std::all_of(table.rows.begin(), table.rows.end(), [&](const std::vector<Cell>& row) {

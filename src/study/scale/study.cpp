@@ -56,9 +56,9 @@ std::vector<Item> sorted_set(const std::vector<Item>& items) {
     return {set.begin(), set.end()};
 }
 
-class Study {
+class Sweep {
 public:
-    Study(World& world, ScaleRequest request, Reporter& reporter)
+    Sweep(World& world, ScaleRequest request, Reporter& reporter)
         : world_(world), request_(std::move(request)), reporter_(reporter) {
         Reporter silent;
         launch_ = place_ranks(world, {.keep_binding = request_.keep_binding}, silent);
@@ -306,7 +306,7 @@ private:
 }  // namespace
 
 void run_scale_study(World& world, ScaleRequest request, Reporter& reporter, Results& saved) {
-    world.together([&] { Study(world, std::move(request), reporter).run(saved); });
+    world.together([&] { Sweep(world, std::move(request), reporter).run(saved); });
 }
 
 }  // namespace simeck
