@@ -54,8 +54,9 @@ void refuse_key_in_the_way(const std::string& key, const std::string& input,
 
 std::vector<Key> KeyFiles::read(Reporter& reporter) const {
     std::vector<Key> all;
-    for (const std::string& path : keys)
+    for (const std::string& path : keys) {
         add_once(all, parse_key(read_secret_file(path, reporter), path));
+    }
     for (const std::string& path : recipients) {
         add_once(all, parse_recipient(read_small_file(path, largest_key_file), path));
     }

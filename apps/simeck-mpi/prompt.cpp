@@ -27,8 +27,9 @@ public:
     [[nodiscard]] Secret ask(std::string_view question) const {
         terminal_.write(bytes_of(question));
         Secret line;
-        for (uint8_t byte = 0; terminal_.read({&byte, 1}) == 1 && byte != '\n';)
+        for (uint8_t byte = 0; terminal_.read({&byte, 1}) == 1 && byte != '\n';) {
             line.push_back(byte);
+        }
         throw_if_stopped();
         return line;
     }

@@ -101,8 +101,9 @@ RoundKeys Engine::expand(ByteView key) const {
 }
 
 RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
-    if (key.size() != cipher_->key_bytes)
+    if (key.size() != cipher_->key_bytes) {
         refuse_length(*cipher_, "a key", cipher_->key_bytes, key.size());
+    }
     if (rounds < 1 || rounds > cipher_->rounds) {
         throw Error(
             Exit::usage,

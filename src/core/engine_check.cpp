@@ -17,8 +17,9 @@ constexpr auto answers =
 Bytes answer_bytes(std::string_view hex) {
     const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
     Bytes bytes(hex.size() / 2);
-    for (size_t i = 0; i < bytes.size(); ++i)
+    for (size_t i = 0; i < bytes.size(); ++i) {
         bytes[i] = digit(hex[2 * i]) << 4 | digit(hex[2 * i + 1]);
+    }
     return bytes;
 }
 

@@ -109,8 +109,9 @@ std::vector<KernelChoice> runnable_kernels(const Cipher& cipher) {
             choices.push_back({lanes_of_width(width), target.isa});
         }
         choices.push_back({Kernel::lanes, target.isa});
-        if (has_sliced(target.kernels(row_of(cipher))))
+        if (has_sliced(target.kernels(row_of(cipher)))) {
             choices.push_back({Kernel::sliced, target.isa});
+        }
     }
     return choices;
 }

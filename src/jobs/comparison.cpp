@@ -45,10 +45,12 @@ Comparison compare_with_file(const Job& job, Container& container, DataPath path
     auto first =
         compare_with_source(job, container, reading, input ? &*input : nullptr, result.summary);
     uint8_t more = 0;
-    if (!first && input && input->is_ordered() && input->read(size, {&more, 1}, 0) > 0)
+    if (!first && input && input->is_ordered() && input->read(size, {&more, 1}, 0) > 0) {
         first = size;
-    if (first)
+    }
+    if (first) {
         result.differences.push_back({file, "differs", fmt::format("first at byte {}", *first)});
+    }
     job.on_file_ranks(path, [&](World&) { input->require_unchanged(); });
     return result;
 }

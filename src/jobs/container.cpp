@@ -160,8 +160,9 @@ Summary Container::read_data(Reading reading) {
         for (Range& run : chunks) {
             const uint64_t kept = std::clamp(present, run.first, run.end()) - run.first;
             const Range lost{run.first + kept, run.count - kept};
-            if (lost.count > 0)
+            if (lost.count > 0) {
                 damage_.data.push_back(bytes_of_chunks(header(), Stream::data, lost));
+            }
             run.count = kept;
         }
     }

@@ -50,8 +50,9 @@ void ContainerDraft::move_spooled_seals() {
     Bytes piece;
     for (uint64_t done = 0; done < seals.size(); done += piece.size()) {
         piece.resize(std::min(seals.size() - done, MiB));
-        if (spool_.read_at(done, piece) != piece.size())
+        if (spool_.read_at(done, piece) != piece.size()) {
             throw system_error("read", spool_.path(), EIO);
+        }
         file_.write_at(seals.offset() + done, piece);
     }
     spool_.close();

@@ -115,8 +115,9 @@ private:
         hash.add(InputFile(container_.path()).fingerprint());
         hash.add(container_.layout().mac);
         part_.windows.add_to(hash);
-        for (const std::string& path : request_.only)
+        for (const std::string& path : request_.only) {
             hash.add(bytes_of({path.c_str(), path.size() + 1}));
+        }
         return hash.finish();
     }
 
@@ -184,9 +185,10 @@ Findings decrypt(const Job& job, const DecryptRequest& request) {
     std::optional<Tree> tree;
     if (container.header().is_tree) {
         tree = container.read_tree();
-        if (!tree)
+        if (!tree) {
             job.reporter.warn(
                 "the index is damaged, so the output is one file: every file's bytes, end to end");
+        }
     }
     Destination destination(job, request.output, tree.has_value());
     if (tree && destination.kind() == Destination::Kind::pipe) {

@@ -85,8 +85,9 @@ void Destination::create_file(std::optional<uint64_t> size, unsigned mode) {
 
 std::unique_ptr<Sink> Destination::open_sink(uint64_t base) const {
     if (kind_ == Kind::nowhere) return nullptr;
-    if (kind_ == Kind::pipe)
+    if (kind_ == Kind::pipe) {
         return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
+    }
     return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync);
 }
 

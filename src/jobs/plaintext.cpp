@@ -35,8 +35,9 @@ Digest Plaintext::fingerprint() const {
 void Plaintext::require_unchanged() {
     job_.on_file_ranks(data_path_, [&](World& ranks) {
         glance();
-        if (tree_files_)
+        if (tree_files_) {
             require_tree_unchanged({ranks, job_.threads()}, *tree_files_, job_.reporter);
+        }
     });
 }
 

@@ -136,8 +136,9 @@ public:
         if (pads && work_.bytes) *work_.bytes += block_ - *work_.bytes % block_;
         std::optional<uint64_t> output_bytes = work_.bytes;
         if (work_.bytes) check_length(request_, *work_.bytes);
-        if (unpads && work_.bytes)
+        if (unpads && work_.bytes) {
             *output_bytes -= job_.world.broadcast_value(job_.is_root() ? peek_at_padding() : 0);
+        }
 
         if (job_.is_root() && destination.is_stored()) {
             destination.start_afresh();
@@ -150,8 +151,9 @@ public:
         std::optional<WindowSink> window;
         std::optional<UnpaddingSink> unpadding;
         if (sink) work_.sink = &window.emplace(wanted, *sink);
-        if (unpads && !work_.bytes)
+        if (unpads && !work_.bytes) {
             work_.sink = &unpadding.emplace(sink.get(), request_, work_.sync);
+        }
 
         work_.ledger.note_progress = [&](uint64_t bytes) {
             job_.reporter.progress(request_.encrypting ? "encrypting" : "decrypting", bytes,

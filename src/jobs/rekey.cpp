@@ -140,8 +140,9 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
     // A killed rekey may have left a slot that we count on unsynced, or a body without its kind.
     file.sync();
     for (size_t i = 0; i < slot_count; ++i) {
-        if (doomed.contains(i) || (!editor.slots[i].is_used() && editor.slots[i] != Slot{}))
+        if (doomed.contains(i) || (!editor.slots[i].is_used() && editor.slots[i] != Slot{})) {
             editor.wipe(i);
+        }
     }
     file.close();
     return {editor.slots, additions.size(), doomed.size()};

@@ -41,8 +41,9 @@ Findings verify(const Job& job, Container& container, const std::string& against
     const DataPath path = choose_data_path(job, files);
     std::optional<Subtree> stored;
     if (auto tree = header.is_tree ? container.read_tree() : std::nullopt) {
-        if (!against.empty())
+        if (!against.empty()) {
             job.on_file_ranks(path, [&](World& ranks) { share_tree(ranks, *tree); });
+        }
         stored = choose_subtree(std::move(*tree), {});
     }
 

@@ -217,8 +217,9 @@ private:
             if (ticket.damaged) work_.ledger.note_damage(run.first + seals_.size());
             seals_.push_back(ticket.seal);
         }
-        if (work_.ledger.store_seals && !seals_.empty())
+        if (work_.ledger.store_seals && !seals_.empty()) {
             work_.ledger.store_seals(run.first, seals_);
+        }
         main_thread_.write_s += watch.seconds();
         chunks_done_ += tickets.size();
         outcome_.bytes += bytes;

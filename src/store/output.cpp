@@ -92,8 +92,9 @@ void PendingOutput::clear() {
     remove_all(work_path("resume"));
     for (const std::string& name : File(claim_->folder(), O_RDONLY | O_DIRECTORY).names()) {
         // NFS gives such a name to a removed file that is still open.
-        if (!name.starts_with(claim_prefix) && !name.starts_with(".nfs"))
+        if (!name.starts_with(claim_prefix) && !name.starts_with(".nfs")) {
             remove_all(work_path(name));
+        }
     }
     keep_ = false;
 }

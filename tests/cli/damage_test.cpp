@@ -109,8 +109,9 @@ TEST_CASE("a bad sector costs a salvage only what lies on it") {
 
 TEST_CASE("damage to a tree names the files that it touches") {
     const Sandbox box;
-    for (const char* name : {"a", "b", "c", "d"})
+    for (const char* name : {"a", "b", "c", "d"}) {
         box.write_random(std::string("in/") + name, 6000, name[0]);
+    }
     box.ok("ln in/b in/sub-link; " + encrypt + "; cp in.h5 whole.h5");
     const uint64_t text = offset_of(box, "/data/ciphertext");
     const uint64_t index = offset_of(box, "/index/ciphertext");

@@ -152,8 +152,9 @@ TEST_CASE("a random tree survives its index and finds its own entries") {
 }
 
 TEST_CASE("sizes are read as people type them") {
-    for (const char* text : {"1536", "1.5K", " 1.50 KiB ", "1.5kb", "1536B"})
+    for (const char* text : {"1536", "1.5K", " 1.50 KiB ", "1.5kb", "1536B"}) {
         CHECK(parse_size(text, "x") == 1536);
+    }
     CHECK(parse_size("2t", "x") == 2048 * GiB);
     for (const char* text :
          {"", "K", "-1", "1.5", "4.096", "1,024", "1e6", "0x10", "1KK", "9999999P", "1..5K"}) {

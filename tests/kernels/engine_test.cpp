@@ -183,8 +183,9 @@ TEST_CASE("every kernel equals scalar at every length around its batch") {
             const bool near_edge = (size + block) % batch <= 2 * block;
             if (size > batch && !near_edge && size % (7 * block) != 0) continue;
             if (!reference.same_ctr(engine, 0, size, size % 61)) wrong.push_back(size);
-            if (size % block == 0 && !reference.same_ecb(engine, size, size % 61))
+            if (size % block == 0 && !reference.same_ecb(engine, size, size % 61)) {
                 wrong.push_back(size);
+            }
         }
         CAPTURE(wrong);
         CHECK(wrong.empty());

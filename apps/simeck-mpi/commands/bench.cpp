@@ -61,10 +61,12 @@ public:
 private:
     [[nodiscard]] BenchPlan make_plan() const {
         BenchPlan plan;
-        for (const auto& name : parse_list(ciphers_, "--cipher"))
+        for (const auto& name : parse_list(ciphers_, "--cipher")) {
             plan.ciphers.push_back(&parse_cipher(name));
-        for (const auto& name : parse_list(kernels_, "--kernel"))
+        }
+        for (const auto& name : parse_list(kernels_, "--kernel")) {
             plan.kernels.push_back(parse_kernel(name));
+        }
         for (const auto& name : parse_list(isas_, "--isa")) plan.isas.push_back(parse_isa(name));
         for (const auto& text : parse_list(sizes_, "--size")) {
             plan.sizes.push_back(parse_size(text, "--size"));

@@ -39,8 +39,9 @@ public:
                         container_version, header.cipher->name,
                         header.cipher->is_weak() ? " (weak)" : "", format_size(header.chunk_size),
                         header.content(), format_size(header.data_bytes), header.data_bytes));
-        for (const Table& table : results.tables)
+        for (const Table& table : results.tables) {
             console.print("\n" + table.name + "\n" + to_text(table));
+        }
     }
 
 private:

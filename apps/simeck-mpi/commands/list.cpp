@@ -49,8 +49,9 @@ std::string line_of(const Tree& tree, EntryId id) {
     const auto seconds = static_cast<std::time_t>(entry.mtime_s);
     std::tm local{};
     std::array<char, 40> time{'?'};
-    if (localtime_r(&seconds, &local) != nullptr)
+    if (localtime_r(&seconds, &local) != nullptr) {
         std::strftime(time.data(), time.size(), "%Y-%m-%d %H:%M", &local);
+    }
     const char* joint = entry.kind == EntryKind::directory   ? "/"
                         : entry.kind == EntryKind::symlink   ? " -> "
                         : entry.kind == EntryKind::hard_link ? " link to "

@@ -63,8 +63,9 @@ public:
 private:
     void choose_mode() {
         if (parse_choice(mode_, "--mode", {"ctr", "ecb"}) == 1) {
-            if (!iv_.empty())
+            if (!iv_.empty()) {
                 throw Error(Exit::usage, "ecb has no --iv", "leave it out, or use --mode ctr");
+            }
             request_.padding = static_cast<Padding>(parse_choice(
                 padding_.empty() ? "pkcs7" : padding_, "--padding", {"none", "pkcs7", "x923"}));
             return;

@@ -42,8 +42,9 @@ public:
     void write(const std::vector<std::string>& inputs, bool force, Reporter& reporter) const {
         for (const auto& [path, content] : files_) {
             for (const std::string& input : inputs) refuse_overwriting(path, input, "input");
-            if (status_of(path, Links::keep))
+            if (status_of(path, Links::keep)) {
                 PendingOutput(path, {.force = force}, reporter).clear();
+            }
         }
         for (const std::string& folder : folders_) {
             std::error_code error;

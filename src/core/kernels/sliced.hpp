@@ -43,8 +43,9 @@ struct Sliced {
     }
 
     static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
-        if (schedule.rounds < 2)
+        if (schedule.rounds < 2) {
             return Lanes<Isa, Round, 4>::ctr(schedule, first, data, 2 * batches);
+        }
         const Keys keys(schedule, true);
         SlicedCounters<Isa, Round> counters(schedule, first.x, first.y);
         for (; batches > 0; --batches, data += 8 * P::bytes) {

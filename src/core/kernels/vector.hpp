@@ -88,8 +88,9 @@ struct Words {
             return cut(Isa::substitute(v, sbox));
         } else {
             Words result = *this;
-            for (size_t i = 0; i < count; ++i)
+            for (size_t i = 0; i < count; ++i) {
                 result.v[i] = Word<Bits>{v[i]}.substituted(sbox).value;
+            }
             return result;
         }
     }

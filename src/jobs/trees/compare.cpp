@@ -80,8 +80,9 @@ private:
             differs(fmt::format("it has {} bytes, not {}", theirs.size, ours.size));
         } else {
             comparable_[a] = true;
-            if (ours.mtime_s != theirs.mtime_s || ours.mtime_ns != theirs.mtime_ns)
+            if (ours.mtime_s != theirs.mtime_s || ours.mtime_ns != theirs.mtime_ns) {
                 ++result_.retimed;
+            }
         }
     }
 

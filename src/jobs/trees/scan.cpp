@@ -64,8 +64,9 @@ private:
     void list(EntryId folder, unsigned thread, WireWriter& names) {
         const std::string path = scan_.tree.path(folder);
         const auto take = [&](const std::string& name) {
-            if (!selection_.rejects(path, name))
+            if (!selection_.rejects(path, name)) {
                 names.put_raw(bytes_of({name.c_str(), name.size() + 1}));
+            }
         };
         if (const auto listed = selection_.listed.find(path); listed != selection_.listed.end()) {
             for (const std::string_view name : split(listed->second, '\0')) {

@@ -60,8 +60,9 @@ public:
             if (!starts_with(parts, prefix)) prefix = path_parts(real_);
         }
         const bool has_prefix = starts_with(parts, prefix);
-        if (has_prefix)
+        if (has_prefix) {
             parts.erase(parts.begin(), parts.begin() + static_cast<long>(prefix.size()));
+        }
         if (!has_prefix || std::find(parts.begin(), parts.end(), "..") != parts.end()) {
             throw Error(Exit::usage,
                         "the listed path " + quote(line) + " is not inside " + quote(top_),
@@ -138,8 +139,9 @@ void put(WireWriter& wire, const Selection& selection) {
 Selection take_selection(WireReader& wire) {
     Selection selection;
     for (auto* texts : {&selection.excludes, &selection.omitted}) {
-        for (auto left = wire.take<uint64_t>(); left > 0; --left)
+        for (auto left = wire.take<uint64_t>(); left > 0; --left) {
             texts->push_back(wire.take_text());
+        }
     }
     while (!wire.at_end()) {
         std::string& names = selection.listed[wire.take_text()];

@@ -119,8 +119,9 @@ private:
                 hsize_t stored = 0;
                 check(H5Dget_chunk_info_by_coord(dataset_, corner.data(), &filters, &addresses[i],
                                                  &stored));
-                if (addresses[i] == HADDR_UNDEF || stored != tile[0] * tile[1])
+                if (addresses[i] == HADDR_UNDEF || stored != tile[0] * tile[1]) {
                     refuse_unallocated();
+                }
             }
             const uint64_t rows = std::min<uint64_t>(tile[0], shape_[0] - top);
             if (whole_rows) {

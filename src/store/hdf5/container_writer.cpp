@@ -129,8 +129,9 @@ Skeleton create_skeleton(const std::string& path, const Header& header, const Sl
     const File file(path, O_RDONLY);
     Skeleton skeleton{read_back(path), file.size()};
     skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof slots);
-    if (file.read_at(0, skeleton.head) != skeleton.head.size())
+    if (file.read_at(0, skeleton.head) != skeleton.head.size()) {
         throw system_error("read", path, EIO);
+    }
     return skeleton;
 }
 

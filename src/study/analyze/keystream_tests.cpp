@@ -25,8 +25,9 @@ void count_flips(const Bytes& before, const Bytes& after, std::span<double> flip
             const uint64_t difference = before[at] ^ after[at];
             counters += (difference * 0x8040201008040201 >> 7) & 0x0101010101010101;
         }
-        for (size_t i = 0; i < 8; ++i)
+        for (size_t i = 0; i < 8; ++i) {
             flips[8 * position + 7 - i] += double(counters >> 8 * i & 255);
+        }
     }
 }
 
@@ -95,8 +96,9 @@ void test_positions(Analysis& analysis) {
     analysis.subject.ctr(iv, 0, stream);
     const std::vector<double> bytes = bias_by_position(stream, block_bytes);
 
-    for (size_t at = 0; at + block_bytes < stream.size(); ++at)
+    for (size_t at = 0; at + block_bytes < stream.size(); ++at) {
         stream[at] ^= stream[at + block_bytes];
+    }
     stream.resize(stream.size() - block_bytes);
     const std::vector<double> differences = bias_by_position(stream, block_bytes);
 

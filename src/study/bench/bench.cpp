@@ -70,11 +70,13 @@ std::vector<Entrant> choose_entrants(const BenchPlan& plan, const std::vector<Is
             }
         }
         // A cipher that was asked for by name gets the Engine's own refusal.
-        if (entrants.size() == before && !plan.ciphers.empty())
+        if (entrants.size() == before && !plan.ciphers.empty()) {
             add_entrant(entrants, *cipher, {kernels.front()});
+        }
     }
-    for (Peer& peer : openssl_peers())
+    for (Peer& peer : openssl_peers()) {
         entrants.push_back({peer.name, "openssl", "", std::move(peer.encrypt)});
+    }
     return entrants;
 }
 
@@ -84,8 +86,9 @@ Table by_size(const Table& bench) {
     Record line;
     for (size_t row = 0; row < bench.rows.size(); ++row) {
         if (line.empty()) {
-            for (const char* column : {"cipher", "kernel", "isa"})
+            for (const char* column : {"cipher", "kernel", "isa"}) {
                 line.emplace_back(column, bench.text(row, column));
+            }
         }
         const double size = bench.number(row, "size");
         line.emplace_back(format_size(static_cast<uint64_t>(size)),
@@ -153,8 +156,9 @@ std::string bench_text(const Results& results) {
         std::get<double>(*results.field("clock_hz")) / 1e9, to_text(*results.field("turns")),
         to_text(by_size(*results.table("bench"))));
     for (const Table& table : results.tables) {
-        if (table.name != "bench")
+        if (table.name != "bench") {
             text += fmt::format("\n{}\n\n{}", caption_of(table), to_text(table));
+        }
     }
     return text;
 }

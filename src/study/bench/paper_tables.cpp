@@ -126,8 +126,9 @@ Table PaperTables::adaptive() const {
 
 Table sweep_threads(Isa isa, unsigned most_threads, double seconds, Reporter& reporter) {
     std::vector<unsigned> counts;
-    for (unsigned threads = 1; threads < most_threads; threads += threads < 8 ? 1 : threads)
+    for (unsigned threads = 1; threads < most_threads; threads += threads < 8 ? 1 : threads) {
         counts.push_back(threads);
+    }
     counts.push_back(most_threads);
 
     constexpr uint64_t piece = 64 * KiB;
@@ -166,12 +167,14 @@ Table sweep_threads(Isa isa, unsigned most_threads, double seconds, Reporter& re
 }
 
 std::string_view caption_of(const Table& table) {
-    if (table.name == "widths")
+    if (table.name == "widths") {
         return "One batch of each width in ECB mode, beside the AVX2 paper's Tables 3 and 4 (Core "
                "i7-6700).";
+    }
     if (table.name == "short_message") return "A short message, beside its Table 5.";
-    if (table.name == "adaptive")
+    if (table.name == "adaptive") {
         return "Its Table 6: Algorithm 1's batches of each width, and the speed that they predict.";
+    }
     return "The NEON paper's sweep over threads, with lanes4. Cycles are elapsed, not summed.";
 }
 

@@ -63,8 +63,9 @@ void Race::run(double seconds, Reporter& reporter) {
             reporter.progress("timing", done, std::nullopt);
         }
     }
-    for (Contender& contender : contenders_)
+    for (Contender& contender : contenders_) {
         std::sort(contender.seconds.begin(), contender.seconds.end());
+    }
 }
 
 Race::Speed Race::speed(size_t contender) const {

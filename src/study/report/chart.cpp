@@ -179,8 +179,9 @@ std::string bar_chart(const Heading& heading, const std::string& unit,
                     Canvas::faint_ink);
     }
     std::vector<LegendEntry> legend;
-    for (size_t part = 0; part < parts.size(); ++part)
+    for (size_t part = 0; part < parts.size(); ++part) {
         legend.push_back({parts[part], swatch(part)});
+    }
     return canvas.finish(bottom + 36, legend);
 }
 
@@ -219,10 +220,12 @@ std::string heat_map(const Heading& heading, const std::string& x_title, const s
                        share > 0.62 ? "#fff" : "#000");
         if (cell.oversubscribed) legend = {{"* " + std::string(oversubscribed_note), ""}};
     }
-    for (const double x : xs)
+    for (const double x : xs) {
         canvas.centred(x_of(x), bottom + 14, short_number(x), Canvas::faint_ink);
-    for (const double y : ys)
+    }
+    for (const double y : ys) {
         canvas.ending_at(left - 7, y_of(y) + 3, short_number(y), Canvas::faint_ink);
+    }
     canvas.centred(291, bottom + 32, x_title);
     canvas.upright(left - 40, (canvas.top() + bottom) / 2, y_title);
     return canvas.finish(bottom + 35, legend);

@@ -122,8 +122,9 @@ Section bench_section(const ReportInput& source, const Table& bench) {
         const std::vector<size_t>& same = by_cipher[bench.text(row, "cipher")];
         if (row == same[0]) winners.push_back(add_cipher_figures(section, bench, same, machine));
     }
-    if (winners.size() > 1 || section.figures.empty())
+    if (winners.size() > 1 || section.figures.empty()) {
         add_fastest_figures(section, bench, winners, machine);
+    }
     Table all = readable_bench("every kernel and size", bench, rows);
     if (std::erase_if(rows, [&](size_t row) { return bench.number(row, "size") < largest; }) > 0) {
         section.details.push_back(std::move(all));

@@ -124,8 +124,9 @@ std::string csv_cell(const Cell& cell) {
     std::string text = to_text(cell);
     if (!std::holds_alternative<std::string>(cell)) return text;
     if (!is_utf8(text)) text = escape(text);
-    if (trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0)
+    if (trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r") == 0) {
         text.insert(0, "'");
+    }
     // Some locales split on semicolons.
     if (text.find_first_of("\",;\t\r\n") == std::string::npos) return text;
     std::string quoted = "\"";
@@ -149,8 +150,9 @@ std::string to_text(const Report& report) {
         if (section.tables.empty() && section.notes.empty()) continue;
         std::string block = "== " + escape(section.title) + "\n";
         for (const std::string& note : section.notes) block += escape(note) + "\n";
-        for (const Table& table : section.tables)
+        for (const Table& table : section.tables) {
             block += "\n" + to_text(with_numbers_aligned(table));
+        }
         blocks.push_back(std::move(block));
     }
     return join(blocks, "\n");

@@ -136,8 +136,9 @@ std::vector<double> mean_phases(const Table& table, const std::vector<size_t>& r
     double counted = 0;
     for (const std::string& phase : phase_names()) {
         double sum = 0;
-        for (const size_t row : rows)
+        for (const size_t row : rows) {
             sum += table.number(row, phase == "other" ? "total_s" : phase + "_s");
+        }
         means.push_back(sum / double(rows.size()) - (phase == "other" ? counted : 0));
         counted += means.back();
     }
@@ -184,8 +185,9 @@ Report make_report(const std::vector<ReportInput>& sources) {
     report.sections.push_back(sources_section(sources));
     std::map<std::string, int> seen;
     for (Section& section : report.sections) {
-        if (const int count = ++seen[section.name]; count > 1)
+        if (const int count = ++seen[section.name]; count > 1) {
             section.name += std::to_string(count);
+        }
     }
     report.data = std::move(merged.tables);
     return report;

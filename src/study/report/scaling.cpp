@@ -273,8 +273,9 @@ void check_speedup(const Table& table) {
                 "give a file that simeck-mpi wrote");
         };
         for (const char* column : {"nodes", "ranks", "threads"}) require(column, 1, 1e9);
-        for (const char* column : {"bytes", "seconds", "bytes_per_second"})
+        for (const char* column : {"bytes", "seconds", "bytes_per_second"}) {
             require(column, 0, 1e18);
+        }
         for (const char* column : {"weak", "oversubscribed"}) require(column, 0, 1);
         for (const char* column : {"chunk_size", "min_seconds", "max_seconds"}) {
             if (table.has(column)) require(column, 0, 1e18);
@@ -299,8 +300,9 @@ void add_scaling(Report& report, const Table& speedup, const Table* phases) {
                         setting, join(quoted, ", ")));
     }
     if (studies.size() > 1) report.sections.push_back(overview_section(speedup, studies));
-    for (const Study& study : studies)
+    for (const Study& study : studies) {
         report.sections.push_back(study_section(speedup, study, phases));
+    }
 }
 
 }  // namespace simeck
