@@ -9,6 +9,11 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# Headers take most of the time to compile and lint, so a target's files go in as one. Names in
+# their unnamed namespaces must therefore differ. A file with flags of its own stays apart.
+option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # Only the kernels gain from -O3, and they ask for it themselves.

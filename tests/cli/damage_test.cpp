@@ -8,7 +8,7 @@ using simeck::MiB;
 namespace {
 
 constexpr uint64_t chunk = 4 * KiB;
-const std::string encrypt = "simeck-mpi encrypt in -k k --chunk-size 4K --no-sync";
+const std::string make_container = "simeck-mpi encrypt in -k k --chunk-size 4K --no-sync";
 const std::string forge = "$PYTHON \"$SOURCE/tests/support/forge.py\" in.h5 ";
 
 uint64_t offset_of(const Sandbox& box, const std::string& dataset) {
@@ -29,7 +29,7 @@ void zero(std::string& text, uint64_t first, uint64_t count) {
 TEST_CASE("dropped, appended, swapped, repeated and foreign chunks are noticed") {
     const Sandbox box;
     box.write_random("in", 5 * chunk);
-    box.ok(encrypt + "; " + encrypt + " -o other.h5");
+    box.ok(make_container + "; " + make_container + " -o other.h5");
     box.ok(forge + "dropped appended swapped repeated borrowed other_cipher");
     for (const std::string name :
          {"dropped", "appended", "swapped", "repeated", "borrowed", "other_cipher"}) {
@@ -49,7 +49,7 @@ TEST_CASE("dropped, appended, swapped, repeated and foreign chunks are noticed")
 TEST_CASE("verify lists every damaged range, and a salvage recovers all the rest") {
     const Sandbox box;
     box.write_random("in", 3 * MiB + 100);
-    box.ok(encrypt);
+    box.ok(make_container);
     const uint64_t text = offset_of(box, "/data/ciphertext");
     const uint64_t seals = offset_of(box, "/data/seals");
     // The first byte, both sides of a border between ranks, a salt, a tag and the last byte.
@@ -96,7 +96,7 @@ TEST_CASE("a salvage recovers every whole chunk of a container that was cut shor
 TEST_CASE("a bad sector costs a salvage only what lies on it") {
     const Sandbox box;
     box.write_random("in", MiB);
-    box.ok(encrypt);
+    box.ok(make_container);
     const std::string sector = std::to_string(offset_of(box, "/data/ciphertext") + 5 * chunk);
     const std::string faulty =
         with_fault("read in.h5 1+ bad " + sector) + "simeck-mpi decrypt in.h5 -k k -o out";
@@ -112,7 +112,7 @@ TEST_CASE("damage to a tree names the files that it touches") {
     for (const char* name : {"a", "b", "c", "d"}) {
         box.write_random(std::string("in/") + name, 6000, name[0]);
     }
-    box.ok("ln in/b in/sub-link; " + encrypt + "; cp in.h5 whole.h5");
+    box.ok("ln in/b in/sub-link; " + make_container + "; cp in.h5 whole.h5");
     const uint64_t text = offset_of(box, "/data/ciphertext");
     const uint64_t index = offset_of(box, "/index/ciphertext");
     const std::string files = "[f['path'] for f in j['damaged_files']]";
@@ -173,7 +173,7 @@ TEST_CASE("hostile containers are refused cheaply, and no other file is opened")
     box.write("phrase", "a passphrase of some length");
     std::string names = "costly_scrypt extras";
     for (const auto& each : reasons) names += " " + each.first;
-    box.ok(encrypt + "; " + forge + names);
+    box.ok(make_container + "; " + forge + names);
     // Opening a named pipe would hang. A second of CPU time does not depend on the machine's load.
     box.ok("mkfifo trap");
     const std::string capped =
@@ -191,7 +191,7 @@ TEST_CASE("copies by h5repack open, in any layout") {
     const bool is_tree = GENERATE(false, true);
     const Sandbox box;
     make_input(box, is_tree, 50'000);
-    box.ok(encrypt + "; simeck-mpi keygen -o new");
+    box.ok(make_container + "; simeck-mpi keygen -o new");
     for (const std::string options :
          {"", "-L", "-l COMPA", "-l data/ciphertext:CHUNK=1000 -l data/seals:CHUNK=5x32",
           "-L -l data/ciphertext:CHUNK=7777 -l data/seals:CHUNK=3x5 -l keys:CHUNK=4x100"}) {

@@ -6,8 +6,8 @@ namespace simeck {
 namespace {
 
 // The 2024 paper's sizes.
-constexpr size_t keys = 1000;
-constexpr size_t blocks = 1000;
+constexpr size_t tested_keys = 1000;
+constexpr size_t tested_blocks = 1000;
 constexpr size_t block_bytes = 16;
 
 Bytes encrypted(const Analysis& analysis, ByteView iv, Bytes message) {
@@ -28,7 +28,7 @@ void test_key_correlation(Analysis& analysis, const Sample& sample) {
     }
     Table table{name};
     double squares = 0;
-    for (size_t key = 0; key < keys; ++key) {
+    for (size_t key = 0; key < tested_keys; ++key) {
         analysis.choose_key();
         const double correlation =
             correlation_of(sample.bytes, encrypted(analysis, analysis.choose_iv(), sample.bytes));
@@ -38,7 +38,7 @@ void test_key_correlation(Analysis& analysis, const Sample& sample) {
     // The mean would hide correlations whose sign depends on the key.
     analysis.verdicts.push_back(judge(name, "chi-squared of plaintext-ciphertext correlations",
                                       squares * double(sample.bytes.size() - 1),
-                                      Distribution::chi_squared(keys)));
+                                      Distribution::chi_squared(tested_keys)));
     analysis.details.tables.push_back(std::move(table));
     analysis.details.fields.emplace_back("sample_bytes", sample.bytes.size());
 }
@@ -50,7 +50,7 @@ void test_linear(Analysis& analysis, const Sample& sample) {
     const Bytes cipher = encrypted(analysis, analysis.choose_iv(), sample.bytes);
     Table table{name};
     double sum = 0;
-    for (size_t block = 0; block < blocks; ++block) {
+    for (size_t block = 0; block < tested_blocks; ++block) {
         int equal_bits = 0;
         for (size_t at = block * block_bytes; at < (block + 1) * block_bytes; ++at) {
             equal_bits += 8 - std::popcount(static_cast<uint8_t>(sample.bytes[at] ^ cipher[at]));
@@ -60,8 +60,8 @@ void test_linear(Analysis& analysis, const Sample& sample) {
         table.add({{"block", block}, {"probability", probability}});
     }
     analysis.verdicts.push_back(
-        judge(name, "share of ciphertext bits that equal the plaintext's", sum / blocks,
-              Distribution::normal(0.5, 0.5 / std::sqrt(8 * block_bytes * blocks))));
+        judge(name, "share of ciphertext bits that equal the plaintext's", sum / tested_blocks,
+              Distribution::normal(0.5, 0.5 / std::sqrt(8 * block_bytes * tested_blocks))));
     analysis.details.tables.push_back(std::move(table));
 }
 
@@ -69,7 +69,7 @@ void test_differential(Analysis& analysis, const Sample& sample) {
     const std::string name = "differential";
     if (!analysis.has_enough(name, sample.message_bytes, 16 * KiB, "bytes")) return;
     Bytes changed = sample.bytes;
-    for (size_t block = 0; block < blocks; ++block) {
+    for (size_t block = 0; block < tested_blocks; ++block) {
         const uint64_t bit = analysis.chooser.below(8 * block_bytes);
         changed[block * block_bytes + bit / 8] ^= 1U << bit % 8;
     }
@@ -82,7 +82,7 @@ void test_differential(Analysis& analysis, const Sample& sample) {
 
     Table table{name};
     double sum = 0;
-    for (size_t block = 0; block < blocks; ++block) {
+    for (size_t block = 0; block < tested_blocks; ++block) {
         const ByteView original = block_of(first, block);
         const double correlation = correlation_of(original, block_of(second, block));
         sum += correlation;
@@ -91,8 +91,8 @@ void test_differential(Analysis& analysis, const Sample& sample) {
                    {"same_counter", correlation_of(original, block_of(careless, block))}});
     }
     analysis.verdicts.push_back(
-        judge(name, "mean correlation of two similar messages' ciphertexts", sum / blocks,
-              Distribution::normal(0, 1 / std::sqrt((block_bytes - 1) * blocks))));
+        judge(name, "mean correlation of two similar messages' ciphertexts", sum / tested_blocks,
+              Distribution::normal(0, 1 / std::sqrt((block_bytes - 1) * tested_blocks))));
     analysis.details.tables.push_back(std::move(table));
 }
 

@@ -124,15 +124,15 @@ Table PaperTables::adaptive() const {
     return table;
 }
 
-Table sweep_threads(Isa isa, unsigned most_threads, double seconds, Reporter& reporter) {
+Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& reporter) {
     std::vector<unsigned> counts;
-    for (unsigned threads = 1; threads < most_threads; threads += threads < 8 ? 1 : threads) {
+    for (unsigned threads = 1; threads < last_count; threads += threads < 8 ? 1 : threads) {
         counts.push_back(threads);
     }
-    counts.push_back(most_threads);
+    counts.push_back(last_count);
 
     constexpr uint64_t piece = 64 * KiB;
-    const uint64_t size = std::max<uint64_t>(4 * MiB, 4 * piece * most_threads);
+    const uint64_t size = std::max<uint64_t>(4 * MiB, 4 * piece * last_count);
     const size_t cpus = std::min<size_t>(allowed_cpus().size(), cpu_quota().value_or(~0U));
     Scratch scratch(size);
 

@@ -42,7 +42,7 @@ private:
 };
 
 /// The NEON paper's sweep: the blocks of one message shared among OpenMP threads.
-Table sweep_threads(Isa isa, unsigned most_threads, double seconds, Reporter& reporter);
+Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& reporter);
 
 /// What one of these tables shows.
 std::string_view caption_of(const Table& table);
