@@ -7,6 +7,19 @@
 #include "parallel/launcher.hpp"
 
 namespace simeck {
+namespace {
+
+std::string resume_command(const Session& session, bool has_resume) {
+    // A wrapper may have more to do afterwards, such as removing a job key's slot.
+    if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
+    std::string command = session.command_line() + (has_resume ? "" : " --resume");
+    if (!session.world.is_launched()) return command;
+    if (!Launcher::detect().is_srun)
+        return fmt::format("mpirun -np {} {}", session.world.size(), command);
+    return fmt::format("srun --mpi={} {}", environment("PMIX_RANK") ? "pmix" : "pmi2", command);
+}
+
+}  // namespace
 
 uint64_t parse_chunk_size(const std::string& text) {
     const uint64_t size = text.empty() ? default_chunk_size : parse_size(text, "--chunk-size");
@@ -63,17 +76,12 @@ Job RunOptions::make_job(Session& session) const {
                        .force = force_,
                        .sync = !no_sync_,
                        .resume = resume_,
-                       .resume_command = session.command_line() + (resume_ ? "" : " --resume")};
+                       .resume_command = resume_command(session, resume_)};
     require_isa(options.kernel.isa);
     options.path = parse_data_path(io_);
     if (!checkpoint_every_.empty()) {
         options.checkpoint_every_s =
             parse_count(checkpoint_every_, "--checkpoint-every", 0, 86'400);
-    }
-    if (session.world.is_launched()) {
-        options.resume_command.insert(0, Launcher::detect().is_srun
-                                             ? "srun "
-                                             : fmt::format("mpirun -np {} ", session.world.size()));
     }
     PlacementWish wish{.keep_binding = keep_binding_};
     if (!threads_.empty()) wish.threads = parse_count(threads_, "--threads", 1, most_threads);

@@ -22,6 +22,9 @@ The threads per rank, where \fB\-\-threads\fR is not given.
 .TP
 .B SIMECK_MPI_ALONE
 If set, each copy that a launcher starts is a job of its own.
+.TP
+.B SIMECK_RESUME_COMMAND
+For a wrapper script: what a stopped job tells its user to run.
 .SH FILES
 Under the prefix of the installation:
 .TP

@@ -84,6 +84,7 @@ requeue() {
 # run_resumable COMMAND ARGUMENT...: returns the program's exit code, unless it requeues the job.
 run_resumable() {
     local status=0
+    export SIMECK_RESUME_COMMAND="the same sbatch command, unless the job requeues itself"
     start_step "$1" --resume "${@:2}"
     trap 'warned=true; kill -USR1 "$step" 2>/dev/null || true' USR1
     if $warned; then kill -USR1 "$step"; fi
@@ -153,7 +154,7 @@ encrypt_with_job_key() {
             if [[ ! -e $output.simeck-partial ]] && { [[ ! -e $output ]] || lacks_job_slot; }; then
                 drop_job_key
             else
-                echo "job.sbatch: the job key stays in '$state', for the next job on this output" >&2
+                echo "job.sbatch: submit the same command to go on; its job key stays in '$state'" >&2
             fi
             exit "$status"
         fi

@@ -158,6 +158,8 @@ TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
           "JobState=COMPLETED Restarts=3 ExitCode=0:0\n"
           "JobState=FAILED Restarts=0 ExitCode=2:0\n");
     box.ok("cat slurm-2.out").says("requeueing job 2").says("resumed after");
+    // Running the step by hand would leave the job key's slot in the container.
+    box.ok("cat slurm-*.out").says("the same sbatch command").never_says("--key");
     CHECK(box.ok("simeck-mpi info 'in 1.h5' --json").json("[k['kind'] for k in j['keys']]") ==
           "['x25519']");
     box.fails(3, "simeck-mpi verify 'in 1.h5' -k job.key");
