@@ -34,7 +34,9 @@ std::string wrap(std::string_view text, size_t indent) {
 }
 
 void declare(CLI::App& app, const Option& option) {
-    const std::string help = cli11_wraps_options ? option.help : wrap(option.help, help_indent);
+    std::string help = option.help;
+    if (option.required && !is_positional(option)) help += " (required)";
+    if (!cli11_wraps_options) help = wrap(help, help_indent);
     if (bool* const* flag = std::get_if<bool*>(&option.target)) {
         app.add_flag(option.names, **flag, help);
         return;
@@ -58,6 +60,21 @@ void declare(CLI::App& app, const Option& option) {
     };
     added->check(not_empty)->required(option.required);
     added->option_text(is_positional(option) ? " " : option.value);
+}
+
+/// CLI11's own words for these faults are hard to follow, and differ between its versions.
+std::string cause_of(const CLI::ParseError& error, const CLI::App& app) {
+    const std::string said = escape(error.what());
+    const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
+    if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !extras.empty()) {
+        return quote(extras.front()) + " was not expected";
+    }
+    if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr) {
+        const bool repeated = to_lower(said).find("at most") != std::string::npos;
+        return said.substr(0, said.find(':')) +
+               (repeated ? " may be given only once" : " needs a value");
+    }
+    return said;
 }
 
 std::string footer_of(const Description& description) {
@@ -125,6 +142,10 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
         "start with one of " + join(names, ", ") + ", or --help");
     try {
         std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
+        if (first == "help") {
+            reversed.pop_back();
+            reversed.insert(reversed.begin(), "--help");
+        }
         app.parse(reversed);
     } catch (const CLI::CallForHelp&) {
         return {.text = app.help()};
@@ -133,9 +154,7 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     } catch (const CLI::ParseError& error) {
         if (chosen == names.end()) throw Error(no_command);
         flags.json = std::find(arguments.begin(), arguments.end(), "--json") != arguments.end();
-        std::string cause = escape(error.what());
-        if (cause.starts_with("The ")) cause[0] = 't';
-        throw Error(Exit::usage, cause, "see 'simeck-mpi " + first + " --help'");
+        throw Error(Exit::usage, cause_of(error, app), "see 'simeck-mpi " + first + " --help'");
     }
     if (wants_man_page) return {.text = man_page(program, descriptions)};
     if (wants_completion) return {.text = bash_completion(program, descriptions)};

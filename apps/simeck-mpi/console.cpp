@@ -129,6 +129,7 @@ void Console::progress(std::string_view stage, uint64_t done, std::optional<uint
 }
 
 void Console::fail(const Error& error) {
+    if (reader_left_) return;
     if (!printed_json_ && !payload_on_stdout_) {
         json({{{"error", error.what()},
                {"hint", error.hint()},
@@ -138,8 +139,9 @@ void Console::fail(const Error& error) {
                      error.hint().empty() ? "" : "hint: " + error.hint() + "\n"));
 }
 
-void Console::flush() const {
+void Console::flush() {
     if (speaks_ && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
+        reader_left_ = errno == EPIPE && may_be_cut_;
         throw system_error("write", "standard output");
     }
 }

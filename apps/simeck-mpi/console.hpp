@@ -36,13 +36,16 @@ public:
     /// Standard output carries the payload, so text goes to standard error.
     void yield_standard_output() { payload_on_stdout_ = true; }
 
+    /// The text is a listing, so a reader such as `head` that leaves early needs no message.
+    void allow_cutting_short() { may_be_cut_ = true; }
+
     void note(const std::string& message) override;
     void warn(const std::string& message) override;
     void progress(std::string_view stage, uint64_t done, std::optional<uint64_t> total) override;
     void fail(const Error& error);
 
     /// Throws if standard output did not take everything.
-    void flush() const;
+    void flush();
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -52,6 +55,8 @@ private:
 
     bool speaks_;
     bool payload_on_stdout_ = false;
+    bool may_be_cut_ = false;
+    bool reader_left_ = false;
     bool printed_json_ = false;
     bool bar_shown_ = false;
     std::string stage_;

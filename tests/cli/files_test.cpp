@@ -211,7 +211,10 @@ TEST_CASE("wrong usage names the cause and writes nothing") {
     refuses(2, "encrpyt plain", "'encrpyt' is not a command");
     refuses(2, "encrypt", "INPUT is required");
     refuses(2, "encrypt plain", "no key");
-    refuses(2, "encrypt plain other -k k", "not expected");
+    refuses(2, "encrypt plain other -k k", "'other' was not expected");
+    refuses(2, "encrypt plain --kye k", "'--kye' was not expected");
+    refuses(2, "encrypt plain -k", "--key needs a value");
+    refuses(2, "encrypt plain -k k -o a -o b", "--output may be given only once");
     refuses(2, "encrypt plain -k k -o ''", "empty");
     refuses(2, "encrypt plain -k k -o folder -f", "is a directory");
     refuses(2, "encrypt plain -k k -o -", "cannot be written");
@@ -283,6 +286,7 @@ TEST_CASE("every command explains itself") {
         box.ok("simeck-mpi --help").says("  " + command + " ");
         box.ok("simeck-mpi " + command + " --help").says("Examples:").says("simeck-mpi " + command);
     }
+    box.ok("simeck-mpi help keygen").says("the key (required)");
     box.ok("simeck-mpi raw --help").says("not authenticated");
     CHECK(
         box.ok("on 2 selftest --json")

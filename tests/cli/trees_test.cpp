@@ -108,6 +108,8 @@ open('y', 'w').write('deep')")sh");
            "2\n"
            "diff -r -x x d back; find back -name y -execdir cat y \\;")
         .says("deep");
+    const Ran cut = box.run("simeck-mpi list d.h5 --passphrase-file phrase | head -n 1");
+    CHECK((cut.code == 5 && cut.err.empty()));
     CHECK(box.read("derivations") == "scrypt\n");
     CHECK(box.ok("simeck-mpi info d.h5 --json").json("j['content'], len(j['keys'])") ==
           "('tree', 1)");
@@ -125,6 +127,7 @@ TEST_CASE("only the asked paths are restored and only their chunks are read") {
         "simeck-mpi decrypt d.h5 -k k -o b --only sub/same --only big; test b/big -ef b/sub/same; "
         "cmp d/big b/big");
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o c --only sub/absent", "'sub/absent'");
+    box.fails(2, "simeck-mpi decrypt d.h5 -k k -o c --only /data/d/sub/deep", "try 'sub/deep'");
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o c --only ../d", "has no");
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o c --range 0:1", "--only");
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o -", "tree");
@@ -203,7 +206,7 @@ TEST_CASE("special files are skipped and the output is not swallowed") {
     box.ok("mkfifo d/pipe; cp k d/key");
     for (int run = 0; run < 2; ++run) {
         box.ok("on 2 encrypt d -fo d/self.h5 -k d/key")
-            .says("skipping 'd/pipe'")
+            .says("skipping 'd/pipe': it is a named pipe")
             .says("1 skipped")
             .says("left out")
             .says("keep a copy outside")

@@ -85,6 +85,7 @@ public:
         }
         const Tree tree = container.read_tree().value();
         DepthFirst entries(tree);
+        session.console.allow_cutting_short();
         session.console.json({{{"bytes", tree.data_bytes()}}}, "entries", [&](Record& row) {
             const auto id = entries.next();
             if (!id) return false;

@@ -20,6 +20,11 @@ uint64_t change_stamp_of(const FileStatus& status) {
     return status.ctime_ns ^ (status.inode * 0x9e3779b97f4a7c15);
 }
 
+const char* special_kind_of(const FileStatus& status) {
+    if (S_ISSOCK(status.mode)) return "socket";
+    return S_ISFIFO(status.mode) ? "named pipe" : "device";
+}
+
 struct Candidate {
     EntryId parent;
     std::string_view name;
@@ -159,7 +164,7 @@ private:
         } else if (!status.is_directory()) {
             if (++scan_.skipped <= most_skip_warnings) {
                 reporter_.warn("skipping " + quote(files_.top().path_inside(path())) +
-                               ": it is a socket, a device or a named pipe");
+                               ": it is a " + special_kind_of(status));
             }
             return;
         }

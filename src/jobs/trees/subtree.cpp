@@ -6,13 +6,22 @@
 namespace simeck {
 namespace {
 
+/// Users often start a path with the name of the directory that they encrypted.
+std::string hint_for(const Tree& tree, std::string_view path) {
+    for (size_t slash = 0; (slash = path.find('/')) != std::string_view::npos;) {
+        path.remove_prefix(slash + 1);
+        if (tree.find(path).value_or(0) != 0)
+            return "paths start inside the directory: try " + quote(path);
+    }
+    return "give a path as 'simeck-mpi list' shows it";
+}
+
 std::vector<bool> mark_wanted(const Tree& tree, const std::vector<std::string>& paths) {
     std::vector<bool> wanted(tree.size());
     for (const std::string& path : paths) {
         const auto found = tree.find(path);
         if (!found) {
-            throw Error(Exit::usage, "the tree has no " + quote(path),
-                        "give a path as 'simeck-mpi list' shows it");
+            throw Error(Exit::usage, "the tree has no " + quote(path), hint_for(tree, path));
         }
         for (Range level{*found, 1}; level.count > 0; level = tree.children(level)) {
             for (uint64_t id = level.first; id < level.end(); ++id) wanted[id] = true;
