@@ -41,6 +41,7 @@ if(NOT SIMECK_CORE_ONLY)
       cli/damage_test.cpp cli/faults_test.cpp cli/resume_test.cpp)
     add_dependencies(fault_tests fault_injector)
   endif()
+  add_subdirectory(store)
   add_subdirectory(study)
 endif()
 

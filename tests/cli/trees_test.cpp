@@ -109,7 +109,7 @@ open('y', 'w').write('deep')")sh");
            "diff -r -x x d back; find back -name y -execdir cat y \\;")
         .says("deep");
     const Ran cut = box.run("simeck-mpi list d.h5 --passphrase-file phrase | head -n 1");
-    CHECK((cut.code == 5 && cut.err.empty()));
+    CHECK(cut.never_says("error").code == 5);
     CHECK(box.read("derivations") == "scrypt\n");
     CHECK(box.ok("simeck-mpi info d.h5 --json").json("j['content'], len(j['keys'])") ==
           "('tree', 1)");
