@@ -22,6 +22,10 @@ void add_once(std::vector<Key>& keys, Key key) {
 
 }  // namespace
 
+bool is_public_key(ByteView file) {
+    return text_of(decode_text(file)).find("PUBLIC KEY") != std::string_view::npos;
+}
+
 Secret read_secret_file(const std::string& path, Reporter& reporter) {
     // A key typed in place of its file's name must not reach a log through the error.
     const bool looks_like_key =
@@ -33,8 +37,7 @@ Secret read_secret_file(const std::string& path, Reporter& reporter) {
                     "a secret is never an argument: put it in a file, and give that file's name");
     }
     Secret content = read_small_file(path, largest_key_file);
-    if (status && status->is_file() && (status->mode & 0044) != 0 &&
-        text_of(content).find("PUBLIC KEY") == std::string_view::npos) {
+    if (status && status->is_file() && (status->mode & 0044) != 0 && !is_public_key(content)) {
         reporter.warn("others can read " + quote(path) + "; run: chmod 600 " + shell_word(path));
     }
     return content;

@@ -40,6 +40,8 @@ private:
     bool prompts_ = false;
 };
 
+[[nodiscard]] bool is_public_key(ByteView file);
+
 /// A secret's file, with a warning if others can read it.
 Secret read_secret_file(const std::string& path, Reporter& reporter);
 

@@ -28,7 +28,7 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::vector<std::stri
         }
         if (!found) {
             throw Error(Exit::usage, "no slot has the number or key id " + quote(name),
-                        "'simeck-mpi info' lists them");
+                        "give one that 'simeck-mpi info' lists, or the file of its key");
         }
     }
     return chosen;

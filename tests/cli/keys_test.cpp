@@ -124,3 +124,17 @@ TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
     CHECK(box.ok("simeck-mpi info plain.h5 --json").json("[k['kind'] for k in j['keys']]") ==
           "['passphrase']");
 }
+
+TEST_CASE("rekey removes the key that a file holds") {
+    const Sandbox box;
+    box.ok(
+        "for who in bob new; do simeck-mpi keygen --x25519 -o $who; done; cp k 1\n"
+        "simeck-mpi encrypt k -o c.h5 -k bob -k new -k k");
+    box.ok("simeck-mpi rekey c.h5 -k k --remove bob.pub --remove 1");
+    box.fails(3, "simeck-mpi verify c.h5 -k bob");
+    box.fails(3, "simeck-mpi verify c.h5 -k new");
+    box.fails(2, "simeck-mpi rekey c.h5 -k k --remove bob.pub", "no slot");
+    box.fails(2, "simeck-mpi rekey c.h5 -k k --remove k", "last key");
+    box.ok("simeck-mpi rekey c.h5 -k k --add-key new --remove k; simeck-mpi verify c.h5 -k new");
+    box.fails(3, "simeck-mpi verify c.h5 -k k");
+}
