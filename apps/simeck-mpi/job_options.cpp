@@ -68,7 +68,7 @@ void RunOptions::declare_resume(std::vector<Option>& options) {
                    {{"--resume", "",
                      "Go on from the last checkpoint, or start afresh if there is none", &resume_},
                     {"--checkpoint-every", "SECONDS",
-                     "Time between checkpoints (default: up to 15)", &checkpoint_every_}});
+                     "Time between checkpoints (default: up to 10)", &checkpoint_every_}});
 }
 
 Job RunOptions::make_job(Session& session) const {
@@ -80,8 +80,7 @@ Job RunOptions::make_job(Session& session) const {
     require_isa(options.kernel.isa);
     options.path = parse_data_path(io_);
     if (!checkpoint_every_.empty()) {
-        options.checkpoint_every_s =
-            parse_count(checkpoint_every_, "--checkpoint-every", 0, 86'400);
+        options.checkpoint_every_s = parse_seconds(checkpoint_every_, "--checkpoint-every");
     }
     PlacementWish wish{.keep_binding = keep_binding_};
     if (!threads_.empty()) wish.threads = parse_count(threads_, "--threads", 1, most_threads);

@@ -72,6 +72,17 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
         "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
+double parse_seconds(std::string_view text, std::string_view option) {
+    const auto parts = split(trim(text), '.');
+    const auto whole = whole_number(parts[0]);
+    const auto fraction = parts.size() == 2 ? whole_number(parts[1]) : 0;
+    if (!whole || !fraction || parts.size() > 2 || *whole > 86'400) {
+        throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not allowed",
+                    "give from 0 to 86400 seconds, such as 30 or 0.5");
+    }
+    return double(*whole) + double(*fraction) / std::pow(10, parts.back().size());
+}
+
 size_t parse_choice(std::string_view text, std::string_view option,
                     const std::vector<std::string>& choices) {
     const auto found = std::find(choices.begin(), choices.end(), to_lower(trim(text)));

@@ -15,6 +15,9 @@ uint64_t parse_size(std::string_view text, std::string_view option);
 
 uint64_t parse_count(std::string_view text, std::string_view option, uint64_t least, uint64_t most);
 
+/// Up to a day, such as "30" or "0.5".
+double parse_seconds(std::string_view text, std::string_view option);
+
 /// The position of `text` among `choices`, whatever its case.
 size_t parse_choice(std::string_view text, std::string_view option,
                     const std::vector<std::string>& choices);

@@ -11,7 +11,7 @@
 namespace simeck {
 namespace {
 
-constexpr double usual_checkpoint_s = 15;
+constexpr double usual_checkpoint_s = 10;
 // A job that will sync anyway loses little by starting early.
 constexpr double first_checkpoint_s = 1;
 constexpr const char* start_again = "run without --resume to start again";

@@ -32,7 +32,8 @@ public:
                                      std::span<const Key> keys);
 
     /// From now on the work folder is this job's, and `ledger` saves `record` as the work goes on.
-    /// `prepare` runs before each save, to sync or check what the pipeline does not know of.
+    /// `prepare` runs before each save, on any thread, to sync or check what the pipeline does not
+    /// know of.
     void begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
                std::function<void()> prepare = {});
 

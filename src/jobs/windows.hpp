@@ -40,6 +40,7 @@ public:
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
+    void prepare_to_sync() override { inner_.prepare_to_sync(); }
     void sync() override { inner_.sync(); }
     void close() override { inner_.close(); }
 

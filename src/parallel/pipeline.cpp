@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <utility>
 
+#include "parallel/errand.hpp"
 #include "parallel/round.hpp"
 #include "store/stop.hpp"
 
@@ -98,7 +100,8 @@ private:
                 after = After::finish;
             } else if (work_.ledger.checkpoint &&
                        (stopping_ || since_checkpoint_.seconds() >= checkpoint_after_s_)) {
-                after = After::checkpoint;
+                const bool waits = stopping_ || work_.ledger.checkpoint_every_s == 0;
+                after = waits ? After::pause : After::checkpoint;
                 since_checkpoint_.lap();
                 checkpoint_after_s_ =
                     std::min(2 * checkpoint_after_s_, work_.ledger.checkpoint_every_s);
@@ -158,6 +161,7 @@ private:
         wait(now.inputs_sent);
         const Range run = now.order.run;
         uint64_t bytes = 0;
+        bool syncing = false;
         unless_failed([&] {
             if (through_root_ && !world_.is_root()) {
                 crew_.transform(run, now.tickets, now.payload);
@@ -165,19 +169,55 @@ private:
                 return;
             }
             bytes = crew_.process(run, now.tickets);
-            settle_sink(now.order.after, /*last_use=*/!world_.is_root());
+            if (now.order.after == After::finish) {
+                finish_sink(/*last_use=*/!world_.is_root());
+            } else if (now.order.after != After::nothing) {
+                sync_sink(now.order.after, [] {});
+            }
+            syncing = !errand_.is_done();
         });
         bytes_ += bytes;
-        now.report = {timing(), bytes, failure_ != nullptr, stop_requested()};
+        now.report = {timing(), bytes, failure_ != nullptr, stop_requested(), syncing};
         now.gather_results(world_, returns_payload_);
     }
 
-    void settle_sink(After after, bool last_use) {
-        if (work_.sink == nullptr || after == After::nothing) return;
+    /// Syncs all that this rank has written so far, and then calls `next`. Syncs never overlap,
+    /// since only one of them would learn of a failed write.
+    void sync_sink(After after, const std::function<void()>& next) {
         const Stopwatch watch;
-        if (after == After::checkpoint || work_.sync) work_.sink->sync();
-        if (after == After::finish && last_use) work_.sink->close();
+        if (work_.sink != nullptr) work_.sink->prepare_to_sync();
+        const auto task = [this, next] {
+            if (work_.sink != nullptr) work_.sink->sync();
+            next();
+        };
+        if (after == After::pause) {
+            errand_.wait();
+            task();
+        } else {
+            errand_.start(task);
+        }
         main_thread_.sync_s += watch.seconds();
+    }
+
+    void finish_sink(bool last_use) {
+        if (work_.sync) sync_sink(After::pause, [] {});
+        const Stopwatch watch;
+        errand_.wait();
+        if (work_.sink != nullptr && last_use) work_.sink->close();
+        main_thread_.sync_s += watch.seconds();
+    }
+
+    /// Records the latest checkpoint that every rank has synced.
+    void record_checkpoint(const Round& past) {
+        std::optional<uint64_t> synced;
+        if (past.order.after != After::nothing) synced = std::exchange(unrecorded_, chunks_done_);
+        const auto is_syncing = [](const RoundReport& report) { return report.syncing != 0; };
+        if (std::none_of(past.reports.begin(), past.reports.end(), is_syncing)) {
+            synced = std::exchange(unrecorded_, {});
+        }
+        if (!synced) return;
+        // Again, for the seals and chunks that rank 0 wrote once the round was back.
+        sync_sink(past.order.after, [this, chunks = *synced] { work_.ledger.checkpoint(chunks); });
     }
 
     void collect(Round& past) {
@@ -189,11 +229,9 @@ private:
         }
         unless_failed([&] {
             for (size_t rank = 0; rank < past.orders.size(); ++rank) store_results(past, rank);
-            // Again, for the seals and chunks that rank 0 has only now written.
-            settle_sink(past.order.after, /*last_use=*/true);
-            if (past.order.after == After::checkpoint) work_.ledger.checkpoint(chunks_done_);
             if (work_.ledger.note_progress) work_.ledger.note_progress(outcome_.bytes);
-            if (past.order.after != After::finish) return;
+            if (past.order.after != After::finish) return record_checkpoint(past);
+            finish_sink(/*last_use=*/true);
             for (const RoundReport& report : past.reports) outcome_.ranks.push_back(report.timing);
             outcome_.ranks[0] = timing();
             finished_ = true;
@@ -242,12 +280,15 @@ private:
     Phases main_thread_;
     Stopwatch elapsed_;
     uint64_t bytes_ = 0;
+    Errand errand_;
 
     // Rank 0 only.
     Planner planner_;
     Outcome outcome_;
     std::vector<Seal> seals_;
     uint64_t chunks_done_;
+    /// The chunks of a checkpoint that some rank may still be syncing.
+    std::optional<uint64_t> unrecorded_;
     double checkpoint_after_s_;
     Stopwatch since_checkpoint_;
     Stopwatch since_round_;

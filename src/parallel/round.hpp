@@ -10,7 +10,8 @@ namespace simeck {
 /// What every rank does after its run. Only rank 0 decides, so all make the same MPI calls.
 enum class After : uint64_t {
     nothing,
-    checkpoint,  // sync
+    checkpoint,  // start a sync, and go on
+    pause,       // sync, and wait for it
     finish,      // sync if asked to, and close
     end,         // no run: leave the loop
 };
@@ -25,6 +26,8 @@ struct RoundReport {
     uint64_t round_bytes = 0;
     uint64_t failed = 0;
     uint64_t wants_stop = 0;
+    /// Whether the last checkpoint's sync may be unfinished. Every earlier one has finished.
+    uint64_t syncing = 0;
 };
 
 /// The parts of one buffer, by rank, as MPI's "v" collectives want them.

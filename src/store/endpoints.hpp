@@ -24,7 +24,9 @@ public:
 
     virtual void write(uint64_t offset, ByteView bytes, unsigned thread) = 0;
     [[nodiscard]] virtual bool is_ordered() const { return false; }
-    /// Makes what this rank has written durable.
+    /// Comes before each sync(), while no write is under way.
+    virtual void prepare_to_sync() {}
+    /// Makes what this rank has written durable. Later writes may go on beside it.
     virtual void sync() {}
     virtual void close() {}
 };

@@ -78,7 +78,6 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
 }
 
 void TreeSink::sync() {
-    files_.close();
     sync_file_system(files_.top());
 }
 

@@ -74,6 +74,7 @@ public:
     TreeSink(TreeFiles& files, const std::string& claim) : claim_(claim), files_(files) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    void prepare_to_sync() override { files_.close(); }
     void sync() override;
     void close() override { files_.close(); }
 

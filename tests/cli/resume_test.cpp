@@ -128,6 +128,38 @@ TEST_CASE("a failure keeps the last checkpoint, and a failed sync never makes on
     box.ok(verify_out);
 }
 
+TEST_CASE("work goes on during a checkpoint, whose record waits for the slowest rank's sync") {
+    const bool is_tree = GENERATE(false, true);
+    const Sandbox box;
+    make_input(box, is_tree, 60 * MiB);
+    box.ok("simeck-mpi encrypt in -k k --no-sync");
+    const std::string job = std::string(is_tree ? "decrypt in.h5" : "encrypt in") +
+                            " -o out -k k -t 1 --checkpoint-every 0.000001 --resume";
+    const std::string slow_sync = "sync * 1 sleep 1000; ";
+
+    // Rank 2 takes long over its first sync, which then fails.
+    box.fails(5, with_fault(slow_sync + "sync * 1 EIO", "2") + on(3) + job, "rank 2");
+    CHECK(box.listing() == "in in.h5 k");
+    cut_power(box);
+
+    // The power fails as it starts its third.
+    require_killed(
+        box.run(with_fault(slow_sync + "sync * 3 sleep 500; sync * 3 KILL", "2") + on(3) + job));
+    box.ok(R"sh(awk '$1 != 2 { next } $2 ~ /sync/ { exit !wrote } $2 == "began" { began = 1 }
+                     $2 == "write" && began { wrote = 1 }' ../log)sh");
+    CHECK(cut_power(box) > 0);
+    CHECK(resumed_bytes(box, on(2) + job) > 0);
+    require_right(box, !is_tree);
+}
+
+TEST_CASE("a record that cannot be written beside the work fails the job") {
+    const Sandbox box;
+    make_input(box, false, 40 * MiB);
+    const std::string job = "simeck-mpi encrypt in -o out -k k -t 1 --checkpoint-every 0.000001";
+    box.fails(5, with_fault("sync */resume.new 1 EIO") + job, "resume.new");
+    CHECK(box.listing() == "in k");
+}
+
 TEST_CASE("a signal prints the command that goes on, and stops at a checkpoint") {
     const Sandbox box;
     make_input(box, false, 20 * MiB);

@@ -163,6 +163,11 @@ TEST_CASE("sizes are read as people type them") {
     CHECK(parse_range("1K:2", "x") == Range{1024, 2});
     CHECK(parse_list({"1, 2", "3"}, "x") == std::vector<std::string>{"1", "2", "3"});
     CHECK(exit_of([] { parse_list({"1,,2"}, "x"); }) == Exit::usage);
+    CHECK(parse_seconds(" 30 ", "x") == 30);
+    CHECK(parse_seconds("1.05", "x") == Approx(1.05));
+    for (const char* text : {"", ".", "1.", "-1", "1e3", "nan", "1.2.3", "86401"}) {
+        CHECK(exit_of([&] { parse_seconds(text, "x"); }) == Exit::usage);
+    }
     CHECK(exit_of([] { parse_count("0", "x", 1, 9); }) == Exit::usage);
     CHECK(format_size(1536 * MiB) == "1.50 GiB");
     CHECK(format_duration(245) == "4 min 05 s");

@@ -146,6 +146,10 @@ void fuzz_sizes(ByteView input) {
         expect(range.end() >= range.first, "a range that does not wrap");
     });
     may_refuse({Exit::usage}, [&] {
+        const double seconds = parse_seconds(text, "--seconds");
+        expect(seconds >= 0 && seconds <= 86'401, "a time within its bounds");
+    });
+    may_refuse({Exit::usage}, [&] {
         const uint64_t count = parse_count(text, "--count", 2, 99);
         expect(count >= 2 && count <= 99, "a count within its bounds");
     });

@@ -1,9 +1,8 @@
 // A library for LD_PRELOAD that makes chosen system calls of simeck-mpi go wrong.
 //
 // FAULT       rules, separated by ';', each "CALL GLOB WHEN ACTION"
-//   CALL      read, write, sync, close, rename, link, remove, reserve, resize or lock; or "change"
-//   for all
-//             but read, close and lock
+//   CALL      read, write, sync, close, rename, link, remove, reserve, resize or lock; or
+//             "change" for all but read, close and lock
 //   GLOB      a path below the working directory, in which * also matches /
 //   WHEN      N for the Nth matching call, or N+ for that one and all after it
 //   ACTION    an errno such as EIO; a signal such as KILL, raised before the call; "short" to move
@@ -223,9 +222,11 @@ REPLACE(ssize_t, pwrite, int file, const void* bytes, size_t size, off_t offset)
     return replaced_pwrite64(file, bytes, size, offset);
 }
 REPLACE(int, fsync, int file) {
+    record("began", path_of(file));  // a sync covers only the writes before this
     return intercept("sync", "fsync", path_of(file), {}, file);
 }
 REPLACE(int, syncfs, int file) {
+    record("began", path_of(file));
     return intercept("sync", "syncfs", path_of(file), {}, file);
 }
 REPLACE(int, flock, int file, int operation) {

@@ -1,7 +1,7 @@
 """Undoes what a power cut could lose: power_cut.py LOG, with the fault injector's log.
 
-Every write that its own rank did not sync becomes zeros, as if each rank had a node and a page
-cache to itself. Prints the number of bytes lost.
+Every write that its own rank did not go on to sync becomes zeros, as if each rank had a node and a
+page cache to itself. Prints the number of bytes lost.
 """
 
 import os
@@ -11,16 +11,18 @@ from collections import defaultdict
 
 def unsynced_writes(log):
     writes = defaultdict(list)
+    began = {}
     with open(log) as lines:
-        for line in lines:
+        for number, line in enumerate(lines):
             rank, function, path, *details = line.rstrip("\n").split("\t")
             if function == "write":
-                writes[rank, path].append((int(details[0]), int(details[1])))
-            elif function == "fsync":
-                writes.pop((rank, path), None)
-            elif function == "syncfs":
-                for key in [key for key in writes if key[0] == rank]:
-                    del writes[key]
+                writes[rank, path].append((number, int(details[0]), int(details[1])))
+            elif function == "began":
+                began[rank, path] = number
+            elif function in ("fsync", "syncfs"):
+                for key in writes:
+                    if key == (rank, path) or (function == "syncfs" and key[0] == rank):
+                        writes[key] = [each for each in writes[key] if each[0] > began[rank, path]]
             elif function.startswith("rename"):
                 for writer, old in list(writes):
                     if f"{old}/".startswith(f"{path}/"):
@@ -31,11 +33,11 @@ def unsynced_writes(log):
 def cut_power(log):
     lost = 0
     for (_, path), ranges in unsynced_writes(log).items():
-        if not os.path.isfile(path):
+        if not ranges or not os.path.isfile(path):
             continue
         end = os.path.getsize(path)
         with open(path, "r+b") as file:
-            for offset, size in ranges:
+            for _, offset, size in ranges:
                 file.seek(offset)
                 lost += file.write(bytes(max(0, min(size, end - offset))))
     os.remove(log)

@@ -132,7 +132,7 @@ def kill_until_done(job, output, is_right, chance, tally):
                 *shape,
                 "--resume",
                 "--checkpoint-every",
-                "0",
+                chance.choice(["0", "0.001"]),
                 "--json",
             ],
             ranks=ranks,
