@@ -13,6 +13,8 @@ namespace simeck {
 struct Ticket {
     Seal seal;
     bool damaged = false;
+    /// The job has failed, and rank 0 loaded nothing for this chunk.
+    bool cancelled = false;
 };
 
 /// One rank's OpenMP threads. `tickets` and `memory` always belong to the chunks of `run`.

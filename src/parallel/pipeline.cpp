@@ -79,9 +79,11 @@ private:
         main_thread_.mpi_s += watch.seconds();
     }
 
+    [[nodiscard]] bool has_failed() const { return failure_ || another_failed_; }
+
     template <class Step>
     void unless_failed(Step step) {
-        if (failure_ || another_failed_) return;
+        if (has_failed()) return;
         try {
             step();
         } catch (const std::exception&) {
@@ -94,7 +96,7 @@ private:
         stopping_ = stopping_ || stop_requested();
         std::vector<Range> runs(world_.size());
         After after = After::end;
-        if (!failure_ && !another_failed_ && !sent_last_) {
+        if (!has_failed() && !sent_last_) {
             if (!source_ended_ && !stopping_) runs = planner_.next_round();
             if (source_ended_ || planner_.chunks_left() == 0) {
                 after = After::finish;
@@ -140,6 +142,9 @@ private:
             next.payload = payloads_[r % payloads_.size()].first(size);
         }
         unless_failed([&] { load_inputs(next); });
+        // A rank would take an empty seal for damage, and its error could outrank the real one.
+        if (has_failed())
+            std::fill(next.tickets.begin(), next.tickets.end(), Ticket{.cancelled = true});
         next.scatter_inputs(world_, through_root_);
     }
 
@@ -159,6 +164,7 @@ private:
 
     void compute(Round& now) {
         wait(now.inputs_sent);
+        if (!now.tickets.empty() && now.tickets[0].cancelled) another_failed_ = true;
         const Range run = now.order.run;
         uint64_t bytes = 0;
         bool syncing = false;
@@ -277,6 +283,7 @@ private:
     std::array<PageBuffer, 3> payloads_;
     Crew crew_;
     std::exception_ptr failure_;
+    bool another_failed_ = false;
     Phases main_thread_;
     Stopwatch elapsed_;
     uint64_t bytes_ = 0;
@@ -292,7 +299,6 @@ private:
     double checkpoint_after_s_;
     Stopwatch since_checkpoint_;
     Stopwatch since_round_;
-    bool another_failed_ = false;
     bool source_ended_ = false;
     bool stopping_ = false;
     bool sent_last_ = false;

@@ -94,6 +94,19 @@ TEST_CASE("a failed read, write, sync or close on one rank ends the job and harm
     });
 }
 
+TEST_CASE("rounds that are under way when a rank fails are not taken for damage") {
+    const Sandbox box;
+    box.ok("truncate -s 120M in; simeck-mpi encrypt in -k k --no-sync");
+    // The last rank, since a lower one's error would be the one that is told.
+    box.fails(5,
+              with_fault("write */data 20 EIO", "2") + on(3) + "decrypt in.h5 -o out" + every_round,
+              "rank 2")
+        .says("--resume goes on");
+    box.fails(
+        5, with_fault("read in 1 EIO", "2") + on(3) + "decrypt in.h5 -o in --resume" + every_round,
+        "rank 2");
+}
+
 TEST_CASE("an output that cannot get a durable name leaves the older one") {
     for_each_shape({true, false}, [](const Trial& trial) {
         trial.fails_cleanly(trial.on_rank_0("rename */data 1 EIO"), "give the output its name");

@@ -134,7 +134,7 @@ TEST_CASE("work goes on during a checkpoint, whose record waits for the slowest 
     make_input(box, is_tree, 60 * MiB);
     box.ok("simeck-mpi encrypt in -k k --no-sync");
     const std::string job = std::string(is_tree ? "decrypt in.h5" : "encrypt in") +
-                            " -o out -k k -t 1 --checkpoint-every 0.000001 --resume";
+                            " -o out -k k -t 1 --checkpoint-every 0.000000001 --resume";
     const std::string slow_sync = "sync * 1 sleep 1000; ";
 
     // Rank 2 takes long over its first sync, which then fails.
@@ -142,9 +142,10 @@ TEST_CASE("work goes on during a checkpoint, whose record waits for the slowest 
     CHECK(box.listing() == "in in.h5 k");
     cut_power(box);
 
-    // The power fails as it starts its third.
-    require_killed(
-        box.run(with_fault(slow_sync + "sync * 3 sleep 500; sync * 3 KILL", "2") + on(3) + job));
+    // The power fails during its third, by when the first is on record.
+    box.write("../await", "until [ -e out.simeck-partial/resume ]; do sleep 0.05; done");
+    require_killed(box.run(with_fault(slow_sync + "sync * 3 run sh ../await; sync * 3 KILL", "2") +
+                           on(3) + job));
     box.ok(R"sh(awk '$1 != 2 { next } $2 ~ /sync/ { exit !wrote } $2 == "began" { began = 1 }
                      $2 == "write" && began { wrote = 1 }' ../log)sh");
     CHECK(cut_power(box) > 0);
@@ -155,7 +156,7 @@ TEST_CASE("work goes on during a checkpoint, whose record waits for the slowest 
 TEST_CASE("a record that cannot be written beside the work fails the job") {
     const Sandbox box;
     make_input(box, false, 40 * MiB);
-    const std::string job = "simeck-mpi encrypt in -o out -k k -t 1 --checkpoint-every 0.000001";
+    const std::string job = "simeck-mpi encrypt in -o out -k k -t 1 --checkpoint-every 0.000000001";
     box.fails(5, with_fault("sync */resume.new 1 EIO") + job, "resume.new");
     CHECK(box.listing() == "in k");
 }
