@@ -87,9 +87,8 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
                     "the path " + quote(child_path(entry.parent, name)) + " is too long",
                     "a name holds at most 255 bytes, and a path inside the tree 4095");
     }
-    const uint64_t index_bytes = index_head_bytes + (nodes_.size() + 1) * entry_head_bytes +
-                                 text_.size() + name.size() + symlink_target.size();
-    if (nodes_.size() > most_entries || index_bytes > largest_index) {
+    const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
+    if (nodes_.size() > most_entries || index_bytes() + entry_bytes > largest_index) {
         throw Error(Exit::usage, "the tree has more than 50 million entries or 4 GiB of index",
                     "encrypt its subdirectories apart");
     }
@@ -166,13 +165,19 @@ std::optional<EntryId> Tree::find(std::string_view path) const {
     return id;
 }
 
-Bytes Tree::encode() const {
+uint64_t Tree::index_bytes() const {
+    return index_head_bytes + nodes_.size() * entry_head_bytes + text_.size();
+}
+
+Bytes Tree::encode(Range entries) const {
     WireWriter wire;
-    wire.bytes.reserve(index_head_bytes + nodes_.size() * entry_head_bytes + text_.size());
-    wire.put_raw(bytes_of(index_magic));
-    wire.put(index_version);
-    wire.put<uint64_t>(size());
-    for (EntryId id = 0; id < size(); ++id) {
+    if (entries.count == size()) wire.bytes.reserve(index_bytes());
+    if (entries.first == 0) {
+        wire.put_raw(bytes_of(index_magic));
+        wire.put(index_version);
+        wire.put<uint64_t>(size());
+    }
+    for (auto id = static_cast<EntryId>(entries.first); id < entries.end(); ++id) {
         const Entry& entry = (*this)[id];
         wire.put(static_cast<uint8_t>(entry.kind));
         wire.put(static_cast<uint8_t>(name(id).size()));

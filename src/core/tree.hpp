@@ -69,7 +69,10 @@ public:
     [[nodiscard]] std::optional<EntryId> find(std::string_view path) const;
 
     /// The plaintext of the index stream.
-    [[nodiscard]] Bytes encode() const;
+    [[nodiscard]] Bytes encode() const { return encode({0, size()}); }
+    /// The part of it that holds these entries. The index's head goes with entry 0.
+    [[nodiscard]] Bytes encode(Range entries) const;
+    [[nodiscard]] uint64_t index_bytes() const;
     static Tree decode(ByteView index);
 
 private:

@@ -5,8 +5,10 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
+#include "jobs/comparing_sink.hpp"
 #include "store/file_ends.hpp"
 #include "store/hdf5_input.hpp"
+#include "store/tree_files.hpp"
 
 namespace simeck {
 namespace {
@@ -136,6 +138,15 @@ std::optional<Bytes> Container::read_index() {
     join_ranges(damage_.index);
     if (!damage_.index.empty()) return {};
     return index;
+}
+
+bool Container::has_index_of(const Tree& tree) {
+    IndexSource expected(tree);
+    ComparingSink sink(expected, job_.threads());
+    World alone;
+    read_stream(alone, Stream::index, {.sink = &sink});
+    return header().index_bytes == tree.index_bytes() && damage_.index.empty() &&
+           !sink.first_difference();
 }
 
 std::optional<Tree> Container::read_tree() {

@@ -44,8 +44,8 @@ public:
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
 
-    /// The index's plaintext, read by rank 0. Nothing if it is damaged and reading goes on.
-    std::optional<Bytes> read_index();
+    /// Whether the index is intact, and describes `tree`. Rank 0 only.
+    bool has_index_of(const Tree& tree);
     /// The tree on rank 0, and an empty one on the others. Nothing on any rank if the index is
     /// damaged and reading goes on. Collective.
     std::optional<Tree> read_tree();
@@ -65,6 +65,8 @@ public:
     Summary read_data(Reading reading);
 
 private:
+    /// The index's plaintext, read by rank 0. Nothing if it is damaged and reading goes on.
+    std::optional<Bytes> read_index();
     Outcome read_stream(World& world, Stream stream, Work work);
 
     const Job& job_;

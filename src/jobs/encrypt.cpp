@@ -87,8 +87,7 @@ private:
     /// On rank 0: makes or reopens the container, and writes a tree's index.
     void prepare() {
         const Scan* scan = plaintext_->scan();
-        const Bytes index = scan != nullptr ? scan->tree.encode() : Bytes();
-        header_.index_bytes = index.size();
+        if (scan != nullptr) header_.index_bytes = scan->tree.index_bytes();
         ResumeRecord record{
             .encrypting = true, .header = header_, .fingerprint = plaintext_->fingerprint()};
         const auto saved = checkpoints_.load(record, file_key_, request_.keys);
@@ -113,9 +112,9 @@ private:
         });
         if (scan == nullptr) return;
 
-        MemorySource source(index);
+        IndexSource source(scan->tree);
         World alone;
-        seal(alone, Stream::index, {.bytes = index.size(), .source = &source});
+        seal(alone, Stream::index, {.bytes = header_.index_bytes, .source = &source});
     }
 
     Outcome seal(World& world, Stream stream, Work work) {
@@ -186,9 +185,8 @@ private:
         bool right = true;
         if (job_.is_root()) {
             const auto opens_it = [&](const Key& key) { return has_slot(layout.slots, key); };
-            right =
-                std::all_of(request_.keys.begin(), request_.keys.end(), opens_it) &&
-                (!header_.is_tree || container.read_index() == plaintext_->scan()->tree.encode());
+            right = std::all_of(request_.keys.begin(), request_.keys.end(), opens_it) &&
+                    (!header_.is_tree || container.has_index_of(plaintext_->scan()->tree));
         }
         const Windows all({0, header_.data_bytes});
         Summary unused;

@@ -70,6 +70,22 @@ size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
     return buffer.size();
 }
 
+size_t IndexSource::read(uint64_t /*offset*/, ByteSpan buffer, unsigned /*thread*/) {
+    size_t done = 0;
+    while (done < buffer.size() && (!unread_.empty() || next_entry_ < tree_.size())) {
+        if (unread_.empty()) {
+            const Range entries{next_entry_, std::min<uint64_t>(1024, tree_.size() - next_entry_)};
+            unread_ = encoded_ = tree_.encode(entries);
+            next_entry_ = entries.end();
+        }
+        const size_t size = std::min(unread_.size(), buffer.size() - done);
+        std::copy_n(unread_.data(), size, &buffer[done]);
+        unread_ = unread_.subspan(size);
+        done += size;
+    }
+    return done;
+}
+
 void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     claim_.require_still_held();
     files_.for_each_part(offset, bytes, [&](EntryId id, uint64_t at, ByteView part) {

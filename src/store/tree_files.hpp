@@ -68,6 +68,21 @@ private:
     TreeFiles& files_;
 };
 
+/// A tree's index stream, encoded as it is read, since all of it is nearly as large as the tree.
+class IndexSource : public Source {
+public:
+    explicit IndexSource(const Tree& tree) : tree_(tree) {}
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    [[nodiscard]] bool is_ordered() const override { return true; }
+
+private:
+    const Tree& tree_;
+    uint64_t next_entry_ = 0;
+    Bytes encoded_;
+    ByteView unread_;
+};
+
 /// Fills files that already have their full length. Blocks of zeros stay holes.
 class TreeSink : public Sink {
 public:

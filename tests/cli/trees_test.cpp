@@ -104,6 +104,7 @@ for i in range(2047):
 open('y', 'w').write('deep')")sh");
     box.ok("LD_PRELOAD=" SIMECK_SCRYPT_COUNTER
            " simeck-mpi encrypt d --passphrase-file phrase --no-sync\n"
+           "simeck-mpi encrypt d -o checked.h5 -k k --chunk-size 4K -t 3 --verify --no-sync\n"
            "ulimit -n 200; simeck-mpi decrypt d.h5 -o back --passphrase-file phrase --no-sync -t "
            "2\n"
            "diff -r -x x d back; find back -name y -execdir cat y \\;")
