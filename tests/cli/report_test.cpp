@@ -151,3 +151,12 @@ with results('bare.h5', 'bench') as f:
     CHECK(box.read("old.html") == "old");
     box.ok("simeck-mpi report $DATA/empty.h5").says("no timings");
 }
+
+TEST_CASE("every sample results file opens whole") {
+    const Sandbox box;
+    const Ran ran =
+        box.ok("simeck-mpi report \"$DATA\"/{scale,bench,analyze}-v1.h5 --svg plots --json");
+    CHECK(ran.json("len(j), *(len(j[name]) for name in ('speedup', 'bench', 'widths', 'tests'))") ==
+          "(18, 2, 5, 16, 11)");
+    CHECK(box.ok("ls plots | wc -l").out == "21\n");
+}
