@@ -12,6 +12,7 @@
 #include "core/wire.hpp"
 #include "parallel/launcher.hpp"
 #include "parallel/mpi.hpp"
+#include "store/before_mpi.hpp"
 #include "store/platform.hpp"
 
 namespace simeck {
@@ -82,6 +83,7 @@ World World::start() {
         if (launcher.tasks > 1) throw refuse_copies();
         return {};
     }
+    start_hdf5_before_mpi();
     int threading = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
     World world(std::make_unique<Link>());

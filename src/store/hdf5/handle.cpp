@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/text.hpp"
+#include "store/before_mpi.hpp"
 #include "store/file.hpp"
 
 namespace simeck::hdf5 {
@@ -38,7 +39,7 @@ void Handle::close() {
     if (broken) throw_failure();
 }
 
-Handle file_access() {
+void start() {
     [[maybe_unused]] static const bool started = [] {
         H5dont_atexit();
         // These would override the settings below.
@@ -48,6 +49,10 @@ Handle file_access() {
         H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
         return H5PLset_loading_state(0) >= 0;
     }();
+}
+
+Handle file_access() {
+    start();
     if (broken) throw Failure("an earlier close failed", 0);
     Handle access(H5Pcreate(H5P_FILE_ACCESS));
     check(H5Pset_file_locking(access, false, true));
@@ -143,3 +148,9 @@ std::string read_text_attribute(hid_t attribute) {
 }
 
 }  // namespace simeck::hdf5
+
+void simeck::start_hdf5_before_mpi() {
+#ifdef H5_HAVE_PARALLEL
+    hdf5::start();
+#endif
+}

@@ -48,6 +48,9 @@ private:
     hid_t id_;
 };
 
+/// Starts the library with our settings, once.
+void start();
+
 /// Starts the library, and gives the settings that every file is opened with.
 Handle file_access();
 
