@@ -57,7 +57,7 @@ Exit run(const std::vector<std::string>& arguments) {
         return Exit::ok;
     } catch (const Error& error) {
         console.fail(error);
-        world->barrier();  // the first rank to exit with an error ends the rest
+        world->leave_with(error.code());
         return error.code();
     }
 }

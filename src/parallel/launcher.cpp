@@ -29,11 +29,13 @@ std::optional<std::string> environment(const char* name) {
 Launcher Launcher::detect() {
     if (environment("SIMECK_MPI_ALONE")) return {};
     // SLURM_PROCID is no sign: a plain batch script has it too.
-    const bool is_mpirun = first_of({"OMPI_COMM_WORLD_SIZE", "MPI_LOCALNRANKS"}).has_value();
+    const bool is_hydra = environment("MPI_LOCALNRANKS").has_value();
+    const bool is_mpirun = is_hydra || environment("OMPI_COMM_WORLD_SIZE");
     return {.speaks_mpi = first_of({"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}).has_value(),
             .tasks = std::max(
                 1, number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})),
-            .is_srun = !is_mpirun && environment("SLURM_STEP_NUM_TASKS")};
+            .is_srun = !is_mpirun && environment("SLURM_STEP_NUM_TASKS"),
+            .is_hydra = is_hydra};
 }
 
 bool binding_is_mpiruns_default() {

@@ -11,6 +11,8 @@ struct Launcher {
     /// How many copies it started, where it says.
     int tasks = 1;
     bool is_srun = false;
+    /// MPICH's mpiexec, which Intel MPI and MVAPICH use too.
+    bool is_hydra = false;
 
     static Launcher detect();
 };

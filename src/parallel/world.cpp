@@ -131,6 +131,16 @@ void World::together(const std::function<void()>& step) {
     agree(mine);
 }
 
+void World::leave_with(Exit code) {
+    barrier();  // the first rank to exit with an error ends the rest
+    // Once it has passed a signal on, MPICH 4.0's mpiexec exits 0 whatever the ranks do, and a
+    // script would go on to delete the plaintext. An abort's code does get through.
+    if (is_launched() && is_root() && stop_requested() && Launcher::detect().is_hydra) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(200));  // for the message to arrive
+        MPI_Abort(link_->comm, static_cast<int>(code));
+    }
+}
+
 void World::barrier() {
     agree({});
 }

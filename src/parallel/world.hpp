@@ -40,6 +40,8 @@ public:
     void together(const std::function<void()>& step);
     /// Waits for every rank, asleep.
     void barrier();
+    /// The last call before every rank exits with this error's code. It may not return.
+    void leave_with(Exit code);
 
     /// Gives every rank rank 0's bytes. `Buffer` is Bytes, Secret or std::string.
     template <class Buffer>

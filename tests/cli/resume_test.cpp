@@ -9,6 +9,8 @@ namespace {
 const std::string encrypt = "encrypt in -o out" + every_round;
 const std::string decrypt = "decrypt in.h5 -o out" + every_round;
 const std::string verify_out = "simeck-mpi verify out -k k --against in";
+/// For a line that ends by turning its shell into the launcher, which is not every rank's parent.
+const std::string as_launcher = "export LAUNCHER=$$; ";
 const std::string record = "out.simeck-partial/resume";
 
 /// Strikes rank 0 when it has saved one checkpoint and is about to save another.
@@ -188,10 +190,9 @@ TEST_CASE("SIGUSR1 stops every rank, whether it reaches the launcher or one rank
     const std::string job = on(3) + "encrypt in -o out -k k -t 1 --resume --io ";
     box.fails(75, with_fault("read in 5 USR1", "2") + job + "shared", "at a checkpoint")
         .says("mpirun -np 3");
-    // The rank's parent is the launcher, which takes a moment to pass the signal on.
-    const std::string rules =
-        "write */data 3 run kill -USR1 $(ps -o ppid= $PPID); write */data 4 sleep 1000";
-    box.fails(75, with_fault(rules, "0") + job + "root", "at a checkpoint");
+    // The launcher takes a moment to pass the signal on.
+    const std::string rules = "write */data 3 run kill -USR1 $LAUNCHER; write */data 4 sleep 1000";
+    box.fails(75, as_launcher + with_fault(rules, "0") + "exec " + job + "root", "at a checkpoint");
     cut_power(box);
     CHECK(resumed_bytes(box, on(1) + encrypt + " --no-sync") > 12 * MiB);
     box.ok(verify_out);
@@ -200,10 +201,10 @@ TEST_CASE("SIGUSR1 stops every rank, whether it reaches the launcher or one rank
 TEST_CASE("SIGTERM to the launcher leaves a job that goes on") {
     const Sandbox box;
     make_input(box, false, three_rounds_on_three);
-    const std::string rule = "run kill -TERM $(ps -o ppid= $PPID) && sleep 5";
+    const std::string rule = "run kill -TERM $LAUNCHER && sleep 5";
     // Its usual second between SIGTERM and SIGKILL is the time to print the command.
-    const Ran ran = box.run("OMPI_MCA_odls_base_sigkill_timeout=1 " + after_a_checkpoint(rule) +
-                            on(3) + encrypt);
+    const Ran ran = box.run(as_launcher + "OMPI_MCA_odls_base_sigkill_timeout=1 " +
+                            after_a_checkpoint(rule) + "exec " + on(3) + encrypt);
     CHECK(ran.code != 0);
     // Open MPI 5 drops whatever the ranks print from then on.
     if (box.run("simeck-mpi --version | grep -v 'Open MPI v5'").code == 0) ran.says("--resume");

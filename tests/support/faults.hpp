@@ -32,10 +32,11 @@ inline std::string on(int ranks) {
     return ranks == 1 ? "simeck-mpi " : "\"$MPIRUN\" -np " + std::to_string(ranks) + " simeck-mpi ";
 }
 
-/// Requires that a SIGKILL ended the line. A launcher may report a rank that it then stopped.
+/// Requires that a SIGKILL ended the line. MPICH reports the signal's own number, and a launcher
+/// may report a rank that it then stopped.
 inline void require_killed(const Ran& ran) {
     INFO(ran.transcript);
-    REQUIRE((ran.code == 137 || ran.code == 75));
+    REQUIRE((ran.code == 137 || ran.code == 9 || ran.code == 75));
 }
 
 /// Zeroes what the logged runs wrote and did not sync, and gives the number of bytes.

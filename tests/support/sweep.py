@@ -161,7 +161,7 @@ def kill_until_done(job, output, is_right, chance, tally):
             tally["jobs that kept saved work"] += json.loads(ran.stdout)["resumed_bytes"] > 0
             return
         # The launcher may report a surviving rank, which it stops with SIGTERM.
-        require(ran.returncode in (-9, 137, 75), story, ran)
+        require(ran.returncode in (-9, 9, 137, 75), story, ran)
         tally["kills"] += 1
         tally[f"kills of {ranks}-rank jobs"] += 1
 
