@@ -200,7 +200,7 @@ TEST_CASE("SIGUSR1 stops every rank, whether it reaches the launcher or one rank
 
 TEST_CASE("SIGTERM to the launcher leaves a job that goes on") {
     const Sandbox box;
-    make_input(box, false, three_rounds_on_three);
+    box.ok("truncate -s 200M in");  // too much to finish where no SIGKILL follows
     const std::string rule = "run kill -TERM $LAUNCHER && sleep 5";
     // Its usual second between SIGTERM and SIGKILL is the time to print the command.
     const Ran ran = box.run(as_launcher + "OMPI_MCA_odls_base_sigkill_timeout=1 " +
