@@ -1,5 +1,7 @@
 #include "parallel/launcher.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <initializer_list>
@@ -36,6 +38,13 @@ Launcher Launcher::detect() {
                 1, number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})),
             .is_srun = !is_mpirun && environment("SLURM_STEP_NUM_TASKS"),
             .is_hydra = is_hydra};
+}
+
+void ask_hydra_to_abort(int exit_code) {
+    if (!environment("PMI_FD")) return;
+    const std::string request = "cmd=abort exitcode=" + std::to_string(exit_code) + "\n";
+    // The launcher ends this process before the second is over.
+    if (write(number_in({"PMI_FD"}), request.data(), request.size()) > 0) sleep(1);
 }
 
 bool binding_is_mpiruns_default() {

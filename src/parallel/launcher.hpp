@@ -20,6 +20,9 @@ struct Launcher {
 /// Whether Open MPI 4's mpirun bound the ranks by its own default, with no word from the user.
 bool binding_is_mpiruns_default();
 
+/// What MPI_Abort sends to MPICH's launcher, except in a world of one rank.
+void ask_hydra_to_abort(int exit_code);
+
 /// A variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);
 

@@ -137,6 +137,7 @@ void World::leave_with(Exit code) {
     // script would go on to delete the plaintext. An abort's code does get through.
     if (is_launched() && is_root() && stop_requested() && Launcher::detect().is_hydra) {
         std::this_thread::sleep_for(std::chrono::milliseconds(200));  // for the message to arrive
+        if (size_ == 1) ask_hydra_to_abort(static_cast<int>(code));
         MPI_Abort(link_->comm, static_cast<int>(code));
     }
 }

@@ -189,7 +189,9 @@ TEST_CASE("scale keeps its finished rows when it is cut short") {
     CHECK(cut_short("", "KILL").code == 137);
     CHECK(query(box, "s.h5", kept) == "(1, 3000, False)");
     CHECK(cut_short("", "TERM").says("'s.h5' keeps 1 finished row").code == 75);
-    CHECK(cut_short("$MPIRUN -np 2", "USR1").says("keeps 1 finished row").code == 75);
+    for (const char* launcher : {"$MPIRUN -np 1", "$MPIRUN -np 2"}) {
+        CHECK(cut_short(launcher, "USR1").says("keeps 1 finished row").code == 75);
+    }
     CHECK(query(box, "s.h5", kept) == "(1, 3000, False)");
     CHECK(box.listing() == "k s.h5");
 }
