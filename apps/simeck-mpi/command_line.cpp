@@ -64,7 +64,7 @@ void declare(CLI::App& app, const Option& option) {
 
 /// CLI11's own words for these faults are hard to follow, and differ between its versions.
 std::string cause_of(const CLI::ParseError& error, const CLI::App& app) {
-    const std::string said = escape(error.what());
+    std::string said = escape(error.what());
     const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
     if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !extras.empty()) {
         return quote(extras.front()) + " was not expected";
