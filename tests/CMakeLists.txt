@@ -7,6 +7,8 @@ target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_main PUBLIC SIMECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising test code costs far more time than it saves.
 target_compile_options(test_main PUBLIC -O0)
+# So does sanitizing Catch2 itself.
+set_property(SOURCE support/main.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=all -g0)
 
 # simeck_add_tests(NAME LABEL label SOURCES files... [LIBRARIES targets...]): a CTest test per case.
 function(simeck_add_tests name)

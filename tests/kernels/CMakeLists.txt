@@ -59,7 +59,8 @@ foreach(target aarch64 armhf)
   kernel_test(emulated "the core on ${target}"
               COMMAND ${here}/cross-test ${target} ${CMAKE_CURRENT_BINARY_DIR}/${target}
                       -DSIMECK_WERROR=${SIMECK_WERROR} -DCatch2_DIR=${Catch2_DIR})
-  set_tests_properties("emulated: the core on ${target}" PROPERTIES PROCESSORS 2 TIMEOUT 1200)
+  # They start first, so that their builds fill the time that other tests spend waiting.
+  set_tests_properties("emulated: the core on ${target}" PROPERTIES COST 1000 TIMEOUT 1200)
 endforeach()
 
 if(NOT SIMECK_FOR_X86_64)
