@@ -28,6 +28,15 @@ std::optional<std::string> environment(const char* name) {
     return value;
 }
 
+const std::optional<std::string>& asked_threads() {
+    static const std::optional<std::string> asked = [] {
+        auto value = environment("OMP_NUM_THREADS");
+        unsetenv("OMP_NUM_THREADS");
+        return value;
+    }();
+    return asked;
+}
+
 Launcher Launcher::detect() {
     if (environment("SIMECK_MPI_ALONE")) return {};
     // SLURM_PROCID is no sign: a plain batch script has it too.

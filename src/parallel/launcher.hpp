@@ -23,6 +23,10 @@ bool binding_is_mpiruns_default();
 /// What MPI_Abort sends to MPICH's launcher, except in a world of one rank.
 void ask_hydra_to_abort(int exit_code);
 
+/// OMP_NUM_THREADS. The first call takes it out of the environment, since LLVM's OpenMP can hang or
+/// abort on a bad value. Every team here is given its size.
+const std::optional<std::string>& asked_threads();
+
 /// A variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);
 

@@ -87,7 +87,7 @@ std::optional<std::vector<int>> wider_cpus(const std::vector<Seat>& seats, int r
 }
 
 unsigned default_threads(const std::vector<Seat>& seats, const Seat& mine) {
-    if (const auto wanted = environment("OMP_NUM_THREADS")) {
+    if (const auto& wanted = asked_threads()) {
         return parse_count(split(*wanted, ',')[0], "OMP_NUM_THREADS", 1, most_threads);
     }
     const std::map<int, unsigned> users = users_of_cpus(seats, mine.machine);
@@ -142,7 +142,7 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
 #pragma omp parallel num_threads(mine.place.threads)
         set_allowed_cpus(mine.place.cpus);
     }
-    advise(world, seats, wish.threads || environment("OMP_NUM_THREADS"), reporter);
+    advise(world, seats, wish.threads || asked_threads(), reporter);
 
     Placement placement{.threads = mine.place.threads};
     std::map<std::string, size_t> threads_on;

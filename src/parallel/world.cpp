@@ -68,6 +68,7 @@ World::World(std::unique_ptr<Link> link) : link_(std::move(link)) {
 }
 
 World World::start() {
+    asked_threads();  // before OpenMP starts
     const Launcher launcher = Launcher::detect();
     const auto refuse_copies = [&] {
         return Error(
