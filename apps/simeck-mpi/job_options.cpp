@@ -14,8 +14,9 @@ std::string resume_command(const Session& session, bool has_resume) {
     if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
     std::string command = session.command_line() + (has_resume ? "" : " --resume");
     if (!session.world.is_launched()) return command;
-    if (!Launcher::detect().is_srun)
+    if (!Launcher::detect().is_srun) {
         return fmt::format("mpirun -np {} {}", session.world.size(), command);
+    }
     return fmt::format("srun --mpi={} {}", environment("PMIX_RANK") ? "pmix" : "pmi2", command);
 }
 
@@ -68,7 +69,7 @@ void RunOptions::declare_resume(std::vector<Option>& options) {
                    {{"--resume", "",
                      "Go on from the last checkpoint, or start afresh if there is none", &resume_},
                     {"--checkpoint-every", "SECONDS",
-                     "Time between checkpoints (default: up to 10)", &checkpoint_every_}});
+                     "Time between checkpoints, at most (default: 25)", &checkpoint_every_}});
 }
 
 Job RunOptions::make_job(Session& session) const {

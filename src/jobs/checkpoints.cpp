@@ -11,9 +11,8 @@
 namespace simeck {
 namespace {
 
-constexpr double usual_checkpoint_s = 10;
-// A job that will sync anyway loses little by starting early.
-constexpr double first_checkpoint_s = 1;
+// Where a flush stalls the disk for a second, this costs 4%, and a kill still loses under 30 s.
+constexpr double usual_checkpoint_s = 25;
 constexpr const char* start_again = "run without --resume to start again";
 
 std::optional<std::string> find_mismatch(const ResumeRecord& saved, const ResumeRecord& now) {
@@ -140,21 +139,18 @@ std::optional<ResumeRecord> Checkpoints::load(const ResumeRecord& now, Secret& f
 }
 
 void Checkpoints::begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
-                        std::function<void()> prepare) {
+                        std::function<void()> check) {
     record_ = std::move(record);
     file_key_.assign(file_key.begin(), file_key.end());
-    prepare_ = std::move(prepare);
+    check_ = std::move(check);
     if (!resumable_) return;
     ledger.checkpoint = [this](uint64_t chunks_done) { save(chunks_done); };
-    const auto& every = job_.options.checkpoint_every_s;
-    ledger.checkpoint_every_s = every.value_or(usual_checkpoint_s);
-    ledger.first_checkpoint_s =
-        every.value_or(job_.options.sync ? first_checkpoint_s : usual_checkpoint_s);
+    ledger.checkpoint_every_s = job_.options.checkpoint_every_s.value_or(usual_checkpoint_s);
 }
 
 void Checkpoints::save(uint64_t chunks_done) {
     if (!resumable_) return;
-    if (prepare_) prepare_();
+    if (check_) check_();
     PendingOutput& output = destination_.pending();
     output.claim().require_held();
     record_.value().chunks_done = chunks_done;

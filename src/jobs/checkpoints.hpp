@@ -32,10 +32,9 @@ public:
                                      std::span<const Key> keys);
 
     /// From now on the work folder is this job's, and `ledger` saves `record` as the work goes on.
-    /// `prepare` runs before each save, on any thread, to sync or check what the pipeline does not
-    /// know of.
+    /// `check` runs before each save, on any thread, and throws to prevent it.
     void begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
-               std::function<void()> prepare = {});
+               std::function<void()> check = {});
 
     void save(uint64_t chunks_done);
 
@@ -47,7 +46,7 @@ private:
     bool resumable_;
     std::optional<ResumeRecord> record_;
     Secret file_key_;
-    std::function<void()> prepare_;
+    std::function<void()> check_;
 };
 
 }  // namespace simeck

@@ -20,8 +20,8 @@ public:
     [[nodiscard]] const Skeleton& skeleton() const { return skeleton_; }
     [[nodiscard]] uint64_t ciphertext_offset(Stream stream) const;
 
+    /// The seals share the ciphertext's file, so a sync of rank 0's sink covers them.
     void store_seals(Stream stream, uint64_t first_chunk, std::span<const Seal> seals) const;
-    void sync() const { file_.sync(); }
 
     /// Makes it a whole container, and gives its layout.
     ContainerLayout finish(const Header& header, ByteView file_key, const Results& tables,

@@ -106,10 +106,7 @@ private:
             draft_.emplace(destination_, header_, record.slots, work_.bytes.has_value());
         }
         record.skeleton = draft_->skeleton().encode();
-        checkpoints_.begin(record, file_key_, work_.ledger, [this] {
-            plaintext_->glance();
-            draft_->sync();
-        });
+        checkpoints_.begin(record, file_key_, work_.ledger, [this] { plaintext_->glance(); });
         if (scan == nullptr) return;
 
         IndexSource source(scan->tree);

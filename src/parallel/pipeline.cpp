@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <exception>
 #include <utility>
 
@@ -17,6 +18,12 @@ std::vector<Range> chunks_of(const Work& work) {
     return {{0, divide_up(work.bytes.value_or(INT64_MAX), work.chunk_size)}};
 }
 
+/// How far the work had come at a checkpoint, and how long ago that was.
+struct Mark {
+    uint64_t chunks = 0;
+    Stopwatch age;
+};
+
 /// While round r is computed, the orders for r+2 and the inputs for r+1 are on their way out, and
 /// the results of r-1 are on their way back. A rank that fails keeps passing messages until rank 0
 /// calls the end, so that no collective is left hanging.
@@ -29,8 +36,7 @@ public:
           returns_payload_(world.broadcast_value(through_root_ && work.sink != nullptr)),
           crew_(work, [this] { poll(); }),
           planner_(chunks_of(work), work.chunk_size, world.size(), work.threads, work.path),
-          chunks_done_(work.chunks_done),
-          checkpoint_after_s_(work.ledger.first_checkpoint_s) {
+          chunks_done_(work.chunks_done) {
         planner_.skip(work.chunks_done);
         // Taken now: inside the loop, a rank with no room for a message could not go on.
         const Planner::Limits limits = world.broadcast_value(planner_.limits());
@@ -91,6 +97,11 @@ private:
         }
     }
 
+    [[nodiscard]] bool is_checkpoint_due() const {
+        return since_checkpoint_.seconds() >=
+               checkpoint_interval(work_.ledger.checkpoint_every_s, recording_s_);
+    }
+
     /// Rank 0 decides what the next round is for.
     std::vector<Order> plan() {
         stopping_ = stopping_ || stop_requested();
@@ -100,13 +111,10 @@ private:
             if (!source_ended_ && !stopping_) runs = planner_.next_round();
             if (source_ended_ || planner_.chunks_left() == 0) {
                 after = After::finish;
-            } else if (work_.ledger.checkpoint &&
-                       (stopping_ || since_checkpoint_.seconds() >= checkpoint_after_s_)) {
+            } else if (work_.ledger.checkpoint && (stopping_ || is_checkpoint_due())) {
                 const bool waits = stopping_ || work_.ledger.checkpoint_every_s == 0;
                 after = waits ? After::pause : After::checkpoint;
                 since_checkpoint_.lap();
-                checkpoint_after_s_ =
-                    std::min(2 * checkpoint_after_s_, work_.ledger.checkpoint_every_s);
             } else if (!stopping_) {
                 after = After::nothing;
             }
@@ -143,8 +151,9 @@ private:
         }
         unless_failed([&] { load_inputs(next); });
         // A rank would take an empty seal for damage, and its error could outrank the real one.
-        if (has_failed())
+        if (has_failed()) {
             std::fill(next.tickets.begin(), next.tickets.end(), Ticket{.cancelled = true});
+        }
         next.scatter_inputs(world_, through_root_);
     }
 
@@ -177,7 +186,9 @@ private:
             bytes = crew_.process(run, now.tickets);
             if (now.order.after == After::finish) {
                 finish_sink(/*last_use=*/!world_.is_root());
-            } else if (now.order.after != After::nothing) {
+            } else if (now.order.after == After::pause ||
+                       (now.order.after == After::checkpoint && !world_.is_root())) {
+                // Rank 0 syncs when it records, so only a job that is waiting gains by two syncs.
                 sync_sink(now.order.after, [] {});
             }
             syncing = !errand_.is_done();
@@ -215,15 +226,20 @@ private:
 
     /// Records the latest checkpoint that every rank has synced.
     void record_checkpoint(const Round& past) {
-        std::optional<uint64_t> synced;
-        if (past.order.after != After::nothing) synced = std::exchange(unrecorded_, chunks_done_);
+        std::optional<Mark> synced;
+        if (past.order.after != After::nothing) {
+            synced = std::exchange(unrecorded_, Mark{chunks_done_});
+        }
         const auto is_syncing = [](const RoundReport& report) { return report.syncing != 0; };
         if (std::none_of(past.reports.begin(), past.reports.end(), is_syncing)) {
             synced = std::exchange(unrecorded_, {});
         }
         if (!synced) return;
-        // Again, for the seals and chunks that rank 0 wrote once the round was back.
-        sync_sink(past.order.after, [this, chunks = *synced] { work_.ledger.checkpoint(chunks); });
+        // Only now has rank 0 written the seals and chunks that came back to it.
+        sync_sink(past.order.after, [this, mark = *synced] {
+            work_.ledger.checkpoint(mark.chunks);
+            recording_s_ = mark.age.seconds();
+        });
     }
 
     void collect(Round& past) {
@@ -287,6 +303,8 @@ private:
     Phases main_thread_;
     Stopwatch elapsed_;
     uint64_t bytes_ = 0;
+    /// How long the last checkpoint took to get on record. The errand sets it, so it comes first.
+    std::atomic<double> recording_s_{0};
     Errand errand_;
 
     // Rank 0 only.
@@ -294,9 +312,8 @@ private:
     Outcome outcome_;
     std::vector<Seal> seals_;
     uint64_t chunks_done_;
-    /// The chunks of a checkpoint that some rank may still be syncing.
-    std::optional<uint64_t> unrecorded_;
-    double checkpoint_after_s_;
+    /// A checkpoint that some rank may still be syncing.
+    std::optional<Mark> unrecorded_;
     Stopwatch since_checkpoint_;
     Stopwatch since_round_;
     bool source_ended_ = false;

@@ -28,8 +28,8 @@ struct Ledger {
     /// Called once this many of the job's chunks, in order, are synced on every rank. Unlike the
     /// others, it runs on a thread of its own while the work goes on.
     std::function<void(uint64_t chunks_done)> checkpoint;
-    double first_checkpoint_s = 0;
-    /// With 0, every round has a checkpoint, and waits for it.
+    /// The seconds of work that a kill may lose. With 0, every round has a checkpoint, and waits
+    /// for it.
     double checkpoint_every_s = 0;
 };
 

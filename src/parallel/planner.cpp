@@ -11,6 +11,10 @@ uint64_t chunks_per_piece(uint64_t chunk_size) {
     return std::max<uint64_t>(1, 256 * KiB / chunk_size);
 }
 
+double checkpoint_interval(double loss_s, double recording_s) {
+    return std::max(loss_s - recording_s, loss_s / 2);
+}
+
 Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
                  DataPath path)
     : chunks_(std::move(chunks)), ranks_(ranks) {

@@ -19,6 +19,10 @@ inline std::string_view name_of(DataPath path) {
 /// How many chunks a thread takes at a time: enough for a large read, few enough to stay in cache.
 uint64_t chunks_per_piece(uint64_t chunk_size);
 
+/// The time between checkpoints at which a kill loses `loss_s` of work, where each takes
+/// `recording_s` to get on record. Never under half of `loss_s`, or slow syncs would never pause.
+double checkpoint_interval(double loss_s, double recording_s);
+
 /// Rank 0's plan: cuts the job's chunks into rounds, with one run for each rank. The rounds so far
 /// always cover a prefix of the job, so one number says what is done.
 class Planner {

@@ -155,6 +155,20 @@ TEST_CASE("work goes on during a checkpoint, whose record waits for the slowest 
     require_right(box, !is_tree);
 }
 
+TEST_CASE("a checkpoint beside the work syncs the data once on each rank, and that is enough") {
+    const auto [ranks, io] =
+        GENERATE(std::pair{1, "shared"}, std::pair{2, "shared"}, std::pair{2, "root"});
+    const Sandbox box;
+    make_input(box, false, 60 * MiB);
+    const std::string job = "encrypt in -o out -k k -t 1 --checkpoint-every 0.000000001";
+    require_killed(
+        box.run(after_a_checkpoint("KILL") + on(ranks) + fmt::format("{} --io {}", job, io)));
+    CHECK(box.ok("grep -c '^0.fsync.*/data' ../log").out == "2\n");
+    cut_power(box);
+    CHECK(resumed_bytes(box, on(1) + job) > 0);
+    box.ok(verify_out);
+}
+
 TEST_CASE("a record that cannot be written beside the work fails the job") {
     const Sandbox box;
     make_input(box, false, 40 * MiB);

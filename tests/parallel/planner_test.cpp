@@ -48,6 +48,13 @@ TEST_CASE("resuming skips a prefix across ranges") {
     CHECK(planner.chunks_left() == 0);
 }
 
+TEST_CASE("slow syncs bring checkpoints closer together, down to half the interval") {
+    CHECK(checkpoint_interval(25, 0) == 25);
+    CHECK(checkpoint_interval(25, 8) == 17);
+    CHECK(checkpoint_interval(25, 60) == 12.5);
+    CHECK(checkpoint_interval(0, 1) == 0);
+}
+
 TEST_CASE("a round stays small on 1000 ranks and 100 TB") {
     for (const uint64_t chunk_size : {4 * KiB, 256 * KiB}) {
         const std::vector<Range> job = {{0, 100'000'000'000'000 / chunk_size}};

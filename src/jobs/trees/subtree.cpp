@@ -10,8 +10,9 @@ namespace {
 std::string hint_for(const Tree& tree, std::string_view path) {
     for (size_t slash = 0; (slash = path.find('/')) != std::string_view::npos;) {
         path.remove_prefix(slash + 1);
-        if (tree.find(path).value_or(0) != 0)
+        if (tree.find(path).value_or(0) != 0) {
             return "paths start inside the directory: try " + quote(path);
+        }
     }
     return "give a path as 'simeck-mpi list' shows it";
 }
