@@ -11,7 +11,7 @@
 namespace simeck {
 namespace {
 
-// Where a flush stalls the disk for a second, this costs 4%, and a kill still loses under 30 s.
+// A flush that stalls the disk for a second costs under 5%, and a kill still loses under 30 s.
 constexpr double usual_checkpoint_s = 25;
 constexpr const char* start_again = "run without --resume to start again";
 

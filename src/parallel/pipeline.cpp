@@ -303,8 +303,9 @@ private:
     Phases main_thread_;
     Stopwatch elapsed_;
     uint64_t bytes_ = 0;
-    /// How long the last checkpoint took to get on record. The errand sets it, so it comes first.
-    std::atomic<double> recording_s_{0};
+    /// How long the last checkpoint took to get on record, and a cautious guess before the first.
+    /// The errand sets it, so it must outlive the errand.
+    std::atomic<double> recording_s_{work_.ledger.checkpoint_every_s / 5};
     Errand errand_;
 
     // Rank 0 only.
