@@ -315,7 +315,7 @@ private:
     uint64_t chunks_done_;
     /// A checkpoint that some rank may still be syncing.
     std::optional<Mark> unrecorded_;
-    Stopwatch since_checkpoint_;
+    Stopwatch since_checkpoint_ = work_.ledger.since_start;
     Stopwatch since_round_;
     bool source_ended_ = false;
     bool stopping_ = false;

@@ -169,6 +169,18 @@ TEST_CASE("a checkpoint beside the work syncs the data once on each rank, and th
     box.ok(verify_out);
 }
 
+TEST_CASE("the time spent making a tree's empty files counts towards the first checkpoint") {
+    const Sandbox box;
+    make_input(box, true, 60 * MiB);
+    box.ok("simeck-mpi encrypt in -k k --no-sync");
+    const std::string job = "simeck-mpi decrypt in.h5 -o out -k k -t 1 --checkpoint-every 1";
+    const std::string slow_start = "resize */data/* 1 sleep 1000; ";
+    box.fails(5, with_fault(slow_start + "rename */data 1+ EIO; link */data 1+ EIO") + job, "out");
+    cut_power(box);
+    CHECK(resumed_bytes(box, job) > 0);
+    require_same_tree(box);
+}
+
 TEST_CASE("a record that cannot be written beside the work fails the job") {
     const Sandbox box;
     make_input(box, false, 40 * MiB);
