@@ -72,6 +72,7 @@ public:
         });
         reading.sink = sink.get();
         findings_.comparison.summary = container_.read_data(reading);
+        if (job_.is_root() && files && job_.options.sync) save_long_job(reading.ledger);
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!files) return;
             finish_entries({ranks, job_.threads()}, *files, job_.reporter);
@@ -147,6 +148,16 @@ private:
         }
         checkpoints_.begin(record, file_key, reading.ledger);
         return saved.has_value();
+    }
+
+    /// Setting modes and times is slow for many files, and a kill during it should lose no data.
+    void save_long_job(const Ledger& ledger) {
+        if (ledger.since_start.seconds() < ledger.checkpoint_every_s / 2) return;
+        uint64_t chunks = 0;
+        for (const Range run : part_.windows.chunks(container_.header().chunk_size)) {
+            chunks += run.count;
+        }
+        checkpoints_.save(chunks);
     }
 
     void wrap_up() {

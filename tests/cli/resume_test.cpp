@@ -174,10 +174,23 @@ TEST_CASE("the time spent making a tree's empty files counts towards the first c
     make_input(box, true, 60 * MiB);
     box.ok("simeck-mpi encrypt in -k k --no-sync");
     const std::string job = "simeck-mpi decrypt in.h5 -o out -k k -t 1 --checkpoint-every 1";
+    // The record at the end of the data is the second only if one came before it.
+    const std::string fault = "resize */data/* 1 sleep 1000; rename */resume.new 2+ EIO";
+    box.fails(5, with_fault(fault) + job, "out");
+    cut_power(box);
+    CHECK(resumed_bytes(box, job) > 0);
+    require_same_tree(box);
+}
+
+TEST_CASE("a long restore saves all of its data before it sets modes and times") {
+    const Sandbox box;
+    make_input(box, true, 20 * MiB);
+    box.ok("simeck-mpi encrypt in -k k --no-sync");
+    const std::string job = "simeck-mpi decrypt in.h5 -o out -k k -t 1 --checkpoint-every 2";
     const std::string slow_start = "resize */data/* 1 sleep 1000; ";
     box.fails(5, with_fault(slow_start + "rename */data 1+ EIO; link */data 1+ EIO") + job, "out");
     cut_power(box);
-    CHECK(resumed_bytes(box, job) > 0);
+    CHECK(resumed_bytes(box, job) >= 20 * MiB);
     require_same_tree(box);
 }
 
