@@ -146,7 +146,6 @@ void Checkpoints::begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
     if (!resumable_) return;
     ledger.checkpoint = [this](uint64_t chunks_done) { save(chunks_done); };
     ledger.checkpoint_every_s = job_.options.checkpoint_every_s.value_or(usual_checkpoint_s);
-    ledger.since_start.lap();
 }
 
 void Checkpoints::save(uint64_t chunks_done) {

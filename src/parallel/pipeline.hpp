@@ -31,8 +31,8 @@ struct Ledger {
     /// The seconds of work that a kill may lose. With 0, every round has a checkpoint, and waits
     /// for it.
     double checkpoint_every_s = 0;
-    /// Runs from the start of the work that the first checkpoint saves, such as making a tree's
-    /// empty files.
+    /// Includes what a job does before the data flows, such as reserving space or making a tree's
+    /// empty files, since a kill loses that too.
     Stopwatch since_start;
 };
 

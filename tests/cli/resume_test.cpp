@@ -182,6 +182,16 @@ TEST_CASE("the time spent making a tree's empty files counts towards the first c
     require_same_tree(box);
 }
 
+TEST_CASE("the time spent reserving an output's space counts towards the first checkpoint") {
+    const Sandbox box;
+    make_input(box, false, 60 * MiB);
+    box.ok("simeck-mpi encrypt in -k k --no-sync");
+    const std::string fault = "reserve */data 1 sleep 1000; rename */resume.new 1+ EIO";
+    for (const char* job : {"simeck-mpi encrypt in", "simeck-mpi decrypt in.h5"}) {
+        box.fails(5, with_fault(fault) + job + " -o out -k k -t 1 --checkpoint-every 1", "resume");
+    }
+}
+
 TEST_CASE("a long restore saves all of its data before it sets modes and times") {
     const Sandbox box;
     make_input(box, true, 20 * MiB);
