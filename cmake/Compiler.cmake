@@ -26,3 +26,10 @@ if(SIMECK_SANITIZE)
   add_compile_definitions(SIMECK_SANITIZED)
   add_link_options(-fsanitize=${SIMECK_SANITIZE})
 endif()
+
+# simeck_sources(VARIABLE folders...): a layer is its folders, so each of their files is built.
+function(simeck_sources variable)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

@@ -1,29 +1,8 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-add_executable(simeck-mpi
-  command_line.cpp
-  commands/analyze.cpp
-  commands/bench.cpp
-  commands/decrypt.cpp
-  commands/encrypt.cpp
-  commands/info.cpp
-  commands/keygen.cpp
-  commands/list.cpp
-  commands/raw.cpp
-  commands/rekey.cpp
-  commands/report.cpp
-  commands/scale.cpp
-  commands/selftest.cpp
-  commands/verify.cpp
-  completion.cpp
-  console.cpp
-  job_options.cpp
-  job_summary.cpp
-  key_options.cpp
-  main.cpp
-  man_page.cpp
-  prompt.cpp)
+simeck_sources(sources . commands manual options)
+add_executable(simeck-mpi ${sources})
 # CLI11 takes as long as all the rest, so the two compile side by side.
 set_property(SOURCE command_line.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(simeck-mpi PRIVATE .)

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
-#include "core/text.hpp"
-#include "manual.hpp"
+#include "core/base/text.hpp"
+#include "manual/manual.hpp"
 #include "study/machine.hpp"
 
 namespace simeck {

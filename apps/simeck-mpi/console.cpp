@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "core/numbers.hpp"
-#include "core/text.hpp"
-#include "store/file.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "system/file.hpp"
 
 namespace simeck {
 namespace {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "core/error.hpp"
-#include "store/reporter.hpp"
-#include "store/results.hpp"
+#include "container/results.hpp"
+#include "core/base/error.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

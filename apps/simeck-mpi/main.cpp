@@ -6,9 +6,9 @@
 
 #include "command_line.hpp"
 #include "commands.hpp"
-#include "store/parser.hpp"
-#include "store/platform.hpp"
-#include "store/stop.hpp"
+#include "container/parser.hpp"
+#include "system/platform.hpp"
+#include "system/signals.hpp"
 
 namespace simeck {
 namespace {

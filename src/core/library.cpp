@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/engine.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/base/secret.hpp"
+#include "core/base/text.hpp"
+#include "core/engine/engine.hpp"
 #include "core/include/simeck/simeck.hpp"
-#include "core/secret.hpp"
-#include "core/text.hpp"
 
 namespace simeck {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "jobs/comparing_sink.hpp"
-#include "store/file_ends.hpp"
+#include "jobs/streams/comparing_sink.hpp"
+#include "jobs/streams/file_ends.hpp"
 
 namespace simeck {
 

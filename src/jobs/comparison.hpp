@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/container.hpp"
+#include "jobs/container_streams.hpp"
 #include "jobs/trees/selection.hpp"
 #include "jobs/trees/subtree.hpp"
 

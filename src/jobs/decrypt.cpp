@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
-#include "jobs/checkpoints.hpp"
+#include "core/base/text.hpp"
+#include "jobs/resume/checkpoints.hpp"
 #include "jobs/sharing.hpp"
+#include "jobs/streams/file_ends.hpp"
 #include "jobs/trees/restore.hpp"
-#include "store/file_ends.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

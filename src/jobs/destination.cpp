@@ -5,11 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
-#include "store/file_ends.hpp"
-#include "store/paths.hpp"
-#include "store/platform.hpp"
+#include "jobs/streams/file_ends.hpp"
+#include "system/paths.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

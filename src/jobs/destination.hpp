@@ -5,7 +5,7 @@
 #include <string>
 
 #include "jobs/job.hpp"
-#include "store/output.hpp"
+#include "system/output.hpp"
 
 namespace simeck {
 

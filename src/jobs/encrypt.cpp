@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "jobs/checkpoints.hpp"
-#include "jobs/container_draft.hpp"
+#include "container/writer.hpp"
+#include "core/base/text.hpp"
 #include "jobs/plaintext.hpp"
-#include "jobs/read_ahead.hpp"
+#include "jobs/resume/checkpoints.hpp"
+#include "jobs/streams/read_ahead.hpp"
 #include "jobs/verify.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

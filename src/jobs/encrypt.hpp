@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/key.hpp"
+#include "core/keys/key.hpp"
 #include "jobs/job.hpp"
 #include "jobs/trees/selection.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/paths.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "core/engine.hpp"
+#include "container/results.hpp"
+#include "core/engine/engine.hpp"
 #include "parallel/pipeline.hpp"
 #include "parallel/placement.hpp"
-#include "store/reporter.hpp"
-#include "store/results.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

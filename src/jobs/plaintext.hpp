@@ -4,8 +4,8 @@
 #include <string>
 
 #include "jobs/sharing.hpp"
+#include "jobs/streams/file_ends.hpp"
 #include "jobs/trees/scan.hpp"
-#include "store/file_ends.hpp"
 
 namespace simeck {
 

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/plaintext.hpp"
-#include "jobs/windows.hpp"
+#include "jobs/streams/range_map.hpp"
 
 namespace simeck {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/padding.hpp"
-#include "core/secret.hpp"
+#include "core/base/secret.hpp"
+#include "core/ciphers/padding.hpp"
 #include "jobs/job.hpp"
 
 namespace simeck {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/crypto.hpp"
-#include "core/text.hpp"
-#include "store/claim.hpp"
-#include "store/paths.hpp"
-#include "store/platform.hpp"
+#include "core/base/text.hpp"
+#include "core/crypto/crypto.hpp"
+#include "system/claim.hpp"
+#include "system/paths.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/trees/workers.hpp"
-#include "store/paths.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "parallel/world.hpp"
-#include "store/stop.hpp"
+#include "system/signals.hpp"
 
 namespace simeck {
 

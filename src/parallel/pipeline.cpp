@@ -6,9 +6,9 @@
 #include <exception>
 #include <utility>
 
-#include "parallel/errand.hpp"
+#include "parallel/background_task.hpp"
 #include "parallel/round.hpp"
-#include "store/stop.hpp"
+#include "system/signals.hpp"
 
 namespace simeck {
 namespace {

@@ -8,11 +8,11 @@
 #include <span>
 #include <vector>
 
-#include "core/phases.hpp"
-#include "core/seal.hpp"
+#include "core/base/phases.hpp"
+#include "core/format/seal.hpp"
+#include "parallel/endpoints.hpp"
 #include "parallel/planner.hpp"
 #include "parallel/world.hpp"
-#include "store/endpoints.hpp"
 
 namespace simeck {
 

@@ -9,10 +9,10 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
-#include "core/wire.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wire.hpp"
 #include "parallel/launcher.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "parallel/world.hpp"
-#include "store/reporter.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "store/container_writer.hpp"
+#include "container/hdf5/structure.hpp"
 
 namespace simeck {
 

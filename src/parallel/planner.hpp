@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/numbers.hpp"
+#include "core/base/numbers.hpp"
 
 namespace simeck {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "parallel/crew.hpp"
 #include "parallel/mpi.hpp"
+#include "parallel/thread_team.hpp"
 
 namespace simeck {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/numbers.hpp"
+#include "core/base/numbers.hpp"
 
 namespace simeck {
 

@@ -7,13 +7,13 @@
 
 #include <fmt/core.h>
 
-#include "core/phases.hpp"
-#include "core/text.hpp"
-#include "core/wire.hpp"
+#include "container/hdf5/before_mpi.hpp"
+#include "core/base/phases.hpp"
+#include "core/base/text.hpp"
+#include "core/base/wire.hpp"
 #include "parallel/launcher.hpp"
 #include "parallel/mpi.hpp"
-#include "store/before_mpi.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
-#include "core/error.hpp"
-#include "core/numbers.hpp"
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
 
 namespace simeck {
 

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "parallel/world.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 

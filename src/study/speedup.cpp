@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/numbers.hpp"
+#include "core/base/numbers.hpp"
 
 namespace simeck {
 namespace {

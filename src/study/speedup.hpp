@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "store/results.hpp"
+#include "container/results.hpp"
 
 namespace simeck {
 

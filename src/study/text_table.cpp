@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace simeck {
 namespace {

@@ -4,9 +4,9 @@
 #include <sstream>
 
 #include "avr/variants.hpp"
-#include "core/engine.hpp"
-#include "core/key.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/engine/engine.hpp"
+#include "core/keys/key.hpp"
 #include "support/catch.hpp"
 
 using namespace simeck;

@@ -1,5 +1,5 @@
 #include "avr/variants.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "support/sandbox.hpp"
 
 using namespace simeck;

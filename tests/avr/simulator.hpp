@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
+#include "core/base/bytes.hpp"
 
 struct avr_t;
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/cipher.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
+#include "core/ciphers/cipher.hpp"
 #include "support/sandbox.hpp"
 
 using namespace simeck;

@@ -2,7 +2,7 @@
 
 #include <sstream>
 
-#include "core/bytes.hpp"
+#include "core/base/bytes.hpp"
 #include "support/sandbox.hpp"
 
 namespace {

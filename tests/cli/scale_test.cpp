@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "parallel/crew.hpp"
-#include "store/file.hpp"
-#include "store/paths.hpp"
+#include "parallel/thread_team.hpp"
 #include "study/scale/tables.hpp"
 #include "support/sandbox.hpp"
+#include "system/file.hpp"
+#include "system/paths.hpp"
 
 using namespace simeck;
 

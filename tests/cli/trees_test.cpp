@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/bytes.hpp"
+#include "core/base/bytes.hpp"
 #include "support/sandbox.hpp"
 
 using namespace simeck;

@@ -1,3 +1,3 @@
-simeck_add_tests(core_tests LABEL core LIBRARIES simeck::core SOURCES
-  format_test.cpp
-  text_test.cpp)
+simeck_sources(sources .)
+simeck_add_tests(core_tests LABEL core LIBRARIES simeck::core SOURCES ${sources})
+add_subdirectory(kernels)

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <random>
 
-#include "core/numbers.hpp"
-#include "core/padding.hpp"
-#include "core/seal.hpp"
-#include "core/slots.hpp"
-#include "core/text.hpp"
-#include "core/tree.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "core/ciphers/padding.hpp"
+#include "core/format/seal.hpp"
+#include "core/format/tree.hpp"
+#include "core/keys/slots.hpp"
 #include "support/catch.hpp"
 
 using namespace simeck;

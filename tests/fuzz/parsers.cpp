@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "core/resume_record.hpp"
-#include "core/text.hpp"
-#include "core/tree.hpp"
+#include "core/base/text.hpp"
+#include "core/format/resume_record.hpp"
+#include "core/format/tree.hpp"
 
 namespace simeck {
 namespace {

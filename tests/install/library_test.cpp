@@ -4,7 +4,7 @@
 
 #include <simeck/simeck.hpp>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "support/catch.hpp"
 
 using simeck::BlockCipher;

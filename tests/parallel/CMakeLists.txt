@@ -1,1 +1,2 @@
-simeck_add_tests(parallel_tests LABEL parallel LIBRARIES simeck_parallel SOURCES planner_test.cpp)
+simeck_sources(sources .)
+simeck_add_tests(parallel_tests LABEL parallel LIBRARIES simeck_parallel SOURCES ${sources})

@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "core/bytes.hpp"
-#include "core/text.hpp"
+#include "core/base/bytes.hpp"
+#include "core/base/text.hpp"
 #include "support/sandbox.hpp"
 
 #ifdef SIMECK_SANITIZED

@@ -10,7 +10,7 @@
 #include <set>
 #include <sstream>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 using simeck::shell_word;
 

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "commands.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
-#include "job_options.hpp"
-#include "store/results_file.hpp"
+#include "container/hdf5/results_file.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "options/run_options.hpp"
 #include "study/machine.hpp"
 #include "study/text_table.hpp"
 

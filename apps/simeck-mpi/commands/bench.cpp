@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "commands.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
-#include "store/platform.hpp"
-#include "store/results_file.hpp"
+#include "container/hdf5/results_file.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/text.hpp"
-#include "job_options.hpp"
+#include "core/base/text.hpp"
 #include "job_summary.hpp"
-#include "key_options.hpp"
-#include "store/paths.hpp"
+#include "options/key_options.hpp"
+#include "options/run_options.hpp"
 #include "study/scale/baseline.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {

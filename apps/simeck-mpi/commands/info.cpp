@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "jobs/container.hpp"
-#include "key_options.hpp"
-#include "store/hdf5_input.hpp"
-#include "store/results_file.hpp"
+#include "container/hdf5/results_file.hpp"
+#include "container/input.hpp"
+#include "jobs/container_streams.hpp"
+#include "options/key_options.hpp"
 #include "study/text_table.hpp"
 
 namespace simeck {

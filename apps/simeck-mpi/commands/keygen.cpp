@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/crypto.hpp"
-#include "core/key.hpp"
-#include "core/text.hpp"
-#include "store/output.hpp"
+#include "core/base/text.hpp"
+#include "core/crypto/crypto.hpp"
+#include "core/keys/key.hpp"
+#include "system/output.hpp"
 
 namespace simeck {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/text.hpp"
-#include "jobs/container.hpp"
-#include "key_options.hpp"
+#include "core/base/text.hpp"
+#include "jobs/container_streams.hpp"
+#include "options/key_options.hpp"
 
 namespace simeck {
 namespace {

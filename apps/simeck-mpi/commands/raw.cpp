@@ -1,10 +1,10 @@
 #include "jobs/raw.hpp"
 
 #include "commands.hpp"
-#include "core/text.hpp"
-#include "job_options.hpp"
+#include "core/base/text.hpp"
 #include "job_summary.hpp"
-#include "key_options.hpp"
+#include "options/key_options.hpp"
+#include "options/run_options.hpp"
 
 namespace simeck {
 namespace {

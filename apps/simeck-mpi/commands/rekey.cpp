@@ -1,12 +1,12 @@
-#include "jobs/rekey.hpp"
+#include "container/rekey.hpp"
 
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/text.hpp"
-#include "key_options.hpp"
-#include "store/file.hpp"
+#include "core/base/text.hpp"
+#include "options/key_options.hpp"
 #include "study/text_table.hpp"
+#include "system/file.hpp"
 
 namespace simeck {
 namespace {

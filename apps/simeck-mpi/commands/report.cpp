@@ -7,10 +7,10 @@
 #include <set>
 
 #include "commands.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
-#include "store/paths.hpp"
-#include "store/results_file.hpp"
+#include "container/hdf5/results_file.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/text.hpp"
-#include "job_options.hpp"
+#include "core/base/text.hpp"
 #include "jobs/destination.hpp"
+#include "options/run_options.hpp"
 #include "study/scale/study.hpp"
 #include "study/text_table.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "core/engine.hpp"
-#include "core/text.hpp"
-#include "store/platform.hpp"
+#include "core/base/text.hpp"
+#include "core/engine/engine.hpp"
 #include "study/text_table.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

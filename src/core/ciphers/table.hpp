@@ -4,7 +4,7 @@
 #include <string_view>
 #include <tuple>
 
-#include "core/cipher.hpp"
+#include "core/ciphers/cipher.hpp"
 #include "core/ciphers/simeck.hpp"
 #include "core/ciphers/simon.hpp"
 #include "core/ciphers/speck.hpp"

@@ -1,7 +1,5 @@
-# The ciphers and their kernels, added to simeck_core.
-target_sources(simeck_core PRIVATE
-  ../cipher.cpp ../engine.cpp ../engine_check.cpp ../engine_choice.cpp ../peers.cpp
-  dispatch.cpp scalar.cpp)
+# The kernels, added to simeck_core.
+target_sources(simeck_core PRIVATE dispatch.cpp scalar.cpp)
 
 # Unoptimised kernels are too slow even for tests. No ABI is at stake: vectors never leave a file.
 set(kernel_options -O2 -Wno-psabi)

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "core/kernels/kernel.hpp"
 
 namespace simeck::kernels {

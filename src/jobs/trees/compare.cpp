@@ -5,12 +5,12 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "core/base/page_buffer.hpp"
+#include "core/base/text.hpp"
 #include "jobs/comparison.hpp"
+#include "jobs/streams/file_ends.hpp"
 #include "jobs/trees/restore.hpp"
 #include "jobs/trees/scan.hpp"
-#include "parallel/page_buffer.hpp"
-#include "store/file_ends.hpp"
 
 namespace simeck {
 namespace {

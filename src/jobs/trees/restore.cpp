@@ -5,7 +5,7 @@
 #include <array>
 #include <atomic>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace simeck {
 namespace {

@@ -3,9 +3,9 @@
 // A tree is restored inside a private work folder, in three passes: make every entry, fill the
 // files through the pipeline, then set groups, modes and times.
 
+#include "jobs/trees/tree_files.hpp"
 #include "jobs/trees/workers.hpp"
-#include "store/reporter.hpp"
-#include "store/tree_files.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <tuple>
 
-#include "core/text.hpp"
-#include "store/file_ends.hpp"
+#include "core/base/text.hpp"
+#include "jobs/streams/file_ends.hpp"
 
 namespace simeck {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "core/crypto.hpp"
+#include "core/crypto/crypto.hpp"
 #include "jobs/trees/selection.hpp"
+#include "jobs/trees/tree_files.hpp"
 #include "jobs/trees/workers.hpp"
-#include "store/reporter.hpp"
-#include "store/tree_files.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

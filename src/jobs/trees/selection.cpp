@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "core/tree.hpp"
-#include "store/file.hpp"
-#include "store/paths.hpp"
+#include "core/base/text.hpp"
+#include "core/format/tree.hpp"
+#include "system/file.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {

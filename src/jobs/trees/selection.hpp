@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/bytes.hpp"
-#include "core/wire.hpp"
+#include "core/base/bytes.hpp"
+#include "core/base/wire.hpp"
 
 namespace simeck {
 

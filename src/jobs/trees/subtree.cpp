@@ -1,7 +1,7 @@
 #include "jobs/trees/subtree.hpp"
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace simeck {
 namespace {

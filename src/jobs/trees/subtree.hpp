@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/tree.hpp"
-#include "jobs/windows.hpp"
+#include "core/format/tree.hpp"
+#include "jobs/streams/range_map.hpp"
 
 namespace simeck {
 

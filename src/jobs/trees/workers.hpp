@@ -4,10 +4,10 @@
 #include <functional>
 #include <vector>
 
-#include "core/tree.hpp"
+#include "core/format/tree.hpp"
 #include "parallel/threads.hpp"
 #include "parallel/world.hpp"
-#include "store/stop.hpp"
+#include "system/signals.hpp"
 
 namespace simeck {
 

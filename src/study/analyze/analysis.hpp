@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "core/cipher.hpp"
-#include "store/reporter.hpp"
-#include "store/results.hpp"
+#include "container/results.hpp"
+#include "core/ciphers/cipher.hpp"
 #include "study/analyze/message.hpp"
 #include "study/analyze/statistics.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/engine.hpp"
+#include "core/engine/engine.hpp"
 #include "study/analyze/analysis.hpp"
 
 namespace simeck {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/bytes.hpp"
+#include "core/base/bytes.hpp"
 
 namespace simeck {
 

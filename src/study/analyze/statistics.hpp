@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "core/bytes.hpp"
+#include "core/base/bytes.hpp"
 
 namespace simeck {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/numbers.hpp"
-#include "core/peers.hpp"
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
+#include "core/engine/peers.hpp"
 #include "study/bench/paper_tables.hpp"
 #include "study/bench/race.hpp"
 #include "study/machine.hpp"

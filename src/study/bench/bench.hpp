@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/engine.hpp"
-#include "store/reporter.hpp"
-#include "store/results.hpp"
+#include "container/results.hpp"
+#include "core/engine/engine.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "parallel/threads.hpp"
-#include "store/platform.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

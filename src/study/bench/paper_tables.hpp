@@ -3,8 +3,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/engine.hpp"
-#include "store/results.hpp"
+#include "container/results.hpp"
+#include "core/engine/engine.hpp"
 #include "study/bench/race.hpp"
 
 namespace simeck {

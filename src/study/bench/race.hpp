@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "core/bytes.hpp"
-#include "store/reporter.hpp"
+#include "core/base/bytes.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 

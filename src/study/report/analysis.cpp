@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "study/analyze/analyze.hpp"
 #include "study/report/png.hpp"
 #include "study/report/sections.hpp"

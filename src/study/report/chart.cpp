@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "study/report/canvas.hpp"
 #include "study/report/ruler.hpp"
 

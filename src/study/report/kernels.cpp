@@ -4,8 +4,8 @@
 #include <map>
 #include <numeric>
 
-#include "core/error.hpp"
-#include "core/numbers.hpp"
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
 #include "study/report/sections.hpp"
 
 namespace simeck {

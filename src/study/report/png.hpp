@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "store/results.hpp"
+#include "container/results.hpp"
 
 namespace simeck {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "study/report/chart.hpp"
 #include "study/report/report.hpp"
 #include "study/text_table.hpp"

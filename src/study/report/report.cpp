@@ -6,9 +6,9 @@
 #include <map>
 #include <numeric>
 
-#include "core/error.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
 #include "study/report/sections.hpp"
 #include "study/speedup.hpp"
 

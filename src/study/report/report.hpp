@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "store/results_file.hpp"
+#include "container/hdf5/results_file.hpp"
 
 namespace simeck {
 

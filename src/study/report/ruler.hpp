@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/numbers.hpp"
+#include "core/base/numbers.hpp"
 #include "study/report/canvas.hpp"
 
 namespace simeck {

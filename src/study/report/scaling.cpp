@@ -5,9 +5,9 @@
 #include <numeric>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/numbers.hpp"
-#include "core/text.hpp"
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
 #include "study/report/sections.hpp"
 #include "study/report/studies.hpp"
 

@@ -8,8 +8,8 @@
 #include <map>
 #include <set>
 
-#include "core/numbers.hpp"
-#include "core/text.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
 #include "study/speedup.hpp"
 
 namespace simeck {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "store/file_ends.hpp"
-#include "store/paths.hpp"
+#include "jobs/streams/file_ends.hpp"
 #include "study/machine.hpp"
 #include "study/scale/tables.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {

@@ -5,15 +5,15 @@
 
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include "container/hdf5/results_file.hpp"
+#include "core/base/text.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/sharing.hpp"
-#include "store/file_ends.hpp"
-#include "store/paths.hpp"
-#include "store/platform.hpp"
-#include "store/results_file.hpp"
+#include "jobs/streams/file_ends.hpp"
 #include "study/machine.hpp"
 #include "study/speedup.hpp"
+#include "system/paths.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

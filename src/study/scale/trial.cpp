@@ -6,12 +6,12 @@
 
 #include <fmt/core.h>
 
-#include "core/slots.hpp"
-#include "jobs/comparing_sink.hpp"
-#include "jobs/container_draft.hpp"
+#include "container/writer.hpp"
+#include "core/keys/slots.hpp"
 #include "jobs/encrypt.hpp"
 #include "jobs/plaintext.hpp"
-#include "store/platform.hpp"
+#include "jobs/streams/comparing_sink.hpp"
+#include "system/platform.hpp"
 
 namespace simeck {
 namespace {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/keys/key.hpp"
+
+namespace simeck {
+
+/// Asks on the controlling terminal, without echo. A usage error where there is none.
+Key ask_for_passphrase(bool confirm);
+
+}  // namespace simeck

@@ -1,0 +1,116 @@
+#include "options/run_options.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "jobs/destination.hpp"
+#include "parallel/launcher.hpp"
+
+namespace simeck {
+namespace {
+
+std::string resume_command(const Session& session, bool has_resume) {
+    // A wrapper may have more to do afterwards, such as removing a job key's slot.
+    if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
+    std::string command = session.command_line() + (has_resume ? "" : " --resume");
+    if (!session.world.is_launched()) return command;
+    if (!Launcher::detect().is_srun) {
+        return fmt::format("mpirun -np {} {}", session.world.size(), command);
+    }
+    return fmt::format("srun --mpi={} {}", environment("PMIX_RANK") ? "pmix" : "pmi2", command);
+}
+
+}  // namespace
+
+uint64_t parse_chunk_size(const std::string& text) {
+    const uint64_t size = text.empty() ? default_chunk_size : parse_size(text, "--chunk-size");
+    if (is_chunk_size(size)) return size;
+    throw Error(Exit::usage, "--chunk-size: " + quote(text) + " is not allowed",
+                "give a power of two from 4K to 64M");
+}
+
+std::optional<DataPath> parse_data_path(const std::string& text) {
+    const size_t choice = parse_choice(text, "--io", {"auto", "shared", "root"});
+    if (choice == 0) return {};
+    return choice == 1 ? DataPath::shared : DataPath::root;
+}
+
+void prepare_console_for(Session& session, const std::string& output) {
+    if (!is_standard_output(output)) return;
+    session.console.yield_standard_output();
+    if (session.console.flags.json) {
+        throw Error(Exit::usage, "--json and the output cannot both go to standard output",
+                    "leave out --json, or write to a file or a named pipe");
+    }
+}
+
+void RunOptions::declare(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"-t,--threads", "N",
+          "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
+          &threads_},
+         {"--io", "auto|shared|root", "Whether every rank touches the files, or only rank 0", &io_},
+         {"--kernel", "NAME", kernel_help, &kernel_},
+         {"--isa", "NAME", isa_help, &isa_},
+         {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
+          &keep_binding_}});
+}
+
+void RunOptions::declare_output(std::vector<Option>& options) {
+    options.insert(options.end(),
+                   {{"-f,--force", "", "Replace an existing output file", &force_},
+                    {"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
+                     &no_sync_}});
+}
+
+void RunOptions::declare_resume(std::vector<Option>& options) {
+    options.insert(options.end(),
+                   {{"--resume", "",
+                     "Go on from the last checkpoint, or start afresh if there is none", &resume_},
+                    {"--checkpoint-every", "SECONDS",
+                     "Time between checkpoints, at most (default: 25)", &checkpoint_every_}});
+}
+
+Job RunOptions::make_job(Session& session) const {
+    JobOptions options{.kernel = {parse_kernel(kernel_), parse_isa(isa_)},
+                       .force = force_,
+                       .sync = !no_sync_,
+                       .resume = resume_,
+                       .resume_command = resume_command(session, resume_)};
+    require_isa(options.kernel.isa);
+    options.path = parse_data_path(io_);
+    if (!checkpoint_every_.empty()) {
+        options.checkpoint_every_s = parse_seconds(checkpoint_every_, "--checkpoint-every");
+    }
+    PlacementWish wish{.keep_binding = keep_binding_};
+    if (!threads_.empty()) wish.threads = parse_count(threads_, "--threads", 1, most_threads);
+    return {session.world, session.console, place_ranks(session.world, wish, session.console),
+            options};
+}
+
+void SelectionOptions::declare(std::vector<Option>& options) {
+    options.insert(
+        options.end(),
+        {{"--exclude", "GLOB",
+          "Leave out a directory's matching names, or paths if GLOB has a slash; may repeat",
+          &excludes_},
+         {"--files-from", "FILE", "Take only these paths of a directory: lines, or NUL-separated",
+          &list_}});
+}
+
+Selection SelectionOptions::load(const Session& session, const std::string& top,
+                                 const std::string& output) const {
+    Selection selection{.excludes = excludes_};
+    if (!list_.empty() && session.world.is_root()) {
+        if (list_ == "-" && session.world.is_launched()) {
+            throw Error(Exit::usage, "a launcher may corrupt a list on standard input",
+                        "save the list to a file");
+        }
+        if (!output.empty()) refuse_overwriting(output, list_, "list");
+        selection.read_list(read_small_file(list_, 4 * GiB), top);
+    }
+    return selection;
+}
+
+}  // namespace simeck

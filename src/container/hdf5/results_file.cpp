@@ -1,0 +1,58 @@
+#include "container/hdf5/results_file.hpp"
+
+#include "container/hdf5/tables.hpp"
+#include "container/input.hpp"
+#include "container/parser.hpp"
+#include "core/base/text.hpp"
+#include "core/format/header.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr int64_t results_version = 1;
+
+}  // namespace
+
+ResultsFile::ResultsFile(const std::string& path, bool force, Reporter& reporter)
+    : output_(path, {.force = force}, reporter) {
+    output_.clear();
+}
+
+void ResultsFile::save(const Results& results) {
+    const std::string path = output_.work_path();
+    const auto create = [&] {
+        const hdf5::Handle access = hdf5::file_access();
+        hdf5::check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+        return hdf5::check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    };
+    hdf5::write_with(path, create, [&](hid_t file) {
+        if (results.field("format") == nullptr) {
+            hdf5::write_results(file, {{{"format", results_format}}});
+        }
+        if (results.field("version") == nullptr) {
+            hdf5::write_results(file, {{{"version", results_version}}});
+        }
+        hdf5::write_results(file, results);
+    });
+    File(path, O_WRONLY).sync();
+    output_.commit();
+}
+
+Results read_results(const std::string& path) {
+    const Bytes answer = parse_in_child(Parse::results, open_hdf5_input(path));
+    WireReader wire(answer);
+    Results results = take_results(wire);
+    const Cell* format = results.field("format");
+    const Cell* version = results.field("version");
+    if (format == nullptr || version == nullptr ||
+        (to_text(*format) != results_format && to_text(*format) != container_format)) {
+        throw Error(Exit::damaged, quote(path) + " is an HDF5 file that simeck-mpi did not write",
+                    "give a container, or the output of scale, bench or analyze");
+    }
+    if (*version != Cell(results_version)) {
+        throw Error(Exit::damaged, quote(path) + " is of a newer version", "upgrade simeck-mpi");
+    }
+    return results;
+}
+
+}  // namespace simeck

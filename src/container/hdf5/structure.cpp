@@ -1,0 +1,170 @@
+#include "container/hdf5/structure.hpp"
+
+#include <algorithm>
+
+#include "container/hdf5/container_parser.hpp"
+#include "container/hdf5/tables.hpp"
+#include "core/base/text.hpp"
+#include "core/format/seal.hpp"
+
+namespace simeck {
+namespace {
+
+using hdf5::check;
+using hdf5::Handle;
+
+constexpr uint64_t structure_bytes = 4 * KiB;
+
+Handle write_access() {
+    Handle access = hdf5::file_access();
+    // 1.8's headers have checksums, and no "open" flag that a killed writer would leave set.
+    check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+    check(H5Pset_alignment(access, stripe_bytes, stripe_bytes));
+    // One block at the start takes the whole structure, ahead of any payload.
+    check(H5Pset_meta_block_size(access, structure_bytes));
+    check(H5Pset_small_data_block_size(access, 0));
+    return access;
+}
+
+void create_with(const std::string& path, const std::function<void(hid_t)>& action) {
+    const auto create = [&] {
+        const Handle access = write_access();
+        // Room in the root's header for what finishing adds. Without it the header would go on at
+        // the file's end, and a container that was cut short could not be opened.
+        const Handle settings(H5Pcreate(H5P_FILE_CREATE));
+        check(H5Pset_est_link_info(settings, 8, 200));
+        check(H5Pset_attr_phase_change(settings, 32, 32));
+        check(H5Pset_obj_track_times(settings, false));
+        return check(H5Fcreate(path.c_str(), H5F_ACC_EXCL, settings, access));
+    };
+    hdf5::write_with(path, create, action);
+}
+
+void change_with(const std::string& path, const std::function<void(hid_t)>& action) {
+    const auto open = [&] {
+        const Handle access = write_access();
+        return check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
+    };
+    hdf5::write_with(path, open, action);
+}
+
+Handle allocate(hid_t group, const char* name, const std::vector<hsize_t>& shape) {
+    const Handle settings(H5Pcreate(H5P_DATASET_CREATE));
+    check(H5Pset_alloc_time(settings, H5D_ALLOC_TIME_EARLY));
+    check(H5Pset_fill_time(settings, H5D_FILL_TIME_NEVER));
+    check(H5Pset_obj_track_times(settings, false));
+    return Handle(H5Dcreate2(group, name, H5T_STD_U8LE, hdf5::space(shape), H5P_DEFAULT, settings,
+                             H5P_DEFAULT));
+}
+
+void write_head(hid_t file, const Header& header, const SlotTable& slots) {
+    hdf5::write_text_attribute(file, "format", container_format);
+    hdf5::write_attribute(file, "version", H5T_NATIVE_UINT32, &container_version);
+    hdf5::write_text_attribute(file, "cipher", header.cipher->name);
+    hdf5::write_attribute(file, "chunk_size", H5T_NATIVE_UINT64, &header.chunk_size);
+    hdf5::write_text_attribute(file, "content", header.content());
+    hdf5::write_attribute(file, "mac", H5T_NATIVE_UINT8, Digest{}.data(), {sizeof(Digest)});
+    Handle keys = allocate(file, "keys", {slot_count, sizeof(Slot)});
+    check(H5Dwrite(keys, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, slots.data()));
+    keys.close();
+}
+
+void allocate_stream(hid_t file, const Header& header, Stream stream, bool seals_first = true) {
+    const Handle group(H5Gcreate2(file, name_of(stream), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    const std::vector<hsize_t> seals = {header.chunks(stream), sizeof(Seal)};
+    if (seals_first) allocate(group, "seals", seals).close();
+    allocate(group, "ciphertext", {header.bytes(stream)}).close();
+    if (!seals_first) allocate(group, "seals", seals).close();
+}
+
+ContainerLayout read_back(const std::string& path) {
+    try {
+        return hdf5::parse_container(path);
+    } catch (const hdf5::Failure& failure) {
+        if (failure.error_number() != 0) throw system_error("read", path, failure.error_number());
+        throw Error(Exit::system, "cannot read back " + quote(path) + ": " + failure.what(),
+                    "check the disk or the file server, then run the command again");
+    }
+}
+
+}  // namespace
+
+Bytes Skeleton::encode() const {
+    WireWriter wire;
+    put(wire, layout);
+    wire.put(file_size);
+    wire.put_sized(head);
+    return std::move(wire.bytes);
+}
+
+Skeleton Skeleton::decode(ByteView bytes) {
+    WireReader wire(bytes, "the resume record");
+    Skeleton skeleton{take_layout(wire), wire.take<uint64_t>()};
+    const ByteView head = wire.take_sized();
+    if (head.size() != skeleton.layout.slots_offset.value_or(0) + sizeof(SlotTable)) {
+        wire.fail("its head has the wrong length");
+    }
+    skeleton.head.assign(head.begin(), head.end());
+    return skeleton;
+}
+
+void Skeleton::restore(const File& file) const {
+    file.write_at(0, head);
+    file.resize(file_size);
+}
+
+void Skeleton::set_slots(const SlotTable& slots) {
+    layout.slots = slots;
+    const ByteView bytes = raw_bytes(slots);
+    std::copy_backward(bytes.begin(), bytes.end(), head.end());
+}
+
+Skeleton create_skeleton(const std::string& path, const Header& header, const SlotTable& slots) {
+    create_with(path, [&](hid_t file) {
+        write_head(file, header, slots);
+        // The index comes first, so that a tree that was cut short keeps its names.
+        if (header.is_tree) allocate_stream(file, header, Stream::index);
+        allocate_stream(file, header, Stream::data);
+    });
+    const File file(path, O_RDONLY);
+    Skeleton skeleton{read_back(path), file.size()};
+    skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof slots);
+    if (file.read_at(0, skeleton.head) != skeleton.head.size()) {
+        throw system_error("read", path, EIO);
+    }
+    return skeleton;
+}
+
+void begin_streamed_container(const std::string& path, const Header& header,
+                              const SlotTable& slots) {
+    create_with(path, [&](hid_t file) { write_head(file, header, slots); });
+}
+
+ContainerLayout describe_streamed_data(const std::string& path, const Header& header) {
+    // Seals that fit go in the gap before the ciphertext, where a cut cannot take them.
+    const bool seals_first = header.chunks(Stream::data) * sizeof(Seal) <= stripe_bytes - 64 * KiB;
+    change_with(path,
+                [&](hid_t file) { allocate_stream(file, header, Stream::data, seals_first); });
+    ContainerLayout layout = read_back(path);
+    if (layout.data.ciphertext.offset() != stripe_bytes) {
+        throw std::logic_error("HDF5 did not place the ciphertext on the first stripe");
+    }
+    return layout;
+}
+
+void finish_container(const std::string& path, ContainerLayout layout, const Digest& mac,
+                      const Results& tables) {
+    change_with(path, [&](hid_t file) {
+        hdf5::write_results(file, tables);
+        Handle attribute(H5Aopen(file, "mac", H5P_DEFAULT));
+        check(H5Awrite(attribute, H5T_NATIVE_UINT8, mac.data()));
+        attribute.close();
+    });
+    layout.mac = mac;
+    if (read_back(path) != layout) {
+        throw Error(Exit::system, quote(path) + " does not read back as it was written",
+                    "check the disk or the file server, then run the command again");
+    }
+}
+
+}  // namespace simeck

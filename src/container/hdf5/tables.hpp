@@ -1,0 +1,14 @@
+#pragma once
+
+#include "container/hdf5/handle.hpp"
+#include "container/results.hpp"
+
+namespace simeck::hdf5 {
+
+/// Adds fields, tables and images to a file's root. A table with no rows is left out.
+void write_results(hid_t file, const Results& results);
+
+/// Whatever the root holds in those three shapes.
+Results read_results(hid_t file);
+
+}  // namespace simeck::hdf5

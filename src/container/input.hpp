@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "system/file.hpp"
+
+namespace simeck {
+
+/// Opens a regular file, with a helpful error for an unfinished output, a directory or a pipe.
+File open_hdf5_input(const std::string& path, int flags = O_RDONLY);
+
+}  // namespace simeck

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/format/header.hpp"
+#include "core/keys/slots.hpp"
+#include "system/file.hpp"
+
+namespace simeck {
+
+/// A run of a dataset's bytes that lie together in the file.
+struct Extent {
+    uint64_t position;  // in the dataset
+    uint64_t offset;    // in the file
+    uint64_t size;
+
+    bool operator==(const Extent&) const = default;
+};
+
+/// Where a dataset's bytes are, so that any rank can reach them without HDF5.
+struct Storage {
+    std::vector<Extent> extents;  // in order, without gaps
+    Bytes compact;                // instead, for a dataset that is kept in its own header
+
+    static Storage contiguous(uint64_t offset, uint64_t size);
+
+    [[nodiscard]] uint64_t size() const;
+    /// Where the dataset starts in the file, for one that we laid out.
+    [[nodiscard]] uint64_t offset() const { return extents.empty() ? 0 : extents[0].offset; }
+    /// The position from which nothing lies inside a file of this length.
+    [[nodiscard]] uint64_t present_end(uint64_t file_size) const;
+    [[nodiscard]] bool lies_inside(uint64_t file_size) const;
+
+    /// False if the file ends first: the missing bytes are then zeros.
+    [[nodiscard]] bool read(const File& file, uint64_t position, ByteSpan buffer) const;
+
+    bool operator==(const Storage&) const = default;
+};
+
+struct StreamStorage {
+    Storage ciphertext;
+    Storage seals;
+
+    bool operator==(const StreamStorage&) const = default;
+};
+
+/// All that a container's HDF5 structure says, as plain values. None of it is authenticated yet.
+struct ContainerLayout {
+    Header header;
+    Digest mac{};
+    SlotTable slots{};
+    std::optional<uint64_t> slots_offset;  // where /keys is contiguous
+    StreamStorage data;
+    StreamStorage index;
+    bool cut_short = false;
+
+    [[nodiscard]] const StreamStorage& storage(Stream stream) const {
+        return stream == Stream::data ? data : index;
+    }
+    bool operator==(const ContainerLayout&) const = default;
+};
+
+void put(WireWriter& wire, const ContainerLayout& layout);
+ContainerLayout take_layout(WireReader& wire);
+
+/// Parses a container in a child process.
+ContainerLayout read_layout(const File& container);
+
+}  // namespace simeck

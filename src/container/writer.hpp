@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "container/hdf5/structure.hpp"
+#include "jobs/destination.hpp"
+
+namespace simeck {
+
+/// Rank 0's side of a container that is being written: its structure, its seals and its index.
+class ContainerDraft {
+public:
+    /// A new container, with its space taken. With no `length_known`, the data's length comes
+    /// later.
+    ContainerDraft(Destination& destination, const Header& header, const SlotTable& slots,
+                   bool length_known);
+    /// An earlier run's container, as its last checkpoint left it.
+    ContainerDraft(Destination& destination, Skeleton skeleton);
+
+    [[nodiscard]] const Skeleton& skeleton() const { return skeleton_; }
+    [[nodiscard]] uint64_t ciphertext_offset(Stream stream) const;
+
+    /// The seals share the ciphertext's file, so a sync of rank 0's sink covers them.
+    void store_seals(Stream stream, uint64_t first_chunk, std::span<const Seal> seals) const;
+
+    /// Makes it a whole container, and gives its layout.
+    ContainerLayout finish(const Header& header, ByteView file_key, const Results& tables,
+                           bool sync);
+
+private:
+    void move_spooled_seals();
+
+    const Claim& claim_;
+    std::string path_;
+    Skeleton skeleton_;
+    File file_;
+    /// Holds the seals while their place is unknown. They are no secret.
+    File spool_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/base/secret.hpp"
+
+namespace simeck {
+
+/// Scratch memory for plaintext that starts on a page. On Zen 3, the kernel copies several times
+/// more slowly into a buffer that starts 16 bytes past one, which is where malloc puts large
+/// blocks.
+class PageBuffer {
+public:
+    void reserve(size_t size) { memory_.reserve(size + page); }
+
+    /// Its first `size` bytes. Growing it loses what it held.
+    ByteSpan first(size_t size) {
+        memory_.resize(std::max(memory_.size(), size + page));
+        const size_t skip = -reinterpret_cast<uintptr_t>(memory_.data()) % page;
+        return ByteSpan(memory_).subspan(skip, size);
+    }
+
+private:
+    static constexpr size_t page = 4 * KiB;
+    Secret memory_;
+};
+
+}  // namespace simeck

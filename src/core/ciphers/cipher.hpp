@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/base/bytes.hpp"
+
+namespace simeck {
+
+enum class Grade { standard, usable, weak, broken };
+
+/// One row of the table of ciphers.
+struct Cipher {
+    std::string_view name;
+    size_t block_bytes;
+    size_t key_bytes;
+    unsigned rounds;
+    Grade grade;
+
+    /// OpenSSL's AES-GCM seals a chunk by itself: it has no Engine.
+    [[nodiscard]] bool is_aead() const { return grade == Grade::standard; }
+    [[nodiscard]] bool is_weak() const { return grade == Grade::weak || grade == Grade::broken; }
+};
+
+/// Every cipher. The first is the default.
+std::span<const Cipher> ciphers();
+
+/// Ignores case, and takes '/', '-' or '_'. Throws a usage error that lists the names.
+const Cipher& parse_cipher(std::string_view name);
+
+}  // namespace simeck

@@ -1,0 +1,203 @@
+// Which kernel runs: names, what this CPU offers, and how a message is cut among kernels.
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "core/base/error.hpp"
+#include "core/base/numbers.hpp"
+#include "core/base/text.hpp"
+#include "core/engine/engine.hpp"
+#include "core/kernels/dispatch.hpp"
+
+namespace simeck {
+namespace {
+
+using kernels::KernelSet;
+using kernels::Target;
+
+constexpr std::array<std::string_view, 8> kernel_names{"auto",   "scalar", "lanes",  "lanes1",
+                                                       "lanes2", "lanes3", "lanes4", "sliced"};
+constexpr std::array<std::string_view, 6> isa_names{"auto", "portable", "sse2",
+                                                    "avx2", "avx512",   "neon"};
+
+const Target& find_target(Isa isa) {
+    const Target* found = nullptr;
+    bool built = false;
+    for (const Target& target : kernels::targets()) {
+        if (isa != Isa::automatic && isa != target.isa) continue;
+        built = true;
+        if (target.cpu_has_it()) found = &target;
+    }
+    if (found != nullptr) return *found;
+
+    std::vector<std::string> names{"auto"};
+    for (const Target& target : kernels::targets()) {
+        if (target.cpu_has_it()) names.emplace_back(name_of(target.isa));
+    }
+    throw Error(
+        Exit::usage,
+        std::string(built ? "this CPU" : "this build") + " has no " + std::string(name_of(isa)),
+        "choose --isa from " + join(names, ", "));
+}
+
+/// The best ISA below `isa`, or `isa` itself if it is the lowest.
+const Target& target_below(Isa isa) {
+    const Target* below = &kernels::targets().front();
+    for (const Target& target : kernels::targets()) {
+        if (target.isa == isa) break;
+        if (target.cpu_has_it()) below = &target;
+    }
+    return *below;
+}
+
+size_t row_of(const Cipher& cipher) {
+    const auto all = ciphers();
+    const auto found = std::find_if(all.begin(), all.end(),
+                                    [&](const Cipher& row) { return row.name == cipher.name; });
+    if (found == all.end() || found->is_aead()) {
+        throw Error(Exit::usage,
+                    std::string(cipher.name) + " works only in containers, and has no kernels",
+                    "choose another --cipher, such as " + std::string(all.front().name));
+    }
+    return found - all.begin();
+}
+
+bool has_sliced(const KernelSet& set) {
+    return set.sliced.batch_blocks != 0;
+}
+
+Kernel lanes_of_width(size_t width) {
+    return static_cast<Kernel>(static_cast<size_t>(Kernel::lanes1) + width - 1);
+}
+
+/// Never the same kernel, and another method altogether where the cipher has two fast ones.
+Kernel other_than(Kernel kernel, const KernelSet& set) {
+    if (kernel == Kernel::sliced) return Kernel::lanes4;
+    if (has_sliced(set)) return Kernel::sliced;
+    return kernel == Kernel::lanes4 ? Kernel::lanes3 : Kernel::lanes4;
+}
+
+}  // namespace
+
+std::string_view name_of(Kernel kernel) {
+    return kernel_names.at(static_cast<size_t>(kernel));
+}
+
+std::string_view name_of(Isa isa) {
+    return isa_names.at(static_cast<size_t>(isa));
+}
+
+Kernel parse_kernel(std::string_view name) {
+    return static_cast<Kernel>(
+        parse_choice(name, "--kernel", {kernel_names.begin(), kernel_names.end()}));
+}
+
+Isa parse_isa(std::string_view name) {
+    return static_cast<Isa>(parse_choice(name, "--isa", {isa_names.begin(), isa_names.end()}));
+}
+
+void require_isa(Isa isa) {
+    find_target(isa);
+}
+
+std::vector<KernelChoice> runnable_kernels(const Cipher& cipher) {
+    if (cipher.is_aead()) return {};
+    std::vector<KernelChoice> choices{{Kernel::scalar, Isa::portable}};
+    for (const Target& target : kernels::targets()) {
+        if (!target.cpu_has_it()) continue;
+        for (size_t width = 1; width <= kernels::max_width; ++width) {
+            choices.push_back({lanes_of_width(width), target.isa});
+        }
+        choices.push_back({Kernel::lanes, target.isa});
+        if (has_sliced(target.kernels(row_of(cipher)))) {
+            choices.push_back({Kernel::sliced, target.isa});
+        }
+    }
+    return choices;
+}
+
+Engine::Engine(const Cipher& cipher, KernelChoice choice)
+    : row_(row_of(cipher)), kernel_(choice.kernel) {
+    const Target& target = find_target(choice.isa);
+    cipher_ = &ciphers()[row_];
+    isa_ = target.isa;
+    planned_ = running_ = &target.kernels(row_);
+    if (kernel_ == Kernel::sliced && !has_sliced(*planned_)) {
+        throw Error(Exit::usage, std::string(cipher.name) + " has no sliced kernel",
+                    "use --kernel auto or --kernel lanes");
+    }
+    if (kernel_ == Kernel::automatic) check_before_first_use();
+}
+
+Engine Engine::witness() const {
+    Engine other = *this;
+    other.is_witness_ = !is_witness_;
+    if (!has_sliced(*planned_) && kernel_ != Kernel::scalar) {
+        // Two widths of one method share much code, so another ISA makes them differ more.
+        const Target& target = target_below(isa_);
+        other.isa_ = target.isa;
+        other.running_ = &target.kernels(row_);
+    }
+    return other;
+}
+
+KernelChoice Engine::choice_for(size_t bytes) const {
+    const Kernel kernel =
+        kernel_ == Kernel::lanes && !is_witness_
+            ? kernel_
+            : next_step(std::max<size_t>(1, divide_up(bytes, cipher_->block_bytes)), 0).kernel;
+    return {kernel, kernel == Kernel::scalar ? Isa::portable : isa_};
+}
+
+size_t Engine::batch_blocks() const {
+    return routines(next_step(MiB, 0).kernel).batch_blocks;
+}
+
+Engine::Step Engine::plan(size_t blocks, uint64_t counter) const {
+    if (kernel_ != Kernel::automatic && kernel_ != Kernel::lanes) return {kernel_, blocks};
+
+    // Both of these batches are powers of two.
+    const size_t narrow = planned_->lanes[0].batch_blocks;
+    const size_t sliced = planned_->sliced.batch_blocks;
+    const size_t wide = kernels::max_width * narrow;
+
+    if (kernel_ == Kernel::automatic && sliced != 0) {
+        const size_t head = (0 - counter) & (sliced - 1);
+        if (blocks >= head + planned_->sliced_from_blocks) {
+            if (head == 0) return {Kernel::sliced, blocks & ~(sliced - 1)};
+            blocks = head;
+        }
+    }
+
+    const auto shift = static_cast<unsigned>(std::countr_zero(narrow));
+    const size_t pairs = (blocks + narrow - 1) >> shift;
+    // A batch of one or two pairs mostly waits on itself, so batches of three replace it if they
+    // can.
+    if (kernel_ == Kernel::automatic && pairs > 4 && pairs < 16 &&
+        (pairs % 4 == 1 || pairs % 4 == 2)) {
+        const size_t threes = std::min(4 - pairs % 4, pairs / 3);
+        return {Kernel::lanes3, std::min(blocks, threes * 3 * narrow)};
+    }
+    if (blocks >= wide) return {Kernel::lanes4, blocks & ~(wide - 1)};
+
+    // The AVX2 paper's Algorithm 1 fills the widest batch it can, and pads a last narrow one.
+    // One padded batch is quicker than those two calls, and `auto` takes that.
+    if (kernel_ == Kernel::lanes && blocks >= narrow) {
+        return {lanes_of_width(blocks >> shift), blocks & ~(narrow - 1)};
+    }
+    return {lanes_of_width(pairs), blocks};
+}
+
+Engine::Step Engine::next_step(size_t blocks, uint64_t counter) const {
+    Step step = plan(blocks, counter);
+    if (is_witness_) step.kernel = other_than(step.kernel, *planned_);
+    return step;
+}
+
+const kernels::Routines& Engine::routines(Kernel kernel) const {
+    if (kernel == Kernel::scalar) return kernels::scalar_kernel(row_);
+    if (kernel == Kernel::sliced) return running_->sliced;
+    return running_->lanes[static_cast<size_t>(kernel) - static_cast<size_t>(Kernel::lanes1)];
+}
+
+}  // namespace simeck

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+#include "core/ciphers/cipher.hpp"
+#include "core/ciphers/schedule.hpp"
+
+namespace simeck {
+
+enum class Kernel { automatic, scalar, lanes, lanes1, lanes2, lanes3, lanes4, sliced };
+enum class Isa { automatic, portable, sse2, avx2, avx512, neon };
+
+std::string_view name_of(Kernel kernel);
+std::string_view name_of(Isa isa);
+Kernel parse_kernel(std::string_view name);
+Isa parse_isa(std::string_view name);
+
+struct KernelChoice {
+    Kernel kernel = Kernel::automatic;
+    Isa isa = Isa::automatic;
+};
+
+/// Every fixed kernel and ISA that this build and this CPU can run for `cipher`.
+std::vector<KernelChoice> runnable_kernels(const Cipher& cipher);
+
+/// Throws a usage error if this build or this CPU lacks `isa`.
+void require_isa(Isa isa);
+
+/// An expanded key. It wipes itself.
+class RoundKeys {
+public:
+    RoundKeys() = default;
+    RoundKeys(const RoundKeys&) = default;
+    RoundKeys& operator=(const RoundKeys&) = default;
+    ~RoundKeys();
+
+private:
+    friend class Engine;
+    Schedule schedule_{};
+};
+
+namespace kernels {
+struct KernelSet;
+struct Routines;
+}  // namespace kernels
+
+/// A cipher bound to its kernels. Cheap to copy, and safe to share between threads.
+class Engine {
+public:
+    /// Throws a usage error for a kernel or ISA that the cipher, the build or the CPU lacks.
+    explicit Engine(const Cipher& cipher, KernelChoice choice = {});
+
+    [[nodiscard]] const Cipher& cipher() const;
+    /// The kernel and ISA that do the bulk of a CTR message of this length.
+    [[nodiscard]] KernelChoice choice_for(size_t bytes) const;
+    /// The blocks that a long message's kernel works on at once.
+    [[nodiscard]] size_t batch_blocks() const;
+    /// An engine that makes each CTR byte with another kernel than this one does in a call of the
+    /// same counter and length.
+    [[nodiscard]] Engine witness() const;
+
+    [[nodiscard]] RoundKeys expand(ByteView key) const;
+    /// Fewer rounds than the cipher's own, for analysis only.
+    [[nodiscard]] RoundKeys expand_reduced(ByteView key, unsigned rounds) const;
+
+    /// XORs `data` with the keystream that starts at counter `iv + first_block`.
+    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteSpan data) const;
+    /// `blocks` is a whole number of blocks.
+    void encrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
+    void decrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
+
+    /// Whether the kernels give the known answers.
+    [[nodiscard]] bool passes_known_answers() const;
+
+private:
+    /// The kernel that takes the next `blocks` blocks of a message.
+    struct Step {
+        Kernel kernel;
+        size_t blocks;
+    };
+
+    [[nodiscard]] Step plan(size_t blocks, uint64_t counter) const;
+    [[nodiscard]] Step next_step(size_t blocks, uint64_t counter) const;
+    [[nodiscard]] const kernels::Routines& routines(Kernel kernel) const;
+    void transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const;
+    void check_before_first_use() const;
+
+    const Cipher* cipher_;
+    size_t row_;
+    Kernel kernel_;
+    Isa isa_;
+    /// Messages are cut by the batches of `planned_`, and the pieces are run by `running_`. Only a
+    /// witness has two different sets.
+    const kernels::KernelSet* planned_;
+    const kernels::KernelSet* running_;
+    bool is_witness_ = false;
+};
+
+}  // namespace simeck

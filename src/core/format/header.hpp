@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/wire.hpp"
+#include "core/ciphers/cipher.hpp"
+#include "core/crypto/crypto.hpp"
+
+namespace simeck {
+
+inline constexpr std::string_view container_format = "simeck-mpi";
+inline constexpr uint32_t container_version = 1;
+inline constexpr uint64_t default_chunk_size = 256 * KiB;
+
+enum class Stream { data, index };
+
+inline const char* name_of(Stream stream) {
+    return stream == Stream::data ? "data" : "index";
+}
+
+/// What a container says about itself. Trust it only after its MAC has been checked.
+struct Header {
+    const Cipher* cipher = ciphers().data();
+    uint64_t chunk_size = default_chunk_size;
+    bool is_tree = false;
+    uint64_t data_bytes = 0;
+    uint64_t index_bytes = 0;
+
+    [[nodiscard]] std::string_view content() const { return is_tree ? "tree" : "file"; }
+    [[nodiscard]] uint64_t bytes(Stream stream) const {
+        return stream == Stream::data ? data_bytes : index_bytes;
+    }
+    [[nodiscard]] uint64_t chunks(Stream stream) const {
+        return divide_up(bytes(stream), chunk_size);
+    }
+    [[nodiscard]] Digest mac(ByteView file_key) const;
+    bool operator==(const Header&) const = default;
+};
+
+/// A power of two from 4 KiB to 64 MiB.
+bool is_chunk_size(uint64_t size);
+
+void put(WireWriter& wire, const Header& header);
+Header take_header(WireReader& wire);
+
+}  // namespace simeck

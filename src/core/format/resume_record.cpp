@@ -1,0 +1,49 @@
+#include "core/format/resume_record.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr std::string_view record_magic = "simeck-resume/1\n";
+
+Digest record_mac(ByteView body, ByteView file_key) {
+    return hmac_sha256(Hkdf().derive(file_key, {}, "simeck-mpi/1 resume", 32), body);
+}
+
+}  // namespace
+
+Bytes ResumeRecord::encode(ByteView file_key) const {
+    WireWriter wire;
+    wire.put_raw(bytes_of(record_magic));
+    wire.put(encrypting);
+    put(wire, header);
+    wire.put_raw(fingerprint);
+    wire.put(chunks_done);
+    wire.put_raw(raw_bytes(slots));
+    wire.put_sized(skeleton);
+    wire.put_raw(record_mac(wire.bytes, file_key));
+    return std::move(wire.bytes);
+}
+
+ResumeRecord ResumeRecord::decode(ByteView file) {
+    WireReader wire(file, "the resume record");
+    if (text_of(wire.take_raw(record_magic.size())) != record_magic) {
+        wire.fail("it is not one, or is of a newer version");
+    }
+    ResumeRecord record{.encrypting = wire.take<bool>(), .header = take_header(wire)};
+    wire.take_into(record.fingerprint);
+    record.chunks_done = wire.take<uint64_t>();
+    wire.take_into(writable_bytes(record.slots));
+    const ByteView skeleton = wire.take_sized();
+    record.skeleton.assign(skeleton.begin(), skeleton.end());
+    wire.take_raw(sizeof(Digest));
+    if (!wire.at_end()) wire.fail("it has bytes after its end");
+    return record;
+}
+
+bool ResumeRecord::is_authentic(ByteView file, ByteView file_key) {
+    if (file.size() < sizeof(Digest)) return false;
+    const ByteView body = file.first(file.size() - sizeof(Digest));
+    return equal_in_constant_time(record_mac(body, file_key), file.last(sizeof(Digest)));
+}
+
+}  // namespace simeck

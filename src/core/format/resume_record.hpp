@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "core/format/header.hpp"
+#include "core/keys/slots.hpp"
+
+namespace simeck {
+
+/// What a stopped job needs to go on. It holds no unwrapped key.
+struct ResumeRecord {
+    bool encrypting = false;
+    Header header;
+    /// A digest of the input's identity and of the part that was asked for.
+    Digest fingerprint{};
+    /// How many of the job's chunks, in order, are on disk.
+    uint64_t chunks_done = 0;
+    SlotTable slots{};
+    /// Encrypting only: the unfinished container's layout and first bytes.
+    Bytes skeleton;
+
+    [[nodiscard]] Bytes encode(ByteView file_key) const;
+
+    /// Parses without trusting: the slots lead to the key that is_authentic() needs.
+    static ResumeRecord decode(ByteView file);
+    [[nodiscard]] static bool is_authentic(ByteView file, ByteView file_key);
+};
+
+}  // namespace simeck

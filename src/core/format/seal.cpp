@@ -1,0 +1,108 @@
+#include "core/format/seal.hpp"
+
+#include <algorithm>
+
+#include "core/base/error.hpp"
+
+namespace simeck {
+namespace {
+
+// A chunk's 80 secret bytes: the cipher's key, then the first counter or IV, then the tag's key.
+constexpr size_t secret_bytes = 80;
+constexpr size_t counter_at = 32;
+constexpr size_t tag_key_at = 48;
+
+ByteView gcm_key(ByteView secrets) {
+    return secrets.first(32);
+}
+
+ByteView gcm_iv(ByteView secrets) {
+    return secrets.subspan(counter_at, Aes256Gcm::iv_bytes);
+}
+
+}  // namespace
+
+std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice) {
+    if (!cipher.is_aead()) return Engine(cipher, choice);
+    if (choice.kernel != Kernel::automatic || choice.isa != Isa::automatic) {
+        throw Error(Exit::usage, std::string(cipher.name) + " runs on OpenSSL's own code",
+                    "leave out --kernel and --isa");
+    }
+    return {};
+}
+
+ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
+                         const std::optional<Engine>& engine)
+    : file_key_(file_key.begin(), file_key.end()),
+      label_("simeck-mpi/1 chunk " + std::string(header.cipher->name) + " " +
+             std::to_string(header.chunk_size) + " " + name_of(stream) + " "),
+      engine_(engine) {
+    if (header.cipher->is_aead()) {
+        gcm_.emplace();
+    } else {
+        poly1305_.emplace();
+    }
+}
+
+Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases) {
+    Stopwatch watch;
+    Seal seal;
+    random_bytes(seal.salt);
+    const Secret secrets = secrets_for(number, seal);
+    phases.mac_s += watch.lap();
+    if (gcm_) {
+        seal.tag = gcm_->encrypt(gcm_key(secrets), gcm_iv(secrets), {}, chunk);
+        phases.cipher_s += watch.lap();
+        return seal;
+    }
+    apply_keystream(secrets, chunk);
+    phases.cipher_s += watch.lap();
+    seal.tag = poly1305_->tag(ByteView(secrets).subspan(tag_key_at), chunk);
+    phases.mac_s += watch.lap();
+    return seal;
+}
+
+bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases) {
+    Stopwatch watch;
+    const Secret secrets = secrets_for(number, seal);
+    if (gcm_) {
+        const bool intact = gcm_->decrypt(gcm_key(secrets), gcm_iv(secrets), {}, chunk, seal.tag);
+        phases.cipher_s += watch.lap();
+        return intact;
+    }
+    const bool intact = has_tag(secrets, seal, chunk);
+    phases.mac_s += watch.lap();
+    if (intact) {
+        apply_keystream(secrets, chunk);
+    } else {
+        std::fill(chunk.begin(), chunk.end(), 0);
+    }
+    phases.cipher_s += watch.lap();
+    return intact;
+}
+
+bool ChunkSealer::check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases) {
+    if (gcm_) return open(number, seal, chunk, phases);
+    const Stopwatch watch;
+    const bool intact = has_tag(secrets_for(number, seal), seal, chunk);
+    phases.mac_s += watch.seconds();
+    return intact;
+}
+
+Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal) {
+    return hkdf_.derive(file_key_, seal.salt, label_ + std::to_string(number), secret_bytes);
+}
+
+bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
+    return equal_in_constant_time(poly1305_->tag(secrets.subspan(tag_key_at), chunk), seal.tag);
+}
+
+void ChunkSealer::apply_keystream(ByteView secrets, ByteSpan chunk) const {
+    const Engine& engine = engine_.value();
+    const ByteView first = secrets.subspan(counter_at, engine.cipher().block_bytes);
+    Secret counter(first.begin(), first.end());
+    std::fill_n(counter.begin(), 3, 0);
+    engine.ctr(engine.expand(secrets.first(engine.cipher().key_bytes)), counter, 0, chunk);
+}
+
+}  // namespace simeck

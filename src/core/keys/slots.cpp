@@ -1,0 +1,154 @@
+#include "core/keys/slots.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/crypto/crypto.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr uint8_t default_log2_n = 18;
+constexpr uint8_t least_log2_n = 10;
+constexpr uint8_t most_log2_n = 19;
+
+// Each wrapping key is used once, so its IV can be fixed.
+constexpr std::array<uint8_t, Aes256Gcm::iv_bytes> zero_iv{};
+
+ByteView associated_data(const Slot& slot) {
+    return raw_bytes(slot).first(offsetof(Slot, wrapped_key));
+}
+
+std::optional<Secret> x25519_kek(ByteView private_key, ByteView peer, const Slot& slot,
+                                 const Key& recipient) {
+    const auto shared = x25519_shared_secret(private_key, peer);
+    if (!shared) return {};
+    std::array<uint8_t, 64> salt{};
+    std::copy(slot.salt.begin(), slot.salt.end(), salt.begin());
+    std::copy(recipient.public_key.begin(), recipient.public_key.end(), salt.begin() + 32);
+    return Hkdf().derive(*shared, salt, "simeck-mpi/1 x25519 slot", 32);
+}
+
+std::optional<Secret> holders_kek(const Slot& slot, const Key& key) {
+    switch (key.kind) {
+        case KeyKind::key_file:
+            return Hkdf().derive(key.secret, slot.salt, "simeck-mpi/1 key slot", 32);
+        case KeyKind::passphrase:
+            return scrypt(key.secret, slot.salt, slot.log2_n);
+        default:
+            return x25519_kek(key.secret, slot.salt, slot, key);
+    }
+}
+
+std::optional<Secret> try_key(const SlotTable& slots, const Key& key) {
+    size_t passphrases = 0;
+    for (const Slot& slot : slots) {
+        if (slot.kind == KeyKind::passphrase && ++passphrases > most_passphrase_slots) continue;
+        if (auto file_key = unwrap_file_key(slot, key)) return file_key;
+    }
+    return {};
+}
+
+std::string describe(const Slot& slot) {
+    if (slot.kind != KeyKind::passphrase) {
+        return std::string(slot.kind_name()) + " " + to_hex(slot.id);
+    }
+    return slot.log2_n > most_log2_n ? "a passphrase (skipped: its scrypt cost is too high)"
+                                     : "a passphrase";
+}
+
+}  // namespace
+
+bool Slot::is_usable() const {
+    return kind == KeyKind::key_file || kind == KeyKind::x25519 ||
+           (kind == KeyKind::passphrase && log2_n >= least_log2_n && log2_n <= most_log2_n);
+}
+
+std::string_view Slot::kind_name() const {
+    switch (kind) {
+        case KeyKind::key_file:
+            return "key";
+        case KeyKind::passphrase:
+            return "passphrase";
+        case KeyKind::x25519:
+            return "x25519";
+        default:
+            return "unknown";
+    }
+}
+
+Slot wrap_file_key(ByteView file_key, const Key& key) {
+    Slot slot{.kind = key.kind, .id = key.id()};
+    std::optional<Secret> kek;
+    if (key.kind == KeyKind::x25519) {
+        const Secret ephemeral = random_secret(32);
+        slot.salt = x25519_public_key(ephemeral);
+        kek = x25519_kek(ephemeral, key.public_key, slot, key);
+    } else {
+        if (key.kind == KeyKind::passphrase) slot.log2_n = default_log2_n;
+        random_bytes(slot.salt);
+        kek = holders_kek(slot, key);
+    }
+    Secret wrapped(file_key.begin(), file_key.end());
+    slot.tag = Aes256Gcm().encrypt(kek.value(), zero_iv, associated_data(slot), wrapped);
+    std::copy(wrapped.begin(), wrapped.end(), slot.wrapped_key.begin());
+    return slot;
+}
+
+std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key) {
+    if (slot.kind != key.kind || !slot.is_usable() || !key.can_open()) return {};
+    const auto kek = holders_kek(slot, key);
+    Secret file_key(slot.wrapped_key.begin(), slot.wrapped_key.end());
+    if (kek && Aes256Gcm().decrypt(*kek, zero_iv, associated_data(slot), file_key, slot.tag)) {
+        return file_key;
+    }
+    return {};
+}
+
+void require_room(size_t slots, size_t passphrases) {
+    if (slots > slot_count) {
+        throw Error(Exit::usage, "a container holds at most 32 keys", "remove one first");
+    }
+    if (passphrases > most_passphrase_slots) {
+        throw Error(Exit::usage, "a container holds at most 4 passphrases",
+                    "remove one first, or use key files or recipients");
+    }
+}
+
+SlotTable make_slots(ByteView file_key, std::span<const Key> keys) {
+    const auto is_passphrase = [](const Key& key) { return key.kind == KeyKind::passphrase; };
+    require_room(keys.size(), std::count_if(keys.begin(), keys.end(), is_passphrase));
+    SlotTable slots{};
+    for (size_t i = 0; i < keys.size(); ++i) slots[i] = wrap_file_key(file_key, keys[i]);
+    return slots;
+}
+
+bool has_slot(const SlotTable& slots, const Key& key) {
+    if (key.can_open()) return try_key(slots, key).has_value();
+    const KeyId id = key.id();
+    return std::any_of(slots.begin(), slots.end(),
+                       [&](const Slot& slot) { return slot.kind == key.kind && slot.id == id; });
+}
+
+Secret open_slots(const SlotTable& slots, std::span<const Key> keys, const std::string& name) {
+    // Passphrases go last, since each try takes most of a second.
+    for (const bool passphrases : {false, true}) {
+        for (const Key& key : keys) {
+            if ((key.kind == KeyKind::passphrase) != passphrases) continue;
+            if (auto file_key = try_key(slots, key)) return std::move(*file_key);
+        }
+    }
+    std::vector<std::string> wanted;
+    std::vector<std::string> given;
+    for (const Slot& slot : slots) {
+        if (slot.is_used()) wanted.push_back(describe(slot));
+    }
+    for (const Key& key : keys) given.push_back(describe(Slot{.kind = key.kind, .id = key.id()}));
+    throw Error(Exit::no_key, "no given key opens " + quote(name),
+                "it wants " + (wanted.empty() ? "a key, but has no slot" : join(wanted, " or ")) +
+                    "; you gave " + join(given, " and "));
+}
+
+}  // namespace simeck

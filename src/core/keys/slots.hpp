@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/keys/key.hpp"
+
+namespace simeck {
+
+inline constexpr size_t slot_count = 32;
+inline constexpr size_t most_passphrase_slots = 4;
+inline constexpr size_t file_key_bytes = 32;
+
+/// The file key, wrapped for one holder. The members are the format's bytes, in order.
+struct Slot {
+    KeyKind kind = KeyKind::none;
+    uint8_t log2_n = 0;
+    std::array<uint8_t, 6> unused{};
+    KeyId id{};
+    std::array<uint8_t, 32> salt{};
+    std::array<uint8_t, file_key_bytes> wrapped_key{};
+    std::array<uint8_t, 16> tag{};
+    std::array<uint8_t, 32> padding{};
+
+    [[nodiscard]] bool is_used() const { return kind != KeyKind::none; }
+    /// Whether it is of a kind and a cost that this version would try.
+    [[nodiscard]] bool is_usable() const;
+    /// "key", "passphrase", "x25519" or "unknown".
+    [[nodiscard]] std::string_view kind_name() const;
+    bool operator==(const Slot&) const = default;
+};
+static_assert(sizeof(Slot) == 128);
+
+using SlotTable = std::array<Slot, slot_count>;
+
+Slot wrap_file_key(ByteView file_key, const Key& key);
+
+/// Nothing unless `key` opens `slot`.
+std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key);
+
+/// A table with a slot for each key. Throws a usage error if they do not fit.
+SlotTable make_slots(ByteView file_key, std::span<const Key> keys);
+
+/// Throws a usage error if a table cannot hold so many.
+void require_room(size_t slots, size_t passphrases);
+
+/// Whether `key` has a slot. Only a passphrase needs a derivation to tell.
+bool has_slot(const SlotTable& slots, const Key& key);
+
+/// The file key. Throws a `no_key` error that shows the ids wanted and given.
+Secret open_slots(const SlotTable& slots, std::span<const Key> keys, const std::string& name);
+
+}  // namespace simeck

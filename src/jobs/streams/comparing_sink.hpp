@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "core/base/page_buffer.hpp"
+#include "parallel/endpoints.hpp"
+
+namespace simeck {
+
+/// Stores nothing, and compares what it is given with a source.
+class ComparingSink : public Sink {
+public:
+    ComparingSink(Source& expected, unsigned threads) : expected_(expected), buffers_(threads) {}
+
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override {
+        const ByteSpan theirs = buffers_[thread].first(bytes.size());
+        const size_t size = expected_.read(offset, theirs, thread);
+        if (size == bytes.size() && std::memcmp(bytes.data(), theirs.data(), size) == 0) return;
+        const uint8_t* end = bytes.data() + size;
+        const uint64_t at =
+            offset + (std::mismatch(bytes.data(), end, theirs.data()).first - bytes.data());
+        const std::lock_guard lock(mutex_);
+        first_difference_ = std::min(first_difference_.value_or(at), at);
+    }
+    [[nodiscard]] bool is_ordered() const override { return expected_.is_ordered(); }
+
+    /// The lowest offset that differs on this rank.
+    [[nodiscard]] std::optional<uint64_t> first_difference() const { return first_difference_; }
+
+private:
+    Source& expected_;
+    std::vector<PageBuffer> buffers_;
+    std::mutex mutex_;
+    std::optional<uint64_t> first_difference_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,130 @@
+#include "jobs/streams/file_ends.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <tuple>
+
+#include "core/base/text.hpp"
+#include "system/platform.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr const char* changed_hint = "run the command again once nothing writes to the input";
+
+bool is_unchanged(const FileStatus& before, const FileStatus& now) {
+    return before.is_same_file(now) && before.size == now.size && before.mtime_s == now.mtime_s &&
+           before.mtime_ns == now.mtime_ns && before.ctime_ns == now.ctime_ns;
+}
+
+}  // namespace
+
+Error input_changed_error(const std::string& path) {
+    return {Exit::system, quote(path) + " changed while it was being read", changed_hint};
+}
+
+bool is_input_change(const Error& error) {
+    return error.hint() == changed_hint;
+}
+
+void outwait_clock_tick(uint64_t ctime_ns) {
+    // Lustre and older file systems keep whole seconds.
+    const std::chrono::milliseconds tick(ctime_ns % 1'000'000'000 == 0 ? 1010 : 10);
+    const auto age =
+        std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(ctime_ns);
+    if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
+}
+
+InputFile::InputFile(const std::string& path)
+    : file_(path == "-" ? File::standard_stream(STDIN_FILENO) : File(path, O_RDONLY)),
+      opened_(file_.status()) {
+    if (opened_.is_directory()) {
+        throw Error(Exit::usage, quote(file_.path()) + " is a directory", "give a file");
+    }
+    if (path == "-" || opened_.is_stream()) {
+        enlarge_pipe(file_);
+        return;
+    }
+    size_ = opened_.is_file() ? opened_.size : file_.size();
+    uint8_t byte = 0;
+    if (*size_ == 0 && file_.read_at(0, {&byte, 1}) > 0) size_.reset();  // as in /proc
+    outwait_clock_tick(opened_.ctime_ns);
+}
+
+size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
+    if (size_) {
+        if (file_.read_at(offset, buffer) != buffer.size()) throw input_changed_error(file_.path());
+        return buffer.size();
+    }
+    // A terminal or a named pipe may give more after its end.
+    const size_t count = ended_ ? 0 : file_.read(buffer);
+    ended_ = count < buffer.size();
+    return count;
+}
+
+Digest InputFile::fingerprint() const {
+    WireWriter facts;
+    facts.put(opened_.inode);
+    facts.put(size_.value_or(0));
+    facts.put(opened_.mtime_s);
+    facts.put(opened_.mtime_ns);
+    facts.put(opened_.ctime_ns);
+    return sha256(facts.bytes);
+}
+
+void InputFile::require_unchanged() const {
+    if (!opened_.is_file() || (!size_ && opened_.size == 0)) return;
+    // By name too: an editor replaces a file, and its owner may then delete the new one.
+    const auto named = size_ ? status_of(file_.path()) : opened_;
+    if (!is_unchanged(opened_, file_.status()) || !named || !named->is_same_file(opened_)) {
+        throw input_changed_error(file_.path());
+    }
+}
+
+size_t StorageSource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
+    try {
+        if (!storage_.read(file_, offset, buffer) && !tolerant_) {
+            throw input_changed_error(file_.path());
+        }
+    } catch (const Error&) {
+        if (!tolerant_) throw;
+        read_around_errors(offset, buffer);
+    }
+    return buffer.size();
+}
+
+/// A bad sector should cost only its own page.
+void StorageSource::read_around_errors(uint64_t offset, ByteSpan buffer) const {
+    for (size_t at = 0; at < buffer.size(); at += 4 * KiB) {
+        const ByteSpan page = buffer.subspan(at, std::min<size_t>(4 * KiB, buffer.size() - at));
+        try {
+            std::ignore = storage_.read(file_, offset + at, page);
+        } catch (const Error&) {
+            std::fill(page.begin(), page.end(), 0);
+        }
+    }
+}
+
+void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
+    claim_.require_still_held();
+    file_.write_at(base_ + offset, bytes);
+    if (will_sync_) start_writeback(file_, base_ + offset, bytes.size());
+}
+
+PipeSink::PipeSink(const std::string& path)
+    : file_(path == "-" ? File::standard_stream(STDOUT_FILENO) : File(path, O_WRONLY)) {
+    enlarge_pipe(file_);
+}
+
+size_t MemorySource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
+    std::copy_n(bytes_.data() + offset, buffer.size(), buffer.begin());
+    return buffer.size();
+}
+
+void MemorySink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
+    std::copy(bytes.begin(), bytes.end(), bytes_.data() + offset);
+}
+
+}  // namespace simeck

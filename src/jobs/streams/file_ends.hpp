@@ -1,0 +1,111 @@
+#pragma once
+
+// Sources and sinks for one file, one pipe, or memory.
+
+#include <string>
+
+#include "container/layout.hpp"
+#include "core/crypto/crypto.hpp"
+#include "parallel/endpoints.hpp"
+#include "system/claim.hpp"
+
+namespace simeck {
+
+Error input_changed_error(const std::string& path);
+[[nodiscard]] bool is_input_change(const Error& error);
+
+/// A write in the same clock tick as `ctime_ns` would leave no trace, so this waits the tick out.
+void outwait_clock_tick(uint64_t ctime_ns);
+
+/// A file, a block device or a pipe, to be read once.
+class InputFile : public Source {
+public:
+    /// "-" is standard input.
+    explicit InputFile(const std::string& path);
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    [[nodiscard]] bool is_ordered() const override { return !size_; }
+
+    /// Unknown for a pipe.
+    [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
+    /// Covers the inode, the size and both times.
+    [[nodiscard]] Digest fingerprint() const;
+    /// Throws if the file is not as it was when it was opened.
+    void require_unchanged() const;
+
+private:
+    File file_;
+    FileStatus opened_;
+    std::optional<uint64_t> size_;
+    bool ended_ = false;
+};
+
+/// One of a container's datasets.
+class StorageSource : public Source {
+public:
+    /// With `tolerant`, bytes that are missing or unreadable come as zeros, and fail their tag.
+    StorageSource(const File& file, const Storage& storage, bool tolerant)
+        : file_(file), storage_(storage), tolerant_(tolerant) {}
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+
+private:
+    void read_around_errors(uint64_t offset, ByteSpan buffer) const;
+
+    const File& file_;
+    const Storage& storage_;
+    bool tolerant_;
+};
+
+/// Writes into a claimed output, from `base` on.
+class FileSink : public Sink {
+public:
+    FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync)
+        : claim_(claim), file_(path, O_WRONLY), base_(base), will_sync_(will_sync) {}
+
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    void sync() override { file_.sync(); }
+    void close() override { file_.close(); }
+
+private:
+    ClaimShare claim_;
+    File file_;
+    uint64_t base_;
+    bool will_sync_;
+};
+
+class PipeSink : public Sink {
+public:
+    /// "-" is standard output.
+    explicit PipeSink(const std::string& path);
+
+    void write(uint64_t /*offset*/, ByteView bytes, unsigned /*thread*/) override {
+        file_.write(bytes);
+    }
+    [[nodiscard]] bool is_ordered() const override { return true; }
+    void sync() override { file_.sync(); }
+    void close() override { file_.close(); }
+
+private:
+    File file_;
+};
+
+class MemorySource : public Source {
+public:
+    explicit MemorySource(ByteView bytes) : bytes_(bytes) {}
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+
+private:
+    ByteView bytes_;
+};
+
+class MemorySink : public Sink {
+public:
+    explicit MemorySink(ByteSpan bytes) : bytes_(bytes) {}
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+
+private:
+    ByteSpan bytes_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/numbers.hpp"
+#include "core/crypto/crypto.hpp"
+#include "parallel/endpoints.hpp"
+
+namespace simeck {
+
+/// The parts of a stream that a job wants, laid end to end in the order they were added.
+class Windows {
+public:
+    Windows() = default;
+    explicit Windows(Range only) { add(only); }
+
+    /// Windows do not overlap. Call sort() once all are added.
+    void add(Range bytes);
+    void sort();
+
+    [[nodiscard]] uint64_t bytes() const { return bytes_; }
+    [[nodiscard]] std::vector<Range> chunks(uint64_t chunk_size) const;
+    void add_to(Sha256& hash) const;
+
+private:
+    friend class WindowSink;
+    struct Window {
+        Range from;
+        uint64_t to;
+    };
+
+    std::vector<Window> windows_;
+    uint64_t bytes_ = 0;
+};
+
+/// Passes on only what the windows show, at its new place.
+class WindowSink : public Sink {
+public:
+    WindowSink(const Windows& windows, Sink& inner) : windows_(windows), inner_(inner) {}
+
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
+    void prepare_to_sync() override { inner_.prepare_to_sync(); }
+    void sync() override { inner_.sync(); }
+    void close() override { inner_.close(); }
+
+private:
+    const Windows& windows_;
+    Sink& inner_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "core/base/page_buffer.hpp"
+#include "parallel/pipeline.hpp"
+
+namespace simeck {
+
+/// What travels with each chunk, out from rank 0 and back.
+struct Ticket {
+    Seal seal;
+    bool damaged = false;
+    /// The job has failed, and rank 0 loaded nothing for this chunk.
+    bool cancelled = false;
+};
+
+/// One rank's OpenMP threads. `tickets` and `memory` always belong to the chunks of `run`.
+class Crew {
+public:
+    /// The main thread calls `poll` between pieces.
+    Crew(const Work& work, std::function<void()> poll);
+
+    /// Reads, transforms and writes, a piece at a time while it is in cache. Gives the bytes done.
+    uint64_t process(Range run, std::span<Ticket> tickets);
+
+    // The same three steps apart, for chunks that pass through rank 0.
+    void read(Range run, ByteSpan memory);
+    void transform(Range run, std::span<Ticket> tickets, ByteSpan memory);
+    void write(Range run, std::span<const Ticket> tickets, ByteView memory);
+
+    [[nodiscard]] uint64_t bytes_in(Range chunks) const;
+    [[nodiscard]] Phases mean_phases() const;
+
+private:
+    // Apart by a cache line, since each thread keeps writing its own.
+    struct alignas(64) Hand {
+        Transform transform;
+        PageBuffer buffer;
+        Phases phases;
+    };
+
+    void for_each_piece(Range run, const std::function<void(Range, unsigned)>& body);
+    size_t read_piece(Range piece, ByteSpan bytes, unsigned thread);
+    void transform_piece(Range piece, Ticket* tickets, ByteSpan bytes, unsigned thread);
+    void write_piece(Range piece, const Ticket* tickets, ByteView bytes, unsigned thread);
+
+    const Work& work_;
+    std::function<void()> poll_;
+    std::vector<Hand> hands_;
+};
+
+}  // namespace simeck

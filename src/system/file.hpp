@@ -1,0 +1,103 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/base/secret.hpp"
+
+namespace simeck {
+
+/// "cannot `action` 'path': reason", with a cure where the reason has one.
+Error system_error(std::string_view action, std::string_view path, int error_number = errno);
+
+struct FileStatus {
+    uint64_t device = 0;
+    uint64_t inode = 0;
+    uint64_t size = 0;
+    int64_t mtime_s = 0;
+    uint64_t ctime_ns = 0;
+    uint32_t mtime_ns = 0;
+    uint32_t mode = 0;  // with the type bits
+    uint32_t owner = 0;
+    uint32_t group = 0;
+    uint64_t links = 0;
+
+    [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
+    [[nodiscard]] bool is_directory() const { return S_ISDIR(mode); }
+    [[nodiscard]] bool is_symlink() const { return S_ISLNK(mode); }
+    /// A pipe, a socket or a terminal: something that cannot seek.
+    [[nodiscard]] bool is_stream() const {
+        return S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode);
+    }
+    [[nodiscard]] bool is_same_file(const FileStatus& other) const {
+        return device == other.device && inode == other.inode;
+    }
+};
+
+enum class Links { follow, keep };
+
+/// Nothing if the path does not exist. Any other failure throws.
+std::optional<FileStatus> status_of(const std::string& path, Links links = Links::follow);
+
+/// An open file or directory. Every failure throws an error that names the path and the cause.
+class File {
+public:
+    File() = default;
+    File(const std::string& path, int flags, unsigned mode = 0666);
+    /// A second descriptor for standard input or output.
+    static File standard_stream(int descriptor);
+    /// Takes over a descriptor.
+    static File adopt(int descriptor, std::string name);
+
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+    ~File();
+
+    [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
+    [[nodiscard]] int descriptor() const { return descriptor_; }
+    [[nodiscard]] const std::string& path() const { return path_; }
+    [[nodiscard]] FileStatus status() const;
+    /// Also right for a block device.
+    [[nodiscard]] uint64_t size() const;
+
+    /// The reads fill `buffer` unless the file ends first.
+    [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const;
+    [[nodiscard]] size_t read(ByteSpan buffer) const;
+    void write_at(uint64_t offset, ByteView bytes) const;
+    void write(ByteView bytes) const;
+
+    void resize(uint64_t size) const;
+    void sync() const;
+    /// Checked, because NFS may report a failed write only here.
+    void close();
+
+    // For a directory, with paths relative to it. None follows a symlink at the end of the path.
+    [[nodiscard]] File open_inside(const std::string& path, int flags, unsigned mode = 0) const;
+    [[nodiscard]] std::optional<FileStatus> status_inside(const std::string& path) const;
+    [[nodiscard]] std::string read_link_inside(const std::string& path) const;
+    [[nodiscard]] std::string path_inside(std::string_view path) const;
+    /// Sorted, without "." and "..".
+    [[nodiscard]] std::vector<std::string> names() const;
+
+private:
+    int descriptor_ = -1;
+    std::string path_;
+};
+
+/// A whole small file or pipe, or standard input for "-". A usage error past `limit` bytes.
+Secret read_small_file(const std::string& path, uint64_t limit);
+
+/// Makes a file that does not exist yet, writes it and closes it.
+void write_new_file(const std::string& path, ByteView content, unsigned mode, bool sync);
+
+void sync_directory(const std::string& path);
+
+}  // namespace simeck

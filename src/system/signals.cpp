@@ -1,0 +1,82 @@
+#include "system/signals.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <list>
+
+namespace simeck {
+namespace {
+
+constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT};
+
+std::atomic<bool> requested{false};
+std::atomic<int> deferrals{0};
+std::atomic<const std::string*> notice{nullptr};
+
+void on_signal(int /*number*/) {
+    const int saved_errno = errno;
+    const std::string* text = notice;
+    if (!requested.exchange(true) && text != nullptr) {
+        [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text->data(), text->size());
+    }
+    if (deferrals == 0) _exit(static_cast<int>(Exit::stopped));
+    errno = saved_errno;
+}
+
+void mask_signals(int how) {
+    const sigset_t set = stop_signal_set();
+    pthread_sigmask(how, &set, nullptr);
+}
+
+}  // namespace
+
+sigset_t stop_signal_set() {
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int number : stop_signals) sigaddset(&set, number);
+    return set;
+}
+
+void hold_stop_signals() {
+    mask_signals(SIG_BLOCK);
+}
+
+void release_stop_signals(bool catch_them) {
+    if (catch_them) {
+        struct sigaction action {};
+        action.sa_handler = on_signal;
+        action.sa_flags = SA_RESTART;
+        for (const int number : stop_signals) sigaction(number, &action, nullptr);
+    }
+    mask_signals(SIG_UNBLOCK);
+}
+
+void set_stop_notice(const std::string& text) {
+    // Never freed: a handler on another thread may be reading an older one.
+    static auto* const texts = new std::list<std::string>;
+    notice = &texts->emplace_back(text);
+}
+
+bool stop_requested() {
+    return requested;
+}
+
+Error stopped_error() {
+    return {Exit::stopped, "stopped by a signal"};
+}
+
+void throw_if_stopped() {
+    if (requested) throw stopped_error();
+}
+
+DeferredStop::DeferredStop() {
+    ++deferrals;
+}
+
+DeferredStop::~DeferredStop() {
+    --deferrals;
+}
+
+}  // namespace simeck
