@@ -138,7 +138,8 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     const std::string first = arguments.size() > 1 ? arguments[1] : "";
     const auto chosen = std::find(names.begin(), names.end(), first);
     const Error no_command(
-        Exit::usage, first.empty() ? "no command was given" : quote(first) + " is not a command",
+        ErrorKind::usage,
+        first.empty() ? "no command was given" : quote(first) + " is not a command",
         "start with one of " + join(names, ", ") + ", or --help");
     try {
         std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
@@ -154,7 +155,8 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     } catch (const CLI::ParseError& error) {
         if (chosen == names.end()) throw Error(no_command);
         flags.json = std::find(arguments.begin(), arguments.end(), "--json") != arguments.end();
-        throw Error(Exit::usage, cause_of(error, app), "see 'simeck-mpi " + first + " --help'");
+        throw Error(ErrorKind::usage, cause_of(error, app),
+                    "see 'simeck-mpi " + first + " --help'");
     }
     if (wants_man_page) return {.text = man_page(program, descriptions)};
     if (wants_completion) return {.text = bash_completion(program, descriptions)};

@@ -7,8 +7,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "failures.hpp"
 #include "system/file.hpp"
 
 namespace simeck {
@@ -130,13 +131,12 @@ void Console::progress(std::string_view stage, uint64_t done, std::optional<uint
 
 void Console::fail(const Error& error) {
     if (reader_left_) return;
+    const std::string hint = hint_of(error);
     if (!printed_json_ && !payload_on_stdout_) {
-        json({{{"error", error.what()},
-               {"hint", error.hint()},
-               {"exit_code", static_cast<int>(error.code())}}});
+        json({{{"error", error.what()}, {"hint", hint}, {"exit_code", exit_code_of(error)}}});
     }
     tell(fmt::format("simeck-mpi: error: {}\n{}", error.what(),
-                     error.hint().empty() ? "" : "hint: " + error.hint() + "\n"));
+                     hint.empty() ? "" : "hint: " + hint + "\n"));
 }
 
 void Console::flush() {

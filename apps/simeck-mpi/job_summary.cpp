@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 
 namespace simeck {
 namespace {
@@ -100,14 +101,14 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
         uint64_t lost = 0;
         for (const Range range : findings.damage.data) lost += range.count;
         throw Error(
-            Exit::damaged,
+            ErrorKind::damaged,
             fmt::format("{} {}: {} of its data {}is lost", quote(container),
                         findings.damage.cut_short ? "was cut short" : "is damaged",
                         format_size(lost), findings.damage.index.empty() ? "" : "and its index "),
             hint);
     }
     if (!comparison.differences.empty()) {
-        throw Error(Exit::damaged,
+        throw Error(ErrorKind::damaged,
                     quote(container) + " is intact, but differs from the plaintext in " +
                         count_of(comparison.differences.size(), "place"),
                     "do not delete the plaintext; encrypt it again");

@@ -7,7 +7,8 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "container/parser.hpp"
-#include "system/platform.hpp"
+#include "failures.hpp"
+#include "system/process.hpp"
 #include "system/signals.hpp"
 
 namespace simeck {
@@ -32,7 +33,9 @@ void dispatch(Session& session) {
         parse_command_line(commands, session.arguments, session.console.flags);
     if (invocation.description.reads_container && !session.world.is_launched()) keep_parser_ready();
     if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
-    release_stop_signals(invocation.description.stops_on_signal);
+    release_stop_signals(invocation.description.stops_on_signal
+                             ? std::optional(exit_code_of(stopped_error()))
+                             : std::nullopt);
     if (invocation.command == nullptr) {
         session.console.print(invocation.text);
     } else if (session.world.is_root() || invocation.description.ranks == Ranks::all) {
@@ -41,24 +44,24 @@ void dispatch(Session& session) {
     session.console.flush();
 }
 
-Exit run(const std::vector<std::string>& arguments) {
+int run(const std::vector<std::string>& arguments) {
     std::optional<World> world;
     try {
         world.emplace(World::start());
     } catch (const std::exception&) {
         // Every copy speaks, since the launcher may kill any of them first.
         Console(true).fail(current_error());
-        return current_error().code();
+        return exit_code_of(current_error());
     }
     Console console(world->is_root());
     Session session{*world, console, arguments};
     try {
         world->together([&] { dispatch(session); });
-        return Exit::ok;
+        return 0;
     } catch (const Error& error) {
         console.fail(error);
-        world->leave_with(error.code());
-        return error.code();
+        world->leave_with(exit_code_of(error));
+        return exit_code_of(error);
     }
 }
 
@@ -69,8 +72,8 @@ int main(int argc, char** argv) {
     try {
         simeck::serve_parser_if_asked(argc, argv);
         simeck::prepare_process();
-        return static_cast<int>(simeck::run({argv, argv + argc}));
+        return simeck::run({argv, argv + argc});
     } catch (const std::exception&) {
-        return static_cast<int>(simeck::Exit::defect);
+        return 1;
     }
 }

@@ -6,16 +6,13 @@
 namespace simeck {
 namespace {
 
-Error unfinished_error(Exit code, const std::string& cause, const std::string& folder) {
+Error unfinished_error(ErrorKind kind, const std::string& cause, const std::string& folder) {
     const bool resumable = status_of(folder + "/resume").has_value();
-    return {code, cause,
-            resumable
-                ? "its job is running or was stopped after a checkpoint: run the same command "
-                  "with --resume, or remove " +
-                      quote(folder)
-                : "its job is running or was stopped before its first checkpoint: run the "
-                  "same command again, or remove " +
-                      quote(folder)};
+    return {kind, cause,
+            std::string("its job is running or was stopped ") +
+                (resumable ? "after a checkpoint" : "before its first checkpoint") +
+                ", with its work in " + quote(folder),
+            Cure::resume};
 }
 
 }  // namespace
@@ -24,20 +21,22 @@ File open_hdf5_input(const std::string& path, int flags) {
     const std::string tidy = tidy_path(path);
     const auto status = path == "-" ? FileStatus{.mode = S_IFIFO} : status_of(path);
     if (!status && status_of(work_folder_of(tidy))) {
-        throw unfinished_error(Exit::system, quote(path) + " does not exist yet: it is unfinished",
+        throw unfinished_error(ErrorKind::system,
+                               quote(path) + " does not exist yet: it is unfinished",
                                work_folder_of(tidy));
     }
     for (const std::string& folder : {tidy, folder_of(tidy)}) {
         if (status && folder.ends_with(work_folder_suffix)) {
-            throw unfinished_error(Exit::damaged, quote(path) + " is an unfinished output", folder);
+            throw unfinished_error(ErrorKind::damaged, quote(path) + " is an unfinished output",
+                                   folder);
         }
     }
     if (status && status->is_directory()) {
-        throw Error(Exit::damaged, quote(path) + " is a directory, not an HDF5 file",
+        throw Error(ErrorKind::damaged, quote(path) + " is a directory, not an HDF5 file",
                     "give a file that simeck-mpi wrote");
     }
     if (status && !status->is_file()) {
-        throw Error(Exit::usage, quote(path) + " is not a regular file",
+        throw Error(ErrorKind::usage, quote(path) + " is not a regular file",
                     "HDF5 needs to seek: save it to a file first");
     }
     return {path, flags};

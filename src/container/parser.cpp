@@ -16,7 +16,7 @@
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
+#include "system/process.hpp"
 #include "system/signals.hpp"
 
 extern char** environ;
@@ -52,10 +52,10 @@ void parse(Parse what, const std::string& path, WireWriter& wire) {
     } catch (const hdf5::Failure& failure) {
         if (failure.error_number() == EIO) throw system_error("read", path, EIO);
         if (std::string_view(failure.what()).find("signature not found") != std::string::npos) {
-            throw Error(Exit::damaged, quote(path) + " is not an HDF5 file",
+            throw Error(ErrorKind::damaged, quote(path) + " is not an HDF5 file",
                         "give a file that simeck-mpi wrote");
         }
-        throw Error(Exit::damaged, quote(path) + " is damaged: " + failure.what(),
+        throw Error(ErrorKind::damaged, quote(path) + " is damaged: " + failure.what(),
                     "restore it from another copy");
     }
 }
@@ -201,17 +201,17 @@ Bytes parse_in_child(Parse what, const File& file) {
     const Bytes output =
         Child(what, names_descriptor ? real_path(path).value_or(path) : path).output();
     if (output.empty()) {
-        throw Error(Exit::system, "cannot start the process that parses " + quote(path),
+        throw Error(ErrorKind::system, "cannot start the process that parses " + quote(path),
                     "check the limits on memory and processes");
     }
     if (!file.status().is_same_file(status_of(path).value_or(FileStatus{}))) {
-        throw Error(Exit::system, quote(path) + " was replaced while it was being opened",
+        throw Error(ErrorKind::system, quote(path) + " was replaced while it was being opened",
                     "run the command again");
     }
     constexpr size_t head_bytes = 1 + sizeof(uint64_t);
     WireReader wire(ByteView(output).subspan(1));
     if (output.size() <= head_bytes || wire.take<uint64_t>() != output.size() - head_bytes) {
-        throw Error(Exit::damaged, quote(path) + " is damaged: HDF5 could not parse it",
+        throw Error(ErrorKind::damaged, quote(path) + " is damaged: HDF5 could not parse it",
                     "restore it from another copy");
     }
     if (!wire.take<bool>()) throw take_error(wire);

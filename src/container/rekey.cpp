@@ -6,8 +6,8 @@
 #include <set>
 
 #include "container/input.hpp"
+#include "container/reader.hpp"
 #include "core/base/text.hpp"
-#include "jobs/container_streams.hpp"
 #include "system/claim.hpp"
 #include "system/paths.hpp"
 
@@ -27,8 +27,8 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::vector<std::stri
             found = true;
         }
         if (!found) {
-            throw Error(Exit::usage, "no slot has the number or key id " + quote(name),
-                        "give one that 'simeck-mpi info' lists, or the file of its key");
+            throw Error(ErrorKind::usage, "no slot has the number or key id " + quote(name),
+                        Cure::name_a_slot);
         }
     }
     return chosen;
@@ -44,14 +44,14 @@ public:
                  reporter) {
         // The claim goes by name, so this also covers a rekey through another hard link.
         if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-            throw Error(Exit::usage, "another program has locked " + quote(file.path()),
+            throw Error(ErrorKind::usage, "another program has locked " + quote(file.path()),
                         "close it there, or wait for it to end");
         }
         // Opened anew, which makes NFS drop what it has cached.
         const File fresh(file.path(), O_RDONLY);
         if (!fresh.status().is_same_file(file.status()) ||
             fresh.read_at(offset, writable_bytes(slots)) != sizeof slots) {
-            throw Error(Exit::system, quote(file.path()) + " was replaced during the rekey",
+            throw Error(ErrorKind::system, quote(file.path()) + " was replaced during the rekey",
                         "run the command again");
         }
     }
@@ -97,7 +97,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
     const ContainerLayout layout = inspect_container(file);
     const Secret file_key = unlock_container(layout, request.keys, request.container);
     if (!layout.slots_offset) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     "the keys of " + quote(request.container) + " are not stored in one piece",
                     "make a copy with 'h5repack -l CONTI', and rekey that");
     }
@@ -106,7 +106,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
     SlotTable staying = layout.slots;
     for (const size_t number : doomed) staying[number] = {};
     std::vector<Slot> additions;
-    for (const Key& key : request.add) {
+    for (const Credential& key : request.add) {
         if (has_slot(staying, key)) {
             reporter.note("a key to add already has a slot");
         } else {
@@ -118,9 +118,9 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
     // Another rekey may have added slots meanwhile, which is harmless. A removal may not be.
     for (size_t i = 0; i < slot_count; ++i) {
         if (layout.slots[i].is_used() && editor.slots[i] != layout.slots[i]) {
-            throw Error(Exit::usage,
+            throw Error(ErrorKind::usage,
                         "another rekey has just removed a key from " + quote(request.container),
-                        "look at 'simeck-mpi info', then run the command again");
+                        Cure::look_at_slots);
         }
     }
     require_room(slot_count - count_slots(editor.slots, KeyKind::none) + additions.size(),
@@ -131,9 +131,9 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
         if (editor.slots[i].is_usable() && !doomed.contains(i)) ++usable;
     }
     if (usable == 0) {
-        throw Error(Exit::usage, "that would remove the last key of " + quote(request.container),
-                    "add another in the same command, with --add-key, --add-recipient or "
-                    "--add-passphrase-file");
+        throw Error(ErrorKind::usage,
+                    "that would remove the last key of " + quote(request.container),
+                    Cure::add_a_key);
     }
 
     for (const Slot& slot : additions) editor.add(slot);

@@ -10,8 +10,8 @@ namespace simeck {
 
 struct RekeyRequest {
     std::string container;
-    std::vector<Key> keys;
-    std::vector<Key> add;
+    std::vector<Credential> keys;
+    std::vector<Credential> add;
     /// Each a key id or a slot's number.
     std::vector<std::string> remove;
 };

@@ -37,7 +37,7 @@ Cell take_cell(WireReader& wire) {
 }
 
 Error column_error(const Table& table, std::string_view column, std::string_view fault) {
-    return {Exit::damaged,
+    return {ErrorKind::damaged,
             fmt::format("the column {} of table {} {}", quote(column), quote(table.name), fault),
             "give a file that simeck-mpi wrote"};
 }

@@ -1,51 +1,50 @@
 #include "container/writer.hpp"
 
 #include "core/base/text.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 
-ContainerDraft::ContainerDraft(Destination& destination, const Header& header,
-                               const SlotTable& slots, bool length_known)
-    : claim_(destination.pending().claim()), path_(destination.data_path()) {
+ContainerWriter::ContainerWriter(const PendingOutput& output, const Header& header,
+                                 const SlotTable& slots, bool length_known)
+    : claim_(output.claim()), path_(output.work_path()) {
     if (!length_known) {
         begin_streamed_container(path_, header, slots);
         file_ = File(path_, O_RDWR);
-        spool_ = File(destination.pending().work_path("seals"), O_RDWR | O_CREAT | O_EXCL, 0600);
+        spool_ = File(output.work_path("seals"), O_RDWR | O_CREAT | O_EXCL, 0600);
         return;
     }
-    destination.require_space(header.data_bytes + header.index_bytes +
-                              header.chunks(Stream::data) * sizeof(Seal));
+    output.require_space(header.data_bytes + header.index_bytes +
+                         header.chunks(Stream::data) * sizeof(Seal));
     skeleton_ = create_skeleton(path_, header, slots);
     file_ = File(path_, O_RDWR);
     reserve_space(file_, skeleton_.file_size);
 }
 
-ContainerDraft::ContainerDraft(Destination& destination, Skeleton skeleton)
-    : claim_(destination.pending().claim()),
-      path_(destination.data_path()),
+ContainerWriter::ContainerWriter(const PendingOutput& output, Skeleton skeleton)
+    : claim_(output.claim()),
+      path_(output.work_path()),
       skeleton_(std::move(skeleton)),
       file_(path_, O_RDWR) {
     if (file_.size() < skeleton_.file_size) {
-        throw Error(Exit::damaged, "the unfinished " + quote(path_) + " was cut short",
-                    "run without --resume to start again");
+        throw Error(ErrorKind::damaged, "the unfinished " + quote(path_) + " was cut short",
+                    Cure::start_again);
     }
     skeleton_.restore(file_);
 }
 
-uint64_t ContainerDraft::ciphertext_offset(Stream stream) const {
+uint64_t ContainerWriter::ciphertext_offset(Stream stream) const {
     return spool_.is_open() ? stripe_bytes : skeleton_.layout.storage(stream).ciphertext.offset();
 }
 
-void ContainerDraft::store_seals(Stream stream, uint64_t first_chunk,
-                                 std::span<const Seal> seals) const {
+void ContainerWriter::store_seals(Stream stream, uint64_t first_chunk,
+                                  std::span<const Seal> seals) const {
     claim_.require_still_held();
     const uint64_t base = skeleton_.layout.storage(stream).seals.offset();
     (spool_.is_open() ? spool_ : file_)
         .write_at(base + first_chunk * sizeof(Seal), bytes_of_seals(seals));
 }
 
-void ContainerDraft::move_spooled_seals() {
+void ContainerWriter::move_spooled_seals() {
     const Storage& seals = skeleton_.layout.data.seals;
     Bytes piece;
     for (uint64_t done = 0; done < seals.size(); done += piece.size()) {
@@ -58,8 +57,8 @@ void ContainerDraft::move_spooled_seals() {
     spool_.close();
 }
 
-ContainerLayout ContainerDraft::finish(const Header& header, ByteView file_key,
-                                       const Results& tables, bool sync) {
+ContainerLayout ContainerWriter::finish(const Header& header, ByteView file_key,
+                                        const Results& tables, bool sync) {
     claim_.require_held();
     if (spool_.is_open()) {
         skeleton_.layout = describe_streamed_data(path_, header);

@@ -3,19 +3,20 @@
 #include <optional>
 
 #include "container/hdf5/structure.hpp"
-#include "jobs/destination.hpp"
+#include "core/format/seal.hpp"
+#include "system/output.hpp"
 
 namespace simeck {
 
 /// Rank 0's side of a container that is being written: its structure, its seals and its index.
-class ContainerDraft {
+class ContainerWriter {
 public:
     /// A new container, with its space taken. With no `length_known`, the data's length comes
     /// later.
-    ContainerDraft(Destination& destination, const Header& header, const SlotTable& slots,
-                   bool length_known);
+    ContainerWriter(const PendingOutput& output, const Header& header, const SlotTable& slots,
+                    bool length_known);
     /// An earlier run's container, as its last checkpoint left it.
-    ContainerDraft(Destination& destination, Skeleton skeleton);
+    ContainerWriter(const PendingOutput& output, Skeleton skeleton);
 
     [[nodiscard]] const Skeleton& skeleton() const { return skeleton_; }
     [[nodiscard]] uint64_t ciphertext_offset(Stream stream) const;

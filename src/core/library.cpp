@@ -17,7 +17,7 @@ auto translated(Call call) {
     try {
         return call();
     } catch (const Error& error) {
-        if (error.code() != Exit::usage) throw std::runtime_error(error.what());
+        if (error.kind() != ErrorKind::usage) throw std::runtime_error(error.what());
         throw std::invalid_argument(error.what());
     }
 }

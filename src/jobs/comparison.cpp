@@ -9,8 +9,8 @@
 
 namespace simeck {
 
-std::optional<uint64_t> compare_with_source(const Job& job, Container& container,
-                                            Container::Reading reading, Source* plaintext,
+std::optional<uint64_t> compare_with_source(const Job& job, ContainerStreams& container,
+                                            ContainerStreams::Reading reading, Source* plaintext,
                                             Summary& summary) {
     std::optional<ComparingSink> sink;
     if (plaintext != nullptr) reading.sink = &sink.emplace(*plaintext, job.threads());
@@ -27,19 +27,19 @@ std::optional<uint64_t> compare_with_source(const Job& job, Container& container
     return first;
 }
 
-Comparison compare_with_file(const Job& job, Container& container, DataPath path,
-                             const Windows& windows, const std::string& file) {
+Comparison compare_with_file(const Job& job, ContainerStreams& container, DataPath path,
+                             const RangeMap& ranges, const std::string& file) {
     std::optional<InputFile> input;
     job.on_file_ranks(path, [&](World&) { input.emplace(file); });
     const uint64_t size =
-        job.world.broadcast_value(input ? input->size().value_or(windows.bytes()) : 0);
+        job.world.broadcast_value(input ? input->size().value_or(ranges.bytes()) : 0);
 
     Comparison result;
-    const Container::Reading reading{.stage = "verifying", .path = path, .windows = windows};
-    if (size != windows.bytes()) {
+    const ContainerStreams::Reading reading{.stage = "verifying", .path = path, .ranges = ranges};
+    if (size != ranges.bytes()) {
         result.summary = container.read_data(reading);
         result.differences.push_back(
-            {file, "differs", fmt::format("it has {} bytes, not {}", size, windows.bytes())});
+            {file, "differs", fmt::format("it has {} bytes, not {}", size, ranges.bytes())});
         return result;
     }
     auto first =

@@ -24,19 +24,19 @@ struct Comparison {
     uint64_t retimed = 0;
 };
 
-// Each decrypts what the windows show and compares every byte. Collective.
+// Each decrypts the given ranges and compares every byte. Collective.
 
 /// With a source that the ranks that touch files hold. Gives the first offset that differs.
-std::optional<uint64_t> compare_with_source(const Job& job, Container& container,
-                                            Container::Reading reading, Source* plaintext,
+std::optional<uint64_t> compare_with_source(const Job& job, ContainerStreams& container,
+                                            ContainerStreams::Reading reading, Source* plaintext,
                                             Summary& summary);
 
 /// With a file or a pipe, whose path comes from Job::share_path().
-Comparison compare_with_file(const Job& job, Container& container, DataPath path,
-                             const Windows& windows, const std::string& file);
+Comparison compare_with_file(const Job& job, ContainerStreams& container, DataPath path,
+                             const RangeMap& ranges, const std::string& file);
 
 /// With a directory, whose path comes from Job::share_path().
-Comparison compare_with_directory(const Job& job, Container& container, DataPath path,
+Comparison compare_with_directory(const Job& job, ContainerStreams& container, DataPath path,
                                   const Subtree& stored, const std::string& directory,
                                   const Selection& selection);
 

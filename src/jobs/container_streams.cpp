@@ -13,10 +13,6 @@
 namespace simeck {
 namespace {
 
-constexpr const char* salvage_hint =
-    "restore it from another copy; 'verify' lists all the damage, and 'decrypt --salvage' recovers "
-    "the rest";
-
 Range bytes_of_chunks(const Header& header, Stream stream, Range chunks) {
     const uint64_t first = chunks.first * header.chunk_size;
     return {first, std::min(chunks.end() * header.chunk_size, header.bytes(stream)) - first};
@@ -24,31 +20,8 @@ Range bytes_of_chunks(const Header& header, Stream stream, Range chunks) {
 
 }  // namespace
 
-ContainerLayout inspect_container(const File& file, OnDamage on_damage) {
-    ContainerLayout layout = read_layout(file);
-    if (layout.mac == Digest{}) {
-        throw Error(Exit::damaged, quote(file.path()) + " is an unfinished container",
-                    "run the command that was making it again, with --resume");
-    }
-    if (layout.cut_short && on_damage == OnDamage::stop) {
-        throw Error(Exit::damaged, quote(file.path()) + " was cut short", salvage_hint);
-    }
-    return layout;
-}
-
-Secret unlock_container(const ContainerLayout& layout, std::span<const Key> keys,
-                        const std::string& path) {
-    Secret file_key = open_slots(layout.slots, keys, path);
-    if (!equal_in_constant_time(layout.header.mac(file_key), layout.mac)) {
-        throw Error(Exit::damaged,
-                    "the header of " + quote(path) + " is damaged or was tampered with",
-                    "restore it from another copy");
-    }
-    return file_key;
-}
-
-Container::Container(const Job& job, const std::string& path, std::span<const Key> keys,
-                     OnDamage on_damage)
+ContainerStreams::ContainerStreams(const Job& job, const std::string& path,
+                                   std::span<const Credential> keys, OnDamage on_damage)
     : job_(job), path_(job.share_path(path)), on_damage_(on_damage) {
     WireWriter message;
     if (job.is_root()) {
@@ -69,8 +42,8 @@ Container::Container(const Job& job, const std::string& path, std::span<const Ke
     engine_ = container_engine(*header().cipher, job.options.kernel);
 }
 
-Container::Container(const Job& job, const std::string& path, ContainerLayout layout,
-                     ByteView file_key, const std::optional<Engine>& engine)
+ContainerStreams::ContainerStreams(const Job& job, const std::string& path, ContainerLayout layout,
+                                   ByteView file_key, const std::optional<Engine>& engine)
     : job_(job),
       path_(path),
       on_damage_(OnDamage::go_on),
@@ -78,7 +51,7 @@ Container::Container(const Job& job, const std::string& path, ContainerLayout la
       file_key_(file_key.begin(), file_key.end()),
       engine_(engine) {}
 
-Outcome Container::read_stream(World& world, Stream stream, Work work) {
+Outcome ContainerStreams::read_stream(World& world, Stream stream, Work work) {
     const bool touches_files = world.is_root() || work.path == DataPath::shared;
     if (touches_files && !file_.is_open()) file_ = File(path_, O_RDONLY);
     const bool tolerant = on_damage_ == OnDamage::go_on;
@@ -99,16 +72,16 @@ Outcome Container::read_stream(World& world, Stream stream, Work work) {
             if (intact || tolerant) return intact;
             const Range bytes = bytes_of_chunks(header(), stream, {number, 1});
             throw Error(
-                Exit::damaged,
+                ErrorKind::damaged,
                 fmt::format("{} is damaged or was tampered with, in bytes {} to {} of its {}",
                             quote(path_), bytes.first, bytes.end() - 1, name_of(stream)),
-                salvage_hint);
+                Cure::salvage);
         };
     };
-    work.ledger.load_seals = [&](uint64_t first, std::span<Seal> out) {
+    work.hooks.load_seals = [&](uint64_t first, std::span<Seal> out) {
         seals.read(first * sizeof(Seal), bytes_of_seals(out), 0);
     };
-    work.ledger.note_damage = [&](uint64_t chunk) {
+    work.hooks.note_damage = [&](uint64_t chunk) {
         // Ranks that take turns report out of order, which join_ranges() mends afterwards.
         std::vector<Range>& ranges = stream == Stream::data ? damage_.data : damage_.index;
         const Range bytes = bytes_of_chunks(header(), stream, {chunk, 1});
@@ -121,9 +94,9 @@ Outcome Container::read_stream(World& world, Stream stream, Work work) {
     return run_pipeline(world, work);
 }
 
-std::optional<Bytes> Container::read_index() {
+std::optional<Bytes> ContainerStreams::read_index() {
     if (header().index_bytes > Tree::largest_index) {
-        throw Error(Exit::usage, "the index of " + quote(path_) + " is larger than 4 GiB",
+        throw Error(ErrorKind::usage, "the index of " + quote(path_) + " is larger than 4 GiB",
                     foreign_index_hint);
     }
     if (layout_.cut_short && !layout_.index.ciphertext.lies_inside(file_.size())) {
@@ -140,7 +113,7 @@ std::optional<Bytes> Container::read_index() {
     return index;
 }
 
-bool Container::has_index_of(const Tree& tree) {
+bool ContainerStreams::has_index_of(const Tree& tree) {
     IndexSource expected(tree);
     ComparingSink sink(expected, job_.threads());
     World alone;
@@ -149,21 +122,21 @@ bool Container::has_index_of(const Tree& tree) {
            !sink.first_difference();
 }
 
-std::optional<Tree> Container::read_tree() {
+std::optional<Tree> ContainerStreams::read_tree() {
     const std::optional<Bytes> index = job_.is_root() ? read_index() : Bytes();
     if (!job_.world.broadcast_value(index.has_value())) return {};
     if (!job_.is_root()) return Tree();
     Tree tree = Tree::decode(*index);
     if (tree.data_bytes() != header().data_bytes) {
-        throw Error(Exit::damaged, "the index of " + quote(path_) + " does not match its data",
+        throw Error(ErrorKind::damaged, "the index of " + quote(path_) + " does not match its data",
                     foreign_index_hint);
     }
     return tree;
 }
 
-Summary Container::read_data(Reading reading) {
+Summary ContainerStreams::read_data(Reading reading) {
     const uint64_t chunk_size = header().chunk_size;
-    std::vector<Range> chunks = reading.windows.chunks(chunk_size);
+    std::vector<Range> chunks = reading.ranges.chunks(chunk_size);
     if (job_.is_root() && layout_.cut_short) {
         // What lies past the cut is known to be lost, and may be far larger than the file.
         const uint64_t present =
@@ -177,24 +150,24 @@ Summary Container::read_data(Reading reading) {
             run.count = kept;
         }
     }
-    Summary summary{.bytes = reading.windows.bytes(), .path = reading.path};
+    Summary summary{.bytes = reading.ranges.bytes(), .path = reading.path};
     summary.resumed_bytes = std::min(summary.bytes, reading.chunks_done * chunk_size);
     summary.name_kernel(*header().cipher, engine_, chunk_size);
-    reading.ledger.note_progress = [&](uint64_t bytes) {
+    reading.hooks.note_progress = [&](uint64_t bytes) {
         job_.reporter.progress(
             reading.stage, std::min(summary.resumed_bytes + bytes, summary.bytes), summary.bytes);
     };
-    reading.ledger.note_progress(0);
+    reading.hooks.note_progress(0);
 
-    std::optional<WindowSink> sink;
-    if (reading.sink != nullptr) sink.emplace(reading.windows, *reading.sink);
+    std::optional<RangeSink> sink;
+    if (reading.sink != nullptr) sink.emplace(reading.ranges, *reading.sink);
     summary.ranks = read_stream(job_.world, Stream::data,
                                 {.chunks = std::move(chunks),
                                  .chunks_done = reading.chunks_done,
                                  .path = reading.path,
                                  .sink = sink ? &*sink : nullptr,
                                  .sync = reading.sync,
-                                 .ledger = reading.ledger})
+                                 .hooks = reading.hooks})
                         .ranks;
     join_ranges(damage_.data);
     return summary;

@@ -5,15 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "container/layout.hpp"
+#include "container/reader.hpp"
+#include "core/base/range.hpp"
 #include "core/format/tree.hpp"
 #include "jobs/job.hpp"
 #include "jobs/streams/range_map.hpp"
 
 namespace simeck {
-
-/// What reading does about a chunk that fails its tag.
-enum class OnDamage { stop, go_on };
 
 /// What could not be read, as ranges of each stream's bytes.
 struct Damage {
@@ -24,18 +22,15 @@ struct Damage {
     [[nodiscard]] bool any() const { return !data.empty() || !index.empty() || cut_short; }
 };
 
-/// A container's structure, with a clear error for one that was cut short or never finished.
-ContainerLayout inspect_container(const File& file, OnDamage on_damage = OnDamage::stop);
-
 /// A container whose header has been authenticated.
-class Container {
+class ContainerStreams {
 public:
     /// Opens it on rank 0, and gives every rank its layout and file key. Collective.
-    Container(const Job& job, const std::string& path, std::span<const Key> keys,
-              OnDamage on_damage);
+    ContainerStreams(const Job& job, const std::string& path, std::span<const Credential> keys,
+                     OnDamage on_damage);
     /// For one that this job has just written, with the kernel that should read it.
-    Container(const Job& job, const std::string& path, ContainerLayout layout, ByteView file_key,
-              const std::optional<Engine>& engine);
+    ContainerStreams(const Job& job, const std::string& path, ContainerLayout layout,
+                     ByteView file_key, const std::optional<Engine>& engine);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const ContainerLayout& layout() const { return layout_; }
@@ -54,14 +49,14 @@ public:
         std::string_view stage;
         DataPath path;
         /// What to read, and where the sink should get it.
-        const Windows& windows;
+        const RangeMap& ranges;
         /// On the ranks that touch files. With none, the chunks are only authenticated.
         Sink* sink = nullptr;
         bool sync = false;
         uint64_t chunks_done = 0;
-        Ledger ledger;
+        CoordinatorHooks hooks;
     };
-    /// Authenticates and decrypts the chunks that the windows touch. Collective.
+    /// Authenticates and decrypts the chunks that the ranges touch. Collective.
     Summary read_data(Reading reading);
 
 private:
@@ -78,9 +73,5 @@ private:
     File file_;
     Damage damage_;
 };
-
-/// The file key, once a key has opened a slot and the header's MAC has been checked.
-Secret unlock_container(const ContainerLayout& layout, std::span<const Key> keys,
-                        const std::string& path);
 
 }  // namespace simeck

@@ -7,7 +7,6 @@
 #include "jobs/sharing.hpp"
 #include "jobs/streams/file_ends.hpp"
 #include "jobs/trees/restore.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -15,19 +14,20 @@ namespace {
 void check_request(const Job& job, const DecryptRequest& request, const Header& header) {
     if (job.is_root()) refuse_overwriting(request.output, request.input, "input");
     if (request.salvage && job.options.resume) {
-        throw Error(Exit::usage, "a salvage cannot be resumed", "leave out --resume");
+        throw Error(ErrorKind::usage, "a salvage cannot be resumed", "leave out --resume");
     }
     if (header.is_tree && request.range) {
-        throw Error(Exit::usage, quote(request.input) + " holds a tree, which has no --range",
+        throw Error(ErrorKind::usage, quote(request.input) + " holds a tree, which has no --range",
                     "restore part of it with --only PATH");
     }
     if (!header.is_tree && !request.only.empty()) {
-        throw Error(Exit::usage, quote(request.input) + " holds a single file, which has no paths",
+        throw Error(ErrorKind::usage,
+                    quote(request.input) + " holds a single file, which has no paths",
                     "leave out --only, or take part of it with --range");
     }
     const Range range = request.range.value_or(Range());
     if (range.first > header.data_bytes || range.count > header.data_bytes - range.first) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("the range {}:{} goes past the end of {}", range.first, range.count,
                                 quote(request.input)),
                     fmt::format("it holds {} bytes", header.data_bytes));
@@ -36,7 +36,7 @@ void check_request(const Job& job, const DecryptRequest& request, const Header& 
 
 class Decryption {
 public:
-    Decryption(const Job& job, const DecryptRequest& request, Container& container,
+    Decryption(const Job& job, const DecryptRequest& request, ContainerStreams& container,
                std::optional<Tree> tree, Destination& destination, Checkpoints& checkpoints)
         : job_(job),
           request_(request),
@@ -53,10 +53,10 @@ public:
         choose_part();
         if (checkpoints_.finds_finished([&] { return is_output_whole(); })) return findings_;
 
-        Container::Reading reading{.stage = "decrypting",
-                                   .path = path_,
-                                   .windows = part_.windows,
-                                   .sync = job_.options.sync};
+        ContainerStreams::Reading reading{.stage = "decrypting",
+                                          .path = path_,
+                                          .ranges = part_.ranges,
+                                          .sync = job_.options.sync};
         const bool resumes = job_.world.broadcast_value(
             job_.is_root() && destination_.is_stored() && prepare(reading));
         std::optional<TreeFiles> files;
@@ -72,7 +72,7 @@ public:
         });
         reading.sink = sink.get();
         findings_.comparison.summary = container_.read_data(reading);
-        if (job_.is_root() && files && job_.options.sync) save_long_job(reading.ledger);
+        if (job_.is_root() && files && job_.options.sync) save_long_job(reading.hooks);
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!files) return;
             finish_entries({ranks, job_.threads()}, *files, job_.reporter);
@@ -87,8 +87,8 @@ public:
 private:
     void choose_part() {
         if (!is_tree_) {
-            part_.windows =
-                Windows(request_.range.value_or(Range{0, container_.header().data_bytes}));
+            part_.ranges =
+                RangeMap(request_.range.value_or(Range{0, container_.header().data_bytes}));
             return;
         }
         job_.on_file_ranks(path_, [&](World& ranks) {
@@ -104,7 +104,7 @@ private:
         const std::string output = job_.share_path(request_.output);
         const Comparison found =
             is_tree_ ? compare_with_directory(job_, container_, path_, part_, output, {})
-                     : compare_with_file(job_, container_, path_, part_.windows, output);
+                     : compare_with_file(job_, container_, path_, part_.ranges, output);
         Summary& summary = findings_.comparison.summary = found.summary;
         summary.resumed_bytes = summary.bytes;
         summary.was_finished = true;
@@ -115,7 +115,7 @@ private:
         Sha256 hash;
         hash.add(InputFile(container_.path()).fingerprint());
         hash.add(container_.layout().mac);
-        part_.windows.add_to(hash);
+        part_.ranges.add_to(hash);
         for (const std::string& path : request_.only) {
             hash.add(bytes_of({path.c_str(), path.size() + 1}));
         }
@@ -123,15 +123,15 @@ private:
     }
 
     /// On rank 0: makes the output, or finds an earlier run's and gives true.
-    bool prepare(Container::Reading& reading) {
+    bool prepare(ContainerStreams::Reading& reading) {
         const ResumeRecord record{.header = container_.header(), .fingerprint = fingerprint()};
         Secret file_key = container_.file_key();
         const auto saved = checkpoints_.load(record, file_key, {});
         const std::string& data = destination_.data_path();
         if (saved) {
             reading.chunks_done = saved->chunks_done;
-            if (!is_tree_ && status_of(data).value().size != part_.windows.bytes()) {
-                throw Error(Exit::damaged, "the unfinished " + quote(data) + " was cut short",
+            if (!is_tree_ && status_of(data).value().size != part_.ranges.bytes()) {
+                throw Error(ErrorKind::damaged, "the unfinished " + quote(data) + " was cut short",
                             "run without --resume to start again");
             }
         } else {
@@ -141,20 +141,20 @@ private:
             } else if (request_.salvage) {
                 // What is lost stays a hole, and needs no space.
                 destination_.create_file({}, 0600);
-                File(data, O_WRONLY).resize(part_.windows.bytes());
+                File(data, O_WRONLY).resize(part_.ranges.bytes());
             } else {
-                destination_.create_file(part_.windows.bytes(), 0600);
+                destination_.create_file(part_.ranges.bytes(), 0600);
             }
         }
-        checkpoints_.begin(record, file_key, reading.ledger);
+        checkpoints_.begin(record, file_key, reading.hooks);
         return saved.has_value();
     }
 
     /// Setting modes and times is slow for many files, and a kill during it should lose no data.
-    void save_long_job(const Ledger& ledger) {
-        if (ledger.since_start.seconds() < ledger.checkpoint_every_s / 2) return;
+    void save_long_job(const CoordinatorHooks& hooks) {
+        if (hooks.since_start.seconds() < hooks.checkpoint_every_s / 2) return;
         uint64_t chunks = 0;
-        for (const Range run : part_.windows.chunks(container_.header().chunk_size)) {
+        for (const Range run : part_.ranges.chunks(container_.header().chunk_size)) {
             chunks += run.count;
         }
         checkpoints_.save(chunks);
@@ -177,7 +177,7 @@ private:
 
     const Job& job_;
     const DecryptRequest& request_;
-    Container& container_;
+    ContainerStreams& container_;
     Destination& destination_;
     Checkpoints& checkpoints_;
     bool is_tree_;
@@ -190,8 +190,8 @@ private:
 }  // namespace
 
 Findings decrypt(const Job& job, const DecryptRequest& request) {
-    Container container(job, request.input, request.keys,
-                        request.salvage ? OnDamage::go_on : OnDamage::stop);
+    ContainerStreams container(job, request.input, request.keys,
+                               request.salvage ? OnDamage::go_on : OnDamage::stop);
     check_request(job, request, container.header());
     std::optional<Tree> tree;
     if (container.header().is_tree) {
@@ -203,7 +203,8 @@ Findings decrypt(const Job& job, const DecryptRequest& request) {
     }
     Destination destination(job, request.output, tree.has_value());
     if (tree && destination.kind() == Destination::Kind::pipe) {
-        throw Error(Exit::usage, quote(request.input) + " holds a tree, which cannot go to a pipe",
+        throw Error(ErrorKind::usage,
+                    quote(request.input) + " holds a tree, which cannot go to a pipe",
                     "give a new directory with -o");
     }
     Checkpoints checkpoints(job, destination, !request.salvage);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "jobs/verify.hpp"
 
 namespace simeck {
@@ -11,7 +12,7 @@ namespace simeck {
 struct DecryptRequest {
     std::string input;
     std::string output;
-    std::vector<Key> keys;
+    std::vector<Credential> keys;
     std::optional<Range> range;
     std::vector<std::string> only;
     /// Keeps the output in spite of damage, with zeros for what is lost.

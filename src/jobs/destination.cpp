@@ -1,15 +1,9 @@
 #include "jobs/destination.hpp"
 
-#include <sys/statvfs.h>
-#include <unistd.h>
-
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/file_ends.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -34,7 +28,7 @@ Destination::Destination(const Job& job, const std::string& path, bool is_tree)
         kind_ = classify(path);
         if (kind_ == Kind::pipe) refuse_pipe_under_launcher(job, path);
         if (job.options.resume && !is_stored()) {
-            throw Error(Exit::usage, "--resume cannot go on in " + quote(path),
+            throw Error(ErrorKind::usage, "--resume cannot go on in " + quote(path),
                         "write to a file, or leave out --resume");
         }
     }
@@ -64,20 +58,8 @@ void Destination::start_afresh() {
     pending().clear();
 }
 
-void Destination::require_space(uint64_t size) const {
-    struct statvfs disk {};
-    if (statvfs(claim_path_.c_str(), &disk) != 0 || disk.f_blocks == 0) return;
-    const uint64_t free_bytes =
-        uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
-    if (size <= free_bytes) return;
-    throw Error(Exit::system,
-                fmt::format("no space for {}: it needs {}, and {} is free", quote(path_),
-                            format_size(size), format_size(free_bytes)),
-                "free some space, or write to another file system");
-}
-
 void Destination::create_file(std::optional<uint64_t> size, unsigned mode) {
-    require_space(size.value_or(0));
+    pending().require_space(size.value_or(0));
     File file(data_path_, O_WRONLY | O_CREAT | O_EXCL, mode);
     reserve_space(file, size.value_or(0));
     file.close();

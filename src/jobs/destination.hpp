@@ -35,8 +35,6 @@ public:
     void start_afresh();
     /// On rank 0: makes the output as a plain file, with room for `size` bytes if that is known.
     void create_file(std::optional<uint64_t> size, unsigned mode);
-    /// On rank 0: throws if the file system cannot hold `size` more bytes.
-    void require_space(uint64_t size) const;
 
     /// A sink for a file or a pipe, from `base` on. Null for /dev/null.
     [[nodiscard]] std::unique_ptr<Sink> open_sink(uint64_t base = 0) const;

@@ -8,7 +8,7 @@
 #include "jobs/resume/checkpoints.hpp"
 #include "jobs/streams/read_ahead.hpp"
 #include "jobs/verify.hpp"
-#include "system/platform.hpp"
+#include "system/page_cache.hpp"
 
 namespace simeck {
 namespace {
@@ -59,8 +59,8 @@ private:
         try {
             if (output.is_taken()) read_layout(File(output.final_path(), O_RDONLY | O_NONBLOCK));
         } catch (const Error& error) {
-            if (error.code() != Exit::damaged) throw;
-            throw Error(Exit::usage,
+            if (error.kind() != ErrorKind::damaged) throw;
+            throw Error(ErrorKind::usage,
                         "the output " + quote(request_.output) + " is one of the input's files",
                         "choose another name with -o; --force never allows this");
         }
@@ -68,14 +68,14 @@ private:
     }
 
     bool is_output_whole() {
-        Container container(job_, request_.output, request_.keys, OnDamage::stop);
-        const auto is_let_in = [&](const Key& key) {
+        ContainerStreams container(job_, request_.output, request_.keys, OnDamage::stop);
+        const auto is_let_in = [&](const Credential& key) {
             return has_slot(container.layout().slots, key);
         };
         if (container.header().cipher != header_.cipher ||
             container.header().chunk_size != header_.chunk_size ||
             !std::all_of(request_.keys.begin(), request_.keys.end(), is_let_in)) {
-            throw Error(Exit::usage, "it has another cipher, chunk size or set of keys");
+            throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
         }
         const Comparison found = verify(job_, container, request_.input, selection_).comparison;
         summary_ = found.summary;
@@ -99,14 +99,15 @@ private:
         if (saved) {
             Skeleton skeleton = Skeleton::decode(saved->skeleton);
             skeleton.set_slots(record.slots);
-            draft_.emplace(destination_, std::move(skeleton));
+            draft_.emplace(destination_.pending(), std::move(skeleton));
             work_.chunks_done = saved->chunks_done;
         } else {
             destination_.start_afresh();
-            draft_.emplace(destination_, header_, record.slots, work_.bytes.has_value());
+            draft_.emplace(destination_.pending(), header_, record.slots, work_.bytes.has_value());
         }
         record.skeleton = draft_->skeleton().encode();
-        checkpoints_.begin(record, file_key_, work_.ledger, [this] { plaintext_->glance(); });
+        checkpoints_.begin(record, file_key_, work_.hooks,
+                           [this] { plaintext_->require_file_unchanged(); });
         if (scan == nullptr) return;
 
         IndexSource source(scan->tree);
@@ -124,7 +125,7 @@ private:
         work.sink = sink.get();
         work.make_transform = sealing(header_, stream, file_key_, engine_);
         if (draft_) {
-            work.ledger.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
+            work.hooks.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
                 draft_->store_seals(stream, first, seals);
             };
         }
@@ -136,10 +137,10 @@ private:
         const uint64_t resumed =
             std::min(header_.data_bytes, work_.chunks_done * header_.chunk_size);
         work_.sync = job_.options.sync;
-        work_.ledger.note_progress = [this, resumed](uint64_t bytes) {
+        work_.hooks.note_progress = [this, resumed](uint64_t bytes) {
             job_.reporter.progress("encrypting", resumed + bytes, work_.bytes);
         };
-        work_.ledger.note_progress(0);
+        work_.hooks.note_progress(0);
         const Outcome outcome = seal(job_.world, Stream::data, work_);
 
         if (!work_.bytes) header_.data_bytes = outcome.bytes;
@@ -177,23 +178,25 @@ private:
                 drop_cached_pages(File(destination_.data_path(), O_RDONLY));
             });
         }
-        Container container(job_, destination_.data_path(), layout, file_key_,
-                            engine_ ? std::optional(engine_->witness()) : std::nullopt);
+        ContainerStreams container(job_, destination_.data_path(), layout, file_key_,
+                                   engine_ ? std::optional(engine_->witness()) : std::nullopt);
         bool right = true;
         if (job_.is_root()) {
-            const auto opens_it = [&](const Key& key) { return has_slot(layout.slots, key); };
+            const auto opens_it = [&](const Credential& key) {
+                return has_slot(layout.slots, key);
+            };
             right = std::all_of(request_.keys.begin(), request_.keys.end(), opens_it) &&
                     (!header_.is_tree || container.has_index_of(plaintext_->scan()->tree));
         }
-        const Windows all({0, header_.data_bytes});
+        const RangeMap all({0, header_.data_bytes});
         Summary unused;
         const auto difference = compare_with_source(
-            job_, container, {.stage = "verifying", .path = work_.path, .windows = all},
+            job_, container, {.stage = "verifying", .path = work_.path, .ranges = all},
             work_.source, unused);
         plaintext_->require_unchanged();
         if (job_.is_root() && (!right || difference || container.damage().any())) {
             throw Error(
-                Exit::damaged,
+                ErrorKind::damaged,
                 quote(request_.output) + " did not read back as the input, and was not kept",
                 "check the disk, and run 'simeck-mpi selftest' on every node");
         }
@@ -210,30 +213,31 @@ private:
     Secret file_key_;
     std::optional<Plaintext> plaintext_;
     std::optional<ReadAhead> read_ahead_;
-    std::optional<ContainerDraft> draft_;
+    std::optional<ContainerWriter> draft_;
     Work work_;
     Summary summary_;
 };
 
-bool can_open(const std::vector<Key>& keys) {
-    return std::any_of(keys.begin(), keys.end(), [](const Key& key) { return key.can_open(); });
+bool can_open(const std::vector<Credential>& keys) {
+    return std::any_of(keys.begin(), keys.end(),
+                       [](const Credential& key) { return key.can_open(); });
 }
 
 void check_request(const Job& job, const EncryptRequest& request, InputKind kind) {
     refuse_overwriting(request.output, request.input, "input");
     if (kind == InputKind::pipe && (request.verify || job.options.resume || request.more_results)) {
         throw Error(
-            Exit::usage,
+            ErrorKind::usage,
             "--verify, --resume and --speedup must read the input twice, and a pipe cannot be",
             "leave the flag out, or give a file or a directory");
     }
-    if (kind != InputKind::directory && request.selection.is_choosy()) {
-        throw Error(Exit::usage, "--exclude and --files-from need a directory as the input",
+    if (kind != InputKind::directory && request.selection.has_rules()) {
+        throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
                     "leave them out, or give the directory");
     }
     if (job.options.resume && !can_open(request.keys)) {
         throw Error(
-            Exit::usage, "--resume must reopen the output, which a public key cannot do",
+            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
             "add a temporary job key: 'keygen -o job.key', then encrypt with '-k job.key' as "
             "well, and at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id");
     }
@@ -258,7 +262,7 @@ Summary encrypt(const Job& job, const EncryptRequest& request) {
     Destination destination(job, request.output, /*is_tree=*/false);
     if (destination.kind() == Destination::Kind::pipe ||
         (!destination.is_stored() && (request.verify || request.more_results))) {
-        throw Error(Exit::usage, "a container cannot be written to " + quote(request.output),
+        throw Error(ErrorKind::usage, "a container cannot be written to " + quote(request.output),
                     "HDF5 needs to seek: give a file name with -o");
     }
     Checkpoints checkpoints(job, destination, kind != InputKind::pipe && can_open(request.keys));

@@ -13,7 +13,7 @@ namespace simeck {
 struct EncryptRequest {
     std::string input;
     std::string output;
-    std::vector<Key> keys;
+    std::vector<Credential> keys;
     const Cipher* cipher = ciphers().data();
     uint64_t chunk_size = default_chunk_size;
     Selection selection;

@@ -8,7 +8,7 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::string& path
     job.on_file_ranks(data_path, [&](World& ranks) {
         if (kind == InputKind::directory) {
             scan_ = scan_tree({ranks, job.threads()}, path, selection, job.reporter);
-            if (scan_.tree.size() == 1 && selection.is_choosy()) {
+            if (scan_.tree.size() == 1 && selection.has_rules()) {
                 job.reporter.warn("nothing was chosen, so the container holds an empty directory");
             }
             tree_source_.emplace(tree_files_.emplace(scan_.tree, path, job.threads()));
@@ -34,14 +34,14 @@ Digest Plaintext::fingerprint() const {
 
 void Plaintext::require_unchanged() {
     job_.on_file_ranks(data_path_, [&](World& ranks) {
-        glance();
+        require_file_unchanged();
         if (tree_files_) {
             require_tree_unchanged({ranks, job_.threads()}, *tree_files_, job_.reporter);
         }
     });
 }
 
-void Plaintext::glance() const {
+void Plaintext::require_file_unchanged() const {
     if (file_) file_->require_unchanged();
 }
 

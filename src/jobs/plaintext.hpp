@@ -29,7 +29,7 @@ public:
     /// Throws if the input is not as it was found. Collective.
     void require_unchanged();
     /// The part of that which rank 0 can do cheaply and alone.
-    void glance() const;
+    void require_file_unchanged() const;
 
 private:
     const Job& job_;

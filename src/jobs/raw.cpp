@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/plaintext.hpp"
 #include "jobs/streams/range_map.hpp"
@@ -41,7 +42,7 @@ private:
 
 size_t checked_padding(const RawRequest& request, ByteView last_block) {
     if (const auto length = padding_length(request.padding, last_block)) return *length;
-    throw Error(Exit::damaged, quote(request.input) + " has bad padding",
+    throw Error(ErrorKind::damaged, quote(request.input) + " has bad padding",
                 "check the key, --cipher and --padding");
 }
 
@@ -82,7 +83,7 @@ private:
 void check_length(const RawRequest& request, uint64_t bytes) {
     const size_t block = request.cipher->block_bytes;
     if (!request.iv.empty() && block < 8 && divide_up(bytes, block) > uint64_t{1} << (8 * block)) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("{} would repeat a counter: {} has only {} of keystream",
                                 quote(request.input), request.cipher->name,
                                 format_size(uint64_t{block} << (8 * block))),
@@ -90,7 +91,7 @@ void check_length(const RawRequest& request, uint64_t bytes) {
     }
     if (request.iv.empty() && bytes % block != 0) {
         throw Error(
-            request.encrypting ? Exit::usage : Exit::damaged,
+            request.encrypting ? ErrorKind::usage : ErrorKind::damaged,
             fmt::format("{} is not a whole number of {}-byte blocks", quote(request.input), block),
             request.encrypting ? "use --padding pkcs7 or x923"
                                : "check --cipher and --mode, and that the file is whole");
@@ -147,19 +148,19 @@ public:
         job_.world.barrier();
         const std::unique_ptr<Sink> sink =
             work_.source != nullptr ? destination.open_sink() : nullptr;
-        const Windows wanted({0, output_bytes.value_or(INT64_MAX)});
-        std::optional<WindowSink> window;
+        const RangeMap wanted({0, output_bytes.value_or(INT64_MAX)});
+        std::optional<RangeSink> range;
         std::optional<UnpaddingSink> unpadding;
-        if (sink) work_.sink = &window.emplace(wanted, *sink);
+        if (sink) work_.sink = &range.emplace(wanted, *sink);
         if (unpads && !work_.bytes) {
             work_.sink = &unpadding.emplace(sink.get(), request_, work_.sync);
         }
 
-        work_.ledger.note_progress = [&](uint64_t bytes) {
+        work_.hooks.note_progress = [&](uint64_t bytes) {
             job_.reporter.progress(request_.encrypting ? "encrypting" : "decrypting", bytes,
                                    work_.bytes);
         };
-        work_.ledger.note_progress(0);
+        work_.hooks.note_progress(0);
         const Outcome outcome = run_pipeline(job_.world, work_);
         source.require_unchanged();
         Summary summary{.bytes = source.size().value_or(outcome.bytes),
@@ -201,7 +202,7 @@ private:
 Summary run_raw(const Job& job, const RawRequest& request) {
     const InputKind kind = classify_input(job, request.input);
     if (kind == InputKind::directory) {
-        throw Error(Exit::usage, quote(request.input) + " is a directory",
+        throw Error(ErrorKind::usage, quote(request.input) + " is a directory",
                     "give a file, or use 'simeck-mpi encrypt'");
     }
     if (job.is_root()) refuse_overwriting(request.output, request.input, "input");

@@ -5,8 +5,9 @@
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
 #include "system/claim.hpp"
+#include "system/file_system.hpp"
+#include "system/host.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -74,7 +75,7 @@ DataPath choose_data_path(const Job& job, const SharedFiles& files) {
     const std::string obstacle = find_obstacle(job, files);
     if (obstacle.empty()) return DataPath::shared;
     if (asked) {
-        throw Error(Exit::usage, "--io shared cannot work: " + obstacle,
+        throw Error(ErrorKind::usage, "--io shared cannot work: " + obstacle,
                     "use --io root, or keep the files on a file system that every node mounts");
     }
     job.reporter.warn(obstacle +
@@ -84,7 +85,7 @@ DataPath choose_data_path(const Job& job, const SharedFiles& files) {
 
 void refuse_pipe_under_launcher(const Job& job, const std::string& path) {
     if (!job.world.is_launched()) return;
-    throw Error(Exit::usage, quote(path) + " is a stream, which a launcher may corrupt",
+    throw Error(ErrorKind::usage, quote(path) + " is a stream, which a launcher may corrupt",
                 "run without mpirun or srun, which still uses every core, or use a file");
 }
 

@@ -24,14 +24,14 @@ std::vector<std::string> files_touching(const Tree& tree, const std::vector<Rang
     return paths;
 }
 
-Findings verify(const Job& job, Container& container, const std::string& against,
+Findings verify(const Job& job, ContainerStreams& container, const std::string& against,
                 Selection selection) {
     const Header& header = container.header();
     SharedFiles files{.inputs = {container.path()}};
     if (!against.empty()) {
         if ((classify_input(job, against) == InputKind::directory) != header.is_tree) {
             throw Error(
-                Exit::damaged,
+                ErrorKind::damaged,
                 fmt::format("{} holds a {}, but {} is {}a directory", quote(container.path()),
                             header.content(), quote(against), header.is_tree ? "not " : ""),
                 "give --against what was encrypted");
@@ -48,7 +48,7 @@ Findings verify(const Job& job, Container& container, const std::string& against
     }
 
     Findings findings;
-    const Windows all({0, header.data_bytes});
+    const RangeMap all({0, header.data_bytes});
     if (!against.empty() && stored) {
         if (job.is_root()) {
             const std::string own = real_path(container.path()).value_or(container.path());
@@ -61,7 +61,7 @@ Findings verify(const Job& job, Container& container, const std::string& against
         findings.comparison = compare_with_file(job, container, path, all, files.inputs[1]);
     } else {
         findings.comparison.summary =
-            container.read_data({.stage = "verifying", .path = path, .windows = all});
+            container.read_data({.stage = "verifying", .path = path, .ranges = all});
     }
     findings.damage = container.damage();
     if (stored && job.is_root()) {

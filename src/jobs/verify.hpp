@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "jobs/comparison.hpp"
 
 namespace simeck {
@@ -21,7 +22,7 @@ std::vector<std::string> files_touching(const Tree& tree, const std::vector<Rang
 
 /// Reads all of a container and, unless `against` is empty, compares it with that file or
 /// directory. Damage and differences are findings, not errors. Collective.
-Findings verify(const Job& job, Container& container, const std::string& against,
+Findings verify(const Job& job, ContainerStreams& container, const std::string& against,
                 Selection selection);
 
 }  // namespace simeck

@@ -8,7 +8,7 @@ namespace simeck {
 
 /// Runs one task at a time beside the caller. Any call may throw the last task's error, and the
 /// destructor waits for it.
-class Errand {
+class BackgroundTask {
 public:
     /// Waits for the last task first.
     void start(std::function<void()> task) {

@@ -34,14 +34,14 @@ public:
           work_(work),
           through_root_(work.path == DataPath::root && world.size() > 1),
           returns_payload_(world.broadcast_value(through_root_ && work.sink != nullptr)),
-          crew_(work, [this] { poll(); }),
+          team_(work, [this] { poll(); }),
           planner_(chunks_of(work), work.chunk_size, world.size(), work.threads, work.path),
           chunks_done_(work.chunks_done) {
         planner_.skip(work.chunks_done);
         // Taken now: inside the loop, a rank with no room for a message could not go on.
         const Planner::Limits limits = world.broadcast_value(planner_.limits());
         const uint64_t chunks = world.is_root() ? limits.round_chunks : limits.run_chunks;
-        for (Round& each : rounds_) each.tickets.reserve(chunks);
+        for (Round& each : rounds_) each.records.reserve(chunks);
         if (!through_root_) return;
         const uint64_t sent = world.is_root() ? limits.sent_chunks : limits.run_chunks;
         for (PageBuffer& payload : payloads_) payload.reserve(sent * work.chunk_size);
@@ -99,7 +99,7 @@ private:
 
     [[nodiscard]] bool is_checkpoint_due() const {
         return since_checkpoint_.seconds() >=
-               checkpoint_interval(work_.ledger.checkpoint_every_s, recording_s_);
+               checkpoint_interval(work_.hooks.checkpoint_every_s, recording_s_);
     }
 
     /// Rank 0 decides what the next round is for.
@@ -111,8 +111,8 @@ private:
             if (!source_ended_ && !stopping_) runs = planner_.next_round();
             if (source_ended_ || planner_.chunks_left() == 0) {
                 after = After::finish;
-            } else if (work_.ledger.checkpoint && (stopping_ || is_checkpoint_due())) {
-                const bool waits = stopping_ || work_.ledger.checkpoint_every_s == 0;
+            } else if (work_.hooks.checkpoint && (stopping_ || is_checkpoint_due())) {
+                const bool waits = stopping_ || work_.hooks.checkpoint_every_s == 0;
                 after = waits ? After::pause : After::checkpoint;
                 since_checkpoint_.lap();
             } else if (!stopping_) {
@@ -135,24 +135,25 @@ private:
         Round& next = round(r);
         wait(next.orders_sent);
         if (next.order.after == After::end) return;
-        next.ticket_parts = next.payload_parts = {};
+        next.record_parts = next.payload_parts = {};
         for (const Order& order : next.orders) {
             const bool travels = through_root_ && &order != next.orders.data();
-            next.ticket_parts.add(order.run.count * sizeof(Ticket));
-            next.payload_parts.add(travels ? crew_.bytes_in(order.run) : 0);
+            next.record_parts.add(order.run.count * sizeof(ChunkRecord));
+            next.payload_parts.add(travels ? team_.bytes_in(order.run) : 0);
         }
         next.reports.resize(next.orders.size());
-        next.tickets.assign(
-            world_.is_root() ? next.ticket_parts.total / sizeof(Ticket) : next.order.run.count, {});
+        next.records.assign(
+            world_.is_root() ? next.record_parts.total / sizeof(ChunkRecord) : next.order.run.count,
+            {});
         if (through_root_) {
             const size_t size =
-                world_.is_root() ? next.payload_parts.total : crew_.bytes_in(next.order.run);
+                world_.is_root() ? next.payload_parts.total : team_.bytes_in(next.order.run);
             next.payload = payloads_[r % payloads_.size()].first(size);
         }
         unless_failed([&] { load_inputs(next); });
         // A rank would take an empty seal for damage, and its error could outrank the real one.
         if (has_failed()) {
-            std::fill(next.tickets.begin(), next.tickets.end(), Ticket{.cancelled = true});
+            std::fill(next.records.begin(), next.records.end(), ChunkRecord{.cancelled = true});
         }
         next.scatter_inputs(world_, through_root_);
     }
@@ -161,29 +162,29 @@ private:
         for (size_t rank = 0; rank < next.orders.size(); ++rank) {
             const Range run = next.orders[rank].run;
             if (run.count == 0) continue;
-            if (through_root_ && rank > 0) crew_.read(run, next.payload_of(rank));
-            if (!work_.ledger.load_seals) continue;
+            if (through_root_ && rank > 0) team_.read(run, next.payload_of(rank));
+            if (!work_.hooks.load_seals) continue;
             const Stopwatch watch;
             seals_.resize(run.count);
-            work_.ledger.load_seals(run.first, seals_);
-            for (size_t i = 0; i < run.count; ++i) next.tickets_of(rank)[i].seal = seals_[i];
+            work_.hooks.load_seals(run.first, seals_);
+            for (size_t i = 0; i < run.count; ++i) next.records_of(rank)[i].seal = seals_[i];
             main_thread_.read_s += watch.seconds();
         }
     }
 
     void compute(Round& now) {
         wait(now.inputs_sent);
-        if (!now.tickets.empty() && now.tickets[0].cancelled) another_failed_ = true;
+        if (!now.records.empty() && now.records[0].cancelled) another_failed_ = true;
         const Range run = now.order.run;
         uint64_t bytes = 0;
         bool syncing = false;
         unless_failed([&] {
             if (through_root_ && !world_.is_root()) {
-                crew_.transform(run, now.tickets, now.payload);
+                team_.transform(run, now.records, now.payload);
                 bytes = now.payload.size();
                 return;
             }
-            bytes = crew_.process(run, now.tickets);
+            bytes = team_.process(run, now.records);
             if (now.order.after == After::finish) {
                 finish_sink(/*last_use=*/!world_.is_root());
             } else if (now.order.after == After::pause ||
@@ -191,7 +192,7 @@ private:
                 // Rank 0 syncs when it records, so only a job that is waiting gains by two syncs.
                 sync_sink(now.order.after, [] {});
             }
-            syncing = !errand_.is_done();
+            syncing = !background_.is_done();
         });
         bytes_ += bytes;
         now.report = {timing(), bytes, failure_ != nullptr, stop_requested(), syncing};
@@ -208,10 +209,10 @@ private:
             next();
         };
         if (after == After::pause) {
-            errand_.wait();
+            background_.wait();
             task();
         } else {
-            errand_.start(task);
+            background_.start(task);
         }
         main_thread_.sync_s += watch.seconds();
     }
@@ -219,7 +220,7 @@ private:
     void finish_sink(bool last_use) {
         if (work_.sync) sync_sink(After::pause, [] {});
         const Stopwatch watch;
-        errand_.wait();
+        background_.wait();
         if (work_.sink != nullptr && last_use) work_.sink->close();
         main_thread_.sync_s += watch.seconds();
     }
@@ -237,7 +238,7 @@ private:
         if (!synced) return;
         // Only now has rank 0 written the seals and chunks that came back to it.
         sync_sink(past.order.after, [this, mark = *synced] {
-            work_.ledger.checkpoint(mark.chunks);
+            work_.hooks.checkpoint(mark.chunks);
             recording_s_ = mark.age.seconds();
         });
     }
@@ -251,7 +252,7 @@ private:
         }
         unless_failed([&] {
             for (size_t rank = 0; rank < past.orders.size(); ++rank) store_results(past, rank);
-            if (work_.ledger.note_progress) work_.ledger.note_progress(outcome_.bytes);
+            if (work_.hooks.note_progress) work_.hooks.note_progress(outcome_.bytes);
             if (past.order.after != After::finish) return record_checkpoint(past);
             finish_sink(/*last_use=*/true);
             for (const RoundReport& report : past.reports) outcome_.ranks.push_back(report.timing);
@@ -264,29 +265,29 @@ private:
     void store_results(Round& past, size_t rank) {
         const Range run = past.orders[rank].run;
         const uint64_t bytes = past.reports[rank].round_bytes;
-        const auto tickets = past.tickets_of(rank).first(divide_up(bytes, work_.chunk_size));
-        if (bytes < crew_.bytes_in(run)) {
+        const auto records = past.records_of(rank).first(divide_up(bytes, work_.chunk_size));
+        if (bytes < team_.bytes_in(run)) {
             if (work_.bytes) throw std::logic_error("a rank did only part of its run");
             source_ended_ = true;
         }
-        if (returns_payload_ && rank > 0) crew_.write(run, tickets, past.payload_of(rank));
+        if (returns_payload_ && rank > 0) team_.write(run, records, past.payload_of(rank));
 
         const Stopwatch watch;
         seals_.clear();
-        for (const Ticket& ticket : tickets) {
-            if (ticket.damaged) work_.ledger.note_damage(run.first + seals_.size());
-            seals_.push_back(ticket.seal);
+        for (const ChunkRecord& record : records) {
+            if (record.damaged) work_.hooks.note_damage(run.first + seals_.size());
+            seals_.push_back(record.seal);
         }
-        if (work_.ledger.store_seals && !seals_.empty()) {
-            work_.ledger.store_seals(run.first, seals_);
+        if (work_.hooks.store_seals && !seals_.empty()) {
+            work_.hooks.store_seals(run.first, seals_);
         }
         main_thread_.write_s += watch.seconds();
-        chunks_done_ += tickets.size();
+        chunks_done_ += records.size();
         outcome_.bytes += bytes;
     }
 
     [[nodiscard]] RankTiming timing() const {
-        Phases phases = crew_.mean_phases();
+        Phases phases = team_.mean_phases();
         phases.add(main_thread_);
         return {work_.threads, bytes_, phases, elapsed_.seconds()};
     }
@@ -297,7 +298,7 @@ private:
     const bool returns_payload_;
     std::array<Round, 4> rounds_;
     std::array<PageBuffer, 3> payloads_;
-    Crew crew_;
+    ThreadTeam team_;
     std::exception_ptr failure_;
     bool another_failed_ = false;
     Phases main_thread_;
@@ -305,8 +306,8 @@ private:
     uint64_t bytes_ = 0;
     /// How long the last checkpoint took to get on record, and a cautious guess before the first.
     /// The errand sets it, so it must outlive the errand.
-    std::atomic<double> recording_s_{work_.ledger.checkpoint_every_s / 5};
-    Errand errand_;
+    std::atomic<double> recording_s_{work_.hooks.checkpoint_every_s / 5};
+    BackgroundTask background_;
 
     // Rank 0 only.
     Planner planner_;
@@ -315,7 +316,7 @@ private:
     uint64_t chunks_done_;
     /// A checkpoint that some rank may still be syncing.
     std::optional<Mark> unrecorded_;
-    Stopwatch since_checkpoint_ = work_.ledger.since_start;
+    Stopwatch since_checkpoint_ = work_.hooks.since_start;
     Stopwatch since_round_;
     bool source_ended_ = false;
     bool stopping_ = false;

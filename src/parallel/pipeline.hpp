@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/phases.hpp"
+#include "core/base/range.hpp"
 #include "core/format/seal.hpp"
 #include "parallel/endpoints.hpp"
 #include "parallel/planner.hpp"
@@ -20,7 +21,7 @@ namespace simeck {
 using Transform = std::function<bool(uint64_t number, ByteSpan chunk, Seal& seal, Phases& phases)>;
 
 /// What only rank 0 keeps. The hooks run on its main thread, between rounds, and each is optional.
-struct Ledger {
+struct CoordinatorHooks {
     std::function<void(uint64_t first_chunk, std::span<Seal> seals)> load_seals;
     std::function<void(uint64_t first_chunk, std::span<const Seal> seals)> store_seals;
     std::function<void(uint64_t chunk)> note_damage;
@@ -52,7 +53,7 @@ struct Work {
     /// Called once by each thread that gets work.
     std::function<Transform()> make_transform;
     bool sync = false;
-    Ledger ledger;
+    CoordinatorHooks hooks;
 };
 
 struct RankTiming {

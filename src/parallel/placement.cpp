@@ -9,15 +9,18 @@
 
 #include <fmt/core.h>
 
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "core/base/wire.hpp"
 #include "parallel/launcher.hpp"
-#include "system/platform.hpp"
+#include "system/cpus.hpp"
+#include "system/host.hpp"
 
 namespace simeck {
 namespace {
 
-struct Seat {
+struct RankOnHost {
     std::string machine;
     RankPlace place;
 };
@@ -37,40 +40,42 @@ const std::vector<int>& launched_cpus() {
     return cpus;
 }
 
-std::vector<Seat> exchange(World& world, const Seat& mine) {
+std::vector<RankOnHost> exchange(World& world, const RankOnHost& mine) {
     WireWriter message;
     message.put_text(mine.machine);
     message.put_text(mine.place.host);
     message.put(mine.place.threads);
     for (const int cpu : mine.place.cpus) message.put(cpu);
-    std::vector<Seat> seats;
+    std::vector<RankOnHost> ranks;
     for (const Bytes& bytes : world.all_gather(message.bytes)) {
         WireReader wire(bytes);
-        Seat seat{wire.take_text(), {.host = wire.take_text(), .threads = wire.take<unsigned>()}};
-        while (!wire.at_end()) seat.place.cpus.push_back(wire.take<int>());
-        seats.push_back(std::move(seat));
+        RankOnHost rank{wire.take_text(),
+                        {.host = wire.take_text(), .threads = wire.take<unsigned>()}};
+        while (!wire.at_end()) rank.place.cpus.push_back(wire.take<int>());
+        ranks.push_back(std::move(rank));
     }
-    return seats;
+    return ranks;
 }
 
 /// For each CPU of a machine, how many ranks may run on it.
-std::map<int, unsigned> users_of_cpus(const std::vector<Seat>& seats, const std::string& machine) {
+std::map<int, unsigned> users_of_cpus(const std::vector<RankOnHost>& ranks,
+                                      const std::string& machine) {
     std::map<int, unsigned> users;
-    for (const Seat& seat : seats) {
-        if (seat.machine != machine) continue;
-        for (const int cpu : seat.place.cpus) ++users[cpu];
+    for (const RankOnHost& rank : ranks) {
+        if (rank.machine != machine) continue;
+        for (const int cpu : rank.place.cpus) ++users[cpu];
     }
     return users;
 }
 
 /// This rank's slice of the launcher's own CPUs, if the binding leaves some of those idle.
-std::optional<std::vector<int>> wider_cpus(const std::vector<Seat>& seats, int rank) {
-    const std::string& machine = seats[rank].machine;
-    const auto is_local = [&](const Seat& seat) { return seat.machine == machine; };
-    const size_t local_ranks = std::count_if(seats.begin(), seats.end(), is_local);
-    const size_t local_rank = std::count_if(seats.begin(), seats.begin() + rank, is_local);
+std::optional<std::vector<int>> wider_cpus(const std::vector<RankOnHost>& ranks, int rank) {
+    const std::string& machine = ranks[rank].machine;
+    const auto is_local = [&](const RankOnHost& each) { return each.machine == machine; };
+    const size_t local_ranks = std::count_if(ranks.begin(), ranks.end(), is_local);
+    const size_t local_rank = std::count_if(ranks.begin(), ranks.begin() + rank, is_local);
     const std::vector<int> offered = allowed_cpus(getppid());
-    if (users_of_cpus(seats, machine).size() >= offered.size() || offered.size() < local_ranks) {
+    if (users_of_cpus(ranks, machine).size() >= offered.size() || offered.size() < local_ranks) {
         return {};
     }
     std::vector<std::pair<int, int>> by_core;
@@ -86,11 +91,11 @@ std::optional<std::vector<int>> wider_cpus(const std::vector<Seat>& seats, int r
     return slice;
 }
 
-unsigned default_threads(const std::vector<Seat>& seats, const Seat& mine) {
+unsigned default_threads(const std::vector<RankOnHost>& ranks, const RankOnHost& mine) {
     if (const auto& wanted = asked_threads()) {
         return parse_count(split(*wanted, ',')[0], "OMP_NUM_THREADS", 1, most_threads);
     }
-    const std::map<int, unsigned> users = users_of_cpus(seats, mine.machine);
+    const std::map<int, unsigned> users = users_of_cpus(ranks, mine.machine);
     double share = 0;
     for (const int cpu : mine.place.cpus) share += 1.0 / users.at(cpu);
     if (const auto quota = cpu_quota(); quota && *quota < users.size()) {
@@ -99,10 +104,10 @@ unsigned default_threads(const std::vector<Seat>& seats, const Seat& mine) {
     return std::max(1U, static_cast<unsigned>(share + 1e-6));
 }
 
-void advise(const World& world, const std::vector<Seat>& seats, bool threads_chosen,
+void advise(const World& world, const std::vector<RankOnHost>& ranks, bool threads_chosen,
             Reporter& reporter) {
-    const RankPlace& mine = seats[world.rank()].place;
-    const size_t used = users_of_cpus(seats, seats[world.rank()].machine).size();
+    const RankPlace& mine = ranks[world.rank()].place;
+    const size_t used = users_of_cpus(ranks, ranks[world.rank()].machine).size();
     if (!world.is_launched() || static_cast<long>(used) >= sysconf(_SC_NPROCESSORS_ONLN)) return;
     const bool on_one_core = std::all_of(mine.cpus.begin(), mine.cpus.end(), [&](int cpu) {
         return core_of(cpu) == core_of(mine.cpus[0]);
@@ -120,12 +125,12 @@ void advise(const World& world, const std::vector<Seat>& seats, bool threads_cho
 }  // namespace
 
 Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
-    Seat mine{host_identity(), {host_name(), launched_cpus()}};
-    std::vector<Seat> seats = exchange(world, mine);
+    RankOnHost mine{host_identity(), {host_name(), launched_cpus()}};
+    std::vector<RankOnHost> ranks = exchange(world, mine);
 
     const bool may_bind = world.is_launched() && !wish.keep_binding && binding_is_mpiruns_default();
     if (may_bind) {
-        const auto wider = wider_cpus(seats, world.rank());
+        const auto wider = wider_cpus(ranks, world.rank());
         if (wider && set_allowed_cpus(*wider)) {
             reporter.note(fmt::format(
                 "mpirun bound rank 0 to CPU {}; widened to {} for its threads (--keep-binding "
@@ -134,25 +139,25 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
             mine.place.cpus = *wider;
         }
     }
-    seats = exchange(world, mine);
-    mine.place.threads = wish.threads ? *wish.threads : default_threads(seats, mine);
-    seats = exchange(world, mine);
+    ranks = exchange(world, mine);
+    mine.place.threads = wish.threads ? *wish.threads : default_threads(ranks, mine);
+    ranks = exchange(world, mine);
     if (may_bind) {
         // Threads that already exist keep their old CPUs unless they are told.
 #pragma omp parallel num_threads(mine.place.threads)
         set_allowed_cpus(mine.place.cpus);
     }
-    advise(world, seats, wish.threads || asked_threads(), reporter);
+    advise(world, ranks, wish.threads || asked_threads(), reporter);
 
     Placement placement{.threads = mine.place.threads};
     std::map<std::string, size_t> threads_on;
-    for (const Seat& seat : seats) {
-        placement.ranks.push_back(seat.place);
-        threads_on[seat.machine] += seat.place.threads;
-        placement.oversubscribed |= seat.place.threads > seat.place.cpus.size();
+    for (const RankOnHost& rank : ranks) {
+        placement.ranks.push_back(rank.place);
+        threads_on[rank.machine] += rank.place.threads;
+        placement.oversubscribed |= rank.place.threads > rank.place.cpus.size();
     }
     for (const auto& [machine, threads] : threads_on) {
-        placement.oversubscribed |= threads > users_of_cpus(seats, machine).size();
+        placement.oversubscribed |= threads > users_of_cpus(ranks, machine).size();
     }
     placement.nodes = threads_on.size();
     return placement;

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/numbers.hpp"
+#include "core/base/range.hpp"
 
 namespace simeck {
 

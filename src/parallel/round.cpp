@@ -29,7 +29,7 @@ void Round::scatter_orders(const World& world) {
 
 void Round::scatter_inputs(const World& world, bool with_payload) {
     if (world.size() == 1) return;
-    scatter(world, tickets.data(), tickets.size() * sizeof(Ticket), ticket_parts, inputs_sent);
+    scatter(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, inputs_sent);
     if (with_payload) scatter(world, payload.data(), payload.size(), payload_parts, inputs_sent);
 }
 
@@ -40,7 +40,7 @@ void Round::gather_results(const World& world, bool with_payload) {
     }
     MPI_Igather(&report, sizeof(RoundReport), MPI_BYTE, reports.data(), sizeof(RoundReport),
                 MPI_BYTE, 0, world.link()->comm, results_sent.add());
-    gather(world, tickets.data(), tickets.size() * sizeof(Ticket), ticket_parts, results_sent);
+    gather(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, results_sent);
     if (with_payload) gather(world, payload.data(), payload.size(), payload_parts, results_sent);
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "parallel/mpi.hpp"
 #include "parallel/thread_team.hpp"
 
@@ -47,7 +48,7 @@ struct Parts {
 struct Round {
     Order order;
     RoundReport report;
-    std::vector<Ticket> tickets;
+    std::vector<ChunkRecord> records;
     /// The chunks themselves, on the root path.
     ByteSpan payload;
     Requests orders_sent;
@@ -57,15 +58,15 @@ struct Round {
     // Rank 0 only.
     std::vector<Order> orders;
     std::vector<RoundReport> reports;
-    Parts ticket_parts;
+    Parts record_parts;
     Parts payload_parts;
 
     void scatter_orders(const World& world);
     void scatter_inputs(const World& world, bool with_payload);
     void gather_results(const World& world, bool with_payload);
 
-    [[nodiscard]] std::span<Ticket> tickets_of(size_t rank) {
-        return {tickets.data() + ticket_parts.offsets[rank] / sizeof(Ticket),
+    [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {
+        return {records.data() + record_parts.offsets[rank] / sizeof(ChunkRecord),
                 orders[rank].run.count};
     }
     [[nodiscard]] ByteSpan payload_of(size_t rank) const {

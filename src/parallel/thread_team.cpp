@@ -49,29 +49,29 @@ private:
 
 }  // namespace
 
-Crew::Crew(const Work& work, std::function<void()> poll)
-    : work_(work), poll_(std::move(poll)), hands_(work.threads) {}
+ThreadTeam::ThreadTeam(const Work& work, std::function<void()> poll)
+    : work_(work), poll_(std::move(poll)), threads_(work.threads) {}
 
-uint64_t Crew::bytes_in(Range chunks) const {
+uint64_t ThreadTeam::bytes_in(Range chunks) const {
     const uint64_t end =
         std::min(chunks.end() * work_.chunk_size, work_.bytes.value_or(UINT64_MAX));
     return chunks.count == 0 ? 0 : end - chunks.first * work_.chunk_size;
 }
 
-Phases Crew::mean_phases() const {
+Phases ThreadTeam::mean_phases() const {
     Phases mean;
-    for (const Hand& hand : hands_) mean.add(hand.phases, 1.0 / work_.threads);
+    for (const ThreadState& state : threads_) mean.add(state.phases, 1.0 / work_.threads);
     return mean;
 }
 
-uint64_t Crew::process(Range run, std::span<Ticket> tickets) {
+uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
     Turnstile reading(work_.source->is_ordered(), run.first);
     Turnstile writing(work_.sink != nullptr && work_.sink->is_ordered(), run.first);
     std::atomic<uint64_t> done{0};
     for_each_piece(run, [&](Range piece, unsigned thread) {
         try {
-            ByteSpan bytes = hands_[thread].buffer.first(bytes_in(piece));
-            Ticket* own = &tickets[piece.first - run.first];
+            ByteSpan bytes = threads_[thread].buffer.first(bytes_in(piece));
+            ChunkRecord* own = &records[piece.first - run.first];
             if (!reading.pass(piece,
                               [&] { bytes = bytes.first(read_piece(piece, bytes, thread)); })) {
                 return;
@@ -88,64 +88,67 @@ uint64_t Crew::process(Range run, std::span<Ticket> tickets) {
     return done;
 }
 
-void Crew::read(Range run, ByteSpan memory) {
+void ThreadTeam::read(Range run, ByteSpan memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = (piece.first - run.first) * work_.chunk_size;
         read_piece(piece, memory.subspan(at, bytes_in(piece)), thread);
     });
 }
 
-void Crew::transform(Range run, std::span<Ticket> tickets, ByteSpan memory) {
+void ThreadTeam::transform(Range run, std::span<ChunkRecord> records, ByteSpan memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = piece.first - run.first;
-        transform_piece(piece, &tickets[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
+        transform_piece(piece, &records[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
                         thread);
     });
 }
 
-void Crew::write(Range run, std::span<const Ticket> tickets, ByteView memory) {
+void ThreadTeam::write(Range run, std::span<const ChunkRecord> records, ByteView memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = piece.first - run.first;
-        write_piece(piece, &tickets[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
+        write_piece(piece, &records[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
                     thread);
     });
 }
 
-void Crew::for_each_piece(Range run, const std::function<void(Range, unsigned)>& body) {
+void ThreadTeam::for_each_piece(Range run, const std::function<void(Range, unsigned)>& body) {
     parallel_for(work_.threads, run, chunks_per_piece(work_.chunk_size),
                  [&](Range piece, unsigned thread) {
                      body(piece, thread);
                      if (thread != 0) return;
                      const Stopwatch watch;
                      poll_();
-                     hands_[0].phases.mpi_s += watch.seconds();
+                     threads_[0].phases.mpi_s += watch.seconds();
                  });
 }
 
-size_t Crew::read_piece(Range piece, ByteSpan bytes, unsigned thread) {
+size_t ThreadTeam::read_piece(Range piece, ByteSpan bytes, unsigned thread) {
     const Stopwatch watch;
     const size_t size = work_.source->read(piece.first * work_.chunk_size, bytes, thread);
     if (work_.bytes && size != bytes.size()) throw std::logic_error("a source came up short");
-    hands_[thread].phases.read_s += watch.seconds();
+    threads_[thread].phases.read_s += watch.seconds();
     return size;
 }
 
-void Crew::transform_piece(Range piece, Ticket* tickets, ByteSpan bytes, unsigned thread) {
-    Hand& hand = hands_[thread];
-    if (!hand.transform) hand.transform = work_.make_transform();
+void ThreadTeam::transform_piece(Range piece, ChunkRecord* records, ByteSpan bytes,
+                                 unsigned thread) {
+    ThreadState& state = threads_[thread];
+    if (!state.transform) state.transform = work_.make_transform();
     for (uint64_t i = 0; !bytes.empty(); ++i) {
         const ByteSpan chunk = bytes.first(std::min<uint64_t>(bytes.size(), work_.chunk_size));
-        tickets[i].damaged = !hand.transform(piece.first + i, chunk, tickets[i].seal, hand.phases);
+        records[i].damaged =
+            !state.transform(piece.first + i, chunk, records[i].seal, state.phases);
         bytes = bytes.subspan(chunk.size());
     }
 }
 
-void Crew::write_piece(Range piece, const Ticket* tickets, ByteView bytes, unsigned thread) {
+void ThreadTeam::write_piece(Range piece, const ChunkRecord* records, ByteView bytes,
+                             unsigned thread) {
     if (work_.sink == nullptr) return;
     const Stopwatch watch;
     // A damaged chunk is left out, except where its zeros must keep later bytes in their place.
     const auto wanted = [&](uint64_t at) {
-        return !tickets[at / work_.chunk_size].damaged || work_.sink->is_ordered();
+        return !records[at / work_.chunk_size].damaged || work_.sink->is_ordered();
     };
     for (uint64_t begin = 0; begin < bytes.size();) {
         uint64_t end = begin;
@@ -158,7 +161,7 @@ void Crew::write_piece(Range piece, const Ticket* tickets, ByteView bytes, unsig
         }
         begin = end + work_.chunk_size;
     }
-    hands_[thread].phases.write_s += watch.seconds();
+    threads_[thread].phases.write_s += watch.seconds();
 }
 
 }  // namespace simeck

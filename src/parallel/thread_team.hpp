@@ -5,38 +5,39 @@
 #include <vector>
 
 #include "core/base/page_buffer.hpp"
+#include "core/base/range.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace simeck {
 
 /// What travels with each chunk, out from rank 0 and back.
-struct Ticket {
+struct ChunkRecord {
     Seal seal;
     bool damaged = false;
     /// The job has failed, and rank 0 loaded nothing for this chunk.
     bool cancelled = false;
 };
 
-/// One rank's OpenMP threads. `tickets` and `memory` always belong to the chunks of `run`.
-class Crew {
+/// One rank's OpenMP threads. `records` and `memory` always belong to the chunks of `run`.
+class ThreadTeam {
 public:
     /// The main thread calls `poll` between pieces.
-    Crew(const Work& work, std::function<void()> poll);
+    ThreadTeam(const Work& work, std::function<void()> poll);
 
     /// Reads, transforms and writes, a piece at a time while it is in cache. Gives the bytes done.
-    uint64_t process(Range run, std::span<Ticket> tickets);
+    uint64_t process(Range run, std::span<ChunkRecord> records);
 
     // The same three steps apart, for chunks that pass through rank 0.
     void read(Range run, ByteSpan memory);
-    void transform(Range run, std::span<Ticket> tickets, ByteSpan memory);
-    void write(Range run, std::span<const Ticket> tickets, ByteView memory);
+    void transform(Range run, std::span<ChunkRecord> records, ByteSpan memory);
+    void write(Range run, std::span<const ChunkRecord> records, ByteView memory);
 
     [[nodiscard]] uint64_t bytes_in(Range chunks) const;
     [[nodiscard]] Phases mean_phases() const;
 
 private:
     // Apart by a cache line, since each thread keeps writing its own.
-    struct alignas(64) Hand {
+    struct alignas(64) ThreadState {
         Transform transform;
         PageBuffer buffer;
         Phases phases;
@@ -44,12 +45,12 @@ private:
 
     void for_each_piece(Range run, const std::function<void(Range, unsigned)>& body);
     size_t read_piece(Range piece, ByteSpan bytes, unsigned thread);
-    void transform_piece(Range piece, Ticket* tickets, ByteSpan bytes, unsigned thread);
-    void write_piece(Range piece, const Ticket* tickets, ByteView bytes, unsigned thread);
+    void transform_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread);
+    void write_piece(Range piece, const ChunkRecord* records, ByteView bytes, unsigned thread);
 
     const Work& work_;
     std::function<void()> poll_;
-    std::vector<Hand> hands_;
+    std::vector<ThreadState> threads_;
 };
 
 }  // namespace simeck

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/base/numbers.hpp"
+#include "core/base/range.hpp"
 
 namespace simeck {
 

@@ -13,7 +13,7 @@
 #include "core/base/wire.hpp"
 #include "parallel/launcher.hpp"
 #include "parallel/mpi.hpp"
-#include "system/platform.hpp"
+#include "system/host.hpp"
 
 namespace simeck {
 namespace {
@@ -72,7 +72,7 @@ World World::start() {
     const Launcher launcher = Launcher::detect();
     const auto refuse_copies = [&] {
         return Error(
-            Exit::usage,
+            ErrorKind::usage,
             fmt::format("{} copies were started, but they cannot reach each other through {}",
                         launcher.tasks, mpi_version()),
             std::string(launcher.is_srun
@@ -90,7 +90,7 @@ World World::start() {
     World world(std::make_unique<Link>());
     if (world.size() == 1 && launcher.tasks > 1) throw refuse_copies();
     if (threading < MPI_THREAD_FUNNELED) {
-        throw Error(Exit::system, mpi_version() + " does not allow threads",
+        throw Error(ErrorKind::system, mpi_version() + " does not allow threads",
                     "build with an MPI that has MPI_THREAD_FUNNELED");
     }
     return world;
@@ -123,23 +123,22 @@ void World::together(const std::function<void()>& step) {
         mine = error;
     } catch (const std::exception&) {
         mine = current_error();
-        if (!is_root() && mine->code() == Exit::system) {
-            mine = Error(Exit::system,
-                         fmt::format("rank {} on {}: {}", rank_, escape(host_name()), mine->what()),
-                         mine->hint());
+        if (!is_root() && mine->is_from_system()) {
+            mine = mine->with_cause(
+                fmt::format("rank {} on {}: {}", rank_, escape(host_name()), mine->what()));
         }
     }
     agree(mine);
 }
 
-void World::leave_with(Exit code) {
+void World::leave_with(int code) {
     barrier();  // the first rank to exit with an error ends the rest
     // Once it has passed a signal on, MPICH 4.0's mpiexec exits 0 whatever the ranks do, and a
     // script would go on to delete the plaintext. An abort's code does get through.
     if (is_launched() && is_root() && stop_requested() && Launcher::detect().is_hydra) {
         std::this_thread::sleep_for(std::chrono::milliseconds(200));  // for the message to arrive
-        if (size_ == 1) ask_hydra_to_abort(static_cast<int>(code));
-        MPI_Abort(link_->comm, static_cast<int>(code));
+        if (size_ == 1) ask_hydra_to_abort(code);
+        MPI_Abort(link_->comm, code);
     }
 }
 
@@ -153,7 +152,7 @@ void World::agree(const std::optional<Error>& mine) {
         return;
     }
     // A real failure outranks a request to stop.
-    int first = !mine ? INT_MAX : mine->code() == Exit::stopped ? size_ + rank_ : rank_;
+    int first = !mine ? INT_MAX : mine->kind() == ErrorKind::stopped ? size_ + rank_ : rank_;
     Requests requests;
     MPI_Iallreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, link_->comm, requests.add());
     requests.wait();
@@ -194,7 +193,7 @@ std::vector<Bytes> World::all_gather(ByteView mine) {
         total += size;
     }
     if (total > INT_MAX) {
-        throw Error(Exit::usage, "the ranks have more than 2 GiB of names to exchange at once",
+        throw Error(ErrorKind::usage, "the ranks have more than 2 GiB of names to exchange at once",
                     "split the largest directory");
     }
     Bytes all(total);

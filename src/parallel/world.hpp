@@ -8,7 +8,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/range.hpp"
 
 namespace simeck {
 
@@ -41,7 +41,7 @@ public:
     /// Waits for every rank, asleep.
     void barrier();
     /// The last call before every rank exits with this error's code. It may not return.
-    void leave_with(Exit code);
+    void leave_with(int code);
 
     /// Gives every rank rank 0's bytes. `Buffer` is Bytes, Secret or std::string.
     template <class Buffer>

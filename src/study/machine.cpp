@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "parallel/world.hpp"
-#include "system/platform.hpp"
+#include "system/host.hpp"
 
 namespace simeck {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/base/numbers.hpp"
+#include "core/base/units.hpp"
 
 namespace simeck {
 namespace {

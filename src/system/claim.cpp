@@ -8,8 +8,8 @@
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
+#include "system/host.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -38,7 +38,7 @@ void ClaimShare::require_held() const {
     const File again = File::adopt(open(file_.path().c_str(), O_RDONLY | O_CLOEXEC), file_.path());
     if (again.is_open()) return;
     if (errno != ENOENT && errno != ESTALE) throw system_error("open", file_.path());
-    throw Error(Exit::system,
+    throw Error(ErrorKind::system,
                 "this job no longer holds its work folder " + quote(folder_of(file_.path())),
                 "another job took it over, or it was removed; run one job for each output");
 }
@@ -70,7 +70,7 @@ Claim::Claim(std::string folder, const std::string& subject, bool many_hosts, Re
         withdraw();
         throw_if_stopped();
         if (waited.seconds() > (rival == Rival::alive ? patience_s : dead_after_s + patience_s)) {
-            throw Error(Exit::usage, "another job is writing " + quote(subject),
+            throw Error(ErrorKind::usage, "another job is writing " + quote(subject),
                         "wait for it to end, or choose another output");
         }
         if (waited.seconds() > patience_s && !std::exchange(told, true)) {
@@ -112,7 +112,8 @@ bool Claim::place() {
         // Compared with our own new file, because some file systems map user ids.
         if (share_->file().status().owner == folder->owner) return true;
     }
-    throw Error(Exit::usage, quote(folder_) + " is in the way, and is not a work folder of yours",
+    throw Error(ErrorKind::usage,
+                quote(folder_) + " is in the way, and is not a work folder of yours",
                 "remove it, or choose another output");
 }
 

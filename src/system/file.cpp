@@ -12,15 +12,14 @@
 
 #include <fmt/core.h>
 
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
-#include "system/platform.hpp"
+#include "core/base/units.hpp"
 #include "system/signals.hpp"
 
 namespace simeck {
 namespace {
 
-const char* cure_for(int error_number) {
+const char* advice_for(int error_number) {
     switch (error_number) {
         case ENOENT:
         case ENOTDIR:
@@ -33,8 +32,6 @@ const char* cure_for(int error_number) {
             return "free some space, or write to another file system";
         case EFBIG:
             return "raise the file size limit (ulimit -f), or write to another file system";
-        case EROFS:
-            return "write to another folder with -o";
         case EPIPE:
             return "the program that reads the pipe ended early";
         case EIO:
@@ -43,6 +40,38 @@ const char* cure_for(int error_number) {
             return "";
     }
 }
+
+Cure cure_for(int error_number) {
+    switch (error_number) {
+        case EROFS:
+            return Cure::writable_output;
+        case ENOMEM:
+            return Cure::more_memory;
+        case EMFILE:
+        case ENFILE:
+            return Cure::more_open_files;
+        case EAGAIN:
+            return Cure::more_threads;
+        default:
+            return Cure::none;
+    }
+}
+
+#ifdef __APPLE__
+timespec modification_time(const struct stat& status) {
+    return status.st_mtimespec;
+}
+timespec change_time(const struct stat& status) {
+    return status.st_ctimespec;
+}
+#else
+timespec modification_time(const struct stat& status) {
+    return status.st_mtim;
+}
+timespec change_time(const struct stat& status) {
+    return status.st_ctim;
+}
+#endif
 
 FileStatus from_stat(const struct stat& raw) {
     const timespec changed = change_time(raw);
@@ -87,8 +116,13 @@ size_t transfer(size_t size, std::string_view action, const std::string& path, S
 Error system_error(std::string_view action, std::string_view path, int error_number) {
     std::string reason = std::generic_category().message(error_number);
     reason.replace(0, 1, to_lower(reason.substr(0, 1)));
-    return {Exit::system, fmt::format("cannot {} {}: {}", action, quote(path), reason),
-            cure_for(error_number)};
+    return {ErrorKind::system, fmt::format("cannot {} {}: {}", action, quote(path), reason),
+            advice_for(error_number), cure_for(error_number), error_number};
+}
+
+Error input_changed_error(const std::string& path) {
+    return {ErrorKind::input_changed, quote(path) + " changed while it was being read",
+            "run the command again once nothing writes to the input"};
 }
 
 std::optional<FileStatus> status_of(const std::string& path, Links links) {
@@ -243,7 +277,7 @@ std::vector<std::string> File::names() const {
 Secret read_small_file(const std::string& path, uint64_t limit) {
     const File file = path == "-" ? File::standard_stream(STDIN_FILENO) : File(path, O_RDONLY);
     if (file.status().is_directory()) {
-        throw Error(Exit::usage, quote(path) + " is a directory", "give the path of a file");
+        throw Error(ErrorKind::usage, quote(path) + " is a directory", "give the path of a file");
     }
     Secret content;
     for (size_t filled = 0; filled == content.size() && filled <= limit;) {
@@ -254,7 +288,8 @@ Secret read_small_file(const std::string& path, uint64_t limit) {
             return content;
         }
     }
-    throw Error(Exit::usage, fmt::format("{} is larger than {}", quote(path), format_size(limit)),
+    throw Error(ErrorKind::usage,
+                fmt::format("{} is larger than {}", quote(path), format_size(limit)),
                 "check that this is the file you meant");
 }
 
@@ -263,6 +298,30 @@ void write_new_file(const std::string& path, ByteView content, unsigned mode, bo
     file.write_at(0, content);
     if (sync) file.sync();
     file.close();
+}
+
+int flush_to_disk(int descriptor) {
+#ifdef F_FULLFSYNC
+    if (fcntl(descriptor, F_FULLFSYNC) == 0) return 0;
+#endif
+    return fsync(descriptor);
+}
+
+void reserve_space(const File& file, uint64_t size) {
+#ifdef __linux__
+    // Not posix_fallocate, whose fallback writes the whole file.
+    if (size > 0 && fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)) {
+        throw system_error("make room for", file.path());
+    }
+#endif
+    file.resize(size);
+}
+
+void enlarge_pipe([[maybe_unused]] const File& file) {
+#ifdef F_SETPIPE_SZ
+    fcntl(file.descriptor(), F_SETPIPE_SZ, static_cast<int>(MiB));
+#endif
 }
 
 void sync_directory(const std::string& path) {

@@ -18,6 +18,8 @@ namespace simeck {
 /// "cannot `action` 'path': reason", with a cure where the reason has one.
 Error system_error(std::string_view action, std::string_view path, int error_number = errno);
 
+Error input_changed_error(const std::string& path);
+
 struct FileStatus {
     uint64_t device = 0;
     uint64_t inode = 0;
@@ -99,5 +101,11 @@ Secret read_small_file(const std::string& path, uint64_t limit);
 void write_new_file(const std::string& path, ByteView content, unsigned mode, bool sync);
 
 void sync_directory(const std::string& path);
+/// fsync, through the drive's own cache where that takes another call. Sets errno.
+int flush_to_disk(int descriptor);
+
+/// Sets the size and, where the file system can, takes the space now.
+void reserve_space(const File& file, uint64_t size);
+void enlarge_pipe(const File& file);
 
 }  // namespace simeck

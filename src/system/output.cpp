@@ -1,5 +1,6 @@
 #include "system/output.hpp"
 
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -7,8 +8,9 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "system/file_system.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -23,8 +25,7 @@ std::string resolve_output(const std::string& path) {
 }
 
 Error exists_error(const std::string& path) {
-    return {Exit::usage, quote(path) + " already exists",
-            "pass --force to replace it, or choose another name with -o"};
+    return {ErrorKind::usage, quote(path) + " already exists", Cure::force_or_other_output};
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ Error exists_error(const std::string& path) {
 PendingOutput::PendingOutput(const std::string& path, OutputRules rules, Reporter& reporter)
     : shown_path_(path), final_path_(resolve_output(path)), rules_(rules) {
     if (!rules.directory && path.ends_with('/')) {
-        throw Error(Exit::usage, quote(path) + " names a directory", "give a file name with -o");
+        throw Error(ErrorKind::usage, quote(path) + " names a directory", Cure::file_as_output);
     }
     if (!rules.defer_existing) require_free();
     claim_.emplace(work_folder_of(final_path_), path, rules.many_hosts, reporter);
@@ -67,24 +68,36 @@ void PendingOutput::require_free() const {
     if (!status) return;
     if (rules_.directory) {
         if (is_taken()) {
-            throw Error(Exit::usage, quote(shown_path_) + " exists and is not an empty directory",
-                        "a tree never replaces or joins other files, even with --force; "
-                        "choose a new name with -o");
+            throw Error(ErrorKind::usage,
+                        quote(shown_path_) + " exists and is not an empty directory",
+                        Cure::new_folder_as_output);
         }
         if (status->is_same_file(status_of(".").value_or(FileStatus{})) ||
             status->device != status_of(folder_of(final_path_)).value_or(*status).device) {
-            throw Error(Exit::usage,
+            throw Error(ErrorKind::usage,
                         quote(shown_path_) + " is the working directory or a mount point",
-                        "a tree is renamed into place; give a new folder inside it with -o");
+                        Cure::inner_folder_as_output);
         }
     } else if (!status->is_file() && !status->is_symlink()) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     quote(shown_path_) +
                         (status->is_directory() ? " is a directory" : " is a device or a pipe"),
-                    "give the name of a regular file with -o");
+                    Cure::file_as_output);
     } else if (!rules_.force) {
         throw exists_error(shown_path_);
     }
+}
+
+void PendingOutput::require_space(uint64_t size) const {
+    struct statvfs disk {};
+    if (statvfs(claim_->path().c_str(), &disk) != 0 || disk.f_blocks == 0) return;
+    const uint64_t free_bytes =
+        uint64_t{geteuid() == 0 ? disk.f_bfree : disk.f_bavail} * disk.f_frsize;
+    if (size <= free_bytes) return;
+    throw Error(ErrorKind::system,
+                fmt::format("no space for {}: it needs {}, and {} is free", quote(shown_path_),
+                            format_size(size), format_size(free_bytes)),
+                "free some space, or write to another file system");
 }
 
 void PendingOutput::clear() {
@@ -146,15 +159,15 @@ void refuse_overwriting(const std::string& output, const std::string& input,
     const auto target =
         output == "-" ? File::standard_stream(STDOUT_FILENO).status() : status_of(output);
     if (target && target->is_same_file(*source)) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("the output {} is the {} {}", quote(output), role, quote(input)),
-                    "choose another name with -o; --force never allows this");
+                    Cure::other_output_even_if_forced);
     }
     const auto folder = real_path(work_folder_of(resolve_output(output)));
     if (folder && (real_path(input).value_or("") + "/").starts_with(*folder + "/")) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("the {} {} lies in the output's work folder", role, quote(input)),
-                    "choose another name with -o");
+                    Cure::other_output);
     }
 }
 

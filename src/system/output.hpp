@@ -36,6 +36,8 @@ public:
     [[nodiscard]] bool is_taken() const;
     /// Throws unless the name is free, or the rules allow replacing what has it.
     void require_free() const;
+    /// Throws if the file system cannot hold `size` more bytes.
+    void require_space(uint64_t size) const;
 
     /// Removes what an earlier run left in the work folder.
     void clear();

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT};
 
+std::atomic<int> stopped_exit_code{1};
 std::atomic<bool> requested{false};
 std::atomic<int> deferrals{0};
 std::atomic<const std::string*> notice{nullptr};
@@ -21,7 +22,7 @@ void on_signal(int /*number*/) {
     if (!requested.exchange(true) && text != nullptr) {
         [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text->data(), text->size());
     }
-    if (deferrals == 0) _exit(static_cast<int>(Exit::stopped));
+    if (deferrals == 0) _exit(stopped_exit_code);
     errno = saved_errno;
 }
 
@@ -43,8 +44,9 @@ void hold_stop_signals() {
     mask_signals(SIG_BLOCK);
 }
 
-void release_stop_signals(bool catch_them) {
-    if (catch_them) {
+void release_stop_signals(std::optional<int> exit_code) {
+    if (exit_code) {
+        stopped_exit_code = *exit_code;
         struct sigaction action {};
         action.sa_handler = on_signal;
         action.sa_flags = SA_RESTART;
@@ -64,7 +66,7 @@ bool stop_requested() {
 }
 
 Error stopped_error() {
-    return {Exit::stopped, "stopped by a signal"};
+    return {ErrorKind::stopped, "stopped by a signal"};
 }
 
 void throw_if_stopped() {

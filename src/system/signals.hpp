@@ -1,8 +1,9 @@
 #pragma once
 
-// SIGUSR1, SIGTERM and SIGINT ask a job to stop with exit 75.
+// SIGUSR1, SIGTERM and SIGINT ask a job to stop.
 
 #include <csignal>
+#include <optional>
 #include <string>
 
 #include "core/base/error.hpp"
@@ -13,8 +14,9 @@ sigset_t stop_signal_set();
 
 /// Holds the signals back until release_stop_signals(), while it is unknown what they should do.
 void hold_stop_signals();
-/// With `catch_them` false, they kill the process as usual.
-void release_stop_signals(bool catch_them);
+/// From now on they ask for a stop, and give `exit_code` where no work must be saved first. With no
+/// code, they kill the process as usual.
+void release_stop_signals(std::optional<int> exit_code);
 
 /// What the handler prints at once, because SIGKILL may follow within a second.
 void set_stop_notice(const std::string& text);

@@ -3,6 +3,7 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   bench_test.cpp
   files_test.cpp
   keys_test.cpp
+  launchers_test.cpp
   manual_test.cpp
   report_test.cpp
   streams_test.cpp

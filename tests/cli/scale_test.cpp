@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "core/base/units.hpp"
 #include "parallel/thread_team.hpp"
 #include "study/scale/tables.hpp"
 #include "support/sandbox.hpp"
@@ -52,12 +53,12 @@ struct Model {
         rounds = divide_up(chunks, round_chunks);
         round_bytes = round_chunks * chunk;
 
-        // The pipeline keeps four rounds of tickets and three of payload.
+        // The pipeline keeps four rounds of records and three of payload.
         const Planner::Limits limits = planner.limits();
-        const uint64_t tickets = limits.round_chunks * sizeof(Ticket);
+        const uint64_t records = limits.round_chunks * sizeof(ChunkRecord);
         const uint64_t payload = path == DataPath::root ? limits.sent_chunks * chunk : 0;
-        largest_collective = std::max(tickets, payload);
-        root_memory = 4 * tickets + 3 * payload + threads * chunk;
+        largest_collective = std::max(records, payload);
+        root_memory = 4 * records + 3 * payload + threads * chunk;
     }
 
     uint64_t rounds = 0;
@@ -159,21 +160,21 @@ TEST_CASE("scale's check notices one wrong byte of output") {
     Workspace workspace(Workspace::needed(DataPath::root, task.bytes, 0, 1));
     const auto in_memory = memory_trial(job, task, DataPath::root, workspace);
     in_memory->run();
-    CHECK(exit_of([&] { in_memory->check(); }) == Exit::ok);
+    CHECK(failure_of([&] { in_memory->check(); }) == std::nullopt);
     workspace.output.back() ^= 1;
-    CHECK(exit_of([&] { in_memory->check(); }) == Exit::damaged);
+    CHECK(failure_of([&] { in_memory->check(); }) == ErrorKind::damaged);
 
     const Sandbox box;
     box.write_random("in", task.bytes);
     const auto on_file = file_trial(job, task, DataPath::shared, {box.path("in"), box.path("out")});
     on_file->run();
-    CHECK(exit_of([&] { on_file->check(); }) == Exit::ok);
+    CHECK(failure_of([&] { on_file->check(); }) == std::nullopt);
     const File data(work_folder_of(box.path("out")) + "/data", O_RDWR);
     uint8_t byte = 0;
     REQUIRE(data.read_at(2 * MiB, writable_bytes(byte)) == 1);
     byte ^= 1;
     data.write_at(2 * MiB, raw_bytes(byte));
-    CHECK(exit_of([&] { on_file->check(); }) == Exit::damaged);
+    CHECK(failure_of([&] { on_file->check(); }) == ErrorKind::damaged);
 }
 
 TEST_CASE("scale keeps its finished rows when it is cut short") {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "core/base/numbers.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "core/ciphers/padding.hpp"
 #include "core/format/seal.hpp"
 #include "core/format/tree.hpp"
@@ -40,7 +41,7 @@ TEST_CASE("a key reads the same however it was saved") {
           as_utf16(hex + "\r\n", false), as_utf16("# key\n" + hex, true)}) {
         CHECK(key_in(file) == hex);
     }
-    const Key key = parse_key(bytes_of(hex), "file");
+    const Credential key = parse_key(bytes_of(hex), "file");
     CHECK(key_in(std::string(text_of(format_key_file(key)))) == hex);
 }
 
@@ -57,7 +58,7 @@ TEST_CASE("a key is never padded or cut") {
     for (const std::string& file :
          {""s, "# nothing\n"s, hex.substr(1), hex + "0", join({hex, hex}, "\n"), hex.substr(0, 32),
           "correct horse battery staple 123"s, "g" + hex.substr(1), std::string(33, '\x81')}) {
-        CHECK(exit_of([&] { key_in(file); }) == Exit::usage);
+        CHECK(failure_of([&] { key_in(file); }) == ErrorKind::usage);
     }
 }
 
@@ -70,18 +71,18 @@ TEST_CASE("a passphrase is one untrimmed line") {
         CHECK(phrase_in(file) == " a B ");
     }
     for (const std::string& file : {""s, "\n"s, "\nlate"s, "one\ntwo"s, "latin \xfc"s, "a\0b\0"s}) {
-        CHECK(exit_of([&] { phrase_in(file); }) == Exit::usage);
+        CHECK(failure_of([&] { phrase_in(file); }) == ErrorKind::usage);
     }
 }
 
 TEST_CASE("a slot opens only for its holder and only unchanged") {
     const Secret file_key = random_secret(file_key_bytes);
-    const std::vector<Key> keys = {{KeyKind::key_file, random_secret(32)},
-                                   Key::from_private_key(random_secret(32))};
-    const std::vector<Key> strangers = {{KeyKind::key_file, random_secret(32)},
-                                        Key::from_private_key(random_secret(32))};
+    const std::vector<Credential> keys = {{KeyKind::key_file, random_secret(32)},
+                                          Credential::from_private_key(random_secret(32))};
+    const std::vector<Credential> strangers = {{KeyKind::key_file, random_secret(32)},
+                                               Credential::from_private_key(random_secret(32))};
     const SlotTable slots = make_slots(file_key, keys);
-    CHECK(exit_of([&] { open_slots(slots, strangers, "file"); }) == Exit::no_key);
+    CHECK(failure_of([&] { open_slots(slots, strangers, "file"); }) == ErrorKind::no_key);
     for (size_t i = 0; i < keys.size(); ++i) {
         CHECK(unwrap_file_key(slots[i], keys[i]) == file_key);
         for (size_t byte = 0; byte < 96; byte += 5) {
@@ -93,7 +94,8 @@ TEST_CASE("a slot opens only for its holder and only unchanged") {
     Slot low_order = slots[1];
     low_order.salt = {};
     CHECK_FALSE(unwrap_file_key(low_order, keys[1]));
-    CHECK(exit_of([&] { make_slots(file_key, std::vector<Key>(33, keys[0])); }) == Exit::usage);
+    CHECK(failure_of([&] { make_slots(file_key, std::vector<Credential>(33, keys[0])); }) ==
+          ErrorKind::usage);
 }
 
 TEST_CASE("a seal binds its chunk to one key and stream and position") {
@@ -146,8 +148,8 @@ TEST_CASE("a random tree survives its index and finds its own entries") {
         if (copy[id].size > 0) REQUIRE(copy.file_at(copy.data_of(id).end() - 1) == id);
     }
     for (size_t size = 0; size < 200; ++size) {
-        REQUIRE(exit_of([&] { Tree::decode(ByteView(index).first(index.size() - 1 - size)); }) ==
-                Exit::damaged);
+        REQUIRE(failure_of([&] { Tree::decode(ByteView(index).first(index.size() - 1 - size)); }) ==
+                ErrorKind::damaged);
     }
 }
 
@@ -158,17 +160,17 @@ TEST_CASE("sizes are read as people type them") {
     CHECK(parse_size("2t", "x") == 2048 * GiB);
     for (const char* text :
          {"", "K", "-1", "1.5", "4.096", "1,024", "1e6", "0x10", "1KK", "9999999P", "1..5K"}) {
-        CHECK(exit_of([&] { parse_size(text, "x"); }) == Exit::usage);
+        CHECK(failure_of([&] { parse_size(text, "x"); }) == ErrorKind::usage);
     }
     CHECK(parse_range("1K:2", "x") == Range{1024, 2});
     CHECK(parse_list({"1, 2", "3"}, "x") == std::vector<std::string>{"1", "2", "3"});
-    CHECK(exit_of([] { parse_list({"1,,2"}, "x"); }) == Exit::usage);
+    CHECK(failure_of([] { parse_list({"1,,2"}, "x"); }) == ErrorKind::usage);
     CHECK(parse_seconds(" 30 ", "x") == 30);
     CHECK(parse_seconds("1.05", "x") == Approx(1.05));
     for (const char* text : {"", ".", "1.", "-1", "1e3", "nan", "1.2.3", "86401"}) {
-        CHECK(exit_of([&] { parse_seconds(text, "x"); }) == Exit::usage);
+        CHECK(failure_of([&] { parse_seconds(text, "x"); }) == ErrorKind::usage);
     }
-    CHECK(exit_of([] { parse_count("0", "x", 1, 9); }) == Exit::usage);
+    CHECK(failure_of([] { parse_count("0", "x", 1, 9); }) == ErrorKind::usage);
     CHECK(format_size(1536 * MiB) == "1.50 GiB");
     CHECK(format_duration(245) == "4 min 05 s");
 }

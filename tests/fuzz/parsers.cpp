@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/format/resume_record.hpp"
 #include "core/format/tree.hpp"
@@ -23,11 +24,11 @@ void expect(bool condition, const char* promise) {
 }
 
 template <class Parse>
-void may_refuse(std::initializer_list<Exit> codes, Parse parse) {
+void may_refuse(std::initializer_list<ErrorKind> codes, Parse parse) {
     try {
         parse();
     } catch (const Error& error) {
-        expect(std::count(codes.begin(), codes.end(), error.code()) == 1, "the right exit code");
+        expect(std::count(codes.begin(), codes.end(), error.kind()) == 1, "the right exit code");
         const std::string_view message = error.what();
         const auto is_control = [](uint8_t byte) { return byte < 0x20 || byte == 0x7f; };
         expect(is_utf8(message) && std::none_of(message.begin(), message.end(), is_control),
@@ -40,7 +41,7 @@ std::string as_string(ByteView bytes) {
 }
 
 const Secret file_key(file_key_bytes, 7);
-const Key plain_key{KeyKind::key_file, Secret(key_file_bytes, 0xa5)};
+const Credential plain_key{KeyKind::key_file, Secret(key_file_bytes, 0xa5)};
 
 Examples key_examples() {
     return {as_string(format_key_file(plain_key)),
@@ -54,25 +55,25 @@ Examples key_examples() {
 }
 
 void fuzz_keys(ByteView input) {
-    may_refuse({Exit::usage}, [&] {
-        const Key key = parse_key(input, "file");
+    may_refuse({ErrorKind::usage}, [&] {
+        const Credential key = parse_key(input, "file");
         expect(key.secret.size() == key_file_bytes, "a key of full length");
         expect(parse_key(format_key_file(key), "file").secret == key.secret, "the same key again");
     });
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         expect(parse_key_bytes(input, 8, "file").size() == 8, "a raw key's length");
     });
-    may_refuse({Exit::usage},
+    may_refuse({ErrorKind::usage},
                [&] { expect(!parse_recipient(input, "file").can_open(), "only a public key"); });
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const Secret phrase = parse_passphrase(input, "file").secret;
         expect(!phrase.empty() && is_utf8(text_of(phrase)), "a passphrase of text");
     });
 }
 
 /// No passphrase, whose scrypt would take all of the time.
-const std::vector<Key>& holders() {
-    static const std::vector keys = {plain_key, Key::from_private_key(Secret(32, 9))};
+const std::vector<Credential>& holders() {
+    static const std::vector keys = {plain_key, Credential::from_private_key(Secret(32, 9))};
     return keys;
 }
 
@@ -85,7 +86,7 @@ Examples slot_examples() {
 void fuzz_slots(ByteView input) {
     SlotTable slots{};
     std::copy_n(input.begin(), std::min(input.size(), sizeof slots), writable_bytes(slots).begin());
-    may_refuse({Exit::no_key},
+    may_refuse({ErrorKind::no_key},
                [&] { expect(open_slots(slots, holders(), "file") == file_key, "the true key"); });
 }
 
@@ -101,7 +102,7 @@ Examples index_examples() {
 }
 
 void fuzz_index(ByteView input) {
-    may_refuse({Exit::damaged, Exit::usage}, [&] {
+    may_refuse({ErrorKind::damaged, ErrorKind::usage}, [&] {
         const Tree tree = Tree::decode(input);
         expect(text_of(tree.encode()) == text_of(input), "one encoding for each tree");
         for (EntryId id = 1; id < tree.size(); ++id) {
@@ -126,7 +127,7 @@ void fuzz_record(ByteView input) {
     expect(ResumeRecord::is_authentic(input, file_key) ==
                (std::count(genuine.begin(), genuine.end(), text_of(input)) == 1),
            "only genuine records are authentic");
-    may_refuse({Exit::damaged, Exit::usage}, [&] {
+    may_refuse({ErrorKind::damaged, ErrorKind::usage}, [&] {
         expect(is_chunk_size(ResumeRecord::decode(input).header.chunk_size), "a usable header");
     });
 }
@@ -137,19 +138,19 @@ Examples size_examples() {
 
 void fuzz_sizes(ByteView input) {
     const std::string_view text = text_of(input);
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const uint64_t size = parse_size(text, "--size");
         expect(parse_size(std::to_string(size), "--size") == size, "a size that a file can have");
     });
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const Range range = parse_range(text, "--range");
         expect(range.end() >= range.first, "a range that does not wrap");
     });
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const double seconds = parse_seconds(text, "--seconds");
         expect(seconds >= 0 && seconds <= 86'401, "a time within its bounds");
     });
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const uint64_t count = parse_count(text, "--count", 2, 99);
         expect(count >= 2 && count <= 99, "a count within its bounds");
     });
@@ -160,7 +161,7 @@ Examples list_examples() {
 }
 
 void fuzz_lists(ByteView input) {
-    may_refuse({Exit::usage}, [&] {
+    may_refuse({ErrorKind::usage}, [&] {
         const std::vector<std::string> items = parse_list({as_string(input)}, "--list");
         expect(parse_list({join(items, ",")}, "--list") == items, "the same items again");
         for (const std::string& item : items) parse_cipher(item);

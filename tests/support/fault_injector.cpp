@@ -45,11 +45,22 @@ struct Plan {
     std::string rank = "0";
     std::string top;
     int log = -1;
-    std::map<std::string, int> errors = {{"EIO", EIO},       {"ENOSPC", ENOSPC}, {"EDQUOT", EDQUOT},
-                                         {"EINTR", EINTR},   {"EINVAL", EINVAL}, {"ENOSYS", ENOSYS},
-                                         {"EACCES", EACCES}, {"EPERM", EPERM}};
+    std::map<std::string, int> errors = {{"EIO", EIO},
+                                         {"ENOSPC", ENOSPC},
+                                         {"EDQUOT", EDQUOT},
+                                         {"EINTR", EINTR},
+                                         {"EINVAL", EINVAL},
+                                         {"ENOSYS", ENOSYS},
+                                         {"EACCES", EACCES},
+                                         {"EPERM", EPERM},
+                                         {"ESTALE", ESTALE},
+                                         {"ENODATA", ENODATA},
+                                         {"EXDEV", EXDEV},
+                                         {"EMLINK", EMLINK},
+                                         {"ETIMEDOUT", ETIMEDOUT}};
     std::map<std::string, int> signals = {{"KILL", SIGKILL}, {"TERM", SIGTERM}, {"INT", SIGINT},
-                                          {"USR1", SIGUSR1}, {"STOP", SIGSTOP}, {"SEGV", SIGSEGV}};
+                                          {"HUP", SIGHUP},   {"USR1", SIGUSR1}, {"STOP", SIGSTOP},
+                                          {"SEGV", SIGSEGV}};
 };
 
 // Null in every other program. Never freed, since calls go on after main().

@@ -1,7 +1,7 @@
 #include <chrono>
 
-#include "jobs/streams/file_ends.hpp"
 #include "support/catch.hpp"
+#include "system/file_system.hpp"
 
 TEST_CASE("reading waits until a later write would get another time stamp") {
     using namespace std::chrono;

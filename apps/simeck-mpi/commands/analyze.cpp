@@ -6,7 +6,7 @@
 
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "options/run_options.hpp"
 #include "study/machine.hpp"
@@ -21,7 +21,8 @@ Message open_message(const std::string& path) {
                                                          : File(path, O_RDONLY));
     const FileStatus status = file->status();
     if (status.is_directory()) {
-        throw Error(Exit::usage, quote(path) + " is a directory", "give one file with --input");
+        throw Error(ErrorKind::usage, quote(path) + " is a directory",
+                    "give one file with --input");
     }
     return {file->path(), [file](ByteSpan piece) { return file->read(piece); },
             status.is_file() ? std::optional(status.size) : std::nullopt};
@@ -71,7 +72,8 @@ public:
         const uint64_t seed = parse_count(seed_, "--seed", 0, INT64_MAX);
         CipherSubject subject(cipher, rounds, {parse_kernel(kernel_), parse_isa(isa_)});
         if ((stream_ || input_ == "-") && session.world.is_launched()) {
-            throw Error(Exit::usage, "a launcher may corrupt data on standard input and output",
+            throw Error(ErrorKind::usage,
+                        "a launcher may corrupt data on standard input and output",
                         "run analyze without mpirun or srun");
         }
         if (stream_) {
@@ -84,17 +86,17 @@ public:
 private:
     void stream(Console& console, Subject& subject, uint64_t seed) const {
         if (!input_.empty() || !output_.empty() || console.flags.json) {
-            throw Error(Exit::usage, "--stream takes no --input, --output or --json",
+            throw Error(ErrorKind::usage, "--stream takes no --input, --output or --json",
                         "pipe the keystream into a test battery, or redirect it with --size");
         }
         const uint64_t bytes = size_.empty() ? UINT64_MAX : parse_size(size_, "--size");
         const File output = File::standard_stream(STDOUT_FILENO);
         if (isatty(output.descriptor()) != 0) {
-            throw Error(Exit::usage, "--stream would write binary data to the terminal",
+            throw Error(ErrorKind::usage, "--stream would write binary data to the terminal",
                         "pipe it into a test battery, such as dieharder -g 200 -a");
         }
         if (size_.empty() && output.status().is_file()) {
-            throw Error(Exit::usage, "--stream into a file would fill the disk", "add --size");
+            throw Error(ErrorKind::usage, "--stream into a file would fill the disk", "add --size");
         }
         console.yield_standard_output();
         stream_keystream(subject, seed, bytes, [&](ByteView piece) {
@@ -111,11 +113,11 @@ private:
     void test(Session& session, Subject& subject, unsigned rounds, uint64_t seed) const {
         Console& console = session.console;
         if (!size_.empty()) {
-            throw Error(Exit::usage, "--size works only with --stream",
+            throw Error(ErrorKind::usage, "--size works only with --stream",
                         "give a longer plaintext with --input");
         }
         if (output_ == "-") {
-            throw Error(Exit::usage, "HDF5 results cannot go to standard output",
+            throw Error(ErrorKind::usage, "HDF5 results cannot go to standard output",
                         "give a file name, or use --json");
         }
         Message message = open_message(input_);

@@ -5,9 +5,10 @@
 
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
-#include "system/platform.hpp"
+#include "core/base/units.hpp"
+#include "system/cpus.hpp"
 
 namespace simeck {
 namespace {
@@ -71,7 +72,7 @@ private:
         for (const auto& text : parse_list(sizes_, "--size")) {
             plan.sizes.push_back(parse_size(text, "--size"));
             if (plan.sizes.back() == 0 || plan.sizes.back() > largest_bench_size) {
-                throw Error(Exit::usage, "--size " + quote(text) + " is out of range",
+                throw Error(ErrorKind::usage, "--size " + quote(text) + " is out of range",
                             "give from 1 byte to " + format_size(largest_bench_size) +
                                 "; 'simeck-mpi scale' times larger inputs");
             }

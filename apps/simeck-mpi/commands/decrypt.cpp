@@ -1,6 +1,7 @@
 #include "jobs/decrypt.hpp"
 
 #include "commands.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
@@ -61,7 +62,8 @@ private:
     [[nodiscard]] std::string default_output() const {
         const std::string name = to_lower(name_in_folder(request_.input));
         if (name.size() <= 3 || !name.ends_with(".h5") || name == "-.h5") {
-            throw Error(Exit::usage, "the output cannot be named after " + quote(request_.input),
+            throw Error(ErrorKind::usage,
+                        "the output cannot be named after " + quote(request_.input),
                         "give its name with -o");
         }
         return request_.input.substr(0, request_.input.size() - 3);

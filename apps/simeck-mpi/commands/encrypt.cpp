@@ -7,6 +7,7 @@
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
+#include "options/selection_options.hpp"
 #include "study/scale/baseline.hpp"
 #include "system/paths.hpp"
 
@@ -79,7 +80,7 @@ private:
         const std::string name = name_in_folder(path);
         if (path == "-" || name.empty() || name == "." || name == ".." ||
             path.starts_with("/dev/fd/") || path == "/dev/stdin") {
-            throw Error(Exit::usage, "the output cannot be named after " + quote(input_),
+            throw Error(ErrorKind::usage, "the output cannot be named after " + quote(input_),
                         "give its name with -o");
         }
         return path + ".h5";
@@ -89,7 +90,7 @@ private:
         const Cipher& cipher = cipher_.empty() ? ciphers()[0] : parse_cipher(cipher_);
         if (cipher.is_weak() && !allow_weak_) {
             throw Error(
-                Exit::usage,
+                ErrorKind::usage,
                 fmt::format("{} is {}", cipher.name,
                             cipher.grade == Grade::broken ? "broken" : "too weak to protect data"),
                 "choose another --cipher, or pass --allow-weak for an experiment");

@@ -3,6 +3,7 @@
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "container/input.hpp"
+#include "core/base/units.hpp"
 #include "jobs/container_streams.hpp"
 #include "options/key_options.hpp"
 #include "study/text_table.hpp"

@@ -28,15 +28,16 @@ public:
 
     void run(Session& session) override {
         if (output_ == "-") {
-            throw Error(Exit::usage, "a key is never printed", "give a file name with -o");
+            throw Error(ErrorKind::usage, "a key is never printed", "give a file name with -o");
         }
         const std::string public_path = output_ + ".pub";
         refuse_existing(output_);
         if (x25519_) refuse_existing(public_path);
 
         Console& console = session.console;
-        const Key key = x25519_ ? Key::from_private_key(random_secret(key_file_bytes))
-                                : Key{KeyKind::key_file, random_secret(key_file_bytes)};
+        const Credential key = x25519_
+                                   ? Credential::from_private_key(random_secret(key_file_bytes))
+                                   : Credential{KeyKind::key_file, random_secret(key_file_bytes)};
         // The private half goes first: a public key alone would take data that nothing opens.
         write_file(output_, x25519_ ? x25519_private_pem(key.secret) : format_key_file(key), {},
                    console, 0600);
@@ -54,7 +55,7 @@ public:
 private:
     static void refuse_existing(const std::string& path) {
         if (!status_of(path, Links::keep)) return;
-        throw Error(Exit::usage, quote(path) + " already exists",
+        throw Error(ErrorKind::usage, quote(path) + " already exists",
                     "keygen never replaces a file, even with --force; choose another name");
     }
 

@@ -78,9 +78,10 @@ public:
     void run(Session& session) override {
         World alone;
         const Job job{alone, session.console};
-        Container container(job, input_, keys_.load(session), OnDamage::stop);
+        ContainerStreams container(job, input_, keys_.load(session), OnDamage::stop);
         if (!container.header().is_tree) {
-            throw Error(Exit::usage, quote(input_) + " holds a single file, which has no entries",
+            throw Error(ErrorKind::usage,
+                        quote(input_) + " holds a single file, which has no entries",
                         "'simeck-mpi info' shows its size");
         }
         const Tree tree = container.read_tree().value();

@@ -1,6 +1,7 @@
 #include "jobs/raw.hpp"
 
 #include "commands.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
@@ -43,7 +44,7 @@ public:
         request_.encrypting = parse_choice(direction_, "DIRECTION", {"encrypt", "decrypt"}) == 0;
         request_.cipher = &parse_cipher(cipher_);
         if (request_.cipher->is_aead()) {
-            throw Error(Exit::usage, "aes-256-gcm is for containers only",
+            throw Error(ErrorKind::usage, "aes-256-gcm is for containers only",
                         "use 'simeck-mpi encrypt'");
         }
         choose_mode();
@@ -64,17 +65,18 @@ private:
     void choose_mode() {
         if (parse_choice(mode_, "--mode", {"ctr", "ecb"}) == 1) {
             if (!iv_.empty()) {
-                throw Error(Exit::usage, "ecb has no --iv", "leave it out, or use --mode ctr");
+                throw Error(ErrorKind::usage, "ecb has no --iv", "leave it out, or use --mode ctr");
             }
             request_.padding = static_cast<Padding>(parse_choice(
                 padding_.empty() ? "pkcs7" : padding_, "--padding", {"none", "pkcs7", "x923"}));
             return;
         }
         if (!padding_.empty() && to_lower(padding_) != "none") {
-            throw Error(Exit::usage, "ctr has no --padding", "leave it out, or use --mode ecb");
+            throw Error(ErrorKind::usage, "ctr has no --padding",
+                        "leave it out, or use --mode ecb");
         }
         if (iv_.empty()) {
-            throw Error(Exit::usage, "ctr needs --iv",
+            throw Error(ErrorKind::usage, "ctr needs --iv",
                         "give " + std::to_string(2 * request_.cipher->block_bytes) +
                             " hex digits that this key has never used");
         }

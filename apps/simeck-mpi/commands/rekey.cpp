@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "options/key_options.hpp"
 #include "study/text_table.hpp"
 #include "system/file.hpp"
@@ -53,7 +54,7 @@ public:
 
     void run(Session& session) override {
         if (additions_.empty() && request_.remove.empty()) {
-            throw Error(Exit::usage, "there is nothing to change",
+            throw Error(ErrorKind::usage, "there is nothing to change",
                         "pass --add-key, --add-recipient, --add-passphrase-file or --remove");
         }
         Console& console = session.console;

@@ -8,8 +8,8 @@
 
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -88,7 +88,7 @@ public:
     void run(Session& session) override {
         Console& console = session.console;
         if (page_ == "-") {
-            throw Error(Exit::usage, "the page cannot go to standard output",
+            throw Error(ErrorKind::usage, "the page cannot go to standard output",
                         "give a file name with -o");
         }
         const Report report = make_report(read_sources(console));

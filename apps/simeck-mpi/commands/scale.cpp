@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "options/run_options.hpp"
 #include "study/scale/study.hpp"
@@ -35,7 +37,8 @@ std::vector<uint64_t> parse_counts(const Lists& lists, std::string_view option, 
 
 uint64_t parse_study_size(const std::string& text) {
     if (const uint64_t size = parse_size(text, "--size"); size > 0) return size;
-    throw Error(Exit::usage, "--size: there is nothing to time in 0 bytes", "give one such as 64M");
+    throw Error(ErrorKind::usage, "--size: there is nothing to time in 0 bytes",
+                "give one such as 64M");
 }
 
 Table readable(const Table& speedup) {
@@ -120,9 +123,8 @@ public:
         } catch (const Error& error) {
             // Every rank throws a plain error from here, so that the next agreement has them all.
             if (saved.tables.empty()) throw Error(error);
-            throw Error(error.code(), error.what(),
-                        error.hint() + (error.hint().empty() ? "" : "; ") + quote(request_.output) +
-                            " keeps " + count_of(saved.tables[0].rows.size(), "finished row"));
+            throw error.with_more_advice(quote(request_.output) + " keeps " +
+                                         count_of(saved.tables[0].rows.size(), "finished row"));
         }
         if (!session.world.is_root()) return;
         const Table& speedup = saved.tables.at(0);
@@ -136,11 +138,11 @@ public:
 private:
     void read_options() {
         if (is_standard_output(request_.output)) {
-            throw Error(Exit::usage, "the results cannot go to standard output",
+            throw Error(ErrorKind::usage, "the results cannot go to standard output",
                         "give a file name with -o, and pass --json to print them too");
         }
         if (request_.input.empty() && (request_.cold || !request_.scratch_folder.empty())) {
-            throw Error(Exit::usage, "--cold and --scratch are for a study on a file",
+            throw Error(ErrorKind::usage, "--cold and --scratch are for a study on a file",
                         "give one with --input");
         }
         request_.ranks = parse_counts(ranks_, "--ranks", most_ranks);

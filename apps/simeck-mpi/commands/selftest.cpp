@@ -2,9 +2,10 @@
 
 #include "commands.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "core/engine/engine.hpp"
 #include "study/text_table.hpp"
-#include "system/platform.hpp"
+#include "system/host.hpp"
 
 namespace simeck {
 namespace {
@@ -36,7 +37,7 @@ public:
         console.json({.tables = {kernels}});
         if (!console.flags.quiet) console.print(to_text(kernels));
         if (failures > 0) {
-            throw Error(Exit::defect,
+            throw Error(ErrorKind::defect,
                         fmt::format("{} gave wrong answers on {}", count_of(failures, "kernel"),
                                     escape(host_name())),
                         "do not use this build on that machine; please report it");

@@ -5,6 +5,7 @@
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
+#include "options/selection_options.hpp"
 
 namespace simeck {
 namespace {
@@ -34,12 +35,13 @@ public:
 
     void run(Session& session) override {
         const Job job = run_.make_job(session);
-        const std::vector<Key> keys = keys_.load(session, against_);
+        const std::vector<Credential> keys = keys_.load(session, against_);
         const Selection selection = selection_.load(session, against_);
         const Stopwatch watch;
-        Container container(job, input_, keys, OnDamage::go_on);
-        if (selection.is_choosy() && (against_.empty() || !container.header().is_tree)) {
-            throw Error(Exit::usage, "--exclude and --files-from need --against with a directory",
+        ContainerStreams container(job, input_, keys, OnDamage::go_on);
+        if (selection.has_rules() && (against_.empty() || !container.header().is_tree)) {
+            throw Error(ErrorKind::usage,
+                        "--exclude and --files-from need --against with a directory",
                         "leave them out, or give the directory");
         }
         const Findings findings = verify(job, container, against_, selection);

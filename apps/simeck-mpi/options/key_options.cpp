@@ -12,8 +12,8 @@ namespace {
 
 constexpr uint64_t largest_key_file = 64 * KiB;
 
-void add_once(std::vector<Key>& keys, Key key) {
-    const auto is_same = [&](const Key& other) {
+void add_once(std::vector<Credential>& keys, Credential key) {
+    const auto is_same = [&](const Credential& other) {
         return other.kind == key.kind && other.public_key == key.public_key &&
                (key.kind == KeyKind::x25519 || other.secret == key.secret);
     };
@@ -32,7 +32,7 @@ Secret read_secret_file(const std::string& path, Reporter& reporter) {
         path.size() >= 16 && path.find_first_not_of("0123456789abcdefABCDEFx") == std::string::npos;
     const auto status = path == "-" ? std::nullopt : status_of(path);
     if (!status && looks_like_key) {
-        throw Error(Exit::system,
+        throw Error(ErrorKind::system,
                     "no file has the name that was given for a key, which looks like a key itself",
                     "a secret is never an argument: put it in a file, and give that file's name");
     }
@@ -50,13 +50,13 @@ void refuse_key_in_the_way(const std::string& key, const std::string& input,
         return name == "-" || name == "/dev/stdin";
     };
     if (is_stdin(key) && is_stdin(input)) {
-        throw Error(Exit::usage, "the key and the data cannot both come from standard input",
+        throw Error(ErrorKind::usage, "the key and the data cannot both come from standard input",
                     "give the key as a file, or as <(command)");
     }
 }
 
-std::vector<Key> KeyFiles::read(Reporter& reporter) const {
-    std::vector<Key> all;
+std::vector<Credential> KeyFiles::read(Reporter& reporter) const {
+    std::vector<Credential> all;
     for (const std::string& path : keys) {
         add_once(all, parse_key(read_secret_file(path, reporter), path));
     }
@@ -82,15 +82,15 @@ void KeyOptions::declare(std::vector<Option>& options) {
          {"-p,--passphrase", "", "Ask for a passphrase on the terminal", &prompts_}});
 }
 
-std::vector<Key> KeyOptions::load(Session& session, const std::string& input,
-                                  const std::string& output) const {
+std::vector<Credential> KeyOptions::load(Session& session, const std::string& input,
+                                         const std::string& output) const {
     if (!session.world.is_root()) return {};
     if (purpose_ == Purpose::open && !files_.recipients.empty()) {
-        throw Error(Exit::usage, "a recipient's public key opens nothing",
+        throw Error(ErrorKind::usage, "a recipient's public key opens nothing",
                     "give the private key with --key");
     }
     if (files_.empty() && !prompts_) {
-        throw Error(Exit::usage, "no key was given",
+        throw Error(ErrorKind::usage, "no key was given",
                     purpose_ == Purpose::encrypt
                         ? "make one with 'simeck-mpi keygen -o my.key' and pass -k my.key, or use "
                           "--recipient or --passphrase-file"
@@ -108,10 +108,10 @@ std::vector<Key> KeyOptions::load(Session& session, const std::string& input,
         }
     }
     if (prompts_ && session.world.is_launched()) {
-        throw Error(Exit::usage, "--passphrase cannot ask under a launcher",
+        throw Error(ErrorKind::usage, "--passphrase cannot ask under a launcher",
                     "use --passphrase-file");
     }
-    std::vector<Key> keys = files_.read(session.console);
+    std::vector<Credential> keys = files_.read(session.console);
     if (prompts_) add_once(keys, ask_for_passphrase(/*confirm=*/purpose_ == Purpose::encrypt));
     return keys;
 }

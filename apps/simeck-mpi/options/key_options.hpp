@@ -19,7 +19,7 @@ struct KeyFiles {
         return keys.empty() && recipients.empty() && passphrases.empty();
     }
     /// A key that is given twice counts once.
-    [[nodiscard]] std::vector<Key> read(Reporter& reporter) const;
+    [[nodiscard]] std::vector<Credential> read(Reporter& reporter) const;
 };
 
 /// The options that name keys.
@@ -31,8 +31,8 @@ public:
     void declare(std::vector<Option>& options);
 
     /// The keys on rank 0, and none on the others.
-    [[nodiscard]] std::vector<Key> load(Session& session, const std::string& input = {},
-                                        const std::string& output = {}) const;
+    [[nodiscard]] std::vector<Credential> load(Session& session, const std::string& input = {},
+                                               const std::string& output = {}) const;
 
 private:
     Purpose purpose_;

@@ -13,7 +13,7 @@ public:
     SilentTerminal()
         : terminal_(File::adopt(open("/dev/tty", O_RDWR | O_CLOEXEC), "the terminal")) {
         if (!terminal_.is_open() || tcgetattr(terminal_.descriptor(), &before_) != 0) {
-            throw Error(Exit::usage, "--passphrase has no terminal to ask on",
+            throw Error(ErrorKind::usage, "--passphrase has no terminal to ask on",
                         "use --passphrase-file");
         }
         termios silent = before_;
@@ -42,12 +42,12 @@ private:
 
 }  // namespace
 
-Key ask_for_passphrase(bool confirm) {
+Credential ask_for_passphrase(bool confirm) {
     const SilentTerminal terminal;
     const Secret typed = terminal.ask("Passphrase: ");
-    Key key = parse_passphrase(typed, "the terminal");
+    Credential key = parse_passphrase(typed, "the terminal");
     if (confirm && terminal.ask("Passphrase, again: ") != typed) {
-        throw Error(Exit::usage, "the two passphrases differ", "run the command again");
+        throw Error(ErrorKind::usage, "the two passphrases differ", "run the command again");
     }
     return key;
 }

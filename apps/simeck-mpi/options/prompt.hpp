@@ -5,6 +5,6 @@
 namespace simeck {
 
 /// Asks on the controlling terminal, without echo. A usage error where there is none.
-Key ask_for_passphrase(bool confirm);
+Credential ask_for_passphrase(bool confirm);
 
 }  // namespace simeck

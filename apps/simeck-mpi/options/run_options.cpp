@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "jobs/destination.hpp"
 #include "parallel/launcher.hpp"
@@ -25,7 +26,7 @@ std::string resume_command(const Session& session, bool has_resume) {
 uint64_t parse_chunk_size(const std::string& text) {
     const uint64_t size = text.empty() ? default_chunk_size : parse_size(text, "--chunk-size");
     if (is_chunk_size(size)) return size;
-    throw Error(Exit::usage, "--chunk-size: " + quote(text) + " is not allowed",
+    throw Error(ErrorKind::usage, "--chunk-size: " + quote(text) + " is not allowed",
                 "give a power of two from 4K to 64M");
 }
 
@@ -39,7 +40,7 @@ void prepare_console_for(Session& session, const std::string& output) {
     if (!is_standard_output(output)) return;
     session.console.yield_standard_output();
     if (session.console.flags.json) {
-        throw Error(Exit::usage, "--json and the output cannot both go to standard output",
+        throw Error(ErrorKind::usage, "--json and the output cannot both go to standard output",
                     "leave out --json, or write to a file or a named pipe");
     }
 }
@@ -89,28 +90,5 @@ Job RunOptions::make_job(Session& session) const {
             options};
 }
 
-void SelectionOptions::declare(std::vector<Option>& options) {
-    options.insert(
-        options.end(),
-        {{"--exclude", "GLOB",
-          "Leave out a directory's matching names, or paths if GLOB has a slash; may repeat",
-          &excludes_},
-         {"--files-from", "FILE", "Take only these paths of a directory: lines, or NUL-separated",
-          &list_}});
-}
-
-Selection SelectionOptions::load(const Session& session, const std::string& top,
-                                 const std::string& output) const {
-    Selection selection{.excludes = excludes_};
-    if (!list_.empty() && session.world.is_root()) {
-        if (list_ == "-" && session.world.is_launched()) {
-            throw Error(Exit::usage, "a launcher may corrupt a list on standard input",
-                        "save the list to a file");
-        }
-        if (!output.empty()) refuse_overwriting(output, list_, "list");
-        selection.read_list(read_small_file(list_, 4 * GiB), top);
-    }
-    return selection;
-}
 
 }  // namespace simeck

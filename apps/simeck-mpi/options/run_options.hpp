@@ -5,7 +5,6 @@
 
 #include "command.hpp"
 #include "jobs/job.hpp"
-#include "jobs/trees/selection.hpp"
 
 namespace simeck {
 
@@ -34,19 +33,6 @@ private:
     bool force_ = false;
     bool no_sync_ = false;
     bool resume_ = false;
-};
-
-/// --exclude and --files-from.
-class SelectionOptions {
-public:
-    void declare(std::vector<Option>& options);
-    /// On rank 0, for a scan of `top`. It refuses an `output` that is the list.
-    [[nodiscard]] Selection load(const Session& session, const std::string& top,
-                                 const std::string& output = {}) const;
-
-private:
-    std::vector<std::string> excludes_;
-    std::string list_;
 };
 
 /// The value of --chunk-size, or the default for an empty one. Throws a usage error.

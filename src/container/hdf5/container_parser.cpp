@@ -157,14 +157,13 @@ StreamStorage parse_stream(hid_t file, Stream stream, uint64_t chunk_size) {
 Header parse_header(hid_t file, const std::string& path) {
     const std::string format = H5Aexists(file, "format") != 0 ? text_attribute(file, "format") : "";
     if (format != container_format) {
-        throw Error(Exit::damaged, quote(path) + " is an HDF5 file, but not a container",
-                    format.starts_with(container_format)
-                        ? "it holds results, which 'simeck-mpi report' shows"
-                        : "give a file that 'simeck-mpi encrypt' wrote");
+        throw Error(
+            ErrorKind::damaged, quote(path) + " is an HDF5 file, but not a container",
+            format.starts_with(container_format) ? Cure::report_results : Cure::give_container);
     }
     const auto version = unsigned_attribute<uint32_t>(file, "version", H5T_NATIVE_UINT32);
     if (version != container_version) {
-        throw Error(Exit::damaged,
+        throw Error(ErrorKind::damaged,
                     fmt::format("{} is a version {} container, and this program reads version {}",
                                 quote(path), version, container_version),
                     "upgrade simeck-mpi");

@@ -68,7 +68,7 @@ void write_with(const std::string& path, const std::function<hid_t()>& open,
         file.close();
     } catch (const Failure& failure) {
         if (failure.error_number() != 0) throw system_error("write", path, failure.error_number());
-        throw Error(Exit::system, "cannot write " + quote(path) + ": " + failure.what());
+        throw Error(ErrorKind::system, "cannot write " + quote(path) + ": " + failure.what());
     }
 }
 

@@ -46,11 +46,13 @@ Results read_results(const std::string& path) {
     const Cell* version = results.field("version");
     if (format == nullptr || version == nullptr ||
         (to_text(*format) != results_format && to_text(*format) != container_format)) {
-        throw Error(Exit::damaged, quote(path) + " is an HDF5 file that simeck-mpi did not write",
+        throw Error(ErrorKind::damaged,
+                    quote(path) + " is an HDF5 file that simeck-mpi did not write",
                     "give a container, or the output of scale, bench or analyze");
     }
     if (*version != Cell(results_version)) {
-        throw Error(Exit::damaged, quote(path) + " is of a newer version", "upgrade simeck-mpi");
+        throw Error(ErrorKind::damaged, quote(path) + " is of a newer version",
+                    "upgrade simeck-mpi");
     }
     return results;
 }

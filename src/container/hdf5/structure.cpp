@@ -82,7 +82,7 @@ ContainerLayout read_back(const std::string& path) {
         return hdf5::parse_container(path);
     } catch (const hdf5::Failure& failure) {
         if (failure.error_number() != 0) throw system_error("read", path, failure.error_number());
-        throw Error(Exit::system, "cannot read back " + quote(path) + ": " + failure.what(),
+        throw Error(ErrorKind::system, "cannot read back " + quote(path) + ": " + failure.what(),
                     "check the disk or the file server, then run the command again");
     }
 }
@@ -162,7 +162,7 @@ void finish_container(const std::string& path, ContainerLayout layout, const Dig
     });
     layout.mac = mac;
     if (read_back(path) != layout) {
-        throw Error(Exit::system, quote(path) + " does not read back as it was written",
+        throw Error(ErrorKind::system, quote(path) + " does not read back as it was written",
                     "check the disk or the file server, then run the command again");
     }
 }

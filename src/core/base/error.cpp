@@ -10,9 +10,9 @@ Error current_error() {
     } catch (const Error& error) {
         return error;
     } catch (const std::bad_alloc&) {
-        return {Exit::system, "out of memory", "raise the memory limit, or use fewer threads"};
+        return {ErrorKind::system, "out of memory", Cure::more_memory};
     } catch (const std::exception& error) {
-        return {Exit::defect, std::string("internal error: ") + error.what(),
+        return {ErrorKind::defect, std::string("internal error: ") + error.what(),
                 "this is a defect in simeck-mpi; please report it"};
     }
 }

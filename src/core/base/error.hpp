@@ -1,34 +1,60 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "core/base/cure.hpp"
+
 namespace simeck {
 
-/// The process's exit codes. Scripts rely on these numbers.
-enum class Exit {
-    ok = 0,
-    defect = 1,
-    usage = 2,
-    no_key = 3,
-    damaged = 4,
-    system = 5,
-    stopped = 75,
+enum class ErrorKind : uint8_t {
+    defect,
+    usage,
+    no_key,
+    damaged,  // only a file's own bytes can cause this
+    system,
+    input_changed,
+    stopped,
 };
 
-/// The one way to report a failure: the cause in lower case, and the cure as a hint.
+/// The one way to report a failure: its kind, its cause in lower case, and what would cure it.
 class Error : public std::runtime_error {
 public:
-    Error(Exit code, const std::string& cause, std::string hint = {})
-        : std::runtime_error(cause), code_(code), hint_(std::move(hint)) {}
+    Error(ErrorKind kind, const std::string& cause, std::string advice = {}, Cure cure = Cure::none,
+          int error_number = 0)
+        : std::runtime_error(cause),
+          kind_(kind),
+          cure_(cure),
+          error_number_(error_number),
+          advice_(std::move(advice)) {}
+    Error(ErrorKind kind, const std::string& cause, Cure cure) : Error(kind, cause, {}, cure) {}
 
-    [[nodiscard]] Exit code() const { return code_; }
-    [[nodiscard]] const std::string& hint() const { return hint_; }
+    [[nodiscard]] ErrorKind kind() const { return kind_; }
+    [[nodiscard]] const std::string& advice() const { return advice_; }
+    [[nodiscard]] Cure cure() const { return cure_; }
+    /// 0 unless a system call failed.
+    [[nodiscard]] int error_number() const { return error_number_; }
+
+    /// Whether the machine failed the job, rather than its arguments or a container's bytes.
+    [[nodiscard]] bool is_from_system() const {
+        return kind_ == ErrorKind::system || kind_ == ErrorKind::input_changed;
+    }
+
+    [[nodiscard]] Error with_cause(const std::string& cause) const {
+        return {kind_, cause, advice_, cure_, error_number_};
+    }
+    [[nodiscard]] Error with_more_advice(const std::string& more) const {
+        return {kind_, what(), advice_.empty() ? more : advice_ + "; " + more, cure_,
+                error_number_};
+    }
 
 private:
-    Exit code_;
-    std::string hint_;
+    ErrorKind kind_;
+    Cure cure_;
+    int error_number_;
+    std::string advice_;
 };
 
 /// The exception being handled, as an Error. One of a foreign type is a defect.

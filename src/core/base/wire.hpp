@@ -59,7 +59,7 @@ public:
 
     [[nodiscard]] bool at_end() const { return rest_.empty(); }
     [[noreturn]] void fail(const std::string& reason) const {
-        throw Error(Exit::damaged, std::string(subject_) + " is malformed: " + reason);
+        throw Error(ErrorKind::damaged, std::string(subject_) + " is malformed: " + reason);
     }
 
 private:

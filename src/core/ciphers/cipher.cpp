@@ -37,7 +37,8 @@ const Cipher& parse_cipher(std::string_view name) {
         if (canonical(cipher.name) == canonical(name)) return cipher;
         names.emplace_back(cipher.name);
     }
-    throw Error(Exit::usage, "unknown cipher " + quote(name), "choose from " + join(names, ", "));
+    throw Error(ErrorKind::usage, "unknown cipher " + quote(name),
+                "choose from " + join(names, ", "));
 }
 
 }  // namespace simeck

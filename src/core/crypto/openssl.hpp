@@ -26,11 +26,10 @@ inline void check_openssl(bool ok, const char* what) {
     if (ok) return;
     const char* reason = ERR_reason_error_string(ERR_peek_last_error());
     ERR_clear_error();
-    throw Error(Exit::system,
+    throw Error(ErrorKind::system,
                 std::string("OpenSSL could not do ") + what + ": " +
                     (reason != nullptr ? reason : "no reason given"),
-                "check the memory limit and OpenSSL's configuration; in FIPS mode, use a key file "
-                "and --cipher aes-256-gcm");
+                "check the memory limit and OpenSSL's configuration", Cure::fips_cipher);
 }
 
 template <class T>

@@ -73,10 +73,10 @@ void Engine::check_before_first_use() const {
     const unsigned bit = 1U << static_cast<unsigned>(isa_);
     if ((passed[row_] & bit) != 0) return;
     if (!passes_known_answers()) {
-        throw Error(Exit::defect,
+        throw Error(ErrorKind::defect,
                     "the " + std::string(name_of(isa_)) + " kernels of " +
                         std::string(cipher_->name) + " give wrong answers on this machine",
-                    "run 'simeck-mpi selftest', and choose a --kernel and an --isa that pass");
+                    Cure::run_selftest);
     }
     passed[row_] |= bit;
 }

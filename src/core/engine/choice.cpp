@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
 #include "core/kernels/dispatch.hpp"
@@ -35,9 +35,9 @@ const Target& find_target(Isa isa) {
         if (target.cpu_has_it()) names.emplace_back(name_of(target.isa));
     }
     throw Error(
-        Exit::usage,
+        ErrorKind::usage,
         std::string(built ? "this CPU" : "this build") + " has no " + std::string(name_of(isa)),
-        "choose --isa from " + join(names, ", "));
+        "it has " + join(names, ", "), Cure::other_isa);
 }
 
 /// The best ISA below `isa`, or `isa` itself if it is the lowest.
@@ -55,9 +55,9 @@ size_t row_of(const Cipher& cipher) {
     const auto found = std::find_if(all.begin(), all.end(),
                                     [&](const Cipher& row) { return row.name == cipher.name; });
     if (found == all.end() || found->is_aead()) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     std::string(cipher.name) + " works only in containers, and has no kernels",
-                    "choose another --cipher, such as " + std::string(all.front().name));
+                    Cure::other_cipher);
     }
     return found - all.begin();
 }
@@ -89,11 +89,11 @@ std::string_view name_of(Isa isa) {
 
 Kernel parse_kernel(std::string_view name) {
     return static_cast<Kernel>(
-        parse_choice(name, "--kernel", {kernel_names.begin(), kernel_names.end()}));
+        parse_choice(name, "kernel", {kernel_names.begin(), kernel_names.end()}));
 }
 
 Isa parse_isa(std::string_view name) {
-    return static_cast<Isa>(parse_choice(name, "--isa", {isa_names.begin(), isa_names.end()}));
+    return static_cast<Isa>(parse_choice(name, "isa", {isa_names.begin(), isa_names.end()}));
 }
 
 void require_isa(Isa isa) {
@@ -123,8 +123,8 @@ Engine::Engine(const Cipher& cipher, KernelChoice choice)
     isa_ = target.isa;
     planned_ = running_ = &target.kernels(row_);
     if (kernel_ == Kernel::sliced && !has_sliced(*planned_)) {
-        throw Error(Exit::usage, std::string(cipher.name) + " has no sliced kernel",
-                    "use --kernel auto or --kernel lanes");
+        throw Error(ErrorKind::usage, std::string(cipher.name) + " has no sliced kernel",
+                    Cure::other_kernel);
     }
     if (kernel_ == Kernel::automatic) check_before_first_use();
 }

@@ -82,8 +82,9 @@ void run_ctr(const Routines& kernel, const Schedule& schedule, Counter counter, 
 
 [[noreturn]] void refuse_length(const Cipher& cipher, const char* what, size_t wanted,
                                 size_t given) {
-    throw Error(Exit::usage, std::string(cipher.name) + " takes " + what + " of " +
-                                 std::to_string(wanted) + " bytes, not " + std::to_string(given));
+    throw Error(ErrorKind::usage, std::string(cipher.name) + " takes " + what + " of " +
+                                      std::to_string(wanted) + " bytes, not " +
+                                      std::to_string(given));
 }
 
 }  // namespace
@@ -106,7 +107,7 @@ RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
     }
     if (rounds < 1 || rounds > cipher_->rounds) {
         throw Error(
-            Exit::usage,
+            ErrorKind::usage,
             std::string(cipher_->name) + " cannot run " + std::to_string(rounds) + " rounds",
             "choose from 1 to " + std::to_string(cipher_->rounds));
     }

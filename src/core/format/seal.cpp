@@ -25,8 +25,8 @@ ByteView gcm_iv(ByteView secrets) {
 std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice) {
     if (!cipher.is_aead()) return Engine(cipher, choice);
     if (choice.kernel != Kernel::automatic || choice.isa != Isa::automatic) {
-        throw Error(Exit::usage, std::string(cipher.name) + " runs on OpenSSL's own code",
-                    "leave out --kernel and --isa");
+        throw Error(ErrorKind::usage, std::string(cipher.name) + " runs on OpenSSL's own code",
+                    Cure::default_kernel);
     }
     return {};
 }

@@ -16,7 +16,8 @@ constexpr uint64_t index_head_bytes = 24;
 constexpr uint64_t entry_head_bytes = 32;
 
 [[noreturn]] void refuse_entry(std::string_view name, const std::string& fault) {
-    throw Error(Exit::damaged, "the tree's entry " + quote(name) + " " + fault, foreign_index_hint);
+    throw Error(ErrorKind::damaged, "the tree's entry " + quote(name) + " " + fault,
+                foreign_index_hint);
 }
 
 bool is_one_name(std::string_view name) {
@@ -83,13 +84,13 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     const size_t path_bytes =
         name.size() + (entry.parent == 0 ? 0 : nodes_[entry.parent].path_bytes + 1);
     if (name.size() > longest_name || path_bytes > longest_path) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     "the path " + quote(child_path(entry.parent, name)) + " is too long",
                     "a name holds at most 255 bytes, and a path inside the tree 4095");
     }
     const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
     if (nodes_.size() > most_entries || index_bytes() + entry_bytes > largest_index) {
-        throw Error(Exit::usage, "the tree has more than 50 million entries or 4 GiB of index",
+        throw Error(ErrorKind::usage, "the tree has more than 50 million entries or 4 GiB of index",
                     "encrypt its subdirectories apart");
     }
 
@@ -199,7 +200,8 @@ Tree Tree::decode(ByteView index) {
     WireReader wire(index, "the tree's index");
     if (text_of(wire.take_raw(index_magic.size())) != index_magic) wire.fail("it is not an index");
     if (wire.take<uint32_t>() != index_version) {
-        throw Error(Exit::damaged, "the tree's index is of a newer version", "upgrade simeck-mpi");
+        throw Error(ErrorKind::damaged, "the tree's index is of a newer version",
+                    "upgrade simeck-mpi");
     }
     const auto count = wire.take<uint64_t>();
     if (count == 0 || count > index.size() / entry_head_bytes) wire.fail("its count is wrong");

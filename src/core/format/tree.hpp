@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/base/bytes.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/range.hpp"
 
 namespace simeck {
 

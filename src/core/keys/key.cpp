@@ -40,12 +40,12 @@ Secret unindented_text(ByteView file) {
 
 }  // namespace
 
-Key Key::from_private_key(Secret private_key) {
+Credential Credential::from_private_key(Secret private_key) {
     const PublicKey public_key = x25519_public_key(private_key);
     return {KeyKind::x25519, std::move(private_key), public_key};
 }
 
-KeyId Key::id() const {
+KeyId Credential::id() const {
     KeyId id{};
     if (kind == KeyKind::passphrase) return id;
     const ByteView material = kind == KeyKind::x25519 ? ByteView(public_key) : ByteView(secret);
@@ -72,7 +72,7 @@ Secret parse_hex(std::string_view text, size_t size, const std::string& subject)
         } else {
             const size_t value = hex_digits.find(c >= 'A' && c <= 'F' ? char(c + 32) : c);
             if (value == std::string_view::npos) {
-                throw Error(Exit::usage,
+                throw Error(ErrorKind::usage,
                             std::string(subject).append(" has something other than hex on line ") +
                                 std::to_string(line),
                             cure);
@@ -82,71 +82,67 @@ Secret parse_hex(std::string_view text, size_t size, const std::string& subject)
         }
     }
     if (digits != 2 * size) {
-        throw Error(Exit::usage, subject + " has " + std::to_string(digits) + " hex digits", cure);
+        throw Error(ErrorKind::usage, subject + " has " + std::to_string(digits) + " hex digits",
+                    cure);
     }
     return bytes;
 }
 
 Secret parse_key_bytes(ByteView file, size_t size, const std::string& name) {
     const std::string subject = "key file " + quote(name);
-    const std::string cure = "a key is " + std::to_string(2 * size) + " hex digits or exactly " +
-                             std::to_string(size) + " binary bytes" +
-                             (size == key_file_bytes ? "; make one with 'simeck-mpi keygen', or "
-                                                       "use --passphrase-file for a password"
-                                                     : "");
-    if (file.empty()) throw Error(Exit::usage, subject + " is empty", cure);
+    const std::string advice = "a key is " + std::to_string(2 * size) + " hex digits or exactly " +
+                               std::to_string(size) + " binary bytes";
+    const Cure cure = size == key_file_bytes ? Cure::make_key : Cure::none;
+    if (file.empty()) throw Error(ErrorKind::usage, subject + " is empty", advice, cure);
     if (file.size() == size) {
         if (!is_typed_text(file)) return {file.begin(), file.end()};
-        throw Error(Exit::usage, subject + " looks like a short key or a password", cure);
+        throw Error(ErrorKind::usage, subject + " looks like a short key or a password", advice,
+                    cure);
     }
     try {
         return parse_hex(text_of(decode_text(file)), size, subject);
     } catch (const Error& error) {
-        throw Error(Exit::usage, error.what(), cure);
+        throw Error(ErrorKind::usage, error.what(), advice, cure);
     }
 }
 
-Key parse_key(ByteView file, const std::string& name) {
+Credential parse_key(ByteView file, const std::string& name) {
     const Secret text = unindented_text(file);
     if (file.size() == key_file_bytes || !contains(text, "-----BEGIN ")) {
         return {KeyKind::key_file, parse_key_bytes(file, key_file_bytes, name)};
     }
     if (auto private_key = parse_x25519_private_pem(text)) {
-        return Key::from_private_key(std::move(*private_key));
+        return Credential::from_private_key(std::move(*private_key));
     }
     if (parse_x25519_public_pem(text)) {
-        throw Error(Exit::usage, quote(name) + " is a public key",
-                    "encrypt to it with --recipient; opening takes the private key");
+        throw Error(ErrorKind::usage, quote(name) + " is a public key", Cure::give_private_key);
     }
-    throw Error(Exit::usage, quote(name) + " is not an unencrypted X25519 private key",
-                contains(text, "ENCRYPTED")
-                    ? "decrypt it on the fly: --key <(openssl pkey -in FILE)"
-                    : "make one with 'simeck-mpi keygen --x25519'");
+    throw Error(ErrorKind::usage, quote(name) + " is not an unencrypted X25519 private key",
+                contains(text, "ENCRYPTED") ? Cure::unlock_key_file : Cure::make_key_pair);
 }
 
-Key parse_recipient(ByteView file, const std::string& name) {
+Credential parse_recipient(ByteView file, const std::string& name) {
     const Secret text = unindented_text(file);
     const auto public_key = parse_x25519_public_pem(text);
     if (!public_key) {
-        throw Error(Exit::usage, quote(name) + " is not an X25519 public key",
-                    contains(text, "PRIVATE KEY")
-                        ? "this is a private key; a recipient is its .pub file"
-                        : "give the .pub file that 'simeck-mpi keygen --x25519' writes");
+        throw Error(ErrorKind::usage, quote(name) + " is not an X25519 public key",
+                    contains(text, "PRIVATE KEY") ? "this is a private key" : "",
+                    Cure::give_public_key);
     }
     if (!x25519_shared_secret(random_secret(32), *public_key)) {
-        throw Error(Exit::usage, quote(name) + " is a public key that anyone could open",
-                    "ask for a new one, made with 'simeck-mpi keygen --x25519'");
+        throw Error(ErrorKind::usage, quote(name) + " is a public key that anyone could open",
+                    "ask for a new one", Cure::make_key_pair);
     }
     return {KeyKind::x25519, {}, *public_key};
 }
 
-Key parse_passphrase(ByteView file, const std::string& name) {
+Credential parse_passphrase(ByteView file, const std::string& name) {
     const Secret decoded = decode_text(file);
     const std::string_view text = text_of(decoded);
     const size_t line_end = std::min(text.find_first_of("\r\n"), text.size());
     const std::string_view line = text.substr(0, line_end);
     const auto refuse = [&](const std::string& fault) {
-        throw Error(Exit::usage, "the passphrase from " + quote(name) + " " + fault,
+        throw Error(ErrorKind::usage, "the passphrase from " + quote(name) + " " + fault,
                     "give one line of UTF-8 text");
     };
     if (line.empty()) refuse("is empty");
@@ -155,7 +151,7 @@ Key parse_passphrase(ByteView file, const std::string& name) {
     return {KeyKind::passphrase, Secret(line.begin(), line.end())};
 }
 
-Secret format_key_file(const Key& key) {
+Secret format_key_file(const Credential& key) {
     const std::string comment = "# simeck-mpi key, id " + to_hex(key.id()) + "\n";
     Secret text(comment.begin(), comment.end());
     for (const uint8_t byte : key.secret) {

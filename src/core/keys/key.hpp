@@ -17,12 +17,12 @@ using KeyId = std::array<uint8_t, 8>;
 inline constexpr size_t key_file_bytes = 32;
 
 /// What one holder has: a key, a passphrase, a private key, or only a recipient's public key.
-struct Key {
+struct Credential {
     KeyKind kind = KeyKind::none;
     Secret secret;
     PublicKey public_key{};
 
-    static Key from_private_key(Secret private_key);
+    static Credential from_private_key(Secret private_key);
 
     [[nodiscard]] bool can_open() const { return !secret.empty(); }
     /// All zeros for a passphrase.
@@ -37,11 +37,11 @@ Secret parse_key_bytes(ByteView file, size_t size, const std::string& name);
 Secret parse_hex(std::string_view text, size_t size, const std::string& subject);
 
 /// A key file or an X25519 private key.
-Key parse_key(ByteView file, const std::string& name);
-Key parse_recipient(ByteView file, const std::string& name);
-Key parse_passphrase(ByteView file, const std::string& name);
+Credential parse_key(ByteView file, const std::string& name);
+Credential parse_recipient(ByteView file, const std::string& name);
+Credential parse_passphrase(ByteView file, const std::string& name);
 
 /// A key file's text.
-Secret format_key_file(const Key& key);
+Secret format_key_file(const Credential& key);
 
 }  // namespace simeck

@@ -22,7 +22,7 @@ ByteView associated_data(const Slot& slot) {
 }
 
 std::optional<Secret> x25519_kek(ByteView private_key, ByteView peer, const Slot& slot,
-                                 const Key& recipient) {
+                                 const Credential& recipient) {
     const auto shared = x25519_shared_secret(private_key, peer);
     if (!shared) return {};
     std::array<uint8_t, 64> salt{};
@@ -31,7 +31,7 @@ std::optional<Secret> x25519_kek(ByteView private_key, ByteView peer, const Slot
     return Hkdf().derive(*shared, salt, "simeck-mpi/1 x25519 slot", 32);
 }
 
-std::optional<Secret> holders_kek(const Slot& slot, const Key& key) {
+std::optional<Secret> holders_kek(const Slot& slot, const Credential& key) {
     switch (key.kind) {
         case KeyKind::key_file:
             return Hkdf().derive(key.secret, slot.salt, "simeck-mpi/1 key slot", 32);
@@ -42,7 +42,7 @@ std::optional<Secret> holders_kek(const Slot& slot, const Key& key) {
     }
 }
 
-std::optional<Secret> try_key(const SlotTable& slots, const Key& key) {
+std::optional<Secret> try_key(const SlotTable& slots, const Credential& key) {
     size_t passphrases = 0;
     for (const Slot& slot : slots) {
         if (slot.kind == KeyKind::passphrase && ++passphrases > most_passphrase_slots) continue;
@@ -79,7 +79,7 @@ std::string_view Slot::kind_name() const {
     }
 }
 
-Slot wrap_file_key(ByteView file_key, const Key& key) {
+Slot wrap_file_key(ByteView file_key, const Credential& key) {
     Slot slot{.kind = key.kind, .id = key.id()};
     std::optional<Secret> kek;
     if (key.kind == KeyKind::x25519) {
@@ -97,7 +97,7 @@ Slot wrap_file_key(ByteView file_key, const Key& key) {
     return slot;
 }
 
-std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key) {
+std::optional<Secret> unwrap_file_key(const Slot& slot, const Credential& key) {
     if (slot.kind != key.kind || !slot.is_usable() || !key.can_open()) return {};
     const auto kek = holders_kek(slot, key);
     Secret file_key(slot.wrapped_key.begin(), slot.wrapped_key.end());
@@ -109,33 +109,36 @@ std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key) {
 
 void require_room(size_t slots, size_t passphrases) {
     if (slots > slot_count) {
-        throw Error(Exit::usage, "a container holds at most 32 keys", "remove one first");
+        throw Error(ErrorKind::usage, "a container holds at most 32 keys", "remove one first");
     }
     if (passphrases > most_passphrase_slots) {
-        throw Error(Exit::usage, "a container holds at most 4 passphrases",
+        throw Error(ErrorKind::usage, "a container holds at most 4 passphrases",
                     "remove one first, or use key files or recipients");
     }
 }
 
-SlotTable make_slots(ByteView file_key, std::span<const Key> keys) {
-    const auto is_passphrase = [](const Key& key) { return key.kind == KeyKind::passphrase; };
+SlotTable make_slots(ByteView file_key, std::span<const Credential> keys) {
+    const auto is_passphrase = [](const Credential& key) {
+        return key.kind == KeyKind::passphrase;
+    };
     require_room(keys.size(), std::count_if(keys.begin(), keys.end(), is_passphrase));
     SlotTable slots{};
     for (size_t i = 0; i < keys.size(); ++i) slots[i] = wrap_file_key(file_key, keys[i]);
     return slots;
 }
 
-bool has_slot(const SlotTable& slots, const Key& key) {
+bool has_slot(const SlotTable& slots, const Credential& key) {
     if (key.can_open()) return try_key(slots, key).has_value();
     const KeyId id = key.id();
     return std::any_of(slots.begin(), slots.end(),
                        [&](const Slot& slot) { return slot.kind == key.kind && slot.id == id; });
 }
 
-Secret open_slots(const SlotTable& slots, std::span<const Key> keys, const std::string& name) {
+Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
+                  const std::string& name) {
     // Passphrases go last, since each try takes most of a second.
     for (const bool passphrases : {false, true}) {
-        for (const Key& key : keys) {
+        for (const Credential& key : keys) {
             if ((key.kind == KeyKind::passphrase) != passphrases) continue;
             if (auto file_key = try_key(slots, key)) return std::move(*file_key);
         }
@@ -145,8 +148,9 @@ Secret open_slots(const SlotTable& slots, std::span<const Key> keys, const std::
     for (const Slot& slot : slots) {
         if (slot.is_used()) wanted.push_back(describe(slot));
     }
-    for (const Key& key : keys) given.push_back(describe(Slot{.kind = key.kind, .id = key.id()}));
-    throw Error(Exit::no_key, "no given key opens " + quote(name),
+    for (const Credential& key : keys)
+        given.push_back(describe(Slot{.kind = key.kind, .id = key.id()}));
+    throw Error(ErrorKind::no_key, "no given key opens " + quote(name),
                 "it wants " + (wanted.empty() ? "a key, but has no slot" : join(wanted, " or ")) +
                     "; you gave " + join(given, " and "));
 }

@@ -35,21 +35,22 @@ static_assert(sizeof(Slot) == 128);
 
 using SlotTable = std::array<Slot, slot_count>;
 
-Slot wrap_file_key(ByteView file_key, const Key& key);
+Slot wrap_file_key(ByteView file_key, const Credential& key);
 
 /// Nothing unless `key` opens `slot`.
-std::optional<Secret> unwrap_file_key(const Slot& slot, const Key& key);
+std::optional<Secret> unwrap_file_key(const Slot& slot, const Credential& key);
 
 /// A table with a slot for each key. Throws a usage error if they do not fit.
-SlotTable make_slots(ByteView file_key, std::span<const Key> keys);
+SlotTable make_slots(ByteView file_key, std::span<const Credential> keys);
 
 /// Throws a usage error if a table cannot hold so many.
 void require_room(size_t slots, size_t passphrases);
 
 /// Whether `key` has a slot. Only a passphrase needs a derivation to tell.
-bool has_slot(const SlotTable& slots, const Key& key);
+bool has_slot(const SlotTable& slots, const Credential& key);
 
 /// The file key. Throws a `no_key` error that shows the ids wanted and given.
-Secret open_slots(const SlotTable& slots, std::span<const Key> keys, const std::string& name);
+Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
+                  const std::string& name);
 
 }  // namespace simeck

@@ -13,7 +13,6 @@ namespace {
 
 // A flush that stalls the disk for a second costs under 5%, and a kill still loses under 30 s.
 constexpr double usual_checkpoint_s = 25;
-constexpr const char* start_again = "run without --resume to start again";
 
 std::optional<std::string> find_mismatch(const ResumeRecord& saved, const ResumeRecord& now) {
     if (saved.encrypting != now.encrypting) return "it was started by another command";
@@ -52,21 +51,18 @@ void Checkpoints::guard(const std::function<void()>& steps) {
     } catch (const Error& error) {
         // Every rank throws a plain error from here, so that the next agreement has them all.
         if (!job_.is_root() || !destination_.is_stored()) throw Error(error);
-        const bool sound = error.code() == Exit::stopped ||
-                           (error.code() == Exit::system && !is_input_change(error));
+        const bool sound = error.kind() == ErrorKind::stopped || error.kind() == ErrorKind::system;
         const bool keeps = sound && resumable_ && has_saved_work();
         if (record_) destination_.pending().keep(keeps);
-        if (error.code() == Exit::stopped) {
-            throw Error(Exit::stopped,
+        if (error.kind() == ErrorKind::stopped) {
+            throw Error(ErrorKind::stopped,
                         keeps ? "stopped by a signal, at a checkpoint" : error.what(),
                         keeps ? "to go on, run: " + job_.options.resume_command
                               : "nothing was saved, so the next run starts afresh");
         }
         if (!keeps) throw Error(error);
-        throw Error(error.code(), error.what(),
-                    error.hint() + (error.hint().empty() ? "" : "; ") +
-                        "--resume goes on from the work kept in " +
-                        quote(folder_of(destination_.data_path())));
+        throw error.with_more_advice("--resume goes on from the work kept in " +
+                                     quote(folder_of(destination_.data_path())));
     }
 }
 
@@ -83,7 +79,7 @@ bool Checkpoints::finds_finished(const std::function<bool()>& is_whole) {
     try {
         job_.world.together([&] { whole = is_whole(); });
     } catch (const Error& error) {
-        if (error.code() == Exit::system || error.code() == Exit::stopped) throw;
+        if (error.is_from_system() || error.kind() == ErrorKind::stopped) throw;
         reason = error.what();
     }
     whole = job_.world.broadcast_value(whole);
@@ -102,27 +98,25 @@ bool Checkpoints::finds_finished(const std::function<bool()>& is_whole) {
     try {
         output.require_free();
     } catch (const Error& error) {
-        throw Error(
-            error.code(),
-            quote(destination_.path()) + " already exists, and is not this job's output: " + reason,
-            error.hint());
+        throw error.with_cause(quote(destination_.path()) +
+                               " already exists, and is not this job's output: " + reason);
     }
     return false;
 }
 
 std::optional<ResumeRecord> Checkpoints::load(const ResumeRecord& now, Secret& file_key,
-                                              std::span<const Key> keys) {
+                                              std::span<const Credential> keys) {
     if (!job_.options.resume || !has_saved_work()) return {};
     const std::string path = destination_.pending().work_path("resume");
-    const Error damaged(Exit::damaged, "the resume record " + quote(path) + " is damaged",
-                        start_again);
+    const Error damaged(ErrorKind::damaged, "the resume record " + quote(path) + " is damaged",
+                        Cure::start_again);
     Secret file;
     ResumeRecord saved;
     try {
         file = read_small_file(path, MiB);
         saved = ResumeRecord::decode(file);
     } catch (const Error& error) {
-        throw Error(error.code() == Exit::system ? error : damaged);
+        throw Error(error.kind() == ErrorKind::system ? error : damaged);
     }
     const bool own_key = file_key.empty() && saved.encrypting;
     if (own_key) file_key = open_slots(saved.slots, keys, folder_of(path));
@@ -131,21 +125,22 @@ std::optional<ResumeRecord> Checkpoints::load(const ResumeRecord& now, Secret& f
     const auto mismatch = find_mismatch(saved, now);
     if (!authentic && (own_key || !mismatch)) throw Error(damaged);
     if (mismatch) {
-        throw Error(Exit::usage, "cannot resume " + quote(destination_.path()) + ": " + *mismatch,
-                    start_again);
+        throw Error(ErrorKind::usage,
+                    "cannot resume " + quote(destination_.path()) + ": " + *mismatch,
+                    Cure::start_again);
     }
     destination_.pending().require_free();
     return saved;
 }
 
-void Checkpoints::begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
+void Checkpoints::begin(ResumeRecord record, ByteView file_key, CoordinatorHooks& hooks,
                         std::function<void()> check) {
     record_ = std::move(record);
     file_key_.assign(file_key.begin(), file_key.end());
     check_ = std::move(check);
     if (!resumable_) return;
-    ledger.checkpoint = [this](uint64_t chunks_done) { save(chunks_done); };
-    ledger.checkpoint_every_s = job_.options.checkpoint_every_s.value_or(usual_checkpoint_s);
+    hooks.checkpoint = [this](uint64_t chunks_done) { save(chunks_done); };
+    hooks.checkpoint_every_s = job_.options.checkpoint_every_s.value_or(usual_checkpoint_s);
 }
 
 void Checkpoints::save(uint64_t chunks_done) {

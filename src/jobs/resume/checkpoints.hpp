@@ -29,11 +29,11 @@ public:
     /// The record that an earlier run left for the job that `now` describes, if --resume was given.
     /// Where `file_key` is empty, `keys` open the record's slots to fill it.
     std::optional<ResumeRecord> load(const ResumeRecord& now, Secret& file_key,
-                                     std::span<const Key> keys);
+                                     std::span<const Credential> keys);
 
-    /// From now on the work folder is this job's, and `ledger` saves `record` as the work goes on.
+    /// From now on the work folder is this job's, and `hooks` saves `record` as the work goes on.
     /// `check` runs before each save, on any thread, and throws to prevent it.
-    void begin(ResumeRecord record, ByteView file_key, Ledger& ledger,
+    void begin(ResumeRecord record, ByteView file_key, CoordinatorHooks& hooks,
                std::function<void()> check = {});
 
     void save(uint64_t chunks_done);

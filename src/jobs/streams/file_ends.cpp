@@ -3,16 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 #include <tuple>
 
 #include "core/base/text.hpp"
-#include "system/platform.hpp"
+#include "system/file_system.hpp"
+#include "system/page_cache.hpp"
 
 namespace simeck {
 namespace {
-
-constexpr const char* changed_hint = "run the command again once nothing writes to the input";
 
 bool is_unchanged(const FileStatus& before, const FileStatus& now) {
     return before.is_same_file(now) && before.size == now.size && before.mtime_s == now.mtime_s &&
@@ -21,27 +19,11 @@ bool is_unchanged(const FileStatus& before, const FileStatus& now) {
 
 }  // namespace
 
-Error input_changed_error(const std::string& path) {
-    return {Exit::system, quote(path) + " changed while it was being read", changed_hint};
-}
-
-bool is_input_change(const Error& error) {
-    return error.hint() == changed_hint;
-}
-
-void outwait_clock_tick(uint64_t ctime_ns) {
-    // Lustre and older file systems keep whole seconds.
-    const std::chrono::milliseconds tick(ctime_ns % 1'000'000'000 == 0 ? 1010 : 10);
-    const auto age =
-        std::chrono::system_clock::now().time_since_epoch() - std::chrono::nanoseconds(ctime_ns);
-    if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
-}
-
 InputFile::InputFile(const std::string& path)
     : file_(path == "-" ? File::standard_stream(STDIN_FILENO) : File(path, O_RDONLY)),
       opened_(file_.status()) {
     if (opened_.is_directory()) {
-        throw Error(Exit::usage, quote(file_.path()) + " is a directory", "give a file");
+        throw Error(ErrorKind::usage, quote(file_.path()) + " is a directory", "give a file");
     }
     if (path == "-" || opened_.is_stream()) {
         enlarge_pipe(file_);

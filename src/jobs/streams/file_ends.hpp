@@ -11,12 +11,6 @@
 
 namespace simeck {
 
-Error input_changed_error(const std::string& path);
-[[nodiscard]] bool is_input_change(const Error& error);
-
-/// A write in the same clock tick as `ctime_ns` would leave no trace, so this waits the tick out.
-void outwait_clock_tick(uint64_t ctime_ns);
-
 /// A file, a block device or a pipe, to be read once.
 class InputFile : public Source {
 public:

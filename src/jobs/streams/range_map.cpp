@@ -4,43 +4,43 @@
 
 namespace simeck {
 
-void Windows::add(Range bytes) {
+void RangeMap::add(Range bytes) {
     if (bytes.count == 0) return;
-    if (!windows_.empty() && windows_.back().from.end() == bytes.first) {
-        windows_.back().from.count += bytes.count;
+    if (!ranges_.empty() && ranges_.back().from.end() == bytes.first) {
+        ranges_.back().from.count += bytes.count;
     } else {
-        windows_.push_back({bytes, bytes_});
+        ranges_.push_back({bytes, bytes_});
     }
     bytes_ += bytes.count;
 }
 
-void Windows::sort() {
-    std::sort(windows_.begin(), windows_.end(),
-              [](const Window& a, const Window& b) { return a.from.first < b.from.first; });
+void RangeMap::sort() {
+    std::sort(ranges_.begin(), ranges_.end(),
+              [](const Mapping& a, const Mapping& b) { return a.from.first < b.from.first; });
 }
 
-std::vector<Range> Windows::chunks(uint64_t chunk_size) const {
+std::vector<Range> RangeMap::chunks(uint64_t chunk_size) const {
     std::vector<Range> chunks;
-    for (const Window& window : windows_) {
-        const uint64_t first = window.from.first / chunk_size;
-        append_range(chunks, {first, divide_up(window.from.end(), chunk_size) - first});
+    for (const Mapping& range : ranges_) {
+        const uint64_t first = range.from.first / chunk_size;
+        append_range(chunks, {first, divide_up(range.from.end(), chunk_size) - first});
     }
     return chunks;
 }
 
-void Windows::add_to(Sha256& hash) const {
-    for (const Window& window : windows_) hash.add(raw_bytes(window));
+void RangeMap::add_to(Sha256& hash) const {
+    for (const Mapping& range : ranges_) hash.add(raw_bytes(range));
 }
 
-void WindowSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
-    const auto& all = windows_.windows_;
+void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
+    const auto& all = ranges_.ranges_;
     const uint64_t end = offset + bytes.size();
-    auto window = std::partition_point(all.begin(), all.end(),
-                                       [&](const auto& each) { return each.from.end() <= offset; });
-    for (; window != all.end() && window->from.first < end; ++window) {
-        const uint64_t first = std::max(offset, window->from.first);
-        const uint64_t size = std::min(end, window->from.end()) - first;
-        inner_.write(window->to + first - window->from.first, bytes.subspan(first - offset, size),
+    auto range = std::partition_point(all.begin(), all.end(),
+                                      [&](const auto& each) { return each.from.end() <= offset; });
+    for (; range != all.end() && range->from.first < end; ++range) {
+        const uint64_t first = std::max(offset, range->from.first);
+        const uint64_t size = std::min(end, range->from.end()) - first;
+        inner_.write(range->to + first - range->from.first, bytes.subspan(first - offset, size),
                      thread);
     }
 }

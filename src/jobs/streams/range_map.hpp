@@ -2,19 +2,19 @@
 
 #include <vector>
 
-#include "core/base/numbers.hpp"
+#include "core/base/range.hpp"
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
 
 namespace simeck {
 
 /// The parts of a stream that a job wants, laid end to end in the order they were added.
-class Windows {
+class RangeMap {
 public:
-    Windows() = default;
-    explicit Windows(Range only) { add(only); }
+    RangeMap() = default;
+    explicit RangeMap(Range only) { add(only); }
 
-    /// Windows do not overlap. Call sort() once all are added.
+    /// The ranges do not overlap. Call sort() once all are added.
     void add(Range bytes);
     void sort();
 
@@ -23,20 +23,20 @@ public:
     void add_to(Sha256& hash) const;
 
 private:
-    friend class WindowSink;
-    struct Window {
+    friend class RangeSink;
+    struct Mapping {
         Range from;
         uint64_t to;
     };
 
-    std::vector<Window> windows_;
+    std::vector<Mapping> ranges_;
     uint64_t bytes_ = 0;
 };
 
-/// Passes on only what the windows show, at its new place.
-class WindowSink : public Sink {
+/// Passes on only what the map takes, at its new place.
+class RangeSink : public Sink {
 public:
-    WindowSink(const Windows& windows, Sink& inner) : windows_(windows), inner_(inner) {}
+    RangeSink(const RangeMap& ranges, Sink& inner) : ranges_(ranges), inner_(inner) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
@@ -45,7 +45,7 @@ public:
     void close() override { inner_.close(); }
 
 private:
-    const Windows& windows_;
+    const RangeMap& ranges_;
     Sink& inner_;
 };
 

@@ -133,7 +133,7 @@ private:
 
 }  // namespace
 
-Comparison compare_with_directory(const Job& job, Container& container, DataPath path,
+Comparison compare_with_directory(const Job& job, ContainerStreams& container, DataPath path,
                                   const Subtree& stored, const std::string& directory,
                                   const Selection& selection) {
     Comparison result;
@@ -146,7 +146,7 @@ Comparison compare_with_directory(const Job& job, Container& container, DataPath
     });
     result.summary = container.read_data({.stage = "verifying",
                                           .path = path,
-                                          .windows = stored.windows,
+                                          .ranges = stored.ranges,
                                           .sink = contents ? &*contents : nullptr});
     job.on_file_ranks(path, [&](World& ranks) {
         for (const EntryId id : contents->gather(ranks)) {

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 
 namespace simeck {
 namespace {
@@ -14,7 +15,7 @@ void check_made(int result, const TreeFiles& files, EntryId id) {
     if (result >= 0) return;
     const int failure = errno;
     if (failure != EEXIST) throw system_error("create", files.path(id), failure);
-    throw Error(Exit::usage, "two entries land on the name " + quote(files.tree().path(id)),
+    throw Error(ErrorKind::usage, "two entries land on the name " + quote(files.tree().path(id)),
                 "this file system ignores case or accents; restore to another, or use --only");
 }
 
@@ -105,7 +106,7 @@ void reopen_entries(const Workers& workers, TreeFiles& files) {
                 status->is_symlink() != (entry.kind == EntryKind::symlink) ||
                 (entry.kind == EntryKind::file && status->size != entry.size)) {
                 throw Error(
-                    Exit::damaged,
+                    ErrorKind::damaged,
                     "the unfinished " + quote(files.path(id)) + " is missing or was changed",
                     "run the command again, and it starts afresh");
             }

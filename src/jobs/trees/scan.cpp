@@ -5,7 +5,9 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "jobs/streams/file_ends.hpp"
+#include "system/file_system.hpp"
 
 namespace simeck {
 namespace {
@@ -109,7 +111,7 @@ private:
         const std::string name(candidate.name);
         std::optional<FileStatus> status = folder.status_inside(name);
         if (!status && selection_.listed.contains(scan_.tree.path(candidate.parent))) {
-            throw Error(Exit::system,
+            throw Error(ErrorKind::system,
                         "the listed path " + quote(folder.path_inside(name)) + " does not exist",
                         "list paths from the top of the directory, one on a line or NUL-separated");
         }
@@ -140,7 +142,7 @@ private:
         if (!status.is_directory() && !selection_.listed.empty() &&
             selection_.listed.contains(path())) {
             throw Error(
-                Exit::usage,
+                ErrorKind::usage,
                 "a listed path leads through " + quote(path()) + ", which is not a directory",
                 "symlinks are never followed; list the path that it points to");
         }

@@ -64,7 +64,7 @@ public:
             parts.erase(parts.begin(), parts.begin() + static_cast<long>(prefix.size()));
         }
         if (!has_prefix || std::find(parts.begin(), parts.end(), "..") != parts.end()) {
-            throw Error(Exit::usage,
+            throw Error(ErrorKind::usage,
                         "the listed path " + quote(line) + " is not inside " + quote(top_),
                         "list paths inside the directory, without '..'");
         }

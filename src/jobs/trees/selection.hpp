@@ -24,7 +24,7 @@ struct Selection {
     /// Leaves out `path` if it lies inside `top`. True if it does.
     bool omit(const std::string& top, const std::string& path);
 
-    [[nodiscard]] bool is_choosy() const { return !excludes.empty() || !listed.empty(); }
+    [[nodiscard]] bool has_rules() const { return !excludes.empty() || !listed.empty(); }
     [[nodiscard]] bool rejects(const std::string& folder, const std::string& name) const;
 };
 

@@ -22,7 +22,7 @@ std::vector<bool> mark_wanted(const Tree& tree, const std::vector<std::string>& 
     for (const std::string& path : paths) {
         const auto found = tree.find(path);
         if (!found) {
-            throw Error(Exit::usage, "the tree has no " + quote(path), hint_for(tree, path));
+            throw Error(ErrorKind::usage, "the tree has no " + quote(path), hint_for(tree, path));
         }
         for (Range level{*found, 1}; level.count > 0; level = tree.children(level)) {
             for (uint64_t id = level.first; id < level.end(); ++id) wanted[id] = true;
@@ -36,7 +36,7 @@ std::vector<bool> mark_wanted(const Tree& tree, const std::vector<std::string>& 
 
 Subtree choose_subtree(Tree whole, const std::vector<std::string>& paths) {
     if (paths.empty()) {
-        const Windows all({0, whole.data_bytes()});
+        const RangeMap all({0, whole.data_bytes()});
         return {std::move(whole), all};
     }
     const std::vector<bool> wanted = mark_wanted(whole, paths);
@@ -57,9 +57,9 @@ Subtree choose_subtree(Tree whole, const std::vector<std::string>& paths) {
         }
         renumbered[holder] = part.tree.size();
         part.tree.add(entry, whole.name(id), whole.symlink_target(id));
-        part.windows.add(whole.data_of(holder));
+        part.ranges.add(whole.data_of(holder));
     }
-    part.windows.sort();
+    part.ranges.sort();
     return part;
 }
 

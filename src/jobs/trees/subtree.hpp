@@ -11,7 +11,7 @@ namespace simeck {
 /// A tree of its own, and where its data lies in the container's stream.
 struct Subtree {
     Tree tree;
-    Windows windows;
+    RangeMap ranges;
 };
 
 /// The entries at or under `paths`, with the directories above them. No path means all of them.

@@ -3,7 +3,8 @@
 #include <cstring>
 
 #include "jobs/streams/file_ends.hpp"
-#include "system/platform.hpp"
+#include "system/file_system.hpp"
+#include "system/process.hpp"
 
 namespace simeck {
 namespace {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "core/format/tree.hpp"
 #include "parallel/endpoints.hpp"
 #include "system/claim.hpp"

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "core/format/tree.hpp"
 #include "parallel/threads.hpp"
 #include "parallel/world.hpp"

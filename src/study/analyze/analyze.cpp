@@ -11,7 +11,7 @@ namespace {
 
 const Cipher& analyzable(const Cipher& cipher) {
     if (cipher.is_aead()) {
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("cannot analyze {}: it runs inside OpenSSL, and the tests need a "
                                 "cipher's rounds and counter",
                                 cipher.name),

@@ -51,7 +51,7 @@ Message::Message(std::string name, Read read, std::optional<uint64_t> size)
     peeked_.resize(read_(peeked_));
     const std::string_view start = text_of(peeked_);
     if (start.empty()) {
-        throw Error(Exit::usage, quote(name_) + " is empty, which is too short for any test",
+        throw Error(ErrorKind::usage, quote(name_) + " is empty, which is too short for any test",
                     "leave out --input to analyze the built-in image");
     }
     if (start.size() == 3 && (start.starts_with("P5") || start.starts_with("P6")) &&
@@ -134,7 +134,7 @@ char Message::read_header_character() {
 }
 
 void Message::refuse_image(const std::string& fault) const {
-    throw Error(Exit::usage, quote(name_) + " is a broken image: " + fault,
+    throw Error(ErrorKind::usage, quote(name_) + " is a broken image: " + fault,
                 "save it again as a binary PGM or PPM");
 }
 

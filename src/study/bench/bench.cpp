@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/units.hpp"
 #include "core/engine/peers.hpp"
 #include "study/bench/paper_tables.hpp"
 #include "study/bench/race.hpp"

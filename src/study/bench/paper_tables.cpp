@@ -3,7 +3,7 @@
 #include <array>
 
 #include "parallel/threads.hpp"
-#include "system/platform.hpp"
+#include "system/cpus.hpp"
 
 namespace simeck {
 namespace {

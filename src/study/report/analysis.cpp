@@ -223,7 +223,7 @@ private:
 Section analysis_section(const ReportInput& source) {
     const Table* tests = source.results.table("tests");
     if (tests == nullptr || tests->rows.empty()) {
-        throw Error(Exit::damaged, "it has no table 'tests'", "run simeck-mpi analyze again");
+        throw Error(ErrorKind::damaged, "it has no table 'tests'", "run simeck-mpi analyze again");
     }
     const std::string label = source.text("cipher") + ", " + source.text("rounds") + " rounds";
     Section section{"analysis", "Statistical analysis: " + label};

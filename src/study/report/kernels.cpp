@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
+#include "core/base/units.hpp"
 #include "study/report/sections.hpp"
 
 namespace simeck {
@@ -105,7 +105,7 @@ Section bench_section(const ReportInput& source, const Table& bench) {
     for (const size_t row : rows) {
         const double size = bench.number(row, "size");
         if (!(size >= 0 && size < 1e18 && bench.number(row, "cycles_per_byte") >= 0)) {
-            throw Error(Exit::damaged,
+            throw Error(ErrorKind::damaged,
                         fmt::format("row {} of table 'bench' has no valid size and speed", row + 1),
                         "give a file that simeck-mpi wrote");
         }

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "study/report/sections.hpp"
 #include "study/speedup.hpp"
 
@@ -164,8 +164,7 @@ Report make_report(const std::vector<ReportInput>& sources) {
             merge(merged, source);
             add_own_section(own, source);
         } catch (const Error& error) {
-            throw Error(error.code(), quote(source.path) + " is damaged: " + error.what(),
-                        error.hint());
+            throw error.with_cause(quote(source.path) + " is damaged: " + error.what());
         }
         const Table* speedup = source.results.table("speedup");
         if (source.kind() == "scale" && (speedup == nullptr || speedup->rows.empty())) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/numbers.hpp"
+#include "core/base/units.hpp"
 #include "study/report/canvas.hpp"
 
 namespace simeck {

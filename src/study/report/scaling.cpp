@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/base/error.hpp"
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "study/report/sections.hpp"
 #include "study/report/studies.hpp"
 
@@ -268,7 +268,7 @@ void check_speedup(const Table& table) {
             const double value = table.number(row, column);
             if (value >= least && value <= most) return;
             throw Error(
-                Exit::damaged,
+                ErrorKind::damaged,
                 fmt::format("row {} of table 'speedup' has {} = {}", row + 1, column, value),
                 "give a file that simeck-mpi wrote");
         };

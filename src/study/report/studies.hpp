@@ -8,8 +8,8 @@
 #include <map>
 #include <set>
 
-#include "core/base/numbers.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "study/speedup.hpp"
 
 namespace simeck {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/base/units.hpp"
 #include "jobs/streams/file_ends.hpp"
 #include "study/machine.hpp"
 #include "study/scale/tables.hpp"
@@ -56,7 +57,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
             rows.insert(rows.begin(), run_alone(job, request, rows[0], scratch));
         } catch (const Error& error) {
             // A disk with no room for a second copy should not cost the first.
-            if (error.code() != Exit::system || is_input_change(error)) throw;
+            if (error.kind() != ErrorKind::system) throw;
             job.reporter.warn(std::string("no /speedup is stored: ") + error.what());
             return {};
         }

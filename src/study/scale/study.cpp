@@ -7,13 +7,14 @@
 
 #include "container/hdf5/results_file.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/file_ends.hpp"
 #include "study/machine.hpp"
 #include "study/speedup.hpp"
+#include "system/host.hpp"
 #include "system/paths.hpp"
-#include "system/platform.hpp"
 
 namespace simeck {
 namespace {
@@ -101,7 +102,7 @@ private:
         request_.ranks = sorted_set(request_.ranks);
         request_.threads = sorted_set(request_.threads);
         if (const uint64_t most = request_.ranks.back(); most > launched) {
-            throw Error(Exit::usage,
+            throw Error(ErrorKind::usage,
                         fmt::format("--ranks asks for {}, but only {} launched", most,
                                     count_of(launched, "rank was", "ranks were")),
                         fmt::format("start it with 'mpirun -np {0}' or 'srun -n {0}'", most));
@@ -111,7 +112,7 @@ private:
     [[nodiscard]] uint64_t input_size() const {
         const auto status = status_of(request_.input);
         if (request_.input == "-" || (status && status->is_stream())) {
-            throw Error(Exit::usage, "--input is read many times, and a pipe cannot be",
+            throw Error(ErrorKind::usage, "--input is read many times, and a pipe cannot be",
                         "give a file");
         }
         return InputFile(request_.input).size().value_or(0);
@@ -130,14 +131,14 @@ private:
             format_size(request_.sizes.back()) +
             (request_.weak ? " for each of " + count_of(most_shares(), "worker") : "");
         if (!on_file()) throw beyond_memory("a size of " + asked + " is beyond any memory");
-        throw Error(Exit::usage,
+        throw Error(ErrorKind::usage,
                     fmt::format("{} holds {}, and the study needs {}", quote(request_.input),
                                 format_size(limit), asked),
                     "give a larger file or a smaller --size");
     }
 
     static Error beyond_memory(const std::string& cause) {
-        return {Exit::usage, cause, "give a smaller --size, or time a file with --input"};
+        return {ErrorKind::usage, cause, "give a smaller --size, or time a file with --input"};
     }
 
     [[nodiscard]] std::string scratch() const {
@@ -167,7 +168,7 @@ private:
         Destination destination(job, scratch(), /*is_tree=*/false);
         if (job.is_root()) {
             destination.pending().clear();
-            destination.require_space(request_.sizes.back() * most_shares());
+            destination.pending().require_space(request_.sizes.back() * most_shares());
         }
         return choose_data_path(job, {{job.share_path(request_.input)}, destination.claim_path()});
     }
@@ -176,7 +177,7 @@ private:
         for (const Cipher* cipher : request_.ciphers) {
             for (const KernelChoice kernel : request_.kernels) {
                 if (!container_engine(*cipher, kernel) && request_.bare) {
-                    throw Error(Exit::usage, fmt::format("{} has no bare form", cipher->name),
+                    throw Error(ErrorKind::usage, fmt::format("{} has no bare form", cipher->name),
                                 "leave out --bare, or choose a block cipher");
                 }
                 for (const uint64_t size : request_.sizes) {
@@ -195,7 +196,7 @@ private:
                 if (request_.weak) plan_.back().task.bytes *= ranks * threads;
                 rows_ += std::max<uint64_t>(ranks, request_.repeats);
                 if (plan_.size() <= most_configurations && rows_ <= most_rows) continue;
-                throw Error(Exit::usage,
+                throw Error(ErrorKind::usage,
                             fmt::format("a study holds up to {} configurations and {} rows a table",
                                         most_configurations, most_rows),
                             "split it, and merge the files with 'simeck-mpi report'");

@@ -11,7 +11,7 @@
 #include "jobs/encrypt.hpp"
 #include "jobs/plaintext.hpp"
 #include "jobs/streams/comparing_sink.hpp"
-#include "system/platform.hpp"
+#include "system/page_cache.hpp"
 
 namespace simeck {
 namespace {
@@ -39,7 +39,7 @@ private:
 };
 
 Error wrong_output(uint64_t offset) {
-    return {Exit::damaged,
+    return {ErrorKind::damaged,
             fmt::format("the output near byte {} does not decrypt to the input", offset),
             "check the memory and the disk, and run 'simeck-mpi selftest' on every node"};
 }
@@ -71,7 +71,7 @@ protected:
     [[nodiscard]] Work decryption(Source* source) const {
         Work work = encryption(source);
         work.make_transform = bare_ ? bare_ctr(witness_.value()) : opening();
-        work.ledger.note_damage = [this](uint64_t chunk) {
+        work.hooks.note_damage = [this](uint64_t chunk) {
             throw wrong_output(chunk * header_.chunk_size);
         };
         return work;
@@ -157,7 +157,7 @@ public:
         MemorySink sink(output_);
         Work work = encryption(job_.is_root() ? &input_ : nullptr);
         if (job_.is_root()) work.sink = &sink;
-        work.ledger.store_seals = [this](uint64_t first, std::span<const Seal> seals) {
+        work.hooks.store_seals = [this](uint64_t first, std::span<const Seal> seals) {
             std::copy(seals.begin(), seals.end(), &seals_[first]);
         };
         return {run_pipeline(job_.world, work).ranks};
@@ -168,7 +168,7 @@ public:
         job_.on_file_ranks(DataPath::root, [this](World& alone) {
             MemorySource output(output_);
             Work work = decryption(&output);
-            work.ledger.load_seals = [this](uint64_t first, std::span<Seal> seals) {
+            work.hooks.load_seals = [this](uint64_t first, std::span<Seal> seals) {
                 std::copy_n(&seals_[first], seals.size(), seals.begin());
             };
             require_match(alone, work, &input_);
@@ -193,14 +193,14 @@ public:
     }
 
     TrialSample run() override {
-        std::optional<ContainerDraft> draft;
+        std::optional<ContainerWriter> draft;
         Work work = encryption(plaintext_.source());
         if (job_.is_root()) {
             destination_.pending().clear();
-            draft.emplace(destination_, header_, SlotTable{}, /*length_known=*/true);
+            draft.emplace(destination_.pending(), header_, SlotTable{}, /*length_known=*/true);
             ciphertext_at_ = draft->ciphertext_offset(Stream::data);
             stored_seals_ = draft->skeleton().layout.data.seals;
-            work.ledger.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
+            work.hooks.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
                 draft->store_seals(Stream::data, first, seals);
             };
         }
@@ -220,7 +220,7 @@ public:
         StorageSource ciphertext(file, stored, /*tolerant=*/false);
         StorageSource seals(file, stored_seals_, /*tolerant=*/false);
         Work work = decryption(touches_files ? &ciphertext : nullptr);
-        work.ledger.load_seals = [&](uint64_t first, std::span<Seal> out) {
+        work.hooks.load_seals = [&](uint64_t first, std::span<Seal> out) {
             seals.read(first * sizeof(Seal), bytes_of_seals(out), 0);
         };
         require_match(job_.world, work, plaintext_.source());

@@ -309,29 +309,30 @@ TEST_CASE("names are read as people type them") {
     CHECK(parse_cipher("aes_256/gcm").is_aead());
     CHECK(parse_kernel("Lanes3") == Kernel::lanes3);
     CHECK(parse_isa("AVX512") == Isa::avx512);
-    CHECK(exit_of([] { parse_cipher("simeck"); }) == Exit::usage);
-    CHECK(exit_of([] { parse_kernel("lanes5"); }) == Exit::usage);
-    CHECK(exit_of([] { parse_isa(""); }) == Exit::usage);
+    CHECK(failure_of([] { parse_cipher("simeck"); }) == ErrorKind::usage);
+    CHECK(failure_of([] { parse_kernel("lanes5"); }) == ErrorKind::usage);
+    CHECK(failure_of([] { parse_isa(""); }) == ErrorKind::usage);
 }
 
 TEST_CASE("what a cipher or the machine lacks is refused") {
     const Cipher& aes = parse_cipher("aes-256-gcm");
     CHECK(runnable_kernels(aes).empty());
-    CHECK(exit_of([&] { Engine{aes}; }) == Exit::usage);
-    CHECK(exit_of([] { Engine(parse_cipher("speck128/128"), {Kernel::sliced}); }) == Exit::usage);
-    const bool has_sse2 = exit_of([] { require_isa(Isa::sse2); }) == Exit::ok;
-    CHECK(exit_of([&] {
+    CHECK(failure_of([&] { Engine{aes}; }) == ErrorKind::usage);
+    CHECK(failure_of([] { Engine(parse_cipher("speck128/128"), {Kernel::sliced}); }) ==
+          ErrorKind::usage);
+    const bool has_sse2 = failure_of([] { require_isa(Isa::sse2); }) == std::nullopt;
+    CHECK(failure_of([&] {
               Engine(ciphers()[0], {Kernel::scalar, has_sse2 ? Isa::neon : Isa::sse2});
-          }) == Exit::usage);
+          }) == ErrorKind::usage);
 
     const Engine engine(ciphers()[0]);
     const RoundKeys keys = engine.expand(Bytes(16));
     Bytes data(12);
-    CHECK(exit_of([&] { (void)engine.expand(Bytes(15)); }) == Exit::usage);
-    CHECK(exit_of([&] { (void)engine.expand_reduced(Bytes(16), 0); }) == Exit::usage);
-    CHECK(exit_of([&] { (void)engine.expand_reduced(Bytes(16), 45); }) == Exit::usage);
-    CHECK(exit_of([&] { engine.ctr(keys, Bytes(7), 0, data); }) == Exit::usage);
-    CHECK(exit_of([&] { engine.encrypt_blocks(keys, data); }) == Exit::usage);
+    CHECK(failure_of([&] { (void)engine.expand(Bytes(15)); }) == ErrorKind::usage);
+    CHECK(failure_of([&] { (void)engine.expand_reduced(Bytes(16), 0); }) == ErrorKind::usage);
+    CHECK(failure_of([&] { (void)engine.expand_reduced(Bytes(16), 45); }) == ErrorKind::usage);
+    CHECK(failure_of([&] { engine.ctr(keys, Bytes(7), 0, data); }) == ErrorKind::usage);
+    CHECK(failure_of([&] { engine.encrypt_blocks(keys, data); }) == ErrorKind::usage);
 }
 
 TEST_CASE("OpenMP threads share an engine and its keys") {

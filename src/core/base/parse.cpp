@@ -1,10 +1,8 @@
-#include "core/base/numbers.hpp"
+#include "core/base/parse.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 #include <optional>
 
@@ -48,18 +46,11 @@ std::optional<uint64_t> size_of(std::string_view text) {
     return *whole * *unit + *fraction * *unit / scale;
 }
 
-std::string three_digits(double value, std::string_view unit) {
-    std::array<char, 32> text{};
-    const int decimals = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-    std::snprintf(text.data(), text.size(), "%.*f ", decimals, value);
-    return std::string(text.data()).append(unit);
-}
-
 }  // namespace
 
 uint64_t parse_size(std::string_view text, std::string_view option) {
     if (const auto size = size_of(trim(text))) return *size;
-    throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not a size",
+    throw Error(ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not a size",
                 "give bytes, or a number with K, M, G or T, such as 256K");
 }
 
@@ -68,7 +59,7 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
     const auto count = whole_number(trim(text));
     if (count && *count >= least && *count <= most) return *count;
     throw Error(
-        Exit::usage, std::string(option) + ": " + quote(text) + " is not allowed",
+        ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not allowed",
         "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
@@ -77,7 +68,7 @@ double parse_seconds(std::string_view text, std::string_view option) {
     const auto whole = whole_number(parts[0]);
     const auto fraction = parts.size() == 2 ? whole_number(parts[1]) : 0;
     if (!whole || !fraction || parts.size() > 2 || *whole > 86'400) {
-        throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not allowed",
+        throw Error(ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not allowed",
                     "give from 0 to 86400 seconds, such as 30 or 0.5");
     }
     return double(*whole) + double(*fraction) / std::pow(10, parts.back().size());
@@ -87,7 +78,7 @@ size_t parse_choice(std::string_view text, std::string_view option,
                     const std::vector<std::string>& choices) {
     const auto found = std::find(choices.begin(), choices.end(), to_lower(trim(text)));
     if (found != choices.end()) return found - choices.begin();
-    throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not a choice",
+    throw Error(ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not a choice",
                 "give one of " + join(choices, ", "));
 }
 
@@ -97,7 +88,7 @@ std::vector<std::string> parse_list(const std::vector<std::string>& lists,
     for (const std::string& list : lists) {
         for (const std::string_view item : split(list, ',')) {
             if (trim(item).empty()) {
-                throw Error(Exit::usage,
+                throw Error(ErrorKind::usage,
                             std::string(option) + ": " + quote(list) + " has an empty item",
                             "separate values with single commas, such as 1,2,4");
             }
@@ -110,61 +101,10 @@ std::vector<std::string> parse_list(const std::vector<std::string>& lists,
 Range parse_range(std::string_view text, std::string_view option) {
     const auto parts = split(text, ':');
     if (parts.size() != 2) {
-        throw Error(Exit::usage, std::string(option) + ": " + quote(text) + " is not a range",
+        throw Error(ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not a range",
                     "give OFFSET:LENGTH, such as 1G:4K");
     }
     return {parse_size(parts[0], option), parse_size(parts[1], option)};
-}
-
-void append_range(std::vector<Range>& ranges, Range range) {
-    if (range.count == 0) return;
-    if (ranges.empty() || range.first > ranges.back().end()) {
-        ranges.push_back(range);
-        return;
-    }
-    ranges.back().count = std::max(ranges.back().end(), range.end()) - ranges.back().first;
-}
-
-void join_ranges(std::vector<Range>& ranges) {
-    std::sort(ranges.begin(), ranges.end(), [](Range a, Range b) { return a.first < b.first; });
-    std::vector<Range> joined;
-    for (const Range range : ranges) append_range(joined, range);
-    ranges = std::move(joined);
-}
-
-std::string format_size(uint64_t bytes) {
-    constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    size_t power = 0;
-    while (power + 1 < units.size() && bytes >> (10 * (power + 1)) != 0) ++power;
-    const uint64_t unit = uint64_t{1} << (10 * power);
-    if (bytes % unit == 0) return std::to_string(bytes / unit) + " " + units[power];
-    return three_digits(static_cast<double>(bytes) / static_cast<double>(unit), units[power]);
-}
-
-std::string format_rate(double bytes_per_second) {
-    constexpr std::array units = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
-    size_t power = 0;
-    for (; power + 1 < units.size() && bytes_per_second >= 999.5; ++power) bytes_per_second /= 1000;
-    return three_digits(bytes_per_second, units[power]);
-}
-
-std::string format_duration(double seconds) {
-    if (seconds < 0.9995) return three_digits(seconds * 1000, "ms");
-    if (seconds < 60) return three_digits(seconds, "s");
-    const long long whole = std::llround(seconds);
-    std::array<char, 48> text{};
-    if (whole < 3600) {
-        std::snprintf(text.data(), text.size(), "%lld min %02lld s", whole / 60, whole % 60);
-    } else {
-        std::snprintf(text.data(), text.size(), "%lld h %02lld min", whole / 3600, whole / 60 % 60);
-    }
-    return text.data();
-}
-
-std::string count_of(uint64_t count, std::string_view one, std::string_view many) {
-    std::string text = std::to_string(count) + " ";
-    if (count == 1) return text.append(one);
-    return many.empty() ? text.append(one).append("s") : text.append(many);
 }
 
 }  // namespace simeck

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+namespace simeck {
+
+/// A cure that each client offers in its own terms. The program's hints name its flags.
+enum class Cure : uint8_t {
+    none,
+    other_output,
+    force_or_other_output,
+    other_output_even_if_forced,
+    file_as_output,
+    new_folder_as_output,
+    inner_folder_as_output,
+    writable_output,
+    resume,
+    start_again,
+    salvage,
+    give_container,
+    report_results,
+    make_key,
+    make_key_pair,
+    give_public_key,
+    give_private_key,
+    unlock_key_file,
+    name_a_slot,
+    look_at_slots,
+    add_a_key,
+    fips_cipher,
+    other_cipher,
+    other_kernel,
+    other_isa,
+    default_kernel,
+    run_selftest,
+    more_memory,
+    more_open_files,
+    more_threads,
+};
+
+}  // namespace simeck

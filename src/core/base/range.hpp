@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace simeck {
+
+struct Range {
+    uint64_t first = 0;
+    uint64_t count = 0;
+
+    [[nodiscard]] uint64_t end() const { return first + count; }
+    bool operator==(const Range&) const = default;
+};
+
+/// Adds a range that starts no earlier than the last one, joining the two where they touch.
+void append_range(std::vector<Range>& ranges, Range range);
+
+/// Sorts ranges, and joins those that touch.
+void join_ranges(std::vector<Range>& ranges);
+
+}  // namespace simeck

@@ -1,0 +1,62 @@
+#include "system/cpus.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <numeric>
+
+#include "core/base/bytes.hpp"
+#include "system/kernel_files.hpp"
+
+namespace simeck {
+
+#ifdef __linux__
+namespace {
+using CpuSets = std::array<cpu_set_t, 8>;  // one cpu_set_t stops at 1024 CPUs
+}
+#endif
+
+std::vector<int> allowed_cpus([[maybe_unused]] int process) {
+    std::vector<int> cpus;
+#ifdef __linux__
+    CpuSets set{};
+    if (sched_getaffinity(process, sizeof set, set.data()) == 0) {
+        for (int cpu = 0; cpu < static_cast<int>(8 * sizeof set); ++cpu) {
+            if (CPU_ISSET_S(cpu, sizeof set, set.data())) cpus.push_back(cpu);
+        }
+        return cpus;
+    }
+#endif
+    cpus.resize(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
+    std::iota(cpus.begin(), cpus.end(), 0);
+    return cpus;
+}
+
+bool set_allowed_cpus([[maybe_unused]] const std::vector<int>& cpus) {
+#ifdef __linux__
+    CpuSets set{};
+    for (const int cpu : cpus) CPU_SET_S(cpu, sizeof set, set.data());
+    return sched_setaffinity(0, sizeof set, set.data()) == 0;
+#else
+    return false;
+#endif
+}
+
+int core_of(int cpu) {
+    const std::string siblings = kernel_value("/sys/devices/system/cpu/cpu" + std::to_string(cpu) +
+                                              "/topology/thread_siblings_list");
+    return siblings.empty() ? cpu : std::atoi(siblings.c_str());
+}
+
+std::optional<unsigned> cpu_quota() {
+    unsigned long quota = 0;
+    unsigned long period = 0;
+    const std::string limit = kernel_value(own_cgroup() + "/cpu.max");
+    if (std::sscanf(limit.c_str(), "%lu %lu", &quota, &period) != 2 || period == 0) return {};
+    return std::max<unsigned>(1, divide_up(quota, period));
+}
+
+}  // namespace simeck

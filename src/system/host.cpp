@@ -1,0 +1,48 @@
+#include "system/host.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/bytes.hpp"
+#include "system/kernel_files.hpp"
+
+namespace simeck {
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+std::string host_identity() {
+    return host_name() + " " + kernel_value("/proc/sys/kernel/random/boot_id");
+}
+
+std::string cpu_model() {
+    const std::string name = kernel_value("/proc/cpuinfo", "model name");
+    const std::string family = kernel_value("/proc/cpuinfo", "cpu family");
+    // Virtual machines give many generations one name.
+    if (!family.empty()) {
+        return name + " (family " + family + ", model " + kernel_value("/proc/cpuinfo", "model\t") +
+               ")";
+    }
+    const std::string part = kernel_value("/proc/cpuinfo", "CPU part");
+    if (!part.empty()) {
+        return "Arm " + kernel_value("/proc/cpuinfo", "CPU implementer") + " part " + part;
+    }
+    return name.empty() ? "unknown" : name;
+}
+
+uint64_t available_memory() {
+    uint64_t bytes = kernel_number("/proc/meminfo", "MemAvailable") * KiB;
+    if (bytes == 0) bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+    for (std::string group = own_cgroup(); group.size() > 7; group.resize(group.rfind('/'))) {
+        const uint64_t limit = kernel_number(group + "/memory.max");
+        if (limit > 0) bytes = std::min(bytes, limit);
+    }
+    return bytes;
+}
+
+}  // namespace simeck

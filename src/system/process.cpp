@@ -1,0 +1,30 @@
+#include "system/process.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+namespace simeck {
+
+std::string own_executable(const std::string& argv0) {
+    std::array<char, 4096> path{};
+    if (readlink("/proc/self/exe", path.data(), path.size() - 1) <= 0) return argv0;
+    // The link still works after an upgrade has replaced the file.
+    return access(path.data(), X_OK) == 0 ? path.data() : "/proc/self/exe";
+}
+
+void forbid_core_dumps() {
+    const rlimit none{0, 0};
+    setrlimit(RLIMIT_CORE, &none);
+}
+
+void raise_open_file_limit() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace simeck
