@@ -18,6 +18,8 @@ struct Option {
     /// A string stays as it is when the option is absent. An empty value is refused.
     std::variant<bool*, std::string*, std::vector<std::string>*> target;
     bool required = false;
+    /// For the arguments of another program. The command checks them itself.
+    bool takes_empty = false;
 };
 
 enum class Ranks {

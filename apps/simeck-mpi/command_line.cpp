@@ -33,6 +33,16 @@ std::string wrap(std::string_view text, size_t indent) {
     return wrapped;
 }
 
+/// CLI11 splits a positional argument such as "[a,b]". A NUL, which no argument can hold, hides
+/// the closing bracket from it.
+std::string hide_bracket(const std::string& argument) {
+    return argument.ends_with(']') ? argument + '\0' : argument;
+}
+
+std::string as_typed(const std::string& value) {
+    return value.substr(0, value.find('\0'));
+}
+
 void declare(CLI::App& app, const Option& option) {
     std::string help = option.help;
     if (option.required && !is_positional(option)) help += " (required)";
@@ -58,7 +68,8 @@ void declare(CLI::App& app, const Option& option) {
     const auto not_empty = [](const std::string& value) {
         return std::string(value.empty() ? "the value is empty" : "");
     };
-    added->check(not_empty)->required(option.required);
+    if (!option.takes_empty) added->check(not_empty);
+    added->transform(as_typed)->required(option.required);
     added->option_text(is_positional(option) ? " " : option.value);
 }
 
@@ -67,7 +78,7 @@ std::string cause_of(const CLI::ParseError& error, const CLI::App& app) {
     std::string said = escape(error.what());
     const std::vector<std::string> extras = app.remaining(/*recurse=*/true);
     if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && !extras.empty()) {
-        return quote(extras.front()) + " was not expected";
+        return quote(as_typed(extras.front())) + " was not expected";
     }
     if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr) {
         const bool repeated = to_lower(said).find("at most") != std::string::npos;
@@ -143,6 +154,7 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
         "start with one of " + join(names, ", ") + ", or --help");
     try {
         std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
+        std::transform(reversed.begin(), reversed.end(), reversed.begin(), hide_bracket);
         if (first == "help") {
             reversed.pop_back();
             reversed.insert(reversed.begin(), "--help");
