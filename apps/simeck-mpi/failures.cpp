@@ -42,7 +42,7 @@ const char* words_for(Cure cure) {
         case Cure::give_private_key:
             return "encrypt to it with --recipient; opening takes the private key";
         case Cure::unlock_key_file:
-            return "decrypt it on the fly: --key <(openssl pkey -in FILE)";
+            return "give its passphrase with --key-passphrase-file";
         case Cure::name_a_slot:
             return "give one that 'simeck-mpi info' lists, or the file of its key";
         case Cure::look_at_slots:

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "container/input.hpp"
@@ -37,11 +38,8 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::vector<std::stri
 /// The slot table on disk, held against every other rekey.
 class SlotEditor {
 public:
-    SlotEditor(const File& file, uint64_t offset, Reporter& reporter)
-        : file_(file),
-          offset_(offset),
-          claim_(work_folder_of(real_path(file.path()).value_or(file.path())), file.path(), false,
-                 reporter) {
+    SlotEditor(const File& file, uint64_t offset, const Claim& claim)
+        : file_(file), offset_(offset), claim_(claim) {
         // The claim goes by name, so this also covers a rekey through another hard link.
         if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
             throw Error(ErrorKind::usage, "another program has locked " + quote(file.path()),
@@ -56,14 +54,21 @@ public:
         }
     }
 
-    void add(const Slot& slot) {
-        const auto free = std::find_if(slots.begin(), slots.end(),
-                                       [](const Slot& each) { return !each.is_used(); });
-        const size_t number = free - slots.begin();
-        // The kind goes last, so that a slot is never in use with half a body.
-        write(number, 1, raw_bytes(slot).subspan(1));
-        write(number, 0, raw_bytes(slot).first(1));
-        *free = slot;
+    /// The number that it got, or slot_count if the table is full.
+    size_t add(const Slot& slot) {
+        const size_t number = std::find_if(slots.begin(), slots.end(),
+                                           [](const Slot& each) { return !each.is_used(); }) -
+                              slots.begin();
+        if (number < slot_count) fill(number, slot);
+        return number;
+    }
+
+    /// Keeps the slot's number. Meanwhile a copy, if there is room, lets its holder in.
+    void renew(size_t number, const Slot& slot) {
+        const size_t copy = add(slot);
+        wipe(number);
+        fill(number, slot);
+        if (copy < slot_count) wipe(copy);
     }
 
     void wipe(size_t number) {
@@ -74,6 +79,13 @@ public:
     SlotTable slots{};
 
 private:
+    void fill(size_t number, const Slot& slot) {
+        // The kind goes last, so that a slot is never in use with half a body.
+        write(number, 1, raw_bytes(slot).subspan(1));
+        write(number, 0, raw_bytes(slot).first(1));
+        slots[number] = slot;
+    }
+
     void write(size_t number, size_t at, ByteView bytes) const {
         claim_.require_held();
         file_.write_at(offset_ + number * sizeof(Slot) + at, bytes);
@@ -82,7 +94,7 @@ private:
 
     const File& file_;
     uint64_t offset_;
-    Claim claim_;
+    const Claim& claim_;
 };
 
 size_t count_slots(std::span<const Slot> slots, KeyKind kind) {
@@ -90,9 +102,15 @@ size_t count_slots(std::span<const Slot> slots, KeyKind kind) {
                          [&](const Slot& slot) { return slot.kind == kind; });
 }
 
+/// Whether a key that was given for opening still has its slot.
+bool keeps_an_opener(const RekeyRequest& request, const SlotTable& staying) {
+    return std::any_of(request.keys.begin(), request.keys.end(),
+                       [&](const Credential& key) { return opens_a_slot(staying, key); });
+}
+
 }  // namespace
 
-RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
+RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim* held) {
     File file = open_hdf5_input(request.container, O_RDWR);
     const ContainerLayout layout = inspect_container(file);
     const Secret file_key = unlock_container(layout, request.keys, request.container);
@@ -106,15 +124,28 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
     SlotTable staying = layout.slots;
     for (const size_t number : doomed) staying[number] = {};
     std::vector<Slot> additions;
+    std::map<size_t, Slot> renewals;
     for (const Credential& key : request.add) {
-        if (has_slot(staying, key)) {
+        const auto named = std::find_if(staying.begin(), staying.end(),
+                                        [&](const Slot& slot) { return slot.is_named_for(key); });
+        if (opens_a_slot(staying, key)) {
             reporter.note("a key to add already has a slot");
+        } else if (named != staying.end()) {
+            reporter.note(
+                "a key to add already has a slot, which is written anew since this run cannot "
+                "prove it");
+            renewals[named - staying.begin()] = wrap_file_key(file_key, key);
         } else {
             additions.push_back(wrap_file_key(file_key, key));
         }
     }
 
-    SlotEditor editor(file, *layout.slots_offset, reporter);
+    std::optional<Claim> own;
+    if (held == nullptr) {
+        held = &own.emplace(work_folder_of(real_path(file.path()).value_or(file.path())),
+                            file.path(), false, reporter);
+    }
+    SlotEditor editor(file, *layout.slots_offset, *held);
     // Another rekey may have added slots meanwhile, which is harmless. A removal may not be.
     for (size_t i = 0; i < slot_count; ++i) {
         if (layout.slots[i].is_used() && editor.slots[i] != layout.slots[i]) {
@@ -136,6 +167,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
                     Cure::add_a_key);
     }
 
+    for (const auto& [number, slot] : renewals) editor.renew(number, slot);
     for (const Slot& slot : additions) editor.add(slot);
     // A killed rekey may have left a slot that we count on unsynced, or a body without its kind.
     file.sync();
@@ -145,7 +177,12 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter) {
         }
     }
     file.close();
-    return {editor.slots, additions.size(), doomed.size()};
+    if (!doomed.empty() && request.add.empty() && !keeps_an_opener(request, staying)) {
+        reporter.note(
+            "the slots that remain could not be tried here: keep the plaintext until one of their "
+            "holders has opened the container");
+    }
+    return {editor.slots, additions.size(), doomed.size(), renewals.size()};
 }
 
 }  // namespace simeck

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/keys/slots.hpp"
-#include "system/reporter.hpp"
+#include "system/claim.hpp"
 
 namespace simeck {
 
@@ -20,10 +20,13 @@ struct RekeyOutcome {
     SlotTable slots;
     size_t added = 0;
     size_t removed = 0;
+    /// Slots of public keys that were there already, and were written anew.
+    size_t renewed = 0;
 };
 
 /// Changes a container's slots in place. Every new slot is on disk before an old one is wiped, so
 /// after a kill at any moment the old keys or the new ones open it.
-RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter);
+/// It claims the container's work folder, unless the caller has `held` that.
+RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim* held = nullptr);
 
 }  // namespace simeck

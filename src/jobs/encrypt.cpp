@@ -69,12 +69,9 @@ private:
 
     bool is_output_whole() {
         ContainerStreams container(job_, request_.output, request_.keys, OnDamage::stop);
-        const auto is_let_in = [&](const Credential& key) {
-            return has_slot(container.layout().slots, key);
-        };
         if (container.header().cipher != header_.cipher ||
             container.header().chunk_size != header_.chunk_size ||
-            !std::all_of(request_.keys.begin(), request_.keys.end(), is_let_in)) {
+            !has_exactly_these_holders(container.layout().slots, request_.keys)) {
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
         }
         const Comparison found = verify(job_, container, request_.input, selection_).comparison;
@@ -182,10 +179,7 @@ private:
                                    engine_ ? std::optional(engine_->witness()) : std::nullopt);
         bool right = true;
         if (job_.is_root()) {
-            const auto opens_it = [&](const Credential& key) {
-                return has_slot(layout.slots, key);
-            };
-            right = std::all_of(request_.keys.begin(), request_.keys.end(), opens_it) &&
+            right = has_exactly_these_holders(layout.slots, request_.keys) &&
                     (!header_.is_tree || container.has_index_of(plaintext_->scan()->tree));
         }
         const RangeMap all({0, header_.data_bytes});
@@ -217,11 +211,6 @@ private:
     Work work_;
     Summary summary_;
 };
-
-bool can_open(const std::vector<Credential>& keys) {
-    return std::any_of(keys.begin(), keys.end(),
-                       [](const Credential& key) { return key.can_open(); });
-}
 
 void check_request(const Job& job, const EncryptRequest& request, InputKind kind) {
     refuse_overwriting(request.output, request.input, "input");

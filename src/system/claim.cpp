@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto heartbeat_period = 2s;
-constexpr int64_t dead_after_s = 20;
+constexpr double dead_after_s = 20;
 // Long enough for the ranks of a killed job to die, or for a rekey to finish.
 constexpr double patience_s = 3;
 
@@ -69,7 +69,7 @@ Claim::Claim(std::string folder, const std::string& subject, bool many_hosts, Re
         if (rival == Rival::none && status_of(path_)) break;
         withdraw();
         throw_if_stopped();
-        if (waited.seconds() > (rival == Rival::alive ? patience_s : dead_after_s + patience_s)) {
+        if (waited.seconds() > (rival == Rival::alive ? patience_s : 2 * dead_after_s)) {
             throw Error(ErrorKind::usage, "another job is writing " + quote(subject),
                         "wait for it to end, or choose another output");
         }
@@ -81,7 +81,12 @@ Claim::Claim(std::string folder, const std::string& subject, bool many_hosts, Re
         random_bytes(token);
         std::this_thread::sleep_for(10ms + token[0] * 300us);
     }
-    heartbeat_ = std::thread([this] { beat(); });
+    try {
+        heartbeat_ = std::thread([this] { beat(); });
+    } catch (...) {
+        withdraw();
+        throw;
+    }
 }
 
 Claim::~Claim() {
@@ -124,9 +129,14 @@ void Claim::withdraw() {
     rmdir(folder_.c_str());
 }
 
-Claim::Rival Claim::sweep_rivals() const {
-    // Our claim is new, so its time is the file server's own clock.
-    const int64_t now_s = share_->file().status().mtime_s;
+Claim::Rival Claim::watch(const std::string& name, const FileStatus& status) {
+    const Sighting& seen = sightings_.try_emplace(name, Sighting{status}).first->second;
+    if (status.mtime_s != seen.first.mtime_s || status.mtime_ns != seen.first.mtime_ns)
+        return Rival::alive;
+    return seen.since.seconds() > dead_after_s ? Rival::none : Rival::unknown;
+}
+
+Claim::Rival Claim::sweep_rivals() {
     const File folder(folder_, O_RDONLY | O_DIRECTORY);
     Rival found = Rival::none;
     for (const std::string& name : folder.names()) {
@@ -138,8 +148,10 @@ Claim::Rival Claim::sweep_rivals() const {
 
         const bool unlocked = flock(other.descriptor(), LOCK_EX | LOCK_NB) == 0;
         if (!unlocked && errno == EWOULDBLOCK) return Rival::alive;
-        if ((unlocked && name.ends_with(this_host())) ||
-            now_s - other.status().mtime_s > dead_after_s) {
+        const Rival rival =
+            unlocked && name.ends_with(this_host()) ? Rival::none : watch(name, other.status());
+        if (rival == Rival::alive) return rival;
+        if (rival == Rival::none) {
             // Removed while locked, so that an owner who has yet to lock it sees that it is gone.
             unlink(path.c_str());
         } else {

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
 
+#include "core/base/phases.hpp"
 #include "system/file.hpp"
 #include "system/reporter.hpp"
 #include "system/signals.hpp"
@@ -38,7 +40,8 @@ private:
 ///
 /// Each job puts a claim file in the folder, then looks for others. Another claim is alive if it is
 /// locked. It is dead if it is unlocked and comes from this host alone. Otherwise locks prove
-/// nothing, as many cluster file systems lack them, and it is dead once its heartbeat has stopped.
+/// nothing, as many cluster file systems lack them, and it is dead once we have watched it go
+/// without a heartbeat for a while. Its time alone proves nothing, since clocks differ.
 class Claim {
 public:
     /// Throws a usage error, which names `subject`, if another job holds the folder.
@@ -54,16 +57,22 @@ public:
 
 private:
     enum class Rival { none, alive, unknown };
+    struct Sighting {
+        FileStatus first;
+        Stopwatch since;
+    };
 
     bool place();
     void withdraw();
-    [[nodiscard]] Rival sweep_rivals() const;
+    Rival sweep_rivals();
+    Rival watch(const std::string& name, const FileStatus& status);
     void beat();
 
     DeferredStop deferred_stop_;
     std::string folder_;
     std::string path_;
     std::optional<ClaimShare> share_;
+    std::map<std::string, Sighting> sightings_;
     std::mutex mutex_;
     std::condition_variable released_;
     bool releasing_ = false;

@@ -4,8 +4,13 @@
 #include <poll.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/sysmacros.h>
+#endif
+
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -35,6 +40,9 @@ const char* advice_for(int error_number) {
         case EPIPE:
             return "the program that reads the pipe ended early";
         case EIO:
+        case ESTALE:
+        case ETIMEDOUT:
+        case ENODATA:
             return "check the disk or the file server, then run the command again";
         default:
             return "";
@@ -87,6 +95,35 @@ FileStatus from_stat(const struct stat& raw) {
             .links = raw.st_nlink};
 }
 
+/// fstatat, but a network file system must ask its server. An empty path means `folder` itself.
+/// Sets errno.
+std::optional<FileStatus> fresh_status(int folder, const char* path, Links links) {
+    const int flags = links == Links::keep ? AT_SYMLINK_NOFOLLOW : 0;
+#ifdef AT_STATX_FORCE_SYNC
+    struct statx found {};
+    if (statx(folder, path, flags | AT_STATX_FORCE_SYNC | AT_NO_AUTOMOUNT | AT_EMPTY_PATH,
+              STATX_BASIC_STATS, &found) == 0) {
+        return FileStatus{
+            .device = makedev(found.stx_dev_major, found.stx_dev_minor),
+            .inode = found.stx_ino,
+            .size = found.stx_size,
+            .mtime_s = found.stx_mtime.tv_sec,
+            .ctime_ns = static_cast<uint64_t>(found.stx_ctime.tv_sec) * 1'000'000'000 +
+                        found.stx_ctime.tv_nsec,
+            .mtime_ns = found.stx_mtime.tv_nsec,
+            .mode = found.stx_mode,
+            .owner = found.stx_uid,
+            .group = found.stx_gid,
+            .links = found.stx_nlink};
+    }
+    // Kernels before 4.11, and some containers, refuse the call itself.
+    if (errno != ENOSYS && errno != EINVAL && errno != EPERM) return {};
+#endif
+    struct stat raw {};
+    if ((*path == 0 ? fstat(folder, &raw) : fstatat(folder, path, &raw, flags)) != 0) return {};
+    return from_stat(raw);
+}
+
 /// Waits in short steps, so that a silent pipe cannot keep a job from stopping.
 void wait_until_ready(int descriptor, short event) {
     pollfd request{.fd = descriptor, .events = event};
@@ -126,13 +163,12 @@ Error input_changed_error(const std::string& path) {
 }
 
 std::optional<FileStatus> status_of(const std::string& path, Links links) {
-    struct stat raw {};
-    if (fstatat(AT_FDCWD, path.c_str(), &raw, links == Links::keep ? AT_SYMLINK_NOFOLLOW : 0) ==
-        0) {
-        return from_stat(raw);
-    }
-    if (errno == ENOENT || errno == ENOTDIR) return {};
-    throw system_error("examine", path);
+    if (path.empty()) return {};
+    return File::working_directory().status_inside(path, links);
+}
+
+File File::working_directory() {
+    return adopt(AT_FDCWD, "");
 }
 
 File::File(const std::string& path, int flags, unsigned mode) : path_(path) {
@@ -168,9 +204,8 @@ File::~File() {
 }
 
 FileStatus File::status() const {
-    struct stat raw {};
-    if (fstat(descriptor_, &raw) != 0) throw system_error("examine", path_);
-    return from_stat(raw);
+    if (const auto status = fresh_status(descriptor_, "", Links::follow)) return *status;
+    throw system_error("examine", path_);
 }
 
 uint64_t File::size() const {
@@ -200,6 +235,21 @@ void File::write_at(uint64_t offset, ByteView bytes) const {
     if (written != bytes.size()) throw system_error("write", path_, ENOSPC);
 }
 
+void File::write_around_zeros(uint64_t offset, ByteView bytes) const {
+    constexpr uint64_t hole_bytes = 4 * KiB;
+    size_t unwritten = 0;
+    for (size_t at = 0; at < bytes.size();) {
+        const size_t size =
+            std::min<uint64_t>(bytes.size() - at, hole_bytes - (offset + at) % hole_bytes);
+        if (bytes[at] == 0 && std::memcmp(&bytes[at], &bytes[at] + 1, size - 1) == 0) {
+            write_at(offset + unwritten, bytes.subspan(unwritten, at - unwritten));
+            unwritten = at + size;
+        }
+        at += size;
+    }
+    write_at(offset + unwritten, bytes.subspan(unwritten));
+}
+
 void File::write(ByteView bytes) const {
     const size_t written = transfer(bytes.size(), "write", path_, [&](size_t done) {
         wait_until_ready(descriptor_, POLLOUT);
@@ -226,17 +276,17 @@ void File::close() {
     }
 }
 
-File File::open_inside(const std::string& path, int flags, unsigned mode) const {
+File File::open_inside(const std::string& path, int flags, Links links) const {
     const int opened =
-        openat(descriptor_, path.c_str(), flags | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, mode);
+        openat(descriptor_, path.c_str(),
+               flags | O_CLOEXEC | O_NOCTTY | (links == Links::keep ? O_NOFOLLOW : 0));
     const int failure = errno;
     if (opened >= 0) return adopt(opened, path_inside(path));
-    throw system_error((flags & O_CREAT) != 0 ? "create" : "open", path_inside(path), failure);
+    throw system_error("open", path_inside(path), failure);
 }
 
-std::optional<FileStatus> File::status_inside(const std::string& path) const {
-    struct stat raw {};
-    if (fstatat(descriptor_, path.c_str(), &raw, AT_SYMLINK_NOFOLLOW) == 0) return from_stat(raw);
+std::optional<FileStatus> File::status_inside(const std::string& path, Links links) const {
+    if (const auto status = fresh_status(descriptor_, path.c_str(), links)) return status;
     const int failure = errno;
     if (failure == ENOENT || failure == ENOTDIR) return {};
     throw system_error("examine", path_inside(path), failure);
@@ -251,6 +301,7 @@ std::string File::read_link_inside(const std::string& path) const {
 }
 
 std::string File::path_inside(std::string_view path) const {
+    if (path_.empty()) return std::string(path);
     if (path == ".") return path_;
     return std::string(path_).append(path_.ends_with('/') ? "" : "/").append(path);
 }

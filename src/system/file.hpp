@@ -46,7 +46,8 @@ struct FileStatus {
 
 enum class Links { follow, keep };
 
-/// Nothing if the path does not exist. Any other failure throws.
+/// Never from a cache of a network file system. Nothing if the path does not exist. Any other
+/// failure throws.
 std::optional<FileStatus> status_of(const std::string& path, Links links = Links::follow);
 
 /// An open file or directory. Every failure throws an error that names the path and the cause.
@@ -56,6 +57,8 @@ public:
     File(const std::string& path, int flags, unsigned mode = 0666);
     /// A second descriptor for standard input or output.
     static File standard_stream(int descriptor);
+    /// Good only for the calls that take a path inside it.
+    static File working_directory();
     /// Takes over a descriptor.
     static File adopt(int descriptor, std::string name);
 
@@ -74,6 +77,8 @@ public:
     [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const;
     [[nodiscard]] size_t read(ByteSpan buffer) const;
     void write_at(uint64_t offset, ByteView bytes) const;
+    /// For a file that has only zeros there so far: whole blocks of zeros stay holes.
+    void write_around_zeros(uint64_t offset, ByteView bytes) const;
     void write(ByteView bytes) const;
 
     void resize(uint64_t size) const;
@@ -81,9 +86,11 @@ public:
     /// Checked, because NFS may report a failed write only here.
     void close();
 
-    // For a directory, with paths relative to it. None follows a symlink at the end of the path.
-    [[nodiscard]] File open_inside(const std::string& path, int flags, unsigned mode = 0) const;
-    [[nodiscard]] std::optional<FileStatus> status_inside(const std::string& path) const;
+    // For a directory, with paths relative to it. `links` is about the path's last name.
+    [[nodiscard]] File open_inside(const std::string& path, int flags,
+                                   Links links = Links::keep) const;
+    [[nodiscard]] std::optional<FileStatus> status_inside(const std::string& path,
+                                                          Links links = Links::keep) const;
     [[nodiscard]] std::string read_link_inside(const std::string& path) const;
     [[nodiscard]] std::string path_inside(std::string_view path) const;
     /// Sorted, without "." and "..".

@@ -1,21 +1,46 @@
 #pragma once
 
+// What a file system can be trusted for. One that is not known is trusted for nothing.
+
 #include <string>
 
 #include "system/file.hpp"
 
 namespace simeck {
 
-/// Syncs every file on the file system that holds `file`.
-void sync_file_system(const File& file);
+struct FileSystem {
+    /// A file has one inode number, under every name and after a remount.
+    bool has_stable_inodes = false;
+    /// It keeps modes and hard links.
+    bool is_posix = false;
+    /// This host's clock stamps its files.
+    bool is_local = false;
+    /// syncfs reaches the storage, and reports what failed.
+    bool syncs_as_a_whole = false;
+    /// FAT has no change time, and makes up another at each mount.
+    bool invents_change_times = false;
+    /// NFS clients write whole pages, so two hosts must never share one.
+    bool writes_whole_pages = false;
 
-/// A write in the same clock tick as `ctime_ns` would leave no trace, so this waits the tick out.
-void outwait_clock_tick(uint64_t ctime_ns);
+    static FileSystem of(const std::string& path);
+
+    /// A status without the parts that may differ although the file is the same.
+    [[nodiscard]] FileStatus lasting(FileStatus status) const;
+
+    /// A write in the same clock tick as `ctime_ns` would leave no trace, so this waits the tick
+    /// out.
+    void outwait_clock_tick(uint64_t ctime_ns) const;
+};
+
+/// Syncs every file on the file system that holds `file`, as far as that can.
+void sync_file_system(const File& file);
 
 /// rename that fails with EEXIST rather than replace. Sets errno.
 int rename_without_replacing(const std::string& from, const std::string& to);
 
 /// NFS clients write whole pages, so two hosts must never share one.
-bool is_on_nfs(const std::string& path);
+inline bool is_on_nfs(const std::string& path) {
+    return FileSystem::of(path).writes_whole_pages;
+}
 
 }  // namespace simeck

@@ -119,6 +119,13 @@ void PendingOutput::commit() {
     const std::string replaced = work_path("replaced");
     const bool may_replace = rules_.force || rules_.directory;
 
+    // Whoever could not read the old output must not be able to read its replacement.
+    const auto old = status_of(final_path_, Links::keep);
+    if (const auto fresh = status_of(data);
+        fresh && old && old->is_file() && (fresh->mode & ~old->mode & 077) != 0) {
+        chmod(data.c_str(), fresh->mode & (old->mode | 0700) & 0777);
+    }
+
     // A second name for the old output lets us put it back if the new name cannot be made durable.
     unlink(replaced.c_str());
     const bool replaces_file = !rules_.directory && is_taken();
@@ -158,13 +165,15 @@ void refuse_overwriting(const std::string& output, const std::string& input,
     if (!source || source->is_stream()) return;
     const auto target =
         output == "-" ? File::standard_stream(STDOUT_FILENO).status() : status_of(output);
-    if (target && target->is_same_file(*source)) {
+    // By name too, since some file systems give each spelling an inode number of its own.
+    const bool are_named = input != "-" && output != "-";
+    if (target &&
+        (target->is_same_file(*source) || (are_named && true_path(output) == true_path(input)))) {
         throw Error(ErrorKind::usage,
                     fmt::format("the output {} is the {} {}", quote(output), role, quote(input)),
                     Cure::other_output_even_if_forced);
     }
-    const auto folder = real_path(work_folder_of(resolve_output(output)));
-    if (folder && (real_path(input).value_or("") + "/").starts_with(*folder + "/")) {
+    if (are_named && lies_within(work_folder_of(resolve_output(output)), input)) {
         throw Error(ErrorKind::usage,
                     fmt::format("the {} {} lies in the output's work folder", role, quote(input)),
                     Cure::other_output);

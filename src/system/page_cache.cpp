@@ -28,17 +28,24 @@ std::optional<double> cached_share([[maybe_unused]] const File& file,
     const uint64_t page = sysconf(_SC_PAGESIZE);
     const uint64_t size = std::min(file.size(), length);
     if (size == 0) return 1;
-    void* map = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
-    if (map == MAP_FAILED) return {};
+    // For a file that we may not write, Linux calls every page cached, even one past its end.
+    const uint64_t beyond = (divide_up(file.size(), GiB) + 1) * GiB;
+    const auto is_cached = [&](uint64_t offset) -> std::optional<bool> {
+        void* map = mmap(nullptr, page, PROT_READ, MAP_SHARED, file.descriptor(),
+                         static_cast<off_t>(offset));
+        if (map == MAP_FAILED) return {};
+        unsigned char state = 0;
+        const int result = mincore(map, page, &state);
+        munmap(map, page);
+        return result == 0 ? std::optional((state & 1U) != 0) : std::nullopt;
+    };
+    if (is_cached(beyond).value_or(true)) return {};
     const uint64_t pages = divide_up(size, page);
     const uint64_t samples = std::min<uint64_t>(pages, 4096);
     uint64_t cached = 0;
     for (uint64_t i = 0; i < samples; ++i) {
-        unsigned char state = 0;
-        mincore(static_cast<char*>(map) + i * pages / samples * page, 1, &state);
-        cached += state & 1U;
+        cached += is_cached(i * pages / samples * page).value_or(false) ? 1 : 0;
     }
-    munmap(map, size);
     return static_cast<double>(cached) / static_cast<double>(samples);
 #else
     return {};

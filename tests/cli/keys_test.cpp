@@ -138,3 +138,99 @@ TEST_CASE("rekey removes the key that a file holds") {
     box.ok("simeck-mpi rekey c.h5 -k k --add-key new --remove k; simeck-mpi verify c.h5 -k new");
     box.fails(3, "simeck-mpi verify c.h5 -k k");
 }
+
+TEST_CASE("every key in a file counts, and info shows their ids") {
+    const Sandbox box;
+    box.ok(
+        "for who in a b; do simeck-mpi keygen --x25519 -o $who; done; cat a.pub b.pub >team\n"
+        "echo text >f; simeck-mpi encrypt f -r team -k k");
+    box.ok("simeck-mpi verify f.h5 -k a; simeck-mpi verify f.h5 -k b");
+    const std::string ids = "[k['id'] for k in j['keys']]";
+    CHECK(box.ok("cat k team | simeck-mpi info - --json").json(ids) ==
+          box.ok("simeck-mpi info f.h5 --json").json(ids));
+    CHECK(box.ok("simeck-mpi info a --json").json("j['keys'][0]['kind'], j['keys'][0]['secret']") ==
+          "('x25519', True)");
+    box.ok("simeck-mpi rekey f.h5 -k k --remove team").says("removed 2");
+    box.ok("simeck-mpi rekey f.h5 -k k --add-recipient team; simeck-mpi verify f.h5 -k b");
+
+    box.ok("(cat a; echo 'ssh-rsa AAAAB3 me') >mixed; chmod 600 mixed");
+    box.fails(2, "simeck-mpi encrypt f -f -k mixed", "line 4 of 'mixed' holds an SSH key");
+    box.ok("simeck-mpi verify f.h5 -k mixed").says("warning: line 4");
+    box.ok("simeck-mpi encrypt f -f -r <(echo For the team; cat team)").says("warning: line 1");
+    box.fails(2, "cat k | simeck-mpi verify f.h5 -k - --passphrase-file -", "standard input");
+}
+
+TEST_CASE("a finished output is this job's only with exactly its holders") {
+    const Sandbox box;
+    box.ok("simeck-mpi keygen --x25519 -o bob; echo text >f; simeck-mpi encrypt f -k k -r bob.pub");
+    box.fails(2, "simeck-mpi encrypt f -k k --resume", "set of keys");
+    box.ok("simeck-mpi encrypt f -k k --resume -f").never_says("already finished");
+    box.fails(3, "simeck-mpi verify f.h5 -k bob");
+}
+
+TEST_CASE("a slot that cannot be proved is written anew") {
+    const Sandbox box;
+    box.ok("simeck-mpi keygen --x25519 -o a; echo text >f; simeck-mpi encrypt f -k k -r a.pub");
+    // The second slot's wrapped key.
+    const std::string spoil =
+        "printf 1234 | dd of=f.h5 bs=1 seek=$((4096 + 128 + 50)) conv=notrunc";
+    for (const std::string mend :
+         {"encrypt f -k k -r a.pub --resume", "rekey f.h5 -k k --add-recipient a.pub --remove k"}) {
+        box.fails(3, spoil + "; simeck-mpi verify f.h5 -k a");
+        box.ok("simeck-mpi " + mend + "; simeck-mpi verify f.h5 -k a --against f");
+    }
+    CHECK(box.ok("simeck-mpi info f.h5 --json").json("[k['slot'] for k in j['keys']]") == "[1]");
+}
+
+TEST_CASE("a protected private key opens with its passphrase, from a file or the terminal") {
+    const Sandbox box;
+    box.write("phrase", "sesame\r\n");
+    box.ok(
+        "openssl genpkey -algorithm X25519 -aes256 -pass pass:sesame -out me; chmod 600 me phrase\n"
+        "openssl pkey -in me -passin pass:sesame -pubout -out me.pub\n"
+        "echo text >f; simeck-mpi encrypt f -r me.pub");
+    box.ok("on 2 verify f.h5 -k me --key-passphrase-file phrase").never_says("warning");
+    box.ok("simeck-mpi info me --key-passphrase-file phrase").says("x25519");
+    box.fails(2, "setsid -w simeck-mpi verify f.h5 -k me", "--key-passphrase-file");
+    box.fails(2, "simeck-mpi verify f.h5 -k me --key-passphrase-file <(echo no)", "does not open");
+    box.fails(2, "simeck-mpi decrypt f.h5 -k me --key-passphrase-file phrase -fo phrase",
+              "never allows");
+    box.ok("$PYTHON \"$SOURCE/tests/cli/type_at_prompts.py\" sesame -- simeck-mpi verify f.h5 -k "
+           "me")
+        .says("Passphrase of 'me'")
+        .never_says("sesame");
+    box.ok("simeck-mpi encrypt f -f -k k --key-passphrase-file phrase").says("was not used");
+}
+
+TEST_CASE("another program's key is named, and so is a passphrase's other spelling") {
+    const Sandbox box;
+    box.write("f", "text");
+    const auto pem = [](const std::string& label) {
+        return "-----BEGIN " + label + "-----\nAAAA\n-----END " + label + "-----\n";
+    };
+    const std::vector<std::pair<std::string, std::string>> keys = {
+        {pem("OPENSSH PRIVATE KEY"), "an SSH key"},
+        {"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 me@lab\n", "an SSH key"},
+        {pem("PGP PUBLIC KEY BLOCK"), "a GnuPG key"},
+        {"\x98\x33\x04" + std::string(60, '\x81'), "a GnuPG key"},
+        {pem("CRYPT4GH PRIVATE KEY"), "a Crypt4GH key"},
+        {box.ok("openssl genpkey -algorithm ED25519").out, "ED25519"}};
+    for (const auto& [file, format] : keys) {
+        box.write("foreign", file);
+        for (const std::string use : {"encrypt f -k", "encrypt f -r", "info"}) {
+            box.fails(2, "simeck-mpi " + use + " foreign", format).says("keygen");
+        }
+    }
+    box.ok("simeck-mpi encrypt f --passphrase-file <(printf 'caf\\xc3\\xa9')");
+    box.fails(3, "simeck-mpi verify f.h5 --passphrase-file <(printf 'cafe\\xcc\\x81')",
+              "decomposed");
+}
+
+TEST_CASE("Ctrl-C at a prompt leaves the terminal as it was") {
+    const Sandbox box;
+    box.ok("mkdir d; simeck-mpi encrypt d -k k");
+    box.ok("$PYTHON \"$SOURCE/tests/cli/type_at_prompts.py\" $'\\003' -- bash -c 'trap true INT; "
+           "simeck-mpi list d.h5 -p; stty -a'")
+        .says(" echo ")
+        .never_says("error");
+}

@@ -9,6 +9,8 @@
 #include "core/ciphers/padding.hpp"
 #include "core/format/seal.hpp"
 #include "core/format/tree.hpp"
+#include "core/keys/key_file.hpp"
+#include "core/keys/key_text.hpp"
 #include "core/keys/slots.hpp"
 #include "support/catch.hpp"
 
@@ -20,7 +22,7 @@ namespace {
 const std::string hex = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 std::string key_in(const std::string& file) {
-    return to_hex(parse_key(bytes_of(file), "file").secret);
+    return to_hex(parse_key_file(bytes_of(file), "file").keys.at(0).secret);
 }
 
 std::string as_utf16(const std::string& ascii, bool big_endian) {
@@ -41,7 +43,7 @@ TEST_CASE("a key reads the same however it was saved") {
           as_utf16(hex + "\r\n", false), as_utf16("# key\n" + hex, true)}) {
         CHECK(key_in(file) == hex);
     }
-    const Credential key = parse_key(bytes_of(hex), "file");
+    const Credential key = parse_key_file(bytes_of(hex), "file").keys.at(0);
     CHECK(key_in(std::string(text_of(format_key_file(key)))) == hex);
 }
 

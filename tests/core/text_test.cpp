@@ -29,3 +29,12 @@ TEST_CASE("text loses its BOM and becomes UTF-8") {
     CHECK(decoded("\xfe\xff\xd8\x3d\xde\x00"s) == "\xf0\x9f\x98\x80");
     CHECK_FALSE(is_utf8(decoded("\xff\xfeh\0i"s)));
 }
+
+TEST_CASE("unescape undoes escape") {
+    for (int byte = 0; byte < 256; ++byte) {
+        const std::string text =
+            "\\xff\\" + std::string(1, static_cast<char>(byte)) + "x41\xe2\x80\xae";
+        CHECK(simeck::unescape(simeck::escape(text)) == text);
+    }
+    CHECK(simeck::unescape("a\\b\\x4\\x-1\\") == "a\\b\\x4\\x-1\\");
+}

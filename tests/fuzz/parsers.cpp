@@ -11,6 +11,8 @@
 #include "core/base/text.hpp"
 #include "core/format/resume_record.hpp"
 #include "core/format/tree.hpp"
+#include "core/keys/key_file.hpp"
+#include "core/keys/key_text.hpp"
 
 namespace simeck {
 namespace {
@@ -48,6 +50,7 @@ Examples key_examples() {
             as_string(plain_key.secret),
             as_string(x25519_private_pem(file_key)),
             as_string(x25519_public_pem(file_key)),
+            as_string(format_key_file(plain_key)) + as_string(x25519_public_pem(file_key)),
             "\xef\xbb\xbfsome passphrase\r\n",
             std::string("\xff\xfe"
                         "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
@@ -56,15 +59,18 @@ Examples key_examples() {
 
 void fuzz_keys(ByteView input) {
     may_refuse({ErrorKind::usage}, [&] {
-        const Credential key = parse_key(input, "file");
-        expect(key.secret.size() == key_file_bytes, "a key of full length");
-        expect(parse_key(format_key_file(key), "file").secret == key.secret, "the same key again");
+        const KeyFile file = parse_key_file(input, "file");
+        expect(!file.keys.empty(), "at least one key");
+        for (const Credential& key : file.keys) {
+            if (!key.can_open()) continue;
+            expect(key.secret.size() == key_file_bytes, "a key of full length");
+            expect(parse_key_file(format_key_file(key), "file").keys.at(0).secret == key.secret,
+                   "the same key again");
+        }
     });
     may_refuse({ErrorKind::usage}, [&] {
         expect(parse_key_bytes(input, 8, "file").size() == 8, "a raw key's length");
     });
-    may_refuse({ErrorKind::usage},
-               [&] { expect(!parse_recipient(input, "file").can_open(), "only a public key"); });
     may_refuse({ErrorKind::usage}, [&] {
         const Secret phrase = parse_passphrase(input, "file").secret;
         expect(!phrase.empty() && is_utf8(text_of(phrase)), "a passphrase of text");

@@ -49,7 +49,7 @@ public:
         prepare_console_for(session, request_.output);
         if (!range_.empty()) request_.range = parse_range(range_, "--range");
         const Job job = run_.make_job(session);
-        request_.keys = keys_.load(session, request_.input, request_.output);
+        request_.keys = keys_.load(session, {}, request_.output);
         const Stopwatch watch;
         const Findings findings = decrypt(job, request_);
         show_findings(session.console, job, findings, watch.seconds(), "decrypted",

@@ -8,6 +8,7 @@
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
+#include "options/user_files.hpp"
 #include "study/scale/baseline.hpp"
 #include "system/paths.hpp"
 
@@ -63,7 +64,8 @@ public:
                                .verify = verify_,
                                .timing = !no_timing_};
         const Job job = run_.make_job(session);
-        request.keys = keys_.load(session, input_, request.output);
+        reserve_standard_input(input_, "the data");
+        request.keys = keys_.load(session, {input_}, request.output);
         request.selection = selection_.load(session, input_, request.output);
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);

@@ -3,8 +3,10 @@
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "container/input.hpp"
+#include "container/reader.hpp"
+#include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/container_streams.hpp"
+#include "core/keys/key_text.hpp"
 #include "options/key_options.hpp"
 #include "study/text_table.hpp"
 
@@ -14,15 +16,54 @@ namespace {
 class Info : public Command {
 public:
     Description describe() override {
+        std::vector<Option> options = {
+            {"CONTAINER", "", "A container, or a file of keys", &input_, true}};
+        reader_.declare(options);
         return {.name = "info",
-                .summary = "Show a container's cipher, size, keys and timing, without a key",
-                .details = "Nothing shown here is authenticated: 'verify' does that.",
-                .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 --json"},
-                .options = {{"CONTAINER", "", "What to describe", &input_, true}},
+                .summary = "Show a container's cipher, size, keys and timing, or a key file's ids",
+                .details =
+                    "It needs no key, so nothing shown here is authenticated: 'verify' does that. "
+                    "A key file's ids are those of the slots that it opens.",
+                .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 --json",
+                             "simeck-mpi info team.pub"},
+                .options = options,
                 .reads_container = true};
     }
 
     void run(Session& session) override {
+        if (!looks_like_keys()) return show_container(session);
+        Table keys{"keys"};
+        for (const Credential& key : reader_.read(session, input_, /*all_must_count=*/false).keys) {
+            keys.add({{"kind", Slot{.kind = key.kind}.kind_name()},
+                      {"id", to_hex(key.id())},
+                      {"secret", key.can_open()}});
+        }
+        reader_.finish(session);
+        session.console.json({{{"content", "keys"}}, {keys}});
+        session.console.print(to_text(keys));
+    }
+
+private:
+    [[nodiscard]] bool looks_like_keys() const {
+        const auto status = status_of(input_);
+        if (input_ == "-" || (status && status->is_stream())) return true;
+        if (!status || !status->is_file() || status->size > largest_key_file) return false;
+        const Secret file = read_small_file(input_, largest_key_file);
+        if (text_of(file).starts_with("\x89HDF")) return false;
+        if (text_of(decode_text(file)).find("-----BEGIN ") != std::string_view::npos ||
+            !foreign_key_format(file).empty()) {
+            return true;
+        }
+        try {
+            parse_key_file(file, input_);
+            return true;
+        } catch (const Error&) {
+            return false;
+        }
+    }
+
+    void show_container(Session& session) const {
+        reader_.finish(session);
         const ContainerLayout layout = inspect_container(open_hdf5_input(input_));
         const Header& header = layout.header;
         Results results{{{"version", container_version},
@@ -45,7 +86,6 @@ public:
         }
     }
 
-private:
     void add_optional_tables(Results& results, Console& console) const {
         try {
             const Results stored = read_results(input_);
@@ -53,6 +93,7 @@ private:
                 if (const Table* table = stored.table(name)) results.tables.push_back(*table);
             }
         } catch (const Error& error) {
+            if (error.kind() != ErrorKind::damaged) throw;
             console.warn(
                 std::string("its tables cannot be read, but decrypting does not need them: ") +
                 error.what());
@@ -60,6 +101,7 @@ private:
     }
 
     std::string input_;
+    KeyFileReader reader_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "commands.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
-#include "core/keys/key.hpp"
+#include "core/keys/key_text.hpp"
 #include "system/output.hpp"
 
 namespace simeck {

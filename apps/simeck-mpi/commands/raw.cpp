@@ -3,9 +3,11 @@
 #include "commands.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
+#include "core/keys/key_text.hpp"
 #include "job_summary.hpp"
-#include "options/key_options.hpp"
 #include "options/run_options.hpp"
+#include "options/user_files.hpp"
+#include "system/output.hpp"
 
 namespace simeck {
 namespace {
@@ -50,7 +52,8 @@ public:
         choose_mode();
         const Job job = run_.make_job(session);
         if (job.is_root()) {
-            refuse_key_in_the_way(key_path_, request_.input, request_.output);
+            reserve_standard_input(request_.input, "the data");
+            refuse_overwriting(request_.output, key_path_, "key file");
             request_.key = parse_key_bytes(read_secret_file(key_path_, session.console),
                                            request_.cipher->key_bytes, key_path_);
         }

@@ -12,15 +12,21 @@
 namespace simeck {
 namespace {
 
-/// A key's file stands for its id. What could be a number or an id is never taken for a file.
-std::string slot_name_for(const std::string& name, Reporter& reporter) {
-    if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
-        !status_of(name)) {
-        return name;
+/// A file of keys stands for their ids. What could be a number or an id is never taken for a file.
+std::vector<std::string> slot_names_for(Session& session, KeyFileReader& reader,
+                                        const std::vector<std::string>& given) {
+    std::vector<std::string> names;
+    for (const std::string& name : given) {
+        if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
+            !status_of(name)) {
+            names.push_back(name);
+            continue;
+        }
+        for (const Credential& key : reader.read(session, name, /*all_must_count=*/true).keys) {
+            names.push_back(to_hex(key.id()));
+        }
     }
-    const Secret content = read_secret_file(name, reporter);
-    return to_hex(
-        (is_public_key(content) ? parse_recipient(content, name) : parse_key(content, name)).id());
+    return names;
 }
 
 class Rekey : public Command {
@@ -37,7 +43,7 @@ public:
              {"--add-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
               &additions_.passphrases},
              {"--remove", "ID",
-              "Wipe the slot with this number or key id, or of the key in this file; may repeat",
+              "Wipe the slot with this number or key id, or of the keys in this file; may repeat",
               &request_.remove}});
         return {
             .name = "rekey",
@@ -58,12 +64,14 @@ public:
                         "pass --add-key, --add-recipient, --add-passphrase-file or --remove");
         }
         Console& console = session.console;
+        request_.add = additions_.read(session, keys_.reader(), /*all_must_count=*/true);
+        request_.remove = slot_names_for(session, keys_.reader(), request_.remove);
         request_.keys = keys_.load(session);
-        request_.add = additions_.read(console);
-        for (std::string& name : request_.remove) name = slot_name_for(name, console);
         const RekeyOutcome outcome = rekey(request_, console);
         const Table keys = slot_table(outcome.slots);
-        console.json({{{"added", outcome.added}, {"removed", outcome.removed}}, {keys}});
+        console.json(
+            {{{"added", outcome.added}, {"removed", outcome.removed}, {"renewed", outcome.renewed}},
+             {keys}});
         console.summarize(
             fmt::format("added {} and removed {}; {} now has:", count_of(outcome.added, "key"),
                         outcome.removed, quote(request_.container)));
@@ -73,7 +81,7 @@ public:
 private:
     RekeyRequest request_;
     KeyOptions keys_{KeyOptions::Purpose::open};
-    KeyFiles additions_;
+    KeyPaths additions_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
+#include "options/user_files.hpp"
 
 namespace simeck {
 namespace {
@@ -35,7 +36,8 @@ public:
 
     void run(Session& session) override {
         const Job job = run_.make_job(session);
-        const std::vector<Credential> keys = keys_.load(session, against_);
+        reserve_standard_input(against_, "the data");
+        const std::vector<Credential> keys = keys_.load(session, {against_});
         const Selection selection = selection_.load(session, against_);
         const Stopwatch watch;
         ContainerStreams container(job, input_, keys, OnDamage::go_on);

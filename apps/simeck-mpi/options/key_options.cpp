@@ -2,69 +2,77 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
+#include "core/keys/key_text.hpp"
 #include "options/prompt.hpp"
+#include "options/user_files.hpp"
 #include "system/output.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
-namespace {
 
-constexpr uint64_t largest_key_file = 64 * KiB;
-
-void add_once(std::vector<Credential>& keys, Credential key) {
-    const auto is_same = [&](const Credential& other) {
-        return other.kind == key.kind && other.public_key == key.public_key &&
-               (key.kind == KeyKind::x25519 || other.secret == key.secret);
-    };
-    if (std::none_of(keys.begin(), keys.end(), is_same)) keys.push_back(std::move(key));
+void KeyFileReader::declare(std::vector<Option>& options) {
+    options.push_back({"--key-passphrase-file", "FILE",
+                       "The passphrase of a protected private key (default: ask on the terminal)",
+                       &passphrase_path_});
 }
 
-}  // namespace
-
-bool is_public_key(ByteView file) {
-    return text_of(decode_text(file)).find("PUBLIC KEY") != std::string_view::npos;
-}
-
-Secret read_secret_file(const std::string& path, Reporter& reporter) {
-    // A key typed in place of its file's name must not reach a log through the error.
-    const bool looks_like_key =
-        path.size() >= 16 && path.find_first_not_of("0123456789abcdefABCDEFx") == std::string::npos;
-    const auto status = path == "-" ? std::nullopt : status_of(path);
-    if (!status && looks_like_key) {
-        throw Error(ErrorKind::system,
-                    "no file has the name that was given for a key, which looks like a key itself",
-                    "a secret is never an argument: put it in a file, and give that file's name");
+Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) {
+    if (passphrase_path_.empty()) return ask_for_key_passphrase(path);
+    if (passphrase_.empty()) {
+        passphrase_ =
+            parse_passphrase(read_secret_file(passphrase_path_, session.console), passphrase_path_)
+                .secret;
     }
-    Secret content = read_small_file(path, largest_key_file);
-    if (status && status->is_file() && (status->mode & 0044) != 0 && !is_public_key(content)) {
-        reporter.warn("others can read " + quote(path) + "; run: chmod 600 " + shell_word(path));
-    }
-    return content;
+    return passphrase_;
 }
 
-void refuse_key_in_the_way(const std::string& key, const std::string& input,
-                           const std::string& output) {
-    if (!output.empty()) refuse_overwriting(output, key, "key file");
-    const auto is_stdin = [](const std::string& name) {
-        return name == "-" || name == "/dev/stdin";
-    };
-    if (is_stdin(key) && is_stdin(input)) {
-        throw Error(ErrorKind::usage, "the key and the data cannot both come from standard input",
-                    "give the key as a file, or as <(command)");
+KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_must_count) {
+    PassphraseSource source;
+    if (!passphrase_path_.empty() || (!session.world.is_launched() && has_terminal())) {
+        source = [&] { return passphrase_for(session, path); };
+    }
+    KeyFile file = parse_key_file(read_secret_file(path, session.console), path, source);
+    if (file.refusal && all_must_count) throw Error(*file.refusal);
+    if (file.refusal) session.console.warn(file.refusal->what());
+    if (file.stray_line != 0) {
+        session.console.warn(
+            fmt::format("line {} of {} is neither a whole key nor a # comment, and is not used",
+                        file.stray_line, quote(path)));
+    }
+    return file;
+}
+
+void KeyFileReader::finish(Session& session) const {
+    if (!passphrase_path_.empty() && passphrase_.empty()) {
+        session.console.warn(
+            "--key-passphrase-file was not used, since no key file is protected; a container's own "
+            "passphrase goes in --passphrase-file");
     }
 }
 
-std::vector<Credential> KeyFiles::read(Reporter& reporter) const {
+std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
+                                       bool all_must_count) const {
     std::vector<Credential> all;
     for (const std::string& path : keys) {
-        add_once(all, parse_key(read_secret_file(path, reporter), path));
+        const KeyFile found = reader.read(session, path, all_must_count);
+        if (!can_open(found.keys))
+            throw Error(ErrorKind::usage, quote(path) + " is a public key", Cure::give_private_key);
+        for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : recipients) {
-        add_once(all, parse_recipient(read_small_file(path, largest_key_file), path));
+        const KeyFile found = reader.read(session, path, all_must_count);
+        if (!found.has_public_key) {
+            throw Error(ErrorKind::usage,
+                        quote(path) + " holds a secret key, where X25519 public keys were expected",
+                        Cure::give_public_key);
+        }
+        for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : passphrases) {
-        add_once(all, parse_passphrase(read_secret_file(path, reporter), path));
+        add_once(all, parse_passphrase(read_secret_file(path, session.console), path));
     }
     return all;
 }
@@ -72,46 +80,54 @@ std::vector<Credential> KeyFiles::read(Reporter& reporter) const {
 void KeyOptions::declare(std::vector<Option>& options) {
     options.insert(
         options.end(),
-        {{"-k,--key", "FILE", "A key, or an X25519 private key; may repeat", &files_.keys},
+        {{"-k,--key", "FILE", "Keys, or X25519 private keys; may repeat", &paths_.keys},
          {"-r,--recipient", "FILE",
-          purpose_ == Purpose::encrypt ? "An X25519 public key that may open the output; may repeat"
+          purpose_ == Purpose::encrypt ? "X25519 public keys that may open the output; may repeat"
                                        : "Only for encrypt: a public key opens nothing",
-          &files_.recipients},
+          &paths_.recipients},
          {"--passphrase-file", "FILE", "A passphrase, on one line; may repeat",
-          &files_.passphrases},
+          &paths_.passphrases},
          {"-p,--passphrase", "", "Ask for a passphrase on the terminal", &prompts_}});
+    reader_.declare(options);
 }
 
-std::vector<Credential> KeyOptions::load(Session& session, const std::string& input,
-                                         const std::string& output) const {
+std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std::string>& inputs,
+                                         const std::string& output) {
     if (!session.world.is_root()) return {};
-    if (purpose_ == Purpose::open && !files_.recipients.empty()) {
+    if (purpose_ == Purpose::open && !paths_.recipients.empty()) {
         throw Error(ErrorKind::usage, "a recipient's public key opens nothing",
                     "give the private key with --key");
     }
-    if (files_.empty() && !prompts_) {
+    if (!are_given()) {
         throw Error(ErrorKind::usage, "no key was given",
                     purpose_ == Purpose::encrypt
                         ? "make one with 'simeck-mpi keygen -o my.key' and pass -k my.key, or use "
                           "--recipient or --passphrase-file"
                         : "pass --key, --passphrase-file or --passphrase");
     }
-    for (const auto* paths : {&files_.keys, &files_.recipients, &files_.passphrases}) {
+    for (const auto* paths : {&paths_.keys, &paths_.recipients, &paths_.passphrases}) {
         for (const std::string& path : *paths) {
-            refuse_key_in_the_way(path, input, output);
-            if (purpose_ == Purpose::encrypt && paths != &files_.recipients &&
-                path_within(input, path)) {
+            if (!output.empty()) refuse_overwriting(output, path, "key file");
+            const auto holds_it = [&](const std::string& input) {
+                return lies_within(input, path);
+            };
+            if (paths != &paths_.recipients &&
+                std::any_of(inputs.begin(), inputs.end(), holds_it)) {
                 session.console.warn(
                     quote(path) +
                     " lies inside the input; keep a copy outside before you delete that");
             }
         }
     }
+    if (!output.empty() && !reader_.passphrase_path().empty()) {
+        refuse_overwriting(output, reader_.passphrase_path(), "passphrase file");
+    }
     if (prompts_ && session.world.is_launched()) {
         throw Error(ErrorKind::usage, "--passphrase cannot ask under a launcher",
                     "use --passphrase-file");
     }
-    std::vector<Credential> keys = files_.read(session.console);
+    std::vector<Credential> keys = paths_.read(session, reader_, purpose_ == Purpose::encrypt);
+    reader_.finish(session);
     if (prompts_) add_once(keys, ask_for_passphrase(/*confirm=*/purpose_ == Purpose::encrypt));
     return keys;
 }

@@ -4,13 +4,33 @@
 #include <vector>
 
 #include "command.hpp"
-#include "core/keys/key.hpp"
+#include "core/keys/key_file.hpp"
 #include "core/keys/slots.hpp"
 
 namespace simeck {
 
+/// Reads files of keys, with --key-passphrase-file for those that are protected.
+class KeyFileReader {
+public:
+    void declare(std::vector<Option>& options);
+
+    /// Every key in a file. A part that cannot be used is an error where `all_must_count`, and
+    /// otherwise gets a warning.
+    KeyFile read(Session& session, const std::string& path, bool all_must_count);
+    /// Warns if the passphrase was given for nothing.
+    void finish(Session& session) const;
+
+    [[nodiscard]] const std::string& passphrase_path() const { return passphrase_path_; }
+
+private:
+    Secret passphrase_for(Session& session, const std::string& path);
+
+    std::string passphrase_path_;
+    Secret passphrase_;
+};
+
 /// Files that hold keys. Only rank 0 reads them, so they may be pipes.
-struct KeyFiles {
+struct KeyPaths {
     std::vector<std::string> keys;
     std::vector<std::string> recipients;
     std::vector<std::string> passphrases;
@@ -19,7 +39,8 @@ struct KeyFiles {
         return keys.empty() && recipients.empty() && passphrases.empty();
     }
     /// A key that is given twice counts once.
-    [[nodiscard]] std::vector<Credential> read(Reporter& reporter) const;
+    [[nodiscard]] std::vector<Credential> read(Session& session, KeyFileReader& reader,
+                                               bool all_must_count) const;
 };
 
 /// The options that name keys.
@@ -30,24 +51,20 @@ public:
 
     void declare(std::vector<Option>& options);
 
-    /// The keys on rank 0, and none on the others.
-    [[nodiscard]] std::vector<Credential> load(Session& session, const std::string& input = {},
-                                               const std::string& output = {}) const;
+    /// The keys on rank 0, and none on the others. It refuses an `output` that is a key's file.
+    [[nodiscard]] std::vector<Credential> load(Session& session,
+                                               const std::vector<std::string>& inputs = {},
+                                               const std::string& output = {});
+
+    [[nodiscard]] bool are_given() const { return !paths_.empty() || prompts_; }
+    KeyFileReader& reader() { return reader_; }
 
 private:
     Purpose purpose_;
-    KeyFiles files_;
+    KeyPaths paths_;
+    KeyFileReader reader_;
     bool prompts_ = false;
 };
-
-[[nodiscard]] bool is_public_key(ByteView file);
-
-/// A secret's file, with a warning if others can read it.
-Secret read_secret_file(const std::string& path, Reporter& reporter);
-
-/// Refuses an `output` that is the key's file, and a key that shares standard input with `input`.
-void refuse_key_in_the_way(const std::string& key, const std::string& input,
-                           const std::string& output);
 
 /// The used slots, as `info` and `rekey` show them.
 Table slot_table(const SlotTable& slots);

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace simeck {
 namespace {
@@ -98,6 +99,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::vector<std::string_view> text_lines(std::string_view text) {
+    std::vector<std::string_view> lines =
+        split(text, text.find('\n') != std::string_view::npos ? '\n' : '\r');
+    for (std::string_view& line : lines) {
+        if (line.ends_with('\r')) line.remove_suffix(1);
+    }
+    return lines;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
     std::string joined;
     for (const std::string& part : parts) {
@@ -117,6 +127,8 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string escape(std::string_view text) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\\'; };
+    if (std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
     std::string safe;
     while (!text.empty()) {
         const CodePoint point = first_code_point(text);
@@ -129,6 +141,25 @@ std::string escape(std::string_view text) {
         text.remove_prefix(piece.size());
     }
     return safe;
+}
+
+std::string unescape(std::string_view text) {
+    std::string bytes;
+    while (!text.empty()) {
+        uint8_t byte = text[0];
+        size_t length = text.starts_with("\\\\") ? 2 : 1;
+        if (text.starts_with("\\x") && text.size() >= 4) {
+            uint8_t value = 0;
+            if (std::from_chars(text.data() + 2, text.data() + 4, value, 16).ptr ==
+                text.data() + 4) {
+                byte = value;
+                length = 4;
+            }
+        }
+        bytes += static_cast<char>(byte);
+        text.remove_prefix(length);
+    }
+    return bytes;
 }
 
 std::string quote(std::string_view text) {

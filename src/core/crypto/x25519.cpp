@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <openssl/pem.h>
 
+#include <algorithm>
+
 #include "core/crypto/openssl.hpp"
 
 namespace simeck {
@@ -33,15 +35,31 @@ Secret to_pem(Write write) {
 }
 
 template <class Read>
-Pkey from_pem(ByteView pem, Read read) {
-    if (pem.empty()) return nullptr;
+PemKey from_pem(ByteView pem, ByteView passphrase, Read read) {
     const Bio bio(checked(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), "PEM"));
     // Without a callback, OpenSSL would ask the terminal for an encrypted key's password.
-    const auto no_password = [](char*, int, int, void*) { return -1; };
-    Pkey pkey(read(bio.get(), nullptr, no_password, nullptr));
+    const auto supply = [](char* out, int room, int /*writing*/, void* given) {
+        const ByteView phrase = *static_cast<ByteView*>(given);
+        if (phrase.empty() || phrase.size() > static_cast<size_t>(room)) return -1;
+        std::copy(phrase.begin(), phrase.end(), out);
+        return static_cast<int>(phrase.size());
+    };
+    const Pkey pkey(read(bio.get(), nullptr, supply, &passphrase));
+    PemKey key;
+    if (pkey) {
+        const char* name = EVP_PKEY_get0_type_name(pkey.get());
+        key.algorithm = name != nullptr ? name : "unknown";
+    }
+    if (key.algorithm == "X25519") {
+        key.public_key = public_half(pkey);
+        key.private_key.resize(32);
+        size_t size = key.private_key.size();
+        if (EVP_PKEY_get_raw_private_key(pkey.get(), key.private_key.data(), &size) != 1) {
+            key.private_key.clear();
+        }
+    }
     ERR_clear_error();
-    if (pkey && EVP_PKEY_is_a(pkey.get(), "X25519") != 1) return nullptr;
-    return pkey;
+    return key;
 }
 
 }  // namespace
@@ -80,19 +98,12 @@ Secret x25519_public_pem(ByteView private_key) {
     return to_pem([&](BIO* bio) { return PEM_write_bio_PUBKEY(bio, pkey.get()); });
 }
 
-std::optional<Secret> parse_x25519_private_pem(ByteView pem) {
-    const Pkey pkey = from_pem(pem, PEM_read_bio_PrivateKey);
-    if (!pkey) return {};
-    Secret key(32);
-    size_t size = key.size();
-    check_openssl(EVP_PKEY_get_raw_private_key(pkey.get(), key.data(), &size) == 1, "X25519");
-    return key;
+PemKey parse_private_pem(ByteView pem, ByteView passphrase) {
+    return from_pem(pem, passphrase, PEM_read_bio_PrivateKey);
 }
 
-std::optional<PublicKey> parse_x25519_public_pem(ByteView pem) {
-    const Pkey pkey = from_pem(pem, PEM_read_bio_PUBKEY);
-    if (!pkey) return {};
-    return public_half(pkey);
+PemKey parse_public_pem(ByteView pem) {
+    return from_pem(pem, {}, PEM_read_bio_PUBKEY);
 }
 
 }  // namespace simeck

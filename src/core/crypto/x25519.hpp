@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <string>
 
 #include "core/base/bytes.hpp"
 #include "core/base/secret.hpp"
@@ -16,8 +17,15 @@ std::optional<Secret> x25519_shared_secret(ByteView private_key, ByteView peer);
 
 Secret x25519_private_pem(ByteView private_key);
 Secret x25519_public_pem(ByteView private_key);
-/// Nothing unless `pem` holds an unencrypted X25519 key of that half.
-std::optional<Secret> parse_x25519_private_pem(ByteView pem);
-std::optional<PublicKey> parse_x25519_public_pem(ByteView pem);
+
+/// What one PEM block holds. The halves are filled in only for X25519.
+struct PemKey {
+    /// Such as "X25519" or "RSA". Empty where the block is no key, or did not open.
+    std::string algorithm;
+    Secret private_key;
+    PublicKey public_key{};
+};
+PemKey parse_private_pem(ByteView pem, ByteView passphrase = {});
+PemKey parse_public_pem(ByteView pem);
 
 }  // namespace simeck

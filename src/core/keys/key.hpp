@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
-#include <string>
-#include <string_view>
+#include <span>
+#include <vector>
 
 #include "core/base/secret.hpp"
 #include "core/crypto/x25519.hpp"
@@ -27,21 +27,12 @@ struct Credential {
     [[nodiscard]] bool can_open() const { return !secret.empty(); }
     /// All zeros for a passphrase.
     [[nodiscard]] KeyId id() const;
+    /// The two halves of a pair are one holder.
+    [[nodiscard]] bool is_same_holder(const Credential& other) const;
 };
 
-// The parsers take a file's bytes, and its name for their usage errors. No error shows a secret.
-
-/// Hex or binary, of exactly `size` bytes.
-Secret parse_key_bytes(ByteView file, size_t size, const std::string& name);
-/// Hex in any of a key file's spellings, of exactly `size` bytes. `subject` starts each error.
-Secret parse_hex(std::string_view text, size_t size, const std::string& subject);
-
-/// A key file or an X25519 private key.
-Credential parse_key(ByteView file, const std::string& name);
-Credential parse_recipient(ByteView file, const std::string& name);
-Credential parse_passphrase(ByteView file, const std::string& name);
-
-/// A key file's text.
-Secret format_key_file(const Credential& key);
+/// Keeps one key for each holder: the private half, where both are given.
+void add_once(std::vector<Credential>& keys, Credential key);
+bool can_open(std::span<const Credential> keys);
 
 }  // namespace simeck

@@ -51,6 +51,12 @@ std::optional<Secret> try_key(const SlotTable& slots, const Credential& key) {
     return {};
 }
 
+bool has_other_spellings(const Credential& key) {
+    return key.kind == KeyKind::passphrase &&
+           std::any_of(key.secret.begin(), key.secret.end(),
+                       [](uint8_t byte) { return byte >= 0x80; });
+}
+
 std::string describe(const Slot& slot) {
     if (slot.kind != KeyKind::passphrase) {
         return std::string(slot.kind_name()) + " " + to_hex(slot.id);
@@ -127,11 +133,23 @@ SlotTable make_slots(ByteView file_key, std::span<const Credential> keys) {
     return slots;
 }
 
-bool has_slot(const SlotTable& slots, const Credential& key) {
-    if (key.can_open()) return try_key(slots, key).has_value();
-    const KeyId id = key.id();
-    return std::any_of(slots.begin(), slots.end(),
-                       [&](const Slot& slot) { return slot.kind == key.kind && slot.id == id; });
+bool opens_a_slot(const SlotTable& slots, const Credential& key) {
+    return try_key(slots, key).has_value();
+}
+
+bool has_exactly_these_holders(const SlotTable& slots, std::span<const Credential> keys) {
+    std::vector<bool> has_slot(keys.size());
+    for (const Slot& slot : slots) {
+        const auto holder = std::find_if(keys.begin(), keys.end(), [&](const Credential& key) {
+            return key.can_open() ? unwrap_file_key(slot, key).has_value() : slot.is_named_for(key);
+        });
+        if (holder != keys.end()) {
+            has_slot[holder - keys.begin()] = true;
+        } else if (slot.is_used()) {
+            return false;
+        }
+    }
+    return std::find(has_slot.begin(), has_slot.end(), false) == has_slot.end();
 }
 
 Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
@@ -150,9 +168,15 @@ Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
     }
     for (const Credential& key : keys)
         given.push_back(describe(Slot{.kind = key.kind, .id = key.id()}));
-    throw Error(ErrorKind::no_key, "no given key opens " + quote(name),
-                "it wants " + (wanted.empty() ? "a key, but has no slot" : join(wanted, " or ")) +
-                    "; you gave " + join(given, " and "));
+    std::string advice = "it wants " +
+                         (wanted.empty() ? "a key, but has no slot" : join(wanted, " or ")) +
+                         "; you gave " + join(given, " and ");
+    if (std::any_of(keys.begin(), keys.end(), has_other_spellings)) {
+        advice +=
+            "; an accented letter can be typed composed (NFC) or decomposed (NFD), which look "
+            "alike but differ: try the other form";
+    }
+    throw Error(ErrorKind::no_key, "no given key opens " + quote(name), advice);
 }
 
 }  // namespace simeck

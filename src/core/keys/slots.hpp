@@ -29,6 +29,10 @@ struct Slot {
     [[nodiscard]] bool is_usable() const;
     /// "key", "passphrase", "x25519" or "unknown".
     [[nodiscard]] std::string_view kind_name() const;
+    /// Whether it bears the id of a key that has one.
+    [[nodiscard]] bool is_named_for(const Credential& key) const {
+        return kind == key.kind && kind != KeyKind::passphrase && id == key.id();
+    }
     bool operator==(const Slot&) const = default;
 };
 static_assert(sizeof(Slot) == 128);
@@ -46,8 +50,11 @@ SlotTable make_slots(ByteView file_key, std::span<const Credential> keys);
 /// Throws a usage error if a table cannot hold so many.
 void require_room(size_t slots, size_t passphrases);
 
-/// Whether `key` has a slot. Only a passphrase needs a derivation to tell.
-bool has_slot(const SlotTable& slots, const Credential& key);
+/// Whether `key` opens a slot. A public key cannot tell: a damaged slot keeps its id.
+bool opens_a_slot(const SlotTable& slots, const Credential& key);
+
+/// Whether every key has a slot, and every slot is one of theirs. A public key goes by its id.
+bool has_exactly_these_holders(const SlotTable& slots, std::span<const Credential> keys);
 
 /// The file key. Throws a `no_key` error that shows the ids wanted and given.
 Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,

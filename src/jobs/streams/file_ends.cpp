@@ -32,7 +32,7 @@ InputFile::InputFile(const std::string& path)
     size_ = opened_.is_file() ? opened_.size : file_.size();
     uint8_t byte = 0;
     if (*size_ == 0 && file_.read_at(0, {&byte, 1}) > 0) size_.reset();  // as in /proc
-    outwait_clock_tick(opened_.ctime_ns);
+    FileSystem::of(path).outwait_clock_tick(opened_.ctime_ns);
 }
 
 size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {

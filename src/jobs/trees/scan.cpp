@@ -52,7 +52,7 @@ public:
             }
             add_children(folders);
         }
-        outwait_clock_tick(latest_change_);
+        FileSystem::of(files_.top().path()).outwait_clock_tick(latest_change_);
         return std::move(scan_);
     }
 

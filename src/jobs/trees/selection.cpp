@@ -107,8 +107,10 @@ void Selection::read_list(ByteView list, const std::string& top) {
 }
 
 bool Selection::omit(const std::string& top, const std::string& path) {
-    const auto inside = path_within(top, path);
-    if (inside) omitted.push_back(*inside);
+    const auto real_top = true_path(top);
+    const auto real = true_path(path);
+    const auto inside = real && real_top ? path_below(*real_top, *real) : std::nullopt;
+    if (inside) omitted.emplace_back(*inside);
     return inside.has_value();
 }
 

@@ -1,0 +1,51 @@
+#include "options/user_files.hpp"
+
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/keys/key_file.hpp"
+#include "system/file.hpp"
+
+namespace simeck {
+namespace {
+
+bool holds_only_public_keys(ByteView file) {
+    const Secret text = decode_text(file);
+    const auto has = [&](std::string_view word) {
+        return text_of(text).find(word) != std::string_view::npos;
+    };
+    return has("PUBLIC KEY") && !has("PRIVATE KEY");
+}
+
+}  // namespace
+
+void reserve_standard_input(const std::string& path, const std::string& role) {
+    static std::string holder;
+    if (path != "-" && path != "/dev/stdin" && path != "/dev/fd/0") return;
+    if (const std::string other = std::exchange(holder, role); !other.empty()) {
+        throw Error(ErrorKind::usage,
+                    role + " and " + other + " cannot both come from standard input",
+                    "give one as a file, or as <(command)");
+    }
+}
+
+Secret read_secret_file(const std::string& path, Reporter& reporter) {
+    reserve_standard_input(path, "a key");
+    // A key typed in place of its file's name must not reach a log through the error.
+    const bool looks_like_key =
+        path.size() >= 16 && path.find_first_not_of("0123456789abcdefABCDEFx") == std::string::npos;
+    const auto status = path == "-" ? std::nullopt : status_of(path);
+    if (!status && looks_like_key) {
+        throw Error(ErrorKind::system,
+                    "no file has the name that was given for a key, which looks like a key itself",
+                    "a secret is never an argument: put it in a file, and give that file's name");
+    }
+    Secret content = read_small_file(path, largest_key_file);
+    if (status && status->is_file() && (status->mode & 0044) != 0 &&
+        !holds_only_public_keys(content)) {
+        reporter.warn("others can read " + quote(path) + "; run: chmod 600 " + shell_word(path));
+    }
+    return content;
+}
+
+}  // namespace simeck

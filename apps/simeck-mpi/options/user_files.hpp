@@ -1,0 +1,19 @@
+#pragma once
+
+// Small files that options name: keys, lists and patterns.
+
+#include <string>
+
+#include "core/base/secret.hpp"
+#include "system/reporter.hpp"
+
+namespace simeck {
+
+/// Notes that `role`, such as "the key", is read from `path`. Only one role can have standard
+/// input: a second would find it empty.
+void reserve_standard_input(const std::string& path, const std::string& role);
+
+/// A file of keys or a passphrase, with a warning if others can read a secret in it.
+Secret read_secret_file(const std::string& path, Reporter& reporter);
+
+}  // namespace simeck

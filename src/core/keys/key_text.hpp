@@ -1,0 +1,26 @@
+#pragma once
+
+// One secret as people write it down. The parsers take a file's bytes, and its name for their usage
+// errors. No error shows a secret.
+
+#include <string>
+#include <string_view>
+
+#include "core/keys/key.hpp"
+
+namespace simeck {
+
+/// Hex or binary, of exactly `size` bytes.
+Secret parse_key_bytes(ByteView file, size_t size, const std::string& name);
+/// Hex in any of a key file's spellings, of exactly `size` bytes. `subject` starts each error.
+Secret parse_hex(std::string_view text, size_t size, const std::string& subject);
+
+Credential parse_passphrase(ByteView file, const std::string& name);
+
+/// A key file's text.
+Secret format_key_file(const Credential& key);
+
+/// Such as "an SSH key", where the bytes are another program's key. Otherwise empty.
+std::string_view foreign_key_format(ByteView bytes);
+
+}  // namespace simeck

@@ -1,0 +1,69 @@
+#include "core/keys/key_file.hpp"
+
+#include "core/base/text.hpp"
+#include "core/crypto/crypto.hpp"
+#include "core/keys/key_text.hpp"
+#include "core/keys/slots.hpp"
+#include "support/catch.hpp"
+
+using namespace simeck;
+
+namespace {
+
+Credential pair_of(uint8_t seed) {
+    return Credential::from_private_key(Secret(32, seed));
+}
+
+std::string public_pem(uint8_t seed) {
+    return std::string(text_of(x25519_public_pem(pair_of(seed).secret)));
+}
+
+KeyFile parsed(const std::string& file) {
+    return parse_key_file(bytes_of(file), "file");
+}
+
+}  // namespace
+
+TEST_CASE("every key of joined files counts") {
+    const Credential plain{KeyKind::key_file, Secret(32, 0xa5)};
+    const Credential other{KeyKind::key_file, Secret(32, 0x5a)};
+    const std::string plain_file(text_of(format_key_file(plain)));
+    const std::string unended = public_pem(1).substr(0, public_pem(1).size() - 1);
+    for (const std::string& first :
+         {public_pem(1), unended, "\xef\xbb\xbf" + public_pem(1) + "\r\n\xef\xbb\xbf"}) {
+        const KeyFile file = parsed(first + public_pem(2) + plain_file + public_pem(2));
+        REQUIRE(file.keys.size() == 3);
+        CHECK(file.keys[0].id() == pair_of(1).id());
+        CHECK(file.keys[1].id() == pair_of(2).id());
+        CHECK(file.keys[2].secret == plain.secret);
+        CHECK((!file.refusal && file.stray_line == 0));
+    }
+    CHECK(parsed(plain_file + std::string(text_of(format_key_file(other)))).keys.at(1).secret ==
+          other.secret);
+    const KeyFile both =
+        parsed(public_pem(1) + std::string(text_of(x25519_private_pem(pair_of(1).secret))));
+    CHECK((both.keys.size() == 1 && both.keys[0].can_open() && both.has_public_key));
+}
+
+TEST_CASE("nothing in a key file is passed over") {
+    CHECK(parsed(public_pem(1) + "# Bob\nhello\n").stray_line == 5);
+    CHECK(parsed(public_pem(1) + "00ff\n").stray_line == 4);
+    for (const std::string& part :
+         {std::string("ssh-ed25519 AAAAC3Nza bob@lab\n"), public_pem(2).substr(0, 50) + "\n"}) {
+        const KeyFile file = parsed(public_pem(1) + part + public_pem(3));
+        CHECK(file.keys.size() == 2);
+        CHECK(std::string(file.refusal.value().what()).starts_with("line 4 of 'file'"));
+    }
+}
+
+TEST_CASE("a set of holders is exact") {
+    const Credential recipient{KeyKind::x25519, {}, pair_of(1).public_key};
+    const std::vector<Credential> keys = {recipient, pair_of(2)};
+    SlotTable slots = make_slots(random_secret(32), keys);
+    CHECK(has_exactly_these_holders(slots, keys));
+    CHECK(has_exactly_these_holders(slots, std::vector{pair_of(2), pair_of(1)}));
+    CHECK_FALSE(has_exactly_these_holders(slots, std::vector{pair_of(2)}));
+    CHECK_FALSE(has_exactly_these_holders(slots, std::vector{recipient, pair_of(2), pair_of(3)}));
+    slots[1].wrapped_key[0] ^= 1;
+    CHECK_FALSE(has_exactly_these_holders(slots, keys));
+}
