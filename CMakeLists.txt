@@ -20,6 +20,7 @@ if(NOT SIMECK_CORE_ONLY)
   add_subdirectory(src/jobs)
   add_subdirectory(src/study)
   add_subdirectory(apps/simeck-mpi)
+  add_subdirectory(apps/simeck-parse)
 endif()
 
 if(NOT SIMECK_SANITIZE)

@@ -29,8 +29,14 @@ if(SIMECK_CORE_ONLY)
 endif()
 
 # The program remembers where its libraries are, so a job needs no LD_LIBRARY_PATH.
-set_target_properties(simeck-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS simeck-mpi)
+set_target_properties(simeck-mpi simeck-parse simeck_container_library PROPERTIES
+                      INSTALL_RPATH_USE_LINK_PATH ON)
+# These three find each other by these folders' names, wherever the prefix is moved.
+install(TARGETS simeck-mpi DESTINATION bin)
+install(TARGETS simeck-parse DESTINATION libexec/simeck-mpi)
+install(TARGETS simeck_container_library EXPORT simeck-targets LIBRARY DESTINATION lib
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY src/container/include/simeck TYPE INCLUDE)
 install(DIRECTORY scripts/slurm DESTINATION ${shared_files} USE_SOURCE_PERMISSIONS OPTIONAL)
 if(NOT CMAKE_CROSSCOMPILING)
   set(manual ${PROJECT_BINARY_DIR}/apps/simeck-mpi)

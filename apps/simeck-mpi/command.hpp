@@ -36,8 +36,6 @@ struct Description {
     Ranks ranks = Ranks::first;
     /// Whether a signal asks the command to stop with exit 75, rather than killing it.
     bool stops_on_signal = false;
-    /// Whether it always parses a container, so that the parser's process is worth starting early.
-    bool reads_container = false;
 };
 
 struct Session {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 
 #include <fmt/core.h>
@@ -60,6 +61,13 @@ void Console::print(const std::string& text) {
     if (std::ferror(stdout) != 0) flush();
 }
 
+void Console::begin_listing() {
+    may_be_cut_ = true;
+    // A launcher's terminal would get a call for each line.
+    static std::array<char, 64 * KiB> buffer;
+    std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
+}
+
 void Console::summarize(const std::string& line) {
     if (!flags.quiet) print(line + "\n");
 }
@@ -82,6 +90,7 @@ void Console::json(const Results& results, const std::string& array,
     const char* separator = "\n    ";
     for (Record row; next_row(row); separator = ",\n    ") {
         write_text(stdout, separator + dump(to_json(row), -1));
+        if (std::ferror(stdout) != 0) flush();
     }
     write_text(stdout, "\n  " + frame.substr(inside) + "\n");
     printed_json_ = true;

@@ -36,8 +36,8 @@ public:
     /// Standard output carries the payload, so text goes to standard error.
     void yield_standard_output() { payload_on_stdout_ = true; }
 
-    /// The text is a listing, so a reader such as `head` that leaves early needs no message.
-    void allow_cutting_short() { may_be_cut_ = true; }
+    /// Many lines follow. A reader such as `head` that leaves early needs no message.
+    void begin_listing();
 
     void note(const std::string& message) override;
     void warn(const std::string& message) override;

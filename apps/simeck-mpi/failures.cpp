@@ -29,6 +29,8 @@ const char* words_for(Cure cure) {
         case Cure::salvage:
             return "restore it from another copy; 'verify' lists all the damage, and 'decrypt "
                    "--salvage' recovers the rest";
+        case Cure::salvage_bad_disk:
+            return "if the disk stays bad, 'decrypt --salvage' reads around it";
         case Cure::give_container:
             return "give a file that 'simeck-mpi encrypt' wrote";
         case Cure::report_results:

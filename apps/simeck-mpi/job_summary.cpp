@@ -68,10 +68,37 @@ std::vector<Table> list_damage(Console& console, const Findings& findings) {
     }
     Table files{"damaged_files"};
     for (const std::string& path : findings.damaged_files) {
-        files.add({{"path", path}});
+        files.add({{"path", path}, {"path_escaped", escape(path)}});
         console.print("damaged: file " + quote(path) + "\n");
     }
     return {ranges, files};
+}
+
+Error damage_error(const Findings& findings, const std::string& container,
+                   const std::string& salvage) {
+    const uint64_t lost = findings.lost_bytes;
+    const bool loses_all = lost > 0 && lost == findings.comparison.summary.bytes;
+    const bool loses_index = !findings.damage.index.empty();
+    const std::string loss = lost == 0
+                                 ? (loses_index ? "its index is lost, but none of its data"
+                                                : "none of the data that was asked for is lost")
+                                 : (loses_all ? "all " : "") + format_size(lost) + " of its data " +
+                                       (loses_index ? "and its index are lost" : "is lost");
+    std::string hint = "restore it from another copy";
+    if (salvage.empty() && !loses_all) {
+        hint += lost == 0 ? ", or recover all the data with 'decrypt --salvage'"
+                          : ", or recover the rest with 'decrypt --salvage'";
+    } else if (!salvage.empty()) {
+        hint = loses_all ? "no data could be recovered, so " + quote(salvage) +
+                               " has only zeros for it; " + hint
+               : lost == 0 ? "all the data was recovered to " + quote(salvage)
+                           : "the rest was recovered to " + quote(salvage) +
+                                 ", with zeros for what is lost";
+    }
+    return {ErrorKind::damaged,
+            fmt::format("{} {}: {}", quote(container),
+                        findings.damage.cut_short ? "was cut short" : "is damaged", loss),
+            hint};
 }
 
 }  // namespace
@@ -85,27 +112,33 @@ void show_summary(Console& console, const Job& job, const Summary& summary, doub
 
 void show_findings(Console& console, const Job& job, const Findings& findings, double seconds,
                    const std::string& verb, const std::string& object, const std::string& container,
-                   const std::string& hint) {
+                   const std::string& salvage) {
     if (!job.is_root()) return;
     const Comparison& comparison = findings.comparison;
     Results results{fields_of(job, comparison.summary, seconds), list_damage(console, findings)};
     results.fields.emplace_back("cut_short", findings.damage.cut_short);
     Table& differences = results.tables.emplace_back(Table{"differences"});
     for (const Difference& each : comparison.differences) {
-        differences.add({{"path", each.path}, {"kind", each.kind}, {"detail", each.detail}});
+        differences.add({{"path", each.path},
+                         {"kind", each.kind},
+                         {"detail", each.detail},
+                         {"path_escaped", escape(each.path)}});
         console.print(fmt::format("{}: {}: {}\n", each.kind, quote(each.path), each.detail));
+    }
+    Table& refused = results.tables.emplace_back(Table{"refused"});
+    for (const auto& [path, error] : findings.refused) {
+        refused.add({{"path", path}, {"path_escaped", escape(path)}, {"detail", error.what()}});
+        console.print(fmt::format("not restored: {}\n", error.what()));
     }
     console.json(results);
 
-    if (findings.damage.any()) {
-        uint64_t lost = 0;
-        for (const Range range : findings.damage.data) lost += range.count;
+    if (findings.damage.any()) throw damage_error(findings, container, salvage);
+    if (!findings.refused.empty()) {
         throw Error(
-            ErrorKind::damaged,
-            fmt::format("{} {}: {} of its data {}is lost", quote(container),
-                        findings.damage.cut_short ? "was cut short" : "is damaged",
-                        format_size(lost), findings.damage.index.empty() ? "" : "and its index "),
-            hint);
+            ErrorKind::system,
+            "this file system refused " + count_of(findings.refused.size(), "entry", "entries"),
+            "the rest was restored to " + quote(salvage) +
+                "; restore those to another file system with --only");
     }
     if (!comparison.differences.empty()) {
         throw Error(ErrorKind::damaged,

@@ -12,9 +12,9 @@ void show_summary(Console& console, const Job& job, const Summary& summary, doub
                   const std::string& verb, const std::string& object);
 
 /// The same for a job that read `container`. It lists any damage and differences, and then throws
-/// a `damaged` error with `hint`.
+/// an error. `salvage` is where the rest went, if it was restored.
 void show_findings(Console& console, const Job& job, const Findings& findings, double seconds,
                    const std::string& verb, const std::string& object, const std::string& container,
-                   const std::string& hint);
+                   const std::string& salvage = {});
 
 }  // namespace simeck

@@ -6,7 +6,6 @@
 
 #include "command_line.hpp"
 #include "commands.hpp"
-#include "container/parser.hpp"
 #include "failures.hpp"
 #include "system/process.hpp"
 #include "system/signals.hpp"
@@ -31,7 +30,6 @@ void dispatch(Session& session) {
     const auto commands = all_commands();
     const Invocation invocation =
         parse_command_line(commands, session.arguments, session.console.flags);
-    if (invocation.description.reads_container && !session.world.is_launched()) keep_parser_ready();
     if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
     release_stop_signals(invocation.description.stops_on_signal
                              ? std::optional(exit_code_of(stopped_error()))
@@ -70,7 +68,6 @@ int run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
     try {
-        simeck::serve_parser_if_asked(argc, argv);
         simeck::prepare_process();
         return simeck::run({argv, argv + argc});
     } catch (const std::exception&) {

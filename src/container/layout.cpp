@@ -106,8 +106,8 @@ ContainerLayout take_layout(WireReader& wire) {
     return layout;
 }
 
-ContainerLayout read_layout(const File& container) {
-    const Bytes answer = parse_in_child(Parse::container, container);
+ContainerLayout read_layout(const File& container, Reporter& reporter) {
+    const Bytes answer = run_parser("container", container, reporter);
     WireReader wire(answer, "the container");
     ContainerLayout layout = take_layout(wire);
     const uint64_t file_size = container.size();

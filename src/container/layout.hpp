@@ -6,6 +6,7 @@
 #include "core/format/header.hpp"
 #include "core/keys/slots.hpp"
 #include "system/file.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 
@@ -64,7 +65,7 @@ struct ContainerLayout {
 void put(WireWriter& wire, const ContainerLayout& layout);
 ContainerLayout take_layout(WireReader& wire);
 
-/// Parses a container in a child process.
-ContainerLayout read_layout(const File& container);
+/// Parses a container in another process.
+ContainerLayout read_layout(const File& container, Reporter& reporter);
 
 }  // namespace simeck

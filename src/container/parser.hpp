@@ -1,27 +1,22 @@
 #pragma once
 
-// HDF5 can crash or spin on a damaged file, so a file that we did not just write is parsed by a
-// fresh copy of this program, which has no keys and is capped in time and memory.
+// HDF5 can crash or spin on a damaged file, so a file that we did not just write is parsed by
+// simeck-parse, a small program that has no keys and is capped in time and memory.
+//
+// It prints its banner, a 64-bit length, and a wire message of that length: true and the answer, or
+// false and an error. A length of 0 means that the file crashed it, or took all of its time.
 
-#include <string>
+#include <string_view>
 
 #include "system/file.hpp"
+#include "system/reporter.hpp"
 
 namespace simeck {
 
-enum class Parse { container, results };
+/// The number changes whenever a message does.
+inline constexpr std::string_view parser_banner = "simeck-parse 1\n";
 
-/// Call first in main(). If this process is the parser, it does its work and exits.
-void serve_parser_if_asked(int argc, char** argv);
-
-/// Forks the first parser now, which saves loading the program again. Call it before there are
-/// keys, threads or MPI, and while the stop signals are held.
-void keep_parser_ready();
-
-/// The child's answer, as a wire message. Its death is a `damaged` error.
-Bytes parse_in_child(Parse what, const File& file);
-
-/// Lets the child use more CPU time, for work whose size has been bounded.
-void extend_parser_time(unsigned seconds);
+/// `what` is "container" or "results". It waits for as long as the file's storage takes.
+Bytes run_parser(const char* what, const File& file, Reporter& reporter);
 
 }  // namespace simeck

@@ -112,7 +112,7 @@ bool keeps_an_opener(const RekeyRequest& request, const SlotTable& staying) {
 
 RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim* held) {
     File file = open_hdf5_input(request.container, O_RDWR);
-    const ContainerLayout layout = inspect_container(file);
+    const ContainerLayout layout = inspect_container(file, reporter);
     const Secret file_key = unlock_container(layout, request.keys, request.container);
     if (!layout.slots_offset) {
         throw Error(ErrorKind::usage,

@@ -8,6 +8,7 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, const Header& head
                                  const SlotTable& slots, bool length_known)
     : claim_(output.claim()), path_(output.work_path()) {
     if (!length_known) {
+        skeleton_.layout.header = header;
         begin_streamed_container(path_, header, slots);
         file_ = File(path_, O_RDWR);
         spool_ = File(output.work_path("seals"), O_RDWR | O_CREAT | O_EXCL, 0600);
@@ -34,6 +35,25 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, Skeleton skeleton)
 
 uint64_t ContainerWriter::ciphertext_offset(Stream stream) const {
     return spool_.is_open() ? stripe_bytes : skeleton_.layout.storage(stream).ciphertext.offset();
+}
+
+void ContainerWriter::write_chunk(Stream stream, uint64_t number, ByteSpan chunk,
+                                  ChunkSealer& sealer) const {
+    Phases unused;
+    const Seal seal = sealer.seal(number, chunk, unused);
+    claim_.require_still_held();
+    file_.write_at(ciphertext_offset(stream) + number * skeleton_.layout.header.chunk_size, chunk);
+    store_seals(stream, number, {&seal, 1});
+}
+
+void ContainerWriter::write_index(const Tree& tree, ByteView file_key,
+                                  const std::optional<Engine>& engine) const {
+    const Header& header = skeleton_.layout.header;
+    ChunkSealer sealer(header, Stream::index, file_key, engine);
+    tree.encode_in_pieces(header.chunk_size, [&](uint64_t offset, ByteSpan chunk) {
+        throw_if_stopped();
+        write_chunk(Stream::index, offset / header.chunk_size, chunk, sealer);
+    });
 }
 
 void ContainerWriter::store_seals(Stream stream, uint64_t first_chunk,

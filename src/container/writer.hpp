@@ -4,11 +4,13 @@
 
 #include "container/hdf5/structure.hpp"
 #include "core/format/seal.hpp"
+#include "core/format/tree.hpp"
 #include "system/output.hpp"
 
 namespace simeck {
 
-/// Rank 0's side of a container that is being written: its structure, its seals and its index.
+/// A container that is being written. A client that spreads the data's chunks over threads or ranks
+/// writes them from ciphertext_offset() on, and hands in their seals.
 class ContainerWriter {
 public:
     /// A new container, with its space taken. With no `length_known`, the data's length comes
@@ -21,7 +23,11 @@ public:
     [[nodiscard]] const Skeleton& skeleton() const { return skeleton_; }
     [[nodiscard]] uint64_t ciphertext_offset(Stream stream) const;
 
-    /// The seals share the ciphertext's file, so a sync of rank 0's sink covers them.
+    /// Seals one chunk in place, and stores it.
+    void write_chunk(Stream stream, uint64_t number, ByteSpan chunk, ChunkSealer& sealer) const;
+    void write_index(const Tree& tree, ByteView file_key,
+                     const std::optional<Engine>& engine) const;
+    /// The seals share the ciphertext's file, so any sync of that covers them.
     void store_seals(Stream stream, uint64_t first_chunk, std::span<const Seal> seals) const;
 
     /// Makes it a whole container, and gives its layout.

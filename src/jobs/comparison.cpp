@@ -5,12 +5,12 @@
 #include <fmt/core.h>
 
 #include "jobs/streams/comparing_sink.hpp"
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/streams/files.hpp"
 
 namespace simeck {
 
-std::optional<uint64_t> compare_with_source(const Job& job, ContainerStreams& container,
-                                            ContainerStreams::Reading reading, Source* plaintext,
+std::optional<uint64_t> compare_with_source(const Job& job, SharedContainer& container,
+                                            SharedContainer::Reading reading, Source* plaintext,
                                             Summary& summary) {
     std::optional<ComparingSink> sink;
     if (plaintext != nullptr) reading.sink = &sink.emplace(*plaintext, job.threads());
@@ -27,7 +27,7 @@ std::optional<uint64_t> compare_with_source(const Job& job, ContainerStreams& co
     return first;
 }
 
-Comparison compare_with_file(const Job& job, ContainerStreams& container, DataPath path,
+Comparison compare_with_file(const Job& job, SharedContainer& container, DataPath path,
                              const RangeMap& ranges, const std::string& file) {
     std::optional<InputFile> input;
     job.on_file_ranks(path, [&](World&) { input.emplace(file); });
@@ -35,7 +35,7 @@ Comparison compare_with_file(const Job& job, ContainerStreams& container, DataPa
         job.world.broadcast_value(input ? input->size().value_or(ranges.bytes()) : 0);
 
     Comparison result;
-    const ContainerStreams::Reading reading{.stage = "verifying", .path = path, .ranges = ranges};
+    const SharedContainer::Reading reading{.stage = "verifying", .path = path, .ranges = ranges};
     if (size != ranges.bytes()) {
         result.summary = container.read_data(reading);
         result.differences.push_back(

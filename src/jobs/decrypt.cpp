@@ -4,9 +4,14 @@
 
 #include "core/base/text.hpp"
 #include "jobs/resume/checkpoints.hpp"
+#include "jobs/resume/finished.hpp"
 #include "jobs/sharing.hpp"
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/streams/files.hpp"
+#include "jobs/trees/attributes.hpp"
+#include "jobs/trees/changes.hpp"
+#include "jobs/trees/failures.hpp"
 #include "jobs/trees/restore.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {
@@ -20,11 +25,6 @@ void check_request(const Job& job, const DecryptRequest& request, const Header& 
         throw Error(ErrorKind::usage, quote(request.input) + " holds a tree, which has no --range",
                     "restore part of it with --only PATH");
     }
-    if (!header.is_tree && !request.only.empty()) {
-        throw Error(ErrorKind::usage,
-                    quote(request.input) + " holds a single file, which has no paths",
-                    "leave out --only, or take part of it with --range");
-    }
     const Range range = request.range.value_or(Range());
     if (range.first > header.data_bytes || range.count > header.data_bytes - range.first) {
         throw Error(ErrorKind::usage,
@@ -36,7 +36,7 @@ void check_request(const Job& job, const DecryptRequest& request, const Header& 
 
 class Decryption {
 public:
-    Decryption(const Job& job, const DecryptRequest& request, ContainerStreams& container,
+    Decryption(const Job& job, const DecryptRequest& request, SharedContainer& container,
                std::optional<Tree> tree, Destination& destination, Checkpoints& checkpoints)
         : job_(job),
           request_(request),
@@ -51,14 +51,14 @@ public:
                                         destination_.claim_path(),
                                         destination_.is_stored() && (is_tree_ || request_.range)});
         choose_part();
-        if (checkpoints_.finds_finished([&] { return is_output_whole(); })) return findings_;
+        if (finds_finished(job_, destination_, [&] { return is_output_whole(); })) return findings_;
 
-        ContainerStreams::Reading reading{.stage = "decrypting",
-                                          .path = path_,
-                                          .ranges = part_.ranges,
-                                          .sync = job_.options.sync};
-        const bool resumes = job_.world.broadcast_value(
-            job_.is_root() && destination_.is_stored() && prepare(reading));
+        SharedContainer::Reading reading{.stage = "decrypting",
+                                         .path = path_,
+                                         .ranges = part_.ranges,
+                                         .sync = job_.options.sync};
+        if (job_.is_root() && destination_.is_stored()) prepare(reading);
+        rules_ = job_.world.broadcast_value(rules_);
         std::optional<TreeFiles> files;
         std::unique_ptr<Sink> sink;
         job_.on_file_ranks(path_, [&](World& ranks) {
@@ -66,16 +66,16 @@ public:
                 sink = destination_.open_sink();
                 return;
             }
-            files.emplace(part_.tree, destination_.data_path(), job_.threads());
-            (resumes ? reopen_entries : make_entries)({ranks, job_.threads()}, *files);
-            sink = std::make_unique<TreeSink>(*files, destination_.claim_path());
+            make_tree(ranks, files);
+            sink = std::make_unique<TreeSink>(*files, destination_.claim_path(), job_.threads());
         });
         reading.sink = sink.get();
         findings_.comparison.summary = container_.read_data(reading);
         if (job_.is_root() && files && job_.options.sync) save_long_job(reading.hooks);
+
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!files) return;
-            finish_entries({ranks, job_.threads()}, *files, job_.reporter);
+            finish_entries({ranks, job_.threads()}, *files, rules_, job_.reporter);
             if (job_.options.sync) sink->sync();
         });
         sink.reset();
@@ -91,19 +91,22 @@ private:
                 RangeMap(request_.range.value_or(Range{0, container_.header().data_bytes}));
             return;
         }
-        job_.on_file_ranks(path_, [&](World& ranks) {
-            share_tree(ranks, *whole_tree_);
-            part_ = choose_subtree(request_.salvage ? Tree(*whole_tree_) : std::move(*whole_tree_),
-                                   request_.only);
-        });
+        if (job_.is_root() && request_.salvage) {
+            chosen_ = mark_chosen(*whole_tree_, request_.choice, job_.reporter);
+            part_ = take_subtree(*whole_tree_, chosen_);
+        } else if (job_.is_root()) {
+            part_ = choose_subtree(std::move(*whole_tree_), request_.choice, job_.reporter);
+        }
+        job_.on_file_ranks(path_, [&](World& ranks) { part_.share(ranks); });
     }
 
     bool is_output_whole() {
-        const InputKind kind = classify_input(job_, request_.output);
+        const InputKind kind = classify_inputs(job_, {request_.output});
         if (kind != (is_tree_ ? InputKind::directory : InputKind::file)) return false;
         const std::string output = job_.share_path(request_.output);
         const Comparison found =
-            is_tree_ ? compare_with_directory(job_, container_, path_, part_, output, {})
+            is_tree_ ? compare_with_tree(job_, container_, path_, part_,
+                                         {.paths = {output}, .is_restored = true})
                      : compare_with_file(job_, container_, path_, part_.ranges, output);
         Summary& summary = findings_.comparison.summary = found.summary;
         summary.resumed_bytes = summary.bytes;
@@ -111,28 +114,38 @@ private:
         return found.differences.empty();
     }
 
+    /// The header's MAC tells one container from any other, and outlasts a rekey or a move.
     [[nodiscard]] Digest fingerprint() const {
         Sha256 hash;
-        hash.add(InputFile(container_.path()).fingerprint());
-        hash.add(container_.layout().mac);
+        hash.add(container_.reader().layout().mac);
         part_.ranges.add_to(hash);
-        for (const std::string& path : request_.only) {
-            hash.add(bytes_of({path.c_str(), path.size() + 1}));
-        }
+        if (request_.choice.has_rules()) hash.add(tree_fingerprint(part_.tree));
         return hash.finish();
     }
 
-    /// On rank 0: makes the output, or finds an earlier run's and gives true.
-    bool prepare(ContainerStreams::Reading& reading) {
+    [[nodiscard]] Digest first_fingerprint() const {
+        if (!request_.choice.includes.empty() || !request_.choice.excludes.empty()) return {};
+        Sha256 hash;
+        hash.add(InputFile(container_.path()).first_fingerprint());
+        hash.add(container_.reader().layout().mac);
+        part_.ranges.add_to(hash);
+        for (const std::string& path : request_.choice.only)
+            hash.add(bytes_of({path.c_str(), path.size() + 1}));
+        return hash.finish();
+    }
+
+    /// On rank 0: makes the output, or finds an earlier run's.
+    void prepare(SharedContainer::Reading& reading) {
         const ResumeRecord record{.header = container_.header(), .fingerprint = fingerprint()};
-        Secret file_key = container_.file_key();
-        const auto saved = checkpoints_.load(record, file_key, {});
+        Secret file_key = container_.reader().file_key();
+        const auto saved =
+            checkpoints_.load({record, [this] { return first_fingerprint(); }}, file_key);
         const std::string& data = destination_.data_path();
         if (saved) {
             reading.chunks_done = saved->chunks_done;
             if (!is_tree_ && status_of(data).value().size != part_.ranges.bytes()) {
                 throw Error(ErrorKind::damaged, "the unfinished " + quote(data) + " was cut short",
-                            "run without --resume to start again");
+                            Cure::start_again);
             }
         } else {
             destination_.start_afresh();
@@ -146,42 +159,73 @@ private:
                 destination_.create_file(part_.ranges.bytes(), 0600);
             }
         }
+        rules_ = {is_tree_ && destination_.take_over_directory(part_.tree[0].mode),
+                  saved.has_value(), job_.options.sync};
         checkpoints_.begin(record, file_key, reading.hooks);
-        return saved.has_value();
+    }
+
+    void make_tree(World& ranks, std::optional<TreeFiles>& files) {
+        const Workers workers{ranks, job_.threads()};
+        files.emplace(part_.tree, TreeRoots{{destination_.data_path()}}, job_.threads());
+        if (rules_.is_resumed) return reopen_entries(workers, *files);
+        for (std::vector<Refusal> refusals; !(refusals = make_entries(workers, *files)).empty();) {
+            files->close();
+            ranks.barrier();
+            if (job_.is_root()) go_on_without(refusals, files->top());
+            part_.share(ranks);
+        }
+    }
+
+    /// Throws unless it is a salvage, which starts again: a hard link may now have to be the file.
+    void go_on_without(const std::vector<Refusal>& refusals, const File& top) {
+        std::vector<Error> errors;
+        errors.reserve(refusals.size());
+        for (const Refusal refusal : refusals) errors.push_back(refusal_error(part_.tree, refusal));
+        if (!request_.salvage) {
+            std::stable_partition(errors.begin(), errors.end(),
+                                  std::mem_fn(&Error::is_from_system));
+            throw_all(errors, "cannot be restored here", job_.reporter);
+        }
+        for (size_t i = 0; i < refusals.size(); ++i) {
+            const std::string path = part_.tree.path(refusals[i].id);
+            findings_.refused.emplace_back(path, errors[i]);
+            chosen_[whole_tree_->find(path).value()] = false;
+        }
+        for (EntryId id = 1; id < chosen_.size(); ++id)
+            chosen_[id] = chosen_[id] && chosen_[(*whole_tree_)[id].parent];
+        part_ = take_subtree(*whole_tree_, chosen_);
+        for (const std::string& name : top.names()) remove_all(top.path_inside(name));
     }
 
     /// Setting modes and times is slow for many files, and a kill during it should lose no data.
     void save_long_job(const CoordinatorHooks& hooks) {
         if (hooks.since_start.seconds() < hooks.checkpoint_every_s / 2) return;
         uint64_t chunks = 0;
-        for (const Range run : part_.ranges.chunks(container_.header().chunk_size)) {
+        for (const Range run : part_.ranges.chunks(container_.header().chunk_size))
             chunks += run.count;
-        }
         checkpoints_.save(chunks);
     }
 
     void wrap_up() {
-        findings_.damage = container_.damage();
+        findings_.note_damage(container_.damage(), part_);
         if (!is_tree_) return;
         findings_.comparison.summary.entries = part_.tree.size() - 1;
-        if (request_.salvage) {
-            findings_.damaged_files = files_touching(*whole_tree_, findings_.damage.data);
-            std::erase_if(findings_.damaged_files,
-                          [&](const std::string& path) { return !part_.tree.find(path); });
-        }
-        const unsigned top_mode = restored_mode(part_.tree[0]);
-        if (destination_.is_stored() && (top_mode & 0700) != 0700) {
-            chmod(destination_.pending().final_path().c_str(), top_mode);
-        }
+        const unsigned owners_rights = part_.tree[0].mode & 0700;
+        if (!destination_.is_stored() || rules_.keeps_top || owners_rights == 0700) return;
+        const std::string& top = destination_.pending().final_path();
+        chmod(top.c_str(), (status_of(top).value_or(FileStatus{}).mode & 07077) | owners_rights);
     }
 
     const Job& job_;
     const DecryptRequest& request_;
-    ContainerStreams& container_;
+    SharedContainer& container_;
     Destination& destination_;
     Checkpoints& checkpoints_;
     bool is_tree_;
+    /// On rank 0. Only a salvage keeps these two.
     std::optional<Tree> whole_tree_;
+    std::vector<bool> chosen_;
+    FinishRules rules_;
     DataPath path_ = DataPath::shared;
     Subtree part_;
     Findings findings_;
@@ -190,15 +234,17 @@ private:
 }  // namespace
 
 Findings decrypt(const Job& job, const DecryptRequest& request) {
-    ContainerStreams container(job, request.input, request.keys,
-                               request.salvage ? OnDamage::go_on : OnDamage::stop);
+    SharedContainer container(job, request.input, request.keys,
+                              request.salvage ? OnDamage::salvage : OnDamage::stop);
     check_request(job, request, container.header());
+    require_tree_for(request.choice, container);
     std::optional<Tree> tree;
     if (container.header().is_tree) {
         tree = container.read_tree();
         if (!tree) {
-            job.reporter.warn(
-                "the index is damaged, so the output is one file: every file's bytes, end to end");
+            job.reporter.warn(std::string("the index is damaged, so the output is one file: every "
+                                          "file's bytes, end to end") +
+                              (request.choice.has_rules() ? ", whatever was chosen" : ""));
         }
     }
     Destination destination(job, request.output, tree.has_value());

@@ -14,8 +14,9 @@ struct DecryptRequest {
     std::string output;
     std::vector<Credential> keys;
     std::optional<Range> range;
-    std::vector<std::string> only;
-    /// Keeps the output in spite of damage, with zeros for what is lost.
+    Choice choice;
+    /// Keeps the output in spite of damage, with zeros for what is lost, and without the entries
+    /// that its file system refuses.
     bool salvage = false;
 };
 

@@ -1,8 +1,11 @@
 #include "jobs/destination.hpp"
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/streams/files.hpp"
+#include "system/access.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -49,6 +52,13 @@ Destination::Destination(const Job& job, const std::string& path, bool is_tree)
     data_path_ = job.share_path(data_path_);
 }
 
+bool Destination::has_saved_work() const {
+    // On NFS an output gets its name as a second link. Going on in that file would change it.
+    const auto data = status_of(data_path_);
+    return data && (data->is_directory() || data->links == 1) &&
+           status_of(pending_.value().work_path("resume"));
+}
+
 void Destination::start_afresh() {
     pending().require_free();
     if (status_of(pending().work_path("resume")) && status_of(data_path_)) {
@@ -61,8 +71,28 @@ void Destination::start_afresh() {
 void Destination::create_file(std::optional<uint64_t> size, unsigned mode) {
     pending().require_space(size.value_or(0));
     File file(data_path_, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if ((file.status().mode & ~mode & 0044) != 0) {
+        job_.reporter.warn("this file system keeps no modes, so others may be able to read " +
+                           quote(path_));
+    }
     reserve_space(file, size.value_or(0));
     file.close();
+}
+
+bool Destination::take_over_directory(unsigned stored_mode) {
+    const auto old = status_of(pending().final_path());
+    if (!old) return false;
+    if (!copy_directory_access(pending().final_path(), data_path_)) {
+        throw Error(ErrorKind::usage,
+                    "the owner, group or ACL of " + quote(path_) + " could not be kept",
+                    Cure::inner_folder_as_output);
+    }
+    if ((old->mode & ~stored_mode & 0011) != 0) {
+        job_.reporter.warn(
+            fmt::format("{} keeps its mode {:o}, which lets in more users than the stored {:o}",
+                        quote(path_), old->mode & 07777, stored_mode));
+    }
+    return true;
 }
 
 std::unique_ptr<Sink> Destination::open_sink(uint64_t base) const {

@@ -31,11 +31,16 @@ public:
     /// Rank 0 only.
     [[nodiscard]] PendingOutput& pending() { return pending_.value(); }
 
+    /// On rank 0: whether an earlier run left work with a checkpoint.
+    [[nodiscard]] bool has_saved_work() const;
     /// On rank 0: drops an earlier run's work, and says so if it could have been resumed.
     void start_afresh();
     /// On rank 0: makes the output as a plain file, with room for `size` bytes if that is known.
     void create_file(std::optional<uint64_t> size, unsigned mode);
 
+    /// On rank 0: lets an unfinished tree stand for the empty directory that it will replace, with
+    /// the same owner, group, mode and ACLs. False if there is no such directory.
+    bool take_over_directory(unsigned stored_mode);
     /// A sink for a file or a pipe, from `base` on. Null for /dev/null.
     [[nodiscard]] std::unique_ptr<Sink> open_sink(uint64_t base = 0) const;
 

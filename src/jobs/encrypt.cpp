@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "container/rekey.hpp"
 #include "container/writer.hpp"
 #include "core/base/text.hpp"
+#include "jobs/encrypt_checks.hpp"
 #include "jobs/plaintext.hpp"
 #include "jobs/resume/checkpoints.hpp"
+#include "jobs/resume/finished.hpp"
 #include "jobs/streams/read_ahead.hpp"
 #include "jobs/verify.hpp"
 #include "system/page_cache.hpp"
@@ -24,57 +27,75 @@ public:
           checkpoints_(checkpoints),
           engine_(container_engine(*request.cipher, job.options.kernel)),
           header_{request.cipher, request.chunk_size, kind == InputKind::directory},
-          selection_(request.selection) {}
+          selection_(job.is_root() && header_.is_tree ? without_own_output(request)
+                                                      : request.selection),
+          verifies_(request.verify) {}
 
     Summary run() {
-        if (job_.is_root() && header_.is_tree && destination_.is_stored()) omit_own_output();
-        if (checkpoints_.finds_finished([&] { return is_output_whole(); })) return summary_;
-
-        const std::string input = job_.share_path(request_.input);
-        work_.path = choose_data_path(job_, {{input}, destination_.claim_path()});
-        plaintext_.emplace(job_, work_.path, input, kind_, selection_);
-        work_.source = plaintext_->source();
-        work_.bytes = plaintext_->size();
-        if (!work_.bytes) {
-            work_.bytes = read_ahead_.emplace(*work_.source).size();
-            work_.source = &*read_ahead_;
+        if (finds_finished(job_, destination_, [&] { return is_output_whole(); })) {
+            if (job_.is_root()) renew_recipients();
+            return summary_;
         }
+        open_plaintext();
         header_.data_bytes = work_.bytes.value_or(0);
         if (job_.is_root()) prepare();
+        verifies_ = job_.world.broadcast_value(verifies_);
         seal_data();
-        if (!request_.verify) plaintext_->require_unchanged();
+        if (!verifies_) plaintext_->require_unchanged();
         if (!destination_.is_stored()) return summary_;
 
         const ContainerLayout layout = job_.is_root() ? finish() : ContainerLayout();
-        if (request_.verify) read_back(layout);
+        if (verifies_) read_back(layout);
         destination_.commit();
         return summary_;
     }
 
 private:
-    void omit_own_output() {
-        const PendingOutput& output = destination_.pending();
-        selection_.omit(request_.input, output.claim().folder());
-        if (!selection_.omit(request_.input, output.final_path())) return;
-        try {
-            if (output.is_taken()) read_layout(File(output.final_path(), O_RDONLY | O_NONBLOCK));
-        } catch (const Error& error) {
-            if (error.kind() != ErrorKind::damaged) throw;
-            throw Error(ErrorKind::usage,
-                        "the output " + quote(request_.output) + " is one of the input's files",
-                        "choose another name with -o; --force never allows this");
+    void open_plaintext() {
+        if (request_.from_command) {
+            plaintext_.emplace(job_, request_.inputs, /*digests=*/verifies_);
+        } else {
+            const std::vector<std::string> inputs = job_.share_paths(request_.inputs);
+            work_.path = choose_data_path(job_, {inputs, destination_.claim_path()});
+            plaintext_.emplace(job_, work_.path, inputs, kind_, selection_);
         }
-        job_.reporter.note("the output lies inside the input, and is left out of it");
+        if (job_.is_root() && header_.is_tree)
+            judge_own_output(request_, *plaintext_->scan(), job_.reporter);
+        work_.source = plaintext_->source();
+        work_.bytes = plaintext_->size();
+        if (work_.bytes) return;
+        work_.bytes = read_ahead_.emplace(*work_.source).size();
+        work_.source = &*read_ahead_;
+        plaintext_->judge_if_empty(request_.output);
+        if (request_.from_command && work_.bytes == 0)
+            job_.reporter.warn(quote(request_.inputs[0]) + " printed nothing");
+    }
+
+    /// A finished output's slot for a public key cannot be tried, so it is written anew.
+    void renew_recipients() {
+        RekeyRequest renewal{request_.output, request_.keys};
+        std::copy_if(request_.keys.begin(), request_.keys.end(), std::back_inserter(renewal.add),
+                     std::not_fn(&Credential::can_open));
+        if (renewal.add.empty()) return;
+        try {
+            Reporter silent;
+            rekey(renewal, silent, &destination_.pending().claim());
+        } catch (const Error& error) {
+            // Nothing was written if it is read-only, or locked by a reader.
+            if (error.kind() != ErrorKind::usage && error.error_number() != EACCES) throw;
+            job_.reporter.warn(std::string("its recipients' slots are taken on trust: ") +
+                               error.what());
+        }
     }
 
     bool is_output_whole() {
-        ContainerStreams container(job_, request_.output, request_.keys, OnDamage::stop);
+        SharedContainer container(job_, request_.output, request_.keys, OnDamage::stop);
         if (container.header().cipher != header_.cipher ||
             container.header().chunk_size != header_.chunk_size ||
-            !has_exactly_these_holders(container.layout().slots, request_.keys)) {
+            !has_exactly_these_holders(container.reader().layout().slots, request_.keys)) {
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
         }
-        const Comparison found = verify(job_, container, request_.input, selection_).comparison;
+        const Comparison found = verify(job_, container, {request_.inputs, selection_}).comparison;
         summary_ = found.summary;
         summary_.resumed_bytes = summary_.bytes;
         summary_.was_finished = true;
@@ -87,7 +108,14 @@ private:
         if (scan != nullptr) header_.index_bytes = scan->tree.index_bytes();
         ResumeRecord record{
             .encrypting = true, .header = header_, .fingerprint = plaintext_->fingerprint()};
-        const auto saved = checkpoints_.load(record, file_key_, request_.keys);
+        const auto saved = checkpoints_.load(
+            {record, [this] { return plaintext_->first_fingerprint(); }, request_.keys}, file_key_);
+        if (saved && !verifies_ && plaintext_->first_fingerprint() != record.fingerprint) {
+            job_.reporter.note(
+                "the input's file system may hide a change between two runs, so the output will be "
+                "verified");
+            verifies_ = true;
+        }
         if (!saved) file_key_ = random_secret(file_key_bytes);
         // Made anew on resuming, so that the container opens with the keys that were given last.
         record.slots = make_slots(file_key_, request_.keys);
@@ -96,41 +124,34 @@ private:
         if (saved) {
             Skeleton skeleton = Skeleton::decode(saved->skeleton);
             skeleton.set_slots(record.slots);
-            draft_.emplace(destination_.pending(), std::move(skeleton));
+            writer_.emplace(destination_.pending(), std::move(skeleton));
             work_.chunks_done = saved->chunks_done;
         } else {
             destination_.start_afresh();
-            draft_.emplace(destination_.pending(), header_, record.slots, work_.bytes.has_value());
+            writer_.emplace(destination_.pending(), header_, record.slots, work_.bytes.has_value());
         }
-        record.skeleton = draft_->skeleton().encode();
+        record.skeleton = writer_->skeleton().encode();
         checkpoints_.begin(record, file_key_, work_.hooks,
                            [this] { plaintext_->require_file_unchanged(); });
-        if (scan == nullptr) return;
-
-        IndexSource source(scan->tree);
-        World alone;
-        seal(alone, Stream::index, {.bytes = header_.index_bytes, .source = &source});
-    }
-
-    Outcome seal(World& world, Stream stream, Work work) {
-        const uint64_t offset =
-            world.broadcast_value(draft_ ? draft_->ciphertext_offset(stream) : 0);
-        const std::unique_ptr<Sink> sink =
-            work.source != nullptr ? destination_.open_sink(offset) : nullptr;
-        work.chunk_size = header_.chunk_size;
-        work.threads = job_.threads();
-        work.sink = sink.get();
-        work.make_transform = sealing(header_, stream, file_key_, engine_);
-        if (draft_) {
-            work.hooks.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
-                draft_->store_seals(stream, first, seals);
-            };
-        }
-        return run_pipeline(world, work);
+        if (scan != nullptr) writer_->write_index(scan->tree, file_key_, engine_);
     }
 
     void seal_data() {
         job_.world.broadcast(file_key_);
+        const uint64_t offset =
+            job_.world.broadcast_value(writer_ ? writer_->ciphertext_offset(Stream::data) : 0);
+        const std::unique_ptr<Sink> sink =
+            work_.source != nullptr ? destination_.open_sink(offset) : nullptr;
+        work_.chunk_size = header_.chunk_size;
+        work_.threads = job_.threads();
+        work_.sink = sink.get();
+        work_.make_transform = sealing(header_, file_key_, engine_);
+        if (writer_) {
+            work_.hooks.store_records = [this](uint64_t first,
+                                               std::span<const ChunkRecord> records) {
+                writer_->store_seals(Stream::data, first, seals_of(records));
+            };
+        }
         const uint64_t resumed =
             std::min(header_.data_bytes, work_.chunks_done * header_.chunk_size);
         work_.sync = job_.options.sync;
@@ -138,7 +159,7 @@ private:
             job_.reporter.progress("encrypting", resumed + bytes, work_.bytes);
         };
         work_.hooks.note_progress(0);
-        const Outcome outcome = seal(job_.world, Stream::data, work_);
+        const Outcome outcome = run_pipeline(job_.world, work_);
 
         if (!work_.bytes) header_.data_bytes = outcome.bytes;
         summary_ = {.bytes = header_.data_bytes,
@@ -154,41 +175,43 @@ private:
 
     ContainerLayout finish() {
         // Reading back takes as long as writing, and a stop during it should not undo the writing.
-        if (request_.verify && job_.options.sync) checkpoints_.save(header_.chunks(Stream::data));
+        if (verifies_ && job_.options.sync) checkpoints_.save(header_.chunks(Stream::data));
         Results results;
         if (request_.more_results) {
             results = request_.more_results(summary_, destination_.pending().work_path("scratch"));
         }
         if (request_.timing) results.tables.push_back(timing_table(summary_.ranks));
-        return draft_->finish(header_, file_key_, results, job_.options.sync);
+        return writer_->finish(header_, file_key_, results, job_.options.sync);
     }
 
     /// A tag cannot reveal a wrong keystream, so another kernel decrypts what is on the disk.
-    void read_back(const ContainerLayout& roots_layout) {
-        WireWriter message;
-        put(message, roots_layout);
-        job_.world.broadcast(message.bytes);
-        WireReader wire(message.bytes);
-        const ContainerLayout layout = take_layout(wire);
+    void read_back(const ContainerLayout& layout) {
         if (job_.options.sync) {
             job_.on_file_ranks(work_.path, [&](World&) {
                 drop_cached_pages(File(destination_.data_path(), O_RDONLY));
             });
         }
-        ContainerStreams container(job_, destination_.data_path(), layout, file_key_,
-                                   engine_ ? std::optional(engine_->witness()) : std::nullopt);
+        SharedContainer container(job_, destination_.data_path(), layout, file_key_,
+                                  engine_ ? std::optional(engine_->witness()) : std::nullopt);
         bool right = true;
         if (job_.is_root()) {
             right = has_exactly_these_holders(layout.slots, request_.keys) &&
-                    (!header_.is_tree || container.has_index_of(plaintext_->scan()->tree));
+                    (!header_.is_tree || container.reader().has_index_of(plaintext_->scan()->tree));
         }
         const RangeMap all({0, header_.data_bytes});
-        Summary unused;
-        const auto difference = compare_with_source(
-            job_, container, {.stage = "verifying", .path = work_.path, .ranges = all},
-            work_.source, unused);
+        SharedContainer::Reading reading{.stage = "verifying", .path = work_.path, .ranges = all};
+        if (CommandSource* command = plaintext_->command()) {
+            // A program cannot be asked twice, so a digest stands for what it printed.
+            DigestSink sink;
+            reading.sink = &sink;
+            container.read_data(reading);
+            right = right && sink.digest() == command->digest();
+        } else {
+            Summary unused;
+            right = !compare_with_source(job_, container, reading, work_.source, unused) && right;
+        }
         plaintext_->require_unchanged();
-        if (job_.is_root() && (!right || difference || container.damage().any())) {
+        if (job_.is_root() && (!right || container.damage().any())) {
             throw Error(
                 ErrorKind::damaged,
                 quote(request_.output) + " did not read back as the input, and was not kept",
@@ -204,50 +227,35 @@ private:
     std::optional<Engine> engine_;
     Header header_;
     Selection selection_;
+    bool verifies_;
     Secret file_key_;
     std::optional<Plaintext> plaintext_;
     std::optional<ReadAhead> read_ahead_;
-    std::optional<ContainerWriter> draft_;
+    std::optional<ContainerWriter> writer_;
     Work work_;
     Summary summary_;
 };
 
-void check_request(const Job& job, const EncryptRequest& request, InputKind kind) {
-    refuse_overwriting(request.output, request.input, "input");
-    if (kind == InputKind::pipe && (request.verify || job.options.resume || request.more_results)) {
-        throw Error(
-            ErrorKind::usage,
-            "--verify, --resume and --speedup must read the input twice, and a pipe cannot be",
-            "leave the flag out, or give a file or a directory");
-    }
-    if (kind != InputKind::directory && request.selection.has_rules()) {
-        throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
-                    "leave them out, or give the directory");
-    }
-    if (job.options.resume && !can_open(request.keys)) {
-        throw Error(
-            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
-            "add a temporary job key: 'keygen -o job.key', then encrypt with '-k job.key' as "
-            "well, and at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id");
-    }
-}
-
 }  // namespace
 
-std::function<Transform()> sealing(const Header& header, Stream stream, ByteView file_key,
+std::function<Transform()> sealing(const Header& header, ByteView file_key,
                                    const std::optional<Engine>& engine) {
-    return [&header, stream, file_key, &engine]() -> Transform {
-        const auto sealer = std::make_shared<ChunkSealer>(header, stream, file_key, engine);
-        return [sealer](uint64_t number, ByteSpan chunk, Seal& seal, Phases& phases) {
-            seal = sealer->seal(number, chunk, phases);
-            return true;
+    return [&header, file_key, &engine]() -> Transform {
+        const auto sealer = std::make_shared<ChunkSealer>(header, Stream::data, file_key, engine);
+        return [sealer](Chunk chunk, Phases& phases) {
+            chunk.record.seal = sealer->seal(chunk.number, chunk.bytes(), phases);
         };
     };
 }
 
 Summary encrypt(const Job& job, const EncryptRequest& request) {
-    const InputKind kind = classify_input(job, request.input);
-    if (job.is_root()) check_request(job, request, kind);
+    const InputKind kind = check_encrypt(job, request);
+    if (job.is_root() && job.options.resume && !can_open(request.keys)) {
+        throw Error(
+            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
+            "add a temporary job key: 'keygen -o job.key', then encrypt with '-k job.key' as "
+            "well, and at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id");
+    }
     Destination destination(job, request.output, /*is_tree=*/false);
     if (destination.kind() == Destination::Kind::pipe ||
         (!destination.is_stored() && (request.verify || request.more_results))) {

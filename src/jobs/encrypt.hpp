@@ -6,12 +6,15 @@
 
 #include "core/keys/key.hpp"
 #include "jobs/job.hpp"
-#include "jobs/trees/selection.hpp"
+#include "jobs/trees/scan.hpp"
 
 namespace simeck {
 
 struct EncryptRequest {
-    std::string input;
+    /// One file, pipe or directory, or several to be joined in a tree.
+    std::vector<std::string> inputs;
+    /// `inputs` are instead a program and its arguments. Only for a job of one rank.
+    bool from_command = false;
     std::string output;
     std::vector<Credential> keys;
     const Cipher* cipher = ciphers().data();
@@ -24,11 +27,15 @@ struct EncryptRequest {
     std::function<Results(const Summary& summary, const std::string& scratch)> more_results;
 };
 
-/// Makes a container from a file, a pipe or a directory. Collective.
+/// Makes a container from a file, a pipe, a program or a tree. Collective.
 Summary encrypt(const Job& job, const EncryptRequest& request);
 
-/// The pipeline's transform for sealing one stream. The arguments must outlive it.
-std::function<Transform()> sealing(const Header& header, Stream stream, ByteView file_key,
+/// What encrypt() would take, by the same checks and the same scan. A single file is the one entry
+/// of its tree, and a pipe or a program, which stays untouched, has no scan. For a job of one rank.
+std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& request);
+
+/// The pipeline's transform for sealing the data. The arguments must outlive it.
+std::function<Transform()> sealing(const Header& header, ByteView file_key,
                                    const std::optional<Engine>& engine);
 
 }  // namespace simeck

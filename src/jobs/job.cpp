@@ -17,10 +17,19 @@ void Job::on_file_ranks(DataPath path, const std::function<void(World& ranks)>& 
 }
 
 std::string Job::share_path(const std::string& path) const {
-    if (world.size() == 1) return path;
-    std::string shared = is_root() ? absolute_path(path) : "";
-    world.broadcast(shared);
-    return is_root() ? path : shared;
+    return share_paths({path})[0];
+}
+
+std::vector<std::string> Job::share_paths(std::vector<std::string> paths) const {
+    if (world.size() == 1) return paths;
+    WireWriter message;
+    for (size_t i = 0; is_root() && i < paths.size(); ++i)
+        message.put_text(absolute_path(paths[i]));
+    world.broadcast(message.bytes);
+    if (is_root()) return paths;
+    paths.clear();
+    for (WireReader wire(message.bytes); !wire.at_end();) paths.push_back(wire.take_text());
+    return paths;
 }
 
 void Summary::name_kernel(const Cipher& used, const std::optional<Engine>& engine,

@@ -39,6 +39,7 @@ struct Job {
 
     /// Rank 0's path, in a form that names the same file from any rank's working directory.
     [[nodiscard]] std::string share_path(const std::string& path) const;
+    [[nodiscard]] std::vector<std::string> share_paths(std::vector<std::string> paths) const;
 };
 
 /// What a job did, on rank 0.

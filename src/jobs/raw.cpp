@@ -112,11 +112,10 @@ public:
         work_.threads = job.threads();
         work_.sync = job.options.sync;
         work_.make_transform = [this]() -> Transform {
-            return [this](uint64_t number, ByteSpan chunk, Seal& /*seal*/, Phases& phases) {
+            return [this](Chunk chunk, Phases& phases) {
                 const Stopwatch watch;
-                transform(number * work_.chunk_size, chunk);
+                transform(chunk.number * work_.chunk_size, chunk.bytes());
                 phases.cipher_s += watch.seconds();
-                return true;
             };
         };
     }
@@ -124,7 +123,7 @@ public:
     Summary run(InputKind kind, Destination& destination) {
         const std::string input = job_.share_path(request_.input);
         work_.path = choose_data_path(job_, {{input}, destination.claim_path()});
-        Plaintext source(job_, work_.path, input, kind, {});
+        Plaintext source(job_, work_.path, {input}, kind, {});
         work_.source = source.source();
         work_.bytes = source.size();
 
@@ -163,6 +162,7 @@ public:
         work_.hooks.note_progress(0);
         const Outcome outcome = run_pipeline(job_.world, work_);
         source.require_unchanged();
+        if (job_.is_root()) source.judge_if_empty(request_.output);
         Summary summary{.bytes = source.size().value_or(outcome.bytes),
                         .path = work_.path,
                         .ranks = outcome.ranks};
@@ -200,7 +200,7 @@ private:
 }  // namespace
 
 Summary run_raw(const Job& job, const RawRequest& request) {
-    const InputKind kind = classify_input(job, request.input);
+    const InputKind kind = classify_inputs(job, {request.input});
     if (kind == InputKind::directory) {
         throw Error(ErrorKind::usage, quote(request.input) + " is a directory",
                     "give a file, or use 'simeck-mpi encrypt'");

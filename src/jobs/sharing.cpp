@@ -1,9 +1,13 @@
 #include "jobs/sharing.hpp"
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
+#include "jobs/trees/failures.hpp"
+#include "jobs/trees/selection.hpp"
 #include "system/claim.hpp"
 #include "system/file_system.hpp"
 #include "system/host.hpp"
@@ -58,13 +62,47 @@ std::string find_obstacle(const Job& job, const SharedFiles& files) {
     if (!unseen.empty()) {
         mine = fmt::format("rank {} on {} does not see {}", job.world.rank(), escape(host_name()),
                            unseen);
-    } else if (files.unaligned_writes && job.placement.nodes > 1 && is_on_nfs(files.claim)) {
+    } else if (files.unaligned_writes && job.placement.nodes > 1 &&
+               FileSystem::of(files.claim).writes_whole_pages) {
         mine = "hosts on NFS would overwrite each other's pages of this output";
     }
     for (const Bytes& obstacle : job.world.all_gather(bytes_of(mine))) {
         if (!obstacle.empty()) return std::string(text_of(obstacle));
     }
     return {};
+}
+
+FileStatus input_status(const std::string& path) {
+    const auto status = path == "-" ? FileStatus{.mode = S_IFIFO} : status_of(path);
+    if (!status) throw system_error("open", path, ENOENT);
+    return *status;
+}
+
+void require_joinable(const std::vector<std::string>& paths, Reporter& reporter) {
+    std::map<std::string, std::string> by_name;
+    std::vector<Error> failures;
+    for (const std::string& path : paths) {
+        try {
+            const FileStatus status = input_status(path);
+            if ((!status.is_file() && !status.is_directory()) || input_name(path).empty()) {
+                throw Error(ErrorKind::usage,
+                            quote(path) +
+                                " cannot be one of several inputs, which are files and directories "
+                                "with a name",
+                            "encrypt it alone");
+            }
+        } catch (const Error& error) {
+            if (!error.is_from_system()) throw;
+            failures.push_back(error);
+        }
+        const auto [other, is_new] = by_name.emplace(input_name(path), path);
+        if (is_new) continue;
+        throw Error(ErrorKind::usage,
+                    fmt::format("the inputs {} and {} would both be named {}", quote(other->second),
+                                quote(path), quote(other->first)),
+                    "give a directory that holds both, and choose them with --files-from");
+    }
+    throw_all(failures, "cannot be taken", reporter);
 }
 
 }  // namespace
@@ -89,16 +127,14 @@ void refuse_pipe_under_launcher(const Job& job, const std::string& path) {
                 "run without mpirun or srun, which still uses every core, or use a file");
 }
 
-InputKind classify_input(const Job& job, const std::string& path) {
-    InputKind kind = InputKind::file;
-    if (job.is_root()) {
-        const auto status = path == "-" ? FileStatus{.mode = S_IFIFO} : status_of(path);
-        if (!status) throw system_error("open", path, ENOENT);
-        if (status->is_directory()) kind = InputKind::directory;
-        if (status->is_stream()) {
-            refuse_pipe_under_launcher(job, path);
-            kind = InputKind::pipe;
-        }
+InputKind classify_inputs(const Job& job, const std::vector<std::string>& paths) {
+    InputKind kind = InputKind::directory;
+    if (job.is_root() && paths.size() > 1) {
+        require_joinable(paths, job.reporter);
+    } else if (job.is_root()) {
+        const FileStatus status = input_status(paths[0]);
+        if (status.is_stream()) refuse_pipe_under_launcher(job, paths[0]);
+        if (!status.is_directory()) kind = status.is_stream() ? InputKind::pipe : InputKind::file;
     }
     return job.world.broadcast_value(kind);
 }

@@ -22,8 +22,9 @@ DataPath choose_data_path(const Job& job, const SharedFiles& files);
 
 enum class InputKind : uint8_t { file, pipe, directory };
 
-/// What rank 0 finds at a path. A pipe is refused under a launcher. Collective.
-InputKind classify_input(const Job& job, const std::string& path);
+/// What rank 0 finds at a path. Several count as one directory, and must be fit to join in it. A
+/// pipe is refused under a launcher. Collective.
+InputKind classify_inputs(const Job& job, const std::vector<std::string>& paths);
 
 void refuse_pipe_under_launcher(const Job& job, const std::string& path);
 

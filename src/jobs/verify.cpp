@@ -6,68 +6,78 @@
 
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
-#include "jobs/trees/workers.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
 
-std::vector<std::string> files_touching(const Tree& tree, const std::vector<Range>& ranges) {
-    std::vector<std::string> paths;
-    for (EntryId id = 0; id < tree.size() && !ranges.empty(); ++id) {
-        const Range data = tree.data_of(tree.holder(id));
+void Findings::note_damage(const Damage& found, const Subtree& part) {
+    damage = found;
+    const std::vector<Range> lost = part.ranges.map(damage.data);
+    for (const Range range : lost) lost_bytes += range.count;
+    for (EntryId id = 0; id < part.tree.size() && !lost.empty(); ++id) {
+        const Range data = part.tree.data_of(part.tree.holder(id));
         const auto next = std::partition_point(
-            ranges.begin(), ranges.end(), [&](Range range) { return range.end() <= data.first; });
-        if (data.count > 0 && next != ranges.end() && next->first < data.end()) {
-            paths.push_back(tree.path(id));
+            lost.begin(), lost.end(), [&](Range range) { return range.end() <= data.first; });
+        if (data.count > 0 && next != lost.end() && next->first < data.end()) {
+            damaged_files.push_back(part.tree.path(id));
         }
     }
-    return paths;
 }
 
-Findings verify(const Job& job, ContainerStreams& container, const std::string& against,
-                Selection selection) {
+void require_tree_for(const Choice& choice, const SharedContainer& container) {
+    if (container.header().is_tree || !choice.has_rules()) return;
+    throw Error(ErrorKind::usage,
+                quote(container.path()) + " holds a single file, which has no paths",
+                "leave out --only, --include and --exclude; 'decrypt --range' takes a part of it");
+}
+
+Findings verify(const Job& job, SharedContainer& container, VerifyRequest request) {
     const Header& header = container.header();
-    SharedFiles files{.inputs = {container.path()}};
-    if (!against.empty()) {
-        if ((classify_input(job, against) == InputKind::directory) != header.is_tree) {
-            throw Error(
-                ErrorKind::damaged,
-                fmt::format("{} holds a {}, but {} is {}a directory", quote(container.path()),
-                            header.content(), quote(against), header.is_tree ? "not " : ""),
-                "give --against what was encrypted");
-        }
-        files.inputs.push_back(job.share_path(against));
+    require_tree_for(request.choice, container);
+    const bool compares = !request.against.empty();
+    if (compares &&
+        (classify_inputs(job, request.against) == InputKind::directory) != header.is_tree) {
+        throw Error(ErrorKind::damaged,
+                    fmt::format("{} holds a {}, but {} is {}a directory", quote(container.path()),
+                                header.content(),
+                                request.against.size() == 1 ? quote(request.against[0])
+                                                            : "what it is compared with",
+                                header.is_tree ? "not " : ""),
+                    "give --against what was encrypted, once for each input");
     }
+    DiskTree disk{job.share_paths(request.against), std::move(request.selection),
+                  request.choice.includes};
+    SharedFiles files{.inputs = disk.paths};
+    files.inputs.insert(files.inputs.begin(), container.path());
     const DataPath path = choose_data_path(job, files);
-    std::optional<Subtree> stored;
-    if (auto tree = header.is_tree ? container.read_tree() : std::nullopt) {
-        if (!against.empty()) {
-            job.on_file_ranks(path, [&](World& ranks) { share_tree(ranks, *tree); });
-        }
-        stored = choose_subtree(std::move(*tree), {});
+
+    Subtree part{.ranges = RangeMap({0, header.data_bytes})};
+    std::optional<Tree> tree = header.is_tree ? container.read_tree() : std::nullopt;
+    const bool has_tree = tree.has_value();
+    if (has_tree && job.is_root()) {
+        for (const std::string& only : request.choice.only)
+            disk.selection.only.push_back(tree->path(find_entry(*tree, only)));
+        part = choose_subtree(std::move(*tree), request.choice, job.reporter);
     }
 
     Findings findings;
-    const RangeMap all({0, header.data_bytes});
-    if (!against.empty() && stored) {
+    if (compares && has_tree) {
+        job.on_file_ranks(path, [&](World& ranks) { part.share(ranks); });
         if (job.is_root()) {
             const std::string own = real_path(container.path()).value_or(container.path());
-            selection.omit(against, own);
-            selection.omit(against, work_folder_of(own));
+            disk.selection.omit(own);
+            disk.selection.omit(work_folder_of(own));
         }
-        findings.comparison =
-            compare_with_directory(job, container, path, *stored, files.inputs[1], selection);
-    } else if (!against.empty() && !header.is_tree) {
-        findings.comparison = compare_with_file(job, container, path, all, files.inputs[1]);
+        findings.comparison = compare_with_tree(job, container, path, part, disk);
+    } else if (compares && !header.is_tree) {
+        findings.comparison = compare_with_file(job, container, path, part.ranges, disk.paths[0]);
     } else {
         findings.comparison.summary =
-            container.read_data({.stage = "verifying", .path = path, .ranges = all});
+            container.read_data({.stage = "verifying", .path = path, .ranges = part.ranges});
     }
-    findings.damage = container.damage();
-    if (stored && job.is_root()) {
-        findings.comparison.summary.entries = stored->tree.size() - 1;
-        findings.damaged_files = files_touching(stored->tree, findings.damage.data);
-    }
+    if (!job.is_root()) return findings;
+    findings.note_damage(container.damage(), part);
+    if (has_tree) findings.comparison.summary.entries = part.tree.size() - 1;
     return findings;
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
-#include "core/base/range.hpp"
 #include "jobs/comparison.hpp"
 
 namespace simeck {
@@ -13,16 +11,29 @@ namespace simeck {
 struct Findings {
     Comparison comparison;
     Damage damage;
+    /// How much of what was asked for the damage took.
+    uint64_t lost_bytes = 0;
     /// For a tree, the files that the damage touches.
     std::vector<std::string> damaged_files;
+    /// For a salvage, the paths that the output's file system would not take, and why.
+    std::vector<std::pair<std::string, Error>> refused;
+
+    /// Takes the damage that reading `part` met. Its tree is empty for a single file.
+    void note_damage(const Damage& found, const Subtree& part);
 };
 
-/// The files with a byte in any of these sorted ranges, and their hard links.
-std::vector<std::string> files_touching(const Tree& tree, const std::vector<Range>& ranges);
+struct VerifyRequest {
+    /// A file, a pipe, a directory, or the several inputs that were encrypted. May be empty.
+    std::vector<std::string> against;
+    Selection selection;
+    Choice choice;
+};
 
-/// Reads all of a container and, unless `against` is empty, compares it with that file or
-/// directory. Damage and differences are findings, not errors. Collective.
-Findings verify(const Job& job, ContainerStreams& container, const std::string& against,
-                Selection selection);
+/// Reads a container, and compares it with the plaintext if that is given. Damage and differences
+/// are findings, not errors. Collective.
+Findings verify(const Job& job, SharedContainer& container, VerifyRequest request);
+
+/// Throws a usage error if entries are chosen from a container that has none.
+void require_tree_for(const Choice& choice, const SharedContainer& container);
 
 }  // namespace simeck

@@ -1,7 +1,7 @@
 #pragma once
 
 // The two ends of the pipeline. Threads call them at once, each with its own number, unless the
-// end is ordered: its calls then come one at a time, at rising offsets with no gap.
+// end is ordered: its calls then come one at a time, at rising offsets.
 
 #include <optional>
 

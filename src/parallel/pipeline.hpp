@@ -2,6 +2,7 @@
 
 // The one pipeline: a source of bytes, a transform per chunk, and a sink.
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -17,14 +18,37 @@
 
 namespace simeck {
 
-/// Changes one chunk in place, and makes or checks its seal. False for a damaged chunk.
-using Transform = std::function<bool(uint64_t number, ByteSpan chunk, Seal& seal, Phases& phases)>;
+/// What travels with each chunk, out from rank 0 and back.
+struct ChunkRecord {
+    Seal seal;
+    /// How much of its room the chunk fills. On the way out, 0 means all of it.
+    uint32_t size = 0;
+    bool damaged = false;
+    /// The job has failed, and rank 0 loaded nothing for this chunk.
+    bool cancelled = false;
+};
 
-/// What only rank 0 keeps. The hooks run on its main thread, between rounds, and each is optional.
+/// The seals of these records, and the reverse.
+std::vector<Seal> seals_of(std::span<const ChunkRecord> records);
+void set_seals(std::span<ChunkRecord> records, std::span<const Seal> seals);
+
+/// One chunk, in room of the length that it has in the plaintext.
+struct Chunk {
+    uint64_t number;
+    ByteSpan room;
+    ChunkRecord& record;
+
+    [[nodiscard]] ByteSpan bytes() const { return room.first(record.size); }
+};
+
+/// Changes a chunk inside its room, and sets what its record says: the seal, a new size, or damage.
+using Transform = std::function<void(Chunk chunk, Phases& phases)>;
+
+/// How rank 0 keeps a job's books. The hooks run on its main thread, between rounds, and each is
+/// optional.
 struct CoordinatorHooks {
-    std::function<void(uint64_t first_chunk, std::span<Seal> seals)> load_seals;
-    std::function<void(uint64_t first_chunk, std::span<const Seal> seals)> store_seals;
-    std::function<void(uint64_t chunk)> note_damage;
+    std::function<void(uint64_t first_chunk, std::span<ChunkRecord> records)> load_records;
+    std::function<void(uint64_t first_chunk, std::span<const ChunkRecord> records)> store_records;
     std::function<void(uint64_t bytes)> note_progress;
     /// Called once this many of the job's chunks, in order, are synced on every rank. Unlike the
     /// others, it runs on a thread of its own while the work goes on.
@@ -54,6 +78,12 @@ struct Work {
     std::function<Transform()> make_transform;
     bool sync = false;
     CoordinatorHooks hooks;
+
+    /// The room that a run of chunks takes.
+    [[nodiscard]] uint64_t bytes_in(Range run) const {
+        const uint64_t end = std::min(run.end() * chunk_size, bytes.value_or(UINT64_MAX));
+        return run.count == 0 ? 0 : end - run.first * chunk_size;
+    }
 };
 
 struct RankTiming {

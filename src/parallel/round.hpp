@@ -4,18 +4,21 @@
 
 #include "core/base/range.hpp"
 #include "parallel/mpi.hpp"
-#include "parallel/thread_team.hpp"
+#include "parallel/pipeline.hpp"
 
 namespace simeck {
 
-/// What every rank does after its run. Only rank 0 decides, so all make the same MPI calls.
+/// What a worker does after its run.
 enum class After : uint64_t {
     nothing,
-    checkpoint,  // start a sync, and go on
-    pause,       // sync, and wait for it
-    finish,      // sync if asked to, and close
-    end,         // no run: leave the loop
+    start_sync,  // and go on
+    sync,        // and wait for it
+    close,       // after a sync, if the job wants one
+    leave,       // there is no run, and no later round
 };
+
+/// What a round is for. Only rank 0 decides, so all ranks make the same MPI calls.
+enum class Purpose { work, checkpoint, pause, finish, end };
 
 struct Order {
     Range run;
@@ -56,6 +59,7 @@ struct Round {
     Requests results_sent;
 
     // Rank 0 only.
+    Purpose purpose = Purpose::work;
     std::vector<Order> orders;
     std::vector<RoundReport> reports;
     Parts record_parts;

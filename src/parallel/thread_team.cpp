@@ -52,12 +52,6 @@ private:
 ThreadTeam::ThreadTeam(const Work& work, std::function<void()> poll)
     : work_(work), poll_(std::move(poll)), threads_(work.threads) {}
 
-uint64_t ThreadTeam::bytes_in(Range chunks) const {
-    const uint64_t end =
-        std::min(chunks.end() * work_.chunk_size, work_.bytes.value_or(UINT64_MAX));
-    return chunks.count == 0 ? 0 : end - chunks.first * work_.chunk_size;
-}
-
 Phases ThreadTeam::mean_phases() const {
     Phases mean;
     for (const ThreadState& state : threads_) mean.add(state.phases, 1.0 / work_.threads);
@@ -70,7 +64,7 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
     std::atomic<uint64_t> done{0};
     for_each_piece(run, [&](Range piece, unsigned thread) {
         try {
-            ByteSpan bytes = threads_[thread].buffer.first(bytes_in(piece));
+            ByteSpan bytes = threads_[thread].buffer.first(work_.bytes_in(piece));
             ChunkRecord* own = &records[piece.first - run.first];
             if (!reading.pass(piece,
                               [&] { bytes = bytes.first(read_piece(piece, bytes, thread)); })) {
@@ -91,23 +85,23 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
 void ThreadTeam::read(Range run, ByteSpan memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = (piece.first - run.first) * work_.chunk_size;
-        read_piece(piece, memory.subspan(at, bytes_in(piece)), thread);
+        read_piece(piece, memory.subspan(at, work_.bytes_in(piece)), thread);
     });
 }
 
 void ThreadTeam::transform(Range run, std::span<ChunkRecord> records, ByteSpan memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = piece.first - run.first;
-        transform_piece(piece, &records[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
-                        thread);
+        transform_piece(piece, &records[at],
+                        memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
     });
 }
 
 void ThreadTeam::write(Range run, std::span<const ChunkRecord> records, ByteView memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = piece.first - run.first;
-        write_piece(piece, &records[at], memory.subspan(at * work_.chunk_size, bytes_in(piece)),
-                    thread);
+        write_piece(piece, &records[at],
+                    memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
     });
 }
 
@@ -135,10 +129,10 @@ void ThreadTeam::transform_piece(Range piece, ChunkRecord* records, ByteSpan byt
     ThreadState& state = threads_[thread];
     if (!state.transform) state.transform = work_.make_transform();
     for (uint64_t i = 0; !bytes.empty(); ++i) {
-        const ByteSpan chunk = bytes.first(std::min<uint64_t>(bytes.size(), work_.chunk_size));
-        records[i].damaged =
-            !state.transform(piece.first + i, chunk, records[i].seal, state.phases);
-        bytes = bytes.subspan(chunk.size());
+        const ByteSpan room = bytes.first(std::min<uint64_t>(bytes.size(), work_.chunk_size));
+        if (records[i].size == 0) records[i].size = static_cast<uint32_t>(room.size());
+        state.transform({piece.first + i, room, records[i]}, state.phases);
+        bytes = bytes.subspan(room.size());
     }
 }
 
@@ -146,21 +140,24 @@ void ThreadTeam::write_piece(Range piece, const ChunkRecord* records, ByteView b
                              unsigned thread) {
     if (work_.sink == nullptr) return;
     const Stopwatch watch;
-    // A damaged chunk is left out, except where its zeros must keep later bytes in their place.
-    const auto wanted = [&](uint64_t at) {
-        return !records[at / work_.chunk_size].damaged || work_.sink->is_ordered();
+    // Chunks that fill their room go out in one call.
+    Range pending;
+    const auto flush = [&] {
+        if (pending.count == 0) return;
+        work_.sink->write(piece.first * work_.chunk_size + pending.first,
+                          bytes.subspan(pending.first, pending.count), thread);
     };
-    for (uint64_t begin = 0; begin < bytes.size();) {
-        uint64_t end = begin;
-        while (end < bytes.size() && wanted(end)) {
-            end = std::min<uint64_t>(end + work_.chunk_size, bytes.size());
+    for (uint64_t at = 0; at < bytes.size(); at += work_.chunk_size) {
+        const ChunkRecord& record = records[at / work_.chunk_size];
+        // A damaged chunk is left out, except where its zeros must keep later bytes in their place.
+        if (record.damaged && !work_.sink->is_ordered()) continue;
+        if (pending.end() != at) {
+            flush();
+            pending = {at, 0};
         }
-        if (end > begin) {
-            work_.sink->write(piece.first * work_.chunk_size + begin,
-                              bytes.subspan(begin, end - begin), thread);
-        }
-        begin = end + work_.chunk_size;
+        pending.count += record.size;
     }
+    flush();
     threads_[thread].phases.write_s += watch.seconds();
 }
 

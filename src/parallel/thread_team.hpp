@@ -10,14 +10,6 @@
 
 namespace simeck {
 
-/// What travels with each chunk, out from rank 0 and back.
-struct ChunkRecord {
-    Seal seal;
-    bool damaged = false;
-    /// The job has failed, and rank 0 loaded nothing for this chunk.
-    bool cancelled = false;
-};
-
 /// One rank's OpenMP threads. `records` and `memory` always belong to the chunks of `run`.
 class ThreadTeam {
 public:
@@ -32,7 +24,6 @@ public:
     void transform(Range run, std::span<ChunkRecord> records, ByteSpan memory);
     void write(Range run, std::span<const ChunkRecord> records, ByteView memory);
 
-    [[nodiscard]] uint64_t bytes_in(Range chunks) const;
     [[nodiscard]] Phases mean_phases() const;
 
 private:

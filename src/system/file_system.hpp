@@ -38,9 +38,4 @@ void sync_file_system(const File& file);
 /// rename that fails with EEXIST rather than replace. Sets errno.
 int rename_without_replacing(const std::string& from, const std::string& to);
 
-/// NFS clients write whole pages, so two hosts must never share one.
-inline bool is_on_nfs(const std::string& path) {
-    return FileSystem::of(path).writes_whole_pages;
-}
-
 }  // namespace simeck

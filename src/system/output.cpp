@@ -160,6 +160,7 @@ void write_file(const std::string& path, ByteView content, OutputRules rules, Re
 
 void refuse_overwriting(const std::string& output, const std::string& input,
                         std::string_view role) {
+    if (output.empty()) return;
     const auto source =
         input == "-" ? File::standard_stream(STDIN_FILENO).status() : status_of(input);
     if (!source || source->is_stream()) return;

@@ -79,6 +79,7 @@ std::string absolute_path(const std::string& path) {
 }
 
 std::optional<std::string> true_path(const std::string& path) {
+    if (path.empty()) return {};
     const std::string tidy = tidy_path(path);
     auto real = real_path(tidy);
     const bool exists = real.has_value();

@@ -8,13 +8,6 @@
 
 namespace simeck {
 
-std::string own_executable(const std::string& argv0) {
-    std::array<char, 4096> path{};
-    if (readlink("/proc/self/exe", path.data(), path.size() - 1) <= 0) return argv0;
-    // The link still works after an upgrade has replaced the file.
-    return access(path.data(), X_OK) == 0 ? path.data() : "/proc/self/exe";
-}
-
 void forbid_core_dumps() {
     const rlimit none{0, 0};
     setrlimit(RLIMIT_CORE, &none);

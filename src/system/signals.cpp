@@ -12,14 +12,14 @@ namespace {
 constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT};
 
 std::atomic<int> stopped_exit_code{1};
-std::atomic<bool> requested{false};
+std::atomic<int> received{0};
 std::atomic<int> deferrals{0};
 std::atomic<const std::string*> notice{nullptr};
 
-void on_signal(int /*number*/) {
+void on_signal(int number) {
     const int saved_errno = errno;
     const std::string* text = notice;
-    if (!requested.exchange(true) && text != nullptr) {
+    if (int none = 0; received.compare_exchange_strong(none, number) && text != nullptr) {
         [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text->data(), text->size());
     }
     if (deferrals == 0) _exit(stopped_exit_code);
@@ -62,7 +62,11 @@ void set_stop_notice(const std::string& text) {
 }
 
 bool stop_requested() {
-    return requested;
+    return received != 0;
+}
+
+int stop_signal() {
+    return received;
 }
 
 Error stopped_error() {
@@ -70,7 +74,7 @@ Error stopped_error() {
 }
 
 void throw_if_stopped() {
-    if (requested) throw stopped_error();
+    if (stop_requested()) throw stopped_error();
 }
 
 DeferredStop::DeferredStop() {

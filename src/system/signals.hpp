@@ -22,6 +22,8 @@ void release_stop_signals(std::optional<int> exit_code);
 void set_stop_notice(const std::string& text);
 
 [[nodiscard]] bool stop_requested();
+/// The first signal that asked for it.
+[[nodiscard]] int stop_signal();
 Error stopped_error();
 void throw_if_stopped();
 

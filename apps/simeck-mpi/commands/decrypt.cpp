@@ -6,6 +6,7 @@
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
+#include "options/selection_options.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -23,10 +24,11 @@ public:
         options.insert(
             options.end(),
             {{"--range", "OFFSET:LENGTH", "Only these bytes of a file", &range_},
-             {"--only", "PATH", "Only this file or subtree of a tree; may repeat", &request_.only},
              {"--salvage", "",
               "Recover every intact chunk, with zeros for the rest; exits 4 if there is damage",
               &request_.salvage}});
+        choice_.declare(options);
+        excludes_.declare(options);
         run_.declare_output(options);
         run_.declare_resume(options);
         run_.declare(options);
@@ -37,11 +39,11 @@ public:
                     "by its owner only, and a tree gets its own permissions back.",
                 .examples = {"mpirun -np 3 simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
                              "simeck-mpi decrypt study.h5 -o part -k alice --only raw/run7.csv",
+                             "simeck-mpi decrypt study.h5 -o tables -k my.key --include '*.csv'",
                              "simeck-mpi decrypt study.tar.h5 -o - -k my.key | tar x"},
                 .options = options,
                 .ranks = Ranks::all,
-                .stops_on_signal = true,
-                .reads_container = true};
+                .stops_on_signal = true};
     }
 
     void run(Session& session) override {
@@ -50,12 +52,11 @@ public:
         if (!range_.empty()) request_.range = parse_range(range_, "--range");
         const Job job = run_.make_job(session);
         request_.keys = keys_.load(session, {}, request_.output);
+        request_.choice = choice_.load(excludes_.load(session, request_.output));
         const Stopwatch watch;
         const Findings findings = decrypt(job, request_);
         show_findings(session.console, job, findings, watch.seconds(), "decrypted",
-                      "to " + quote(request_.output), request_.input,
-                      "the rest was recovered to " + quote(request_.output) +
-                          ", with zeros for what is lost");
+                      "to " + quote(request_.output), request_.input, request_.output);
     }
 
 private:
@@ -72,6 +73,8 @@ private:
     DecryptRequest request_;
     std::string range_;
     KeyOptions keys_{KeyOptions::Purpose::open};
+    ChoiceOptions choice_;
+    ExcludeOptions excludes_;
     RunOptions run_;
 };
 

@@ -1,9 +1,12 @@
 #include "jobs/encrypt.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "commands.hpp"
 #include "core/base/text.hpp"
+#include "dry_run.hpp"
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
@@ -19,7 +22,8 @@ class Encrypt : public Command {
 public:
     Description describe() override {
         std::vector<Option> options = {
-            {"INPUT", "", "A file, a directory, or - for standard input", &input_, true},
+            {"INPUT", "", "A file, a directory, or - for standard input. Several make one tree",
+             &inputs_, true, true},
             {"-o,--output", "FILE", "The container (default: INPUT.h5)", &output_}};
         keys_.declare(options);
         std::vector<std::string> names;
@@ -35,6 +39,11 @@ public:
               "Read the output back through another kernel, and compare it with the input, before "
               "it gets its name",
               &verify_},
+             {"--dry-run", "", "List what would be taken, and write nothing; needs no key",
+              &dry_run_},
+             {"--from-command", "",
+              "Encrypt what a program prints, if it exits 0. Give it last, after --",
+              &from_command_},
              {"--speedup", "",
               "Also time one rank and one thread on the same input, and store /speedup", &speedup_},
              {"--no-timing", "", "Store no /timing table", &no_timing_}});
@@ -50,25 +59,44 @@ public:
                 .examples =
                     {"mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
                      "simeck-mpi encrypt study/ -r alice.pub -r bob.pub --exclude '*.tmp' --verify",
-                     "tar c study | simeck-mpi encrypt - -o study.tar.h5 -k my.key"},
+                     "simeck-mpi encrypt study notes.txt --dry-run --exclude study/phi",
+                     "simeck-mpi encrypt --from-command -o db.h5 -k my.key -- pg_dump lab"},
                 .options = options,
                 .ranks = Ranks::all,
                 .stops_on_signal = true};
     }
 
     void run(Session& session) override {
-        EncryptRequest request{.input = input_,
+        check_inputs(session.arguments);
+        if (!from_command_ && !dry_run_) return run_job(session);
+        // There is one program to run, or one listing to print.
+        if (!session.world.is_root()) return;
+        if (from_command_ && session.world.size() > 1)
+            session.console.note("rank 0 runs the program and encrypts alone");
+        World alone;
+        Session own{session.world.size() > 1 || from_command_ ? alone : session.world,
+                    session.console, session.arguments};
+        run_job(own);
+    }
+
+private:
+    void run_job(Session& session) {
+        EncryptRequest request{.inputs = inputs_,
+                               .from_command = from_command_,
                                .output = output_.empty() ? default_output() : output_,
                                .cipher = &chosen_cipher(),
                                .chunk_size = parse_chunk_size(chunk_size_),
                                .verify = verify_,
                                .timing = !no_timing_};
         const Job job = run_.make_job(session);
-        reserve_standard_input(input_, "the data");
-        request.keys = keys_.load(session, {input_}, request.output);
-        request.selection = selection_.load(session, input_, request.output);
+        const std::vector<std::string> paths = from_command_ ? std::vector<std::string>() : inputs_;
+        if (paths.size() == 1) reserve_standard_input(paths[0], "the data");
+        if (!dry_run_ || keys_.are_given())
+            request.keys = keys_.load(session, paths, request.output);
+        request.selection = selection_.load(session, paths, request.output);
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);
+        if (dry_run_) return show_dry_run(session.console, job, request);
         const Stopwatch watch;
         const Summary summary = encrypt(job, request);
         show_summary(session.console, job, summary, watch.seconds() - baseline_s,
@@ -76,16 +104,35 @@ public:
                      "to " + quote(request.output));
     }
 
-private:
-    [[nodiscard]] std::string default_output() const {
-        const std::string path = tidy_path(input_);
-        const std::string name = name_in_folder(path);
-        if (path == "-" || name.empty() || name == "." || name == ".." ||
-            path.starts_with("/dev/fd/") || path == "/dev/stdin") {
-            throw Error(ErrorKind::usage, "the output cannot be named after " + quote(input_),
-                        "give its name with -o");
+    void check_inputs(const std::vector<std::string>& arguments) const {
+        if (from_command_ ? inputs_[0].empty()
+                          : std::count(inputs_.begin(), inputs_.end(), "") > 0) {
+            throw Error(ErrorKind::usage, "INPUT: the value is empty",
+                        "see 'simeck-mpi encrypt --help'");
         }
-        return path + ".h5";
+        // Otherwise a flag of the program's could be taken for ours.
+        if (from_command_ && arguments[arguments.size() - inputs_.size() - 1] != "--") {
+            throw Error(ErrorKind::usage,
+                        "--from-command takes the program after --, and no other input",
+                        "for example: encrypt --from-command -o db.h5 -k my.key -- pg_dump lab");
+        }
+    }
+
+    /// A dry run needs none.
+    [[nodiscard]] std::string default_output() const {
+        const std::string path = tidy_path(inputs_[0]);
+        const std::string name = name_in_folder(path);
+        const bool is_alone = inputs_.size() == 1 && !from_command_;
+        if (is_alone && path != "-" && !name.empty() && name != "." && name != ".." &&
+            !path.starts_with("/dev/fd/") && path != "/dev/stdin") {
+            return path + ".h5";
+        }
+        if (dry_run_) return {};
+        throw Error(ErrorKind::usage,
+                    "the output cannot be named after " + (is_alone        ? quote(inputs_[0])
+                                                           : from_command_ ? "a program"
+                                                                           : "several inputs"),
+                    "give its name with -o");
     }
 
     [[nodiscard]] const Cipher& chosen_cipher() const {
@@ -100,12 +147,14 @@ private:
         return cipher;
     }
 
-    std::string input_;
+    std::vector<std::string> inputs_;
     std::string output_;
     std::string cipher_;
     std::string chunk_size_;
     bool allow_weak_ = false;
     bool verify_ = false;
+    bool dry_run_ = false;
+    bool from_command_ = false;
     bool speedup_ = false;
     bool no_timing_ = false;
     KeyOptions keys_{KeyOptions::Purpose::encrypt};

@@ -26,8 +26,7 @@ public:
                     "A key file's ids are those of the slots that it opens.",
                 .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 --json",
                              "simeck-mpi info team.pub"},
-                .options = options,
-                .reads_container = true};
+                .options = options};
     }
 
     void run(Session& session) override {
@@ -64,7 +63,7 @@ private:
 
     void show_container(Session& session) const {
         reader_.finish(session);
-        const ContainerLayout layout = inspect_container(open_hdf5_input(input_));
+        const ContainerLayout layout = inspect_container(open_hdf5_input(input_), session.console);
         const Header& header = layout.header;
         Results results{{{"version", container_version},
                          {"cipher", header.cipher->name},
@@ -88,7 +87,7 @@ private:
 
     void add_optional_tables(Results& results, Console& console) const {
         try {
-            const Results stored = read_results(input_);
+            const Results stored = read_results(input_, console);
             for (const char* name : {"timing", "speedup"}) {
                 if (const Table* table = stored.table(name)) results.tables.push_back(*table);
             }

@@ -54,8 +54,7 @@ public:
             .examples = {"simeck-mpi rekey scan.h5 -k my.key --add-recipient alice.pub",
                          "simeck-mpi rekey scan.h5 -k old.key --add-key new.key --remove old.key"},
             .options = options,
-            .stops_on_signal = true,
-            .reads_container = true};
+            .stops_on_signal = true};
     }
 
     void run(Session& session) override {

@@ -117,7 +117,7 @@ private:
         std::set<std::string> seen;
         for (const std::string& path : inputs_) {
             if (seen.insert(real_path(path).value_or(path)).second) {
-                sources.push_back({path, read_results(path)});
+                sources.push_back({path, read_results(path, reporter)});
             } else {
                 reporter.note(quote(path) + " is given more than once, and counts once");
             }

@@ -1,5 +1,7 @@
 #include "jobs/verify.hpp"
 
+#include <algorithm>
+
 #include "commands.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
@@ -16,9 +18,12 @@ public:
     Description describe() override {
         std::vector<Option> options = {
             {"CONTAINER", "", "What to check", &input_, true},
-            {"--against", "FILE", "Also compare it with this file, directory or pipe", &against_}};
+            {"--against", "FILE",
+             "Also compare it with this file, directory or pipe; repeat it for several inputs",
+             &against_}};
         keys_.declare(options);
         selection_.declare(options);
+        choice_.declare(options);
         run_.declare(options);
         return {.name = "verify",
                 .summary = "Check every byte of a container, and write nothing",
@@ -30,32 +35,36 @@ public:
                              "--exclude '*.tmp'"},
                 .options = options,
                 .ranks = Ranks::all,
-                .stops_on_signal = true,
-                .reads_container = true};
+                .stops_on_signal = true};
     }
 
     void run(Session& session) override {
         const Job job = run_.make_job(session);
-        reserve_standard_input(against_, "the data");
-        const std::vector<Credential> keys = keys_.load(session, {against_});
-        const Selection selection = selection_.load(session, against_);
+        if (against_.size() == 1) reserve_standard_input(against_[0], "the data");
+        const std::vector<Credential> keys = keys_.load(session, against_);
+        const VerifyRequest request{against_, selection_.load(session, against_), choice_.load()};
         const Stopwatch watch;
-        ContainerStreams container(job, input_, keys, OnDamage::go_on);
-        if (selection.has_rules() && (against_.empty() || !container.header().is_tree)) {
+        SharedContainer container(job, input_, keys, OnDamage::go_on);
+        const bool scans = !against_.empty() && container.header().is_tree;
+        if (!scans && (request.selection.has_rules() ||
+                       (request.selection.dereference && against_.empty()))) {
             throw Error(ErrorKind::usage,
-                        "--exclude and --files-from need --against with a directory",
+                        "--exclude, --files-from and --dereference need --against with a directory",
                         "leave them out, or give the directory");
         }
-        const Findings findings = verify(job, container, against_, selection);
+        const Findings findings = verify(job, container, request);
+        std::vector<std::string> names;
+        std::transform(against_.begin(), against_.end(), std::back_inserter(names), quote);
         show_findings(
             session.console, job, findings, watch.seconds(), "verified",
-            "of " + quote(input_) + (against_.empty() ? "" : " against " + quote(against_)), input_,
-            "restore it from another copy, or recover the rest with 'decrypt --salvage'");
+            "of " + quote(input_) + (against_.empty() ? "" : " against " + join(names, ", ")),
+            input_);
     }
 
 private:
     std::string input_;
-    std::string against_;
+    std::vector<std::string> against_;
+    ChoiceOptions choice_;
     KeyOptions keys_{KeyOptions::Purpose::open};
     SelectionOptions selection_;
     RunOptions run_;

@@ -90,5 +90,4 @@ Job RunOptions::make_job(Session& session) const {
             options};
 }
 
-
 }  // namespace simeck

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/handle.hpp"
-#include "container/parser.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
 
@@ -67,12 +66,12 @@ public:
 
     [[nodiscard]] uint64_t size() const { return shape_[0] * shape_[1]; }
 
-    [[nodiscard]] Storage storage() const {
+    [[nodiscard]] Storage storage(const MoreTime& more_time) const {
         if (size() == 0) return {};
         const Handle settings(H5Dget_create_plist(dataset_));
         const H5D_layout_t layout = H5Pget_layout(settings);
-        if (layout == H5D_CHUNKED) return chunked_storage(settings);
-        if (H5Dget_storage_size(dataset_) != size()) refuse_unallocated();
+        if (layout == H5D_CHUNKED) return chunked_storage(settings, more_time);
+        if (stored_bytes() != size()) refuse_unallocated();
         if (layout == H5D_COMPACT) {
             if (size() > 64 * KiB) refuse_unallocated();
             Storage storage{.compact = Bytes(size())};
@@ -89,11 +88,17 @@ public:
     }
 
 private:
+    [[nodiscard]] uint64_t stored_bytes() const {
+        const uint64_t bytes = H5Dget_storage_size(dataset_);
+        if (H5Eget_num(H5E_DEFAULT) > 0) throw_failure();  // its result cannot tell
+        return bytes;
+    }
+
     [[noreturn]] void refuse_unallocated() const {
         refuse(quote(name_) + " is not fully stored in the file");
     }
 
-    [[nodiscard]] Storage chunked_storage(hid_t settings) const {
+    [[nodiscard]] Storage chunked_storage(hid_t settings, const MoreTime& more_time) const {
         std::array<hsize_t, 2> tile = {1, 1};
         check(H5Pget_chunk(settings, 2, tile.data()));
         if (tile[0] == 0 || tile[1] == 0) refuse_unallocated();
@@ -105,10 +110,10 @@ private:
             refuse(quote(name_) + " is in too many pieces; 'h5repack -l CONTI' joins them");
         }
         // One walk finds a missing chunk, before the many that find the addresses.
-        if (H5Dget_storage_size(dataset_) != down * across * tile[0] * tile[1]) {
+        if (stored_bytes() != down * across * tile[0] * tile[1]) {
             refuse_unallocated();
         }
-        extend_parser_time(down * across / 1000);
+        more_time(down * across / 1000);
 
         Storage storage;
         std::vector<haddr_t> addresses(across);
@@ -144,18 +149,20 @@ private:
     std::vector<hsize_t> shape_;
 };
 
-StreamStorage parse_stream(hid_t file, Stream stream, uint64_t chunk_size) {
+StreamStorage parse_stream(hid_t file, Stream stream, uint64_t chunk_size,
+                           const MoreTime& more_time) {
     const Handle group = open_child(file, name_of(stream), H5I_GROUP);
     const ByteDataset ciphertext(group, "ciphertext", 1);
     const ByteDataset seals(group, "seals", sizeof(Seal));
     if (seals.size() != divide_up(ciphertext.size(), chunk_size) * sizeof(Seal)) {
         refuse("its seals do not match its length");
     }
-    return {ciphertext.storage(), seals.storage()};
+    return {ciphertext.storage(more_time), seals.storage(more_time)};
 }
 
 Header parse_header(hid_t file, const std::string& path) {
-    const std::string format = H5Aexists(file, "format") != 0 ? text_attribute(file, "format") : "";
+    const std::string format =
+        check(H5Aexists(file, "format")) != 0 ? text_attribute(file, "format") : "";
     if (format != container_format) {
         throw Error(
             ErrorKind::damaged, quote(path) + " is an HDF5 file, but not a container",
@@ -186,8 +193,7 @@ Handle open_even_if_cut(const std::string& path, bool& cut_short) {
     } catch (const Failure& failure) {
         // The switch that HDF5's own h5clear uses to look into a file of the wrong length.
         hbool_t skip = true;
-        if (!std::string_view(failure.what()).starts_with("truncated file") ||
-            H5Pset(access, "skip_eof_check", &skip) < 0) {
+        if (!failure.is_truncation() || H5Pset(access, "skip_eof_check", &skip) < 0) {
             throw;
         }
     }
@@ -197,7 +203,7 @@ Handle open_even_if_cut(const std::string& path, bool& cut_short) {
 
 }  // namespace
 
-ContainerLayout parse_container(const std::string& path) {
+ContainerLayout parse_container(const std::string& path, const MoreTime& more_time) {
     ContainerLayout layout;
     const Handle file = open_even_if_cut(path, layout.cut_short);
     layout.header = parse_header(file, path);
@@ -208,14 +214,14 @@ ContainerLayout parse_container(const std::string& path) {
 
     const ByteDataset keys(file, "keys", sizeof(Slot));
     if (keys.size() != sizeof layout.slots) refuse("'keys' has the wrong shape");
-    const Storage key_storage = keys.storage();
+    const Storage key_storage = keys.storage(more_time);
     if (key_storage.extents.size() == 1) layout.slots_offset = key_storage.offset();
     keys.read(writable_bytes(layout.slots));
 
-    layout.data = parse_stream(file, Stream::data, layout.header.chunk_size);
+    layout.data = parse_stream(file, Stream::data, layout.header.chunk_size, more_time);
     layout.header.data_bytes = layout.data.ciphertext.size();
     if (layout.header.is_tree) {
-        layout.index = parse_stream(file, Stream::index, layout.header.chunk_size);
+        layout.index = parse_stream(file, Stream::index, layout.header.chunk_size, more_time);
         layout.header.index_bytes = layout.index.ciphertext.size();
     }
     return layout;

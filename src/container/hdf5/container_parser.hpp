@@ -1,12 +1,17 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "container/layout.hpp"
 
 namespace simeck::hdf5 {
 
+/// Asks for more seconds of CPU time, for work whose size has been bounded.
+using MoreTime = std::function<void(unsigned seconds)>;
+
 /// Reads a container's structure in this process. Use read_layout() for an untrusted file.
-ContainerLayout parse_container(const std::string& path);
+ContainerLayout parse_container(
+    const std::string& path, const MoreTime& more_time = [](unsigned) {});
 
 }  // namespace simeck::hdf5

@@ -13,20 +13,28 @@ namespace {
 // After a failed close HDF5's state is unsound, and any further call may crash.
 bool broken = false;
 
+struct Cause {
+    std::string text = "HDF5 gave no reason";
+    bool is_truncation = false;
+};
+
 herr_t keep_deepest(unsigned depth, const H5E_error2_t* error, void* cause) {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(cause) = error->desc;
+    if (depth == 0 && error->desc != nullptr)
+        *static_cast<Cause*>(cause) = {error->desc, error->min_num == H5E_TRUNCATED};
     return 0;
 }
 
 }  // namespace
 
 void throw_failure() {
-    std::string cause = "HDF5 gave no reason";
+    Cause cause;
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_deepest, &cause);
+    // HDF5 has no other way to give it.
     constexpr std::string_view marker = "errno = ";
-    const size_t at = cause.rfind(marker);
-    const int error_number = at == std::string::npos ? 0 : std::atoi(&cause[at + marker.size()]);
-    throw Failure(escape(cause.substr(0, 200)), error_number);
+    const size_t at = cause.text.rfind(marker);
+    const int error_number =
+        at == std::string::npos ? 0 : std::atoi(&cause.text[at + marker.size()]);
+    throw Failure(escape(cause.text.substr(0, 200)), error_number, cause.is_truncation);
 }
 
 Handle::~Handle() {

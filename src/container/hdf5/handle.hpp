@@ -16,13 +16,15 @@ namespace simeck::hdf5 {
 /// A failed call, with the cause from the bottom of HDF5's error stack.
 class Failure : public std::runtime_error {
 public:
-    Failure(const std::string& cause, int error_number)
-        : std::runtime_error(cause), error_number_(error_number) {}
+    Failure(const std::string& cause, int error_number, bool is_truncation = false)
+        : std::runtime_error(cause), error_number_(error_number), is_truncation_(is_truncation) {}
     /// 0 unless a system call failed.
     [[nodiscard]] int error_number() const { return error_number_; }
+    [[nodiscard]] bool is_truncation() const { return is_truncation_; }
 
 private:
     int error_number_;
+    bool is_truncation_;
 };
 
 [[noreturn]] void throw_failure();

@@ -38,8 +38,8 @@ void ResultsFile::save(const Results& results) {
     output_.commit();
 }
 
-Results read_results(const std::string& path) {
-    const Bytes answer = parse_in_child(Parse::results, open_hdf5_input(path));
+Results read_results(const std::string& path, Reporter& reporter) {
+    const Bytes answer = run_parser("results", open_hdf5_input(path), reporter);
     WireReader wire(answer);
     Results results = take_results(wire);
     const Cell* format = results.field("format");

@@ -25,6 +25,6 @@ private:
 
 /// The root attributes, tables and images of a results file or a container, parsed in a child
 /// process. Throws a `damaged` error for any other file.
-Results read_results(const std::string& path);
+Results read_results(const std::string& path, Reporter& reporter);
 
 }  // namespace simeck

@@ -17,6 +17,7 @@ enum class Cure : uint8_t {
     resume,
     start_again,
     salvage,
+    salvage_bad_disk,
     give_container,
     report_results,
     make_key,

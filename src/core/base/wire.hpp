@@ -26,6 +26,10 @@ public:
         put_raw(raw);
     }
     void put_text(std::string_view text) { put_sized(bytes_of(text)); }
+    void put_texts(const std::vector<std::string>& texts) {
+        put<uint64_t>(texts.size());
+        for (const std::string& text : texts) put_text(text);
+    }
 
     Bytes bytes;
 };
@@ -56,6 +60,11 @@ public:
     }
     ByteView take_sized() { return take_raw(take<uint64_t>()); }
     std::string take_text() { return std::string(text_of(take_sized())); }
+    std::vector<std::string> take_texts() {
+        std::vector<std::string> texts;
+        for (auto left = take<uint64_t>(); left > 0; --left) texts.push_back(take_text());
+        return texts;
+    }
 
     [[nodiscard]] bool at_end() const { return rest_.empty(); }
     [[noreturn]] void fail(const std::string& reason) const {

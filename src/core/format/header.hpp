@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
+#include "core/base/range.hpp"
 #include "core/base/wire.hpp"
 #include "core/ciphers/cipher.hpp"
 #include "core/crypto/crypto.hpp"
@@ -33,6 +35,11 @@ struct Header {
     }
     [[nodiscard]] uint64_t chunks(Stream stream) const {
         return divide_up(bytes(stream), chunk_size);
+    }
+    /// The bytes of a stream that a run of its chunks holds.
+    [[nodiscard]] Range bytes_of_chunks(Stream stream, Range run) const {
+        const uint64_t first = run.first * chunk_size;
+        return {first, std::min(run.end() * chunk_size, bytes(stream)) - first};
     }
     [[nodiscard]] Digest mac(ByteView file_key) const;
     bool operator==(const Header&) const = default;

@@ -170,15 +170,23 @@ uint64_t Tree::index_bytes() const {
     return index_head_bytes + nodes_.size() * entry_head_bytes + text_.size();
 }
 
-Bytes Tree::encode(Range entries) const {
+Bytes Tree::encode() const {
+    Bytes index;
+    index.reserve(index_bytes());
+    encode_in_pieces(MiB, [&](uint64_t /*offset*/, ByteSpan piece) {
+        index.insert(index.end(), piece.begin(), piece.end());
+    });
+    return index;
+}
+
+void Tree::encode_in_pieces(size_t piece_bytes,
+                            const std::function<void(uint64_t, ByteSpan)>& take) const {
     WireWriter wire;
-    if (entries.count == size()) wire.bytes.reserve(index_bytes());
-    if (entries.first == 0) {
-        wire.put_raw(bytes_of(index_magic));
-        wire.put(index_version);
-        wire.put<uint64_t>(size());
-    }
-    for (auto id = static_cast<EntryId>(entries.first); id < entries.end(); ++id) {
+    uint64_t offset = 0;
+    wire.put_raw(bytes_of(index_magic));
+    wire.put(index_version);
+    wire.put<uint64_t>(size());
+    for (EntryId id = 0; id < size(); ++id) {
         const Entry& entry = (*this)[id];
         wire.put(static_cast<uint8_t>(entry.kind));
         wire.put(static_cast<uint8_t>(name(id).size()));
@@ -192,8 +200,13 @@ Bytes Tree::encode(Range entries) const {
                                                               : entry.size);
         wire.put_raw(bytes_of(name(id)));
         wire.put_raw(bytes_of(symlink_target(id)));
+        for (; wire.bytes.size() >= piece_bytes; offset += piece_bytes) {
+            take(offset, ByteSpan(wire.bytes).first(piece_bytes));
+            wire.bytes.erase(wire.bytes.begin(),
+                             wire.bytes.begin() + static_cast<long>(piece_bytes));
+        }
     }
-    return std::move(wire.bytes);
+    if (!wire.bytes.empty()) take(offset, wire.bytes);
 }
 
 Tree Tree::decode(ByteView index) {

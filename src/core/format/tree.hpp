@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,7 @@ struct Entry {
     EntryId parent = 0;
     EntryId link = 0;  // hard links only: the file that holds the bytes
     uint16_t mode = 0;
+    uint16_t mode_on_disk = 0;  // differs where an ACL was dropped; never stored
     EntryKind kind = EntryKind::directory;
 };
 
@@ -48,6 +50,10 @@ public:
     [[nodiscard]] const Entry& operator[](EntryId id) const { return nodes_[id].entry; }
     [[nodiscard]] std::string_view name(EntryId id) const;
     [[nodiscard]] std::string_view symlink_target(EntryId id) const;
+    /// A symlink's target, or the path of a hard link's file.
+    [[nodiscard]] std::string target(EntryId id) const {
+        return holder(id) != id ? path(holder(id)) : std::string(symlink_target(id));
+    }
     /// The entry itself, or for a hard link the file that holds its bytes.
     [[nodiscard]] EntryId holder(EntryId id) const {
         return (*this)[id].kind == EntryKind::hard_link ? (*this)[id].link : id;
@@ -69,9 +75,11 @@ public:
     [[nodiscard]] std::optional<EntryId> find(std::string_view path) const;
 
     /// The plaintext of the index stream.
-    [[nodiscard]] Bytes encode() const { return encode({0, size()}); }
-    /// The part of it that holds these entries. The index's head goes with entry 0.
-    [[nodiscard]] Bytes encode(Range entries) const;
+    [[nodiscard]] Bytes encode() const;
+    /// The same in pieces of one size, but for the last, since all of it is nearly as large as the
+    /// tree. `take` gets each piece with its offset, and may change it.
+    void encode_in_pieces(size_t piece_bytes,
+                          const std::function<void(uint64_t, ByteSpan)>& take) const;
     [[nodiscard]] uint64_t index_bytes() const;
     static Tree decode(ByteView index);
 

@@ -32,17 +32,29 @@ void RangeMap::add_to(Sha256& hash) const {
     for (const Mapping& range : ranges_) hash.add(raw_bytes(range));
 }
 
-void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
-    const auto& all = ranges_.ranges_;
-    const uint64_t end = offset + bytes.size();
-    auto range = std::partition_point(all.begin(), all.end(),
-                                      [&](const auto& each) { return each.from.end() <= offset; });
-    for (; range != all.end() && range->from.first < end; ++range) {
-        const uint64_t first = std::max(offset, range->from.first);
-        const uint64_t size = std::min(end, range->from.end()) - first;
-        inner_.write(range->to + first - range->from.first, bytes.subspan(first - offset, size),
-                     thread);
+std::vector<Range> RangeMap::map(const std::vector<Range>& ranges) const {
+    std::vector<Range> mapped;
+    for (const Range range : ranges) {
+        for_each_part(range, [&](Range part, uint64_t to) { mapped.push_back({to, part.count}); });
     }
+    join_ranges(mapped);
+    return mapped;
+}
+
+void RangeMap::share(World& ranks) {
+    Bytes message;
+    for (const Mapping& range : ranges_)
+        message.insert(message.end(), raw_bytes(range).begin(), raw_bytes(range).end());
+    ranks.broadcast(message);
+    ranges_.resize(message.size() / sizeof(Mapping));
+    std::copy(message.begin(), message.end(), reinterpret_cast<uint8_t*>(ranges_.data()));
+    bytes_ = ranks.broadcast_value(bytes_);
+}
+
+void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
+    ranges_.for_each_part({offset, bytes.size()}, [&](Range part, uint64_t to) {
+        inner_.write(to, bytes.subspan(part.first - offset, part.count), thread);
+    });
 }
 
 }  // namespace simeck

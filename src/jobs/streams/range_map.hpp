@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "core/base/range.hpp"
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
+#include "parallel/world.hpp"
 
 namespace simeck {
 
@@ -20,6 +22,9 @@ public:
 
     [[nodiscard]] uint64_t bytes() const { return bytes_; }
     [[nodiscard]] std::vector<Range> chunks(uint64_t chunk_size) const;
+    /// Where the wanted parts of these sorted ranges of the stream end up, sorted too.
+    [[nodiscard]] std::vector<Range> map(const std::vector<Range>& ranges) const;
+    void share(World& ranks);
     void add_to(Sha256& hash) const;
 
 private:
@@ -28,6 +33,19 @@ private:
         Range from;
         uint64_t to;
     };
+
+    /// Calls `visit(part of bytes, where it goes)` for each wanted part.
+    template <class Visit>
+    void for_each_part(Range bytes, Visit visit) const {
+        auto range = std::partition_point(ranges_.begin(), ranges_.end(), [&](const Mapping& each) {
+            return each.from.end() <= bytes.first;
+        });
+        for (; range != ranges_.end() && range->from.first < bytes.end(); ++range) {
+            const uint64_t first = std::max(bytes.first, range->from.first);
+            visit(Range{first, std::min(bytes.end(), range->from.end()) - first},
+                  range->to + first - range->from.first);
+        }
+    }
 
     std::vector<Mapping> ranges_;
     uint64_t bytes_ = 0;

@@ -3,96 +3,129 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
+#include <mutex>
 
 #include "core/base/text.hpp"
-#include "core/base/units.hpp"
+#include "core/base/wire.hpp"
 
 namespace simeck {
 namespace {
 
-void check_made(int result, const TreeFiles& files, EntryId id) {
-    if (result >= 0) return;
-    const int failure = errno;
-    if (failure != EEXIST) throw system_error("create", files.path(id), failure);
-    throw Error(ErrorKind::usage, "two entries land on the name " + quote(files.tree().path(id)),
-                "this file system ignores case or accents; restore to another, or use --only");
-}
+/// Collects refusals from every thread and rank.
+class Refusals {
+public:
+    explicit Refusals(const Tree& tree) : is_absent_(tree.size()) {}
 
-void make_file_or_symlink(TreeFiles& files, EntryId id, unsigned thread) {
-    const Entry& entry = files.tree()[id];
-    const File& folder = files.parent_of(id, thread);
-    const std::string name = files.name(id);
-    if (entry.kind == EntryKind::symlink) {
-        const std::string target(files.tree().symlink_target(id));
-        check_made(symlinkat(target.c_str(), folder.descriptor(), name.c_str()), files, id);
-        return;
+    /// Takes the result of a call that makes an entry. False if it was refused.
+    bool check(int result, const TreeFiles& files, EntryId id) {
+        if (result >= 0) return true;
+        const int failure = errno;
+        // File systems have no common word for a name or a kind that they do not allow.
+        constexpr std::array refusing = {EEXIST, EINVAL, EILSEQ, ENAMETOOLONG,
+                                         ENOENT, EPERM,  ENOSYS, ENOTSUP};
+        if (std::find(refusing.begin(), refusing.end(), failure) == refusing.end()) {
+            throw system_error("create", files.path(id), failure);
+        }
+        const std::lock_guard lock(mutex_);
+        fresh_.put_raw(raw_bytes(Refusal{id, failure}));
+        return false;
     }
-    const int made =
-        openat(folder.descriptor(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    check_made(made, files, id);
-    File file = File::adopt(made, folder.path_inside(name));
-    if (entry.size > 0) file.resize(entry.size);
+
+    /// Calls `make` for each of these entries that has a directory to go in. Collective.
+    void make_each(const Workers& workers, const Tree& tree, Range ids,
+                   const std::function<void(EntryId, unsigned)>& make) {
+        workers.for_each(ids, [&](EntryId id, unsigned thread) {
+            if (!is_absent_[tree[id].parent] && !is_absent_[tree.holder(id)]) make(id, thread);
+        });
+        for (const Bytes& message : workers.ranks.all_gather(std::exchange(fresh_.bytes, {}))) {
+            for (WireReader wire(message); !wire.at_end();) {
+                wire.take_into(writable_bytes(all_.emplace_back()));
+                is_absent_[all_.back().id] = true;
+            }
+        }
+        for (auto id = static_cast<EntryId>(ids.first); id < ids.end() && !all_.empty(); ++id) {
+            if (is_absent_[tree[id].parent]) is_absent_[id] = true;
+        }
+    }
+
+    std::vector<Refusal> sorted() {
+        std::sort(all_.begin(), all_.end(), [](Refusal a, Refusal b) { return a.id < b.id; });
+        return all_;
+    }
+
+private:
+    std::vector<bool> is_absent_;
+    std::vector<Refusal> all_;
+    std::mutex mutex_;
+    WireWriter fresh_;
+};
+
+void make_file(TreeFiles& files, EntryId id, unsigned thread, Refusals& refusals) {
+    const TreeFiles::Place place = files.place(id, thread);
+    const int made = openat(place.folder.descriptor(), place.name.c_str(),
+                            O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (!refusals.check(made, files, id)) return;
+    File file = File::adopt(made, place.path());
+    if (files.tree()[id].size > 0) file.resize(files.tree()[id].size);
     file.close();
 }
 
-/// False where the file system has no such thing as a mode or a time.
-bool set_attributes(TreeFiles& files, EntryId id, uint32_t new_files_group, unsigned thread) {
-    const Entry& entry = files.tree()[id];
-    const int folder = files.parent_of(id, thread).descriptor();
-    const std::string name = files.name(id);
-    bool supported = true;
-    const auto check = [&](int result, const char* action) {
-        const int failure = errno;
-        if (result == 0) return;
-        if (failure != EPERM && failure != ENOTSUP && failure != ENOSYS) {
-            throw system_error(action, files.path(id), failure);
-        }
-        supported = false;
-    };
-    if (entry.group != new_files_group) {
-        // Only where the user belongs to the group.
-        [[maybe_unused]] const int allowed = fchownat(folder, name.c_str(), static_cast<uid_t>(-1),
-                                                      entry.group, AT_SYMLINK_NOFOLLOW);
+void make_hard_link(TreeFiles& files, EntryId id, unsigned thread, Refusals& refusals) {
+    const TreeFiles::Place place = files.place(id, thread);
+    const int made = linkat(files.top().descriptor(), files.tree().target(id).c_str(),
+                            place.folder.descriptor(), place.name.c_str(), 0);
+    if (made != 0 && (errno == EPERM || errno == EMLINK || errno == EXDEV || errno == ENOSYS ||
+                      errno == ENOTSUP)) {
+        return make_file(files, id, thread, refusals);
     }
-    if (entry.kind != EntryKind::symlink) {
-        const unsigned mode = restored_mode(entry) | (id == 0 ? 0700 : 0);
-        check(fchmodat(folder, name.c_str(), mode, 0), "set the mode of");
-    }
-    const std::array<timespec, 2> times = {
-        timespec{0, UTIME_OMIT},
-        timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
-    check(utimensat(folder, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), "set the time of");
-    return supported;
+    refusals.check(made, files, id);
 }
 
 }  // namespace
 
-unsigned restored_mode(const Entry& entry) {
-    return entry.kind == EntryKind::directory ? entry.mode : entry.mode & ~(S_ISUID | S_ISGID);
-}
-
-void make_entries(const Workers& workers, TreeFiles& files) {
+std::vector<Refusal> make_entries(const Workers& workers, TreeFiles& files) {
     const Tree& tree = files.tree();
+    Refusals refusals(tree);
     for (const Range level : levels_of(tree)) {
-        workers.for_each(level, [&](EntryId id, unsigned thread) {
+        refusals.make_each(workers, tree, level, [&](EntryId id, unsigned thread) {
             if (id == 0 || tree[id].kind != EntryKind::directory) return;
-            const int folder = files.parent_of(id, thread).descriptor();
-            check_made(mkdirat(folder, files.name(id).c_str(), 0700), files, id);
+            const TreeFiles::Place place = files.place(id, thread);
+            refusals.check(mkdirat(place.folder.descriptor(), place.name.c_str(), 0700), files, id);
         });
     }
-    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
-        if (tree[id].kind == EntryKind::file || tree[id].kind == EntryKind::symlink) {
-            make_file_or_symlink(files, id, thread);
-        }
+    refusals.make_each(workers, tree, {0, tree.size()}, [&](EntryId id, unsigned thread) {
+        if (tree[id].kind == EntryKind::file) make_file(files, id, thread, refusals);
+        if (tree[id].kind != EntryKind::symlink) return;
+        const TreeFiles::Place place = files.place(id, thread);
+        refusals.check(
+            symlinkat(tree.target(id).c_str(), place.folder.descriptor(), place.name.c_str()),
+            files, id);
     });
-    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
-        if (tree[id].kind != EntryKind::hard_link) return;
-        const int folder = files.parent_of(id, thread).descriptor();
-        check_made(linkat(files.top().descriptor(), tree.path(tree[id].link).c_str(), folder,
-                          files.name(id).c_str(), 0),
-                   files, id);
+    refusals.make_each(workers, tree, {0, tree.size()}, [&](EntryId id, unsigned thread) {
+        if (tree[id].kind == EntryKind::hard_link) make_hard_link(files, id, thread, refusals);
     });
+    return refusals.sorted();
+}
+
+Error refusal_error(const Tree& tree, Refusal refusal) {
+    const std::string path = quote(tree.path(refusal.id));
+    const int number = refusal.error_number;
+    const char* advice =
+        "restore to another file system, leave such entries out with --exclude, or pass --salvage "
+        "for all the rest";
+    if (number == EEXIST) {
+        return {ErrorKind::usage,
+                "two entries land on the name " + path +
+                    ", since this file system ignores case or accents",
+                advice};
+    }
+    const bool is_kind = tree[refusal.id].kind == EntryKind::symlink &&
+                         (number == EPERM || number == ENOSYS || number == ENOTSUP);
+    return {ErrorKind::system,
+            (is_kind ? "this file system cannot hold the symlink "
+                     : "this file system does not allow the name ") +
+                path,
+            advice};
 }
 
 void reopen_entries(const Workers& workers, TreeFiles& files) {
@@ -100,8 +133,8 @@ void reopen_entries(const Workers& workers, TreeFiles& files) {
     for (const Range level : levels_of(tree)) {
         workers.for_each(level, [&](EntryId id, unsigned thread) {
             const Entry& entry = tree[id];
-            const File& folder = files.parent_of(id, thread);
-            const auto status = folder.status_inside(files.name(id));
+            const TreeFiles::Place place = files.place(id, thread);
+            const auto status = place.status();
             if (!status || status->is_directory() != (entry.kind == EntryKind::directory) ||
                 status->is_symlink() != (entry.kind == EntryKind::symlink) ||
                 (entry.kind == EntryKind::file && status->size != entry.size)) {
@@ -112,27 +145,9 @@ void reopen_entries(const Workers& workers, TreeFiles& files) {
             }
             const unsigned needed = status->is_directory() ? 0700 : 0600;
             if (!status->is_symlink() && (status->mode & needed) != needed) {
-                fchmodat(folder.descriptor(), files.name(id).c_str(), needed, 0);
+                fchmodat(place.folder.descriptor(), place.name.c_str(), needed, 0);
             }
         });
-    }
-}
-
-void finish_entries(const Workers& workers, TreeFiles& files, Reporter& reporter) {
-    const Tree& tree = files.tree();
-    const uint32_t new_files_group = files.top().status().group;
-    std::atomic<uint64_t> unsupported{0};
-    // Deepest first: a directory's own mode may shut its owner out.
-    const std::vector<Range> levels = levels_of(tree);
-    for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-        workers.for_each(*level, [&](EntryId id, unsigned thread) {
-            if (tree[id].kind == EntryKind::hard_link) return;
-            if (!set_attributes(files, id, new_files_group, thread)) ++unsupported;
-        });
-    }
-    if (const uint64_t count = workers.total(unsupported); count > 0) {
-        reporter.warn("this file system could not keep the mode or time of " +
-                      count_of(count, "entry", "entries"));
     }
 }
 

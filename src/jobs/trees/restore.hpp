@@ -1,7 +1,9 @@
 #pragma once
 
 // A tree is restored inside a private work folder, in three passes: make every entry, fill the
-// files through the pipeline, then set groups, modes and times.
+// files through the pipeline, then set groups, modes and times (attributes.hpp).
+
+#include <vector>
 
 #include "jobs/trees/tree_files.hpp"
 #include "jobs/trees/workers.hpp"
@@ -9,17 +11,20 @@
 
 namespace simeck {
 
+/// An entry that the file system will not take, whatever room it has.
+struct Refusal {
+    EntryId id;
+    int error_number;
+};
+
 /// Every entry is made exclusively, and only under directories made here. So nothing can be
-/// written through a link, and two entries that land on one name are refused.
-void make_entries(const Workers& workers, TreeFiles& files);
+/// written through a link, and of two entries that land on one name, one is refused. A hard link
+/// that is refused becomes an empty file, which finish_entries() fills.
+std::vector<Refusal> make_entries(const Workers& workers, TreeFiles& files);
+/// Names the entry and the cause. Its advice is for a job that stops at it.
+Error refusal_error(const Tree& tree, Refusal refusal);
 
 /// Instead of make_entries() when resuming: checks that all are there, and makes them writable.
 void reopen_entries(const Workers& workers, TreeFiles& files);
-
-/// The top directory stays open to its owner, since renaming it needs that.
-void finish_entries(const Workers& workers, TreeFiles& files, Reporter& reporter);
-
-/// The mode that an entry is restored with: files lose setuid and setgid.
-unsigned restored_mode(const Entry& entry);
 
 }  // namespace simeck

@@ -1,13 +1,20 @@
 #include "jobs/trees/scan.hpp"
 
-#include <atomic>
+#include <unistd.h>
+
+#include <ctime>
 #include <map>
+#include <set>
 #include <tuple>
+
+#include <fmt/core.h>
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/streams/file_ends.hpp"
-#include "system/file_system.hpp"
+#include "jobs/trees/changes.hpp"
+#include "jobs/trees/examine.hpp"
+#include "jobs/trees/failures.hpp"
+#include "system/paths.hpp"
 
 namespace simeck {
 namespace {
@@ -16,11 +23,6 @@ namespace {
 constexpr size_t folders_per_batch = 2048;
 constexpr size_t names_per_batch = 32'768;
 constexpr uint64_t most_skip_warnings = 100;
-
-/// Differs if the file was changed, or if another made in the same clock tick took its name.
-uint64_t change_stamp_of(const FileStatus& status) {
-    return status.ctime_ns ^ (status.inode * 0x9e3779b97f4a7c15);
-}
 
 const char* special_kind_of(const FileStatus& status) {
     if (S_ISSOCK(status.mode)) return "socket";
@@ -32,19 +34,40 @@ struct Candidate {
     std::string_view name;
 };
 
+/// Counts cases of one kind, and keeps the first for the warning.
+struct Tally {
+    uint64_t count = 0;
+    std::string first;
+
+    void add(const std::string& path) {
+        if (count++ == 0) first = path;
+    }
+};
+
+/// One pass over a tree. The workers list and examine, and every rank then makes the same decisions
+/// from the same messages.
 class Scanner {
 public:
-    Scanner(const Workers& workers, const std::string& top, const Selection& selection,
-            Reporter& reporter)
+    Scanner(const Workers& workers, const TreeRoots& roots, const Selection& selection,
+            Matcher& excludes, LeftOutPaths left_out)
         : workers_(workers),
-          files_(scan_.tree, top, workers.threads),
-          top_status_(files_.top().status()),
           selection_(selection),
-          reporter_(reporter) {}
+          excludes_(excludes),
+          keeps_left_out_(left_out == LeftOutPaths::keep),
+          files_(scan_.tree, roots, workers.threads),
+          examiner_(files_, roots),
+          only_(selection.only.begin(), selection.only.end()) {
+        for (size_t i = 0; i < roots.paths.size(); ++i) {
+            std::string real = examiner_.true_roots()[i];
+            workers.ranks.broadcast(real);  // another host may mount it elsewhere
+            omit_under(roots.are_joined() ? input_name(roots.paths[i]) : ".", real);
+        }
+    }
 
-    Scan run() {
+    void run() {
         Tree& tree = scan_.tree;
-        add({0, ""}, workers_.ranks.broadcast_value(top_status_), "");
+        add({0, ""},
+            workers_.ranks.broadcast_value(workers_.ranks.is_root() ? examine_top() : Facts()), "");
         for (EntryId next = 0; next < tree.size();) {
             std::vector<EntryId> folders;
             for (; next < tree.size() && folders.size() < folders_per_batch; ++next) {
@@ -52,110 +75,234 @@ public:
             }
             add_children(folders);
         }
-        FileSystem::of(files_.top().path()).outwait_clock_tick(latest_change_);
+    }
+
+    Scan finish(Reporter& reporter) {
+        throw_all(failures_, "cannot be taken", reporter);
+        for (const std::string& warning : skip_warnings_) reporter.warn(warning);
+        if (scan_.skipped > most_skip_warnings) {
+            reporter.warn(
+                fmt::format("skipping {} more special files", scan_.skipped - most_skip_warnings));
+        }
+        if (workers_.ranks.is_root()) excludes_.warn("--exclude", scan_.tree, reporter);
+        const auto warn = [&](const Tally& tally, const char* one, const char* many,
+                              const char* what) {
+            if (tally.count == 0) return;
+            reporter.warn(fmt::format("{}, such as {}, {}", count_of(tally.count, one, many),
+                                      quote(files_.path(tally.first)), what));
+        };
+        warn(leaving_links_, "symlink", "symlinks",
+             "led out of the tree, and only the link itself counts; --dereference takes what it "
+             "points to");
+        warn(whole_folders_, "listed directory", "listed directories",
+             "had nothing listed inside, and so counts with all its content; --no-recursion takes "
+             "only what is listed");
+        warn(partial_folders_, "listed directory", "listed directories",
+             "had paths listed inside, so the rest of its content is left out; list the directory "
+             "alone for all of it, or pass --no-recursion if this is meant");
+        FileSystem{.is_posix = is_on_local_posix_, .is_local = is_on_local_posix_}
+            .outwait_clock_tick(latest_change_);
         return std::move(scan_);
     }
 
 private:
-    /// Shares `count` items out, and gives every rank the messages for all of them, in order.
+    /// Shares `count` items out, and gives every rank the messages for all of them, in order. Each
+    /// starts with whether it is an answer, or else holds an error.
     std::vector<Bytes> exchange(
         size_t count, const std::function<void(size_t, unsigned, WireWriter&)>& describe) {
         std::vector<WireWriter> messages(count);
-        workers_.for_each({0, count},
-                          [&](EntryId i, unsigned thread) { describe(i, thread, messages[i]); });
+        workers_.for_each({0, count}, [&](EntryId i, unsigned thread) {
+            try {
+                messages[i].put(true);
+                describe(i, thread, messages[i]);
+            } catch (const Error& error) {
+                // A limit of the process is no fault of this path.
+                if (!error.is_from_system() || error.cure() != Cure::none) throw;
+                messages[i].bytes = {0};
+                put(messages[i], error);
+            }
+        });
         WireWriter mine;
         for (WireWriter& message : messages) mine.put_raw(std::exchange(message.bytes, {}));
         return workers_.ranks.all_gather(mine.bytes);
     }
 
-    void list(EntryId folder, unsigned thread, WireWriter& names) {
-        const std::string path = scan_.tree.path(folder);
-        const auto take = [&](const std::string& name) {
-            if (!selection_.rejects(path, name)) {
-                names.put_raw(bytes_of({name.c_str(), name.size() + 1}));
-            }
-        };
-        if (const auto listed = selection_.listed.find(path); listed != selection_.listed.end()) {
-            for (const std::string_view name : split(listed->second, '\0')) {
-                if (!name.empty()) take(std::string(name));
-            }
-        } else {
-            for (const std::string& name : files_.directory(folder, thread).names()) take(name);
+    bool is_answer(WireReader& message) {
+        if (message.take<bool>()) return true;
+        failures_.push_back(take_error(message));
+        return false;
+    }
+
+    Facts examine_top() {
+        std::string unused;
+        if (files_.inputs().empty()) return examiner_.examine(0, ".", false, 0, unused);
+        // Private, since the inputs may have relied on the folders that they came from.
+        return {
+            .status = {.mtime_s = std::time(nullptr), .mode = S_IFDIR | 0700, .group = getegid()},
+            .plain_mode = 0700,
+            .is_on_local_posix = true};
+    }
+
+    /// Notes where the omitted paths lie in the tree, given that `path` in it is `real` on disk.
+    void omit_under(const std::string& path, const std::string& real) {
+        for (const std::string& omitted : selection_.omitted) {
+            if (const auto rest = path_below(real, omitted))
+                omitted_[rest->empty() ? path : join_path(path, *rest)] = omitted;
         }
-        names.put<uint8_t>(0);  // an empty name ends the folder
+    }
+
+    [[nodiscard]] bool is_asked_for(std::string path) const {
+        const auto next = only_.lower_bound(path + "/");
+        if (next != only_.end() && next->starts_with(path + "/")) return true;
+        while (!only_.contains(path) && path != ".") path = folder_of(path);
+        return only_.contains(path);
+    }
+
+    /// The names that a directory offers, and whether a list's rule made a difference there.
+    std::pair<std::vector<std::string>, bool> names_in(EntryId folder, const std::string& path,
+                                                       unsigned thread) {
+        std::vector<std::string> names;
+        if (folder == 0 && !files_.inputs().empty()) {
+            for (const auto& input : files_.inputs()) names.push_back(input.first);
+            return {names, false};
+        }
+        const auto listed = selection_.listed.find(path);
+        if (listed == selection_.listed.end()) {
+            if (selection_.recursive) names = files_.directory(folder, thread).names();
+            const bool is_listed =
+                selection_.has_list && (folder == 0 || selection_.listed.contains(folder_of(path)));
+            const bool decides = is_listed && !names.empty();
+            return {std::move(names), decides};
+        }
+        for (const std::string_view name : split(listed->second.names, '\0')) {
+            if (!name.empty()) names.emplace_back(name);
+        }
+        if (!listed->second.is_named || !selection_.recursive) return {std::move(names), false};
+        const std::vector<std::string> all = files_.directory(folder, thread).names();
+        const bool decides = std::any_of(all.begin(), all.end(), [&](const std::string& name) {
+            return !std::binary_search(names.begin(), names.end(), name) &&
+                   !omitted_.contains(join_path(path, name)) &&
+                   excludes_.decide(excludes_.match(path, name)) == nullptr;
+        });
+        return {std::move(names), decides};
+    }
+
+    void list(EntryId folder, unsigned thread, WireWriter& message) {
+        const std::string path = scan_.tree.path(folder);
+        const auto [names, list_decides] = names_in(folder, path, thread);
+        message.put(list_decides);
+        for (const std::string& name : names) {
+            if (!only_.empty() && !is_asked_for(join_path(path, name))) continue;
+            message.put(static_cast<uint16_t>(std::min<size_t>(name.size(), Tree::longest_path)));
+            message.put_raw(bytes_of(std::string_view(name).substr(0, Tree::longest_path)));
+            for (const Matcher::Hit hit : excludes_.match(path, name)) {
+                message.put(true);
+                message.put(hit);
+            }
+            message.put(false);
+        }
+        message.put<uint16_t>(0);
     }
 
     void add_children(const std::vector<EntryId>& folders) {
-        const std::vector<Bytes> listings = exchange(
-            folders.size(),
-            [&](size_t i, unsigned thread, WireWriter& names) { list(folders[i], thread, names); });
+        const std::vector<Bytes> listings =
+            exchange(folders.size(), [&](size_t i, unsigned thread, WireWriter& message) {
+                list(folders[i], thread, message);
+            });
         std::vector<Candidate> candidates;
+        std::vector<Matcher::Hit> hits;
         auto folder = folders.begin();
         for (const Bytes& listing : listings) {
-            for (std::string_view rest = text_of(listing); !rest.empty();) {
-                const std::string_view name = rest.substr(0, rest.find('\0'));
-                rest.remove_prefix(name.size() + 1);
-                if (name.empty()) {
-                    ++folder;
-                } else {
-                    candidates.push_back({*folder, name});
+            for (WireReader wire(listing); !wire.at_end(); ++folder) {
+                if (!is_answer(wire)) continue;
+                if (wire.take<bool>()) {
+                    const std::string path = scan_.tree.path(*folder);
+                    (selection_.listed.contains(path) ? partial_folders_ : whole_folders_)
+                        .add(path);
                 }
-                if (candidates.size() == names_per_batch) examine(std::exchange(candidates, {}));
+                while (const auto length = wire.take<uint16_t>()) {
+                    const Candidate candidate{*folder, text_of(wire.take_raw(length))};
+                    for (hits.clear(); wire.take<bool>();)
+                        hits.push_back(wire.take<Matcher::Hit>());
+                    if (const Pattern* pattern = excludes_.count(hits)) {
+                        if (keeps_left_out_)
+                            leave_out(candidate, "--exclude " + quote(pattern->glob));
+                    } else if (!is_omitted(candidate)) {
+                        candidates.push_back(candidate);
+                    }
+                    if (candidates.size() == names_per_batch)
+                        examine(std::exchange(candidates, {}));
+                }
             }
         }
         examine(candidates);
     }
 
-    void describe(const Candidate& candidate, unsigned thread, WireWriter& message) {
-        const File& folder = files_.directory(candidate.parent, thread);
-        const std::string name(candidate.name);
-        std::optional<FileStatus> status = folder.status_inside(name);
-        if (!status && selection_.listed.contains(scan_.tree.path(candidate.parent))) {
-            throw Error(ErrorKind::system,
-                        "the listed path " + quote(folder.path_inside(name)) + " does not exist",
-                        "list paths from the top of the directory, one on a line or NUL-separated");
-        }
-        if (!status) throw input_changed_error(folder.path_inside(name));
-        // Each host numbers its mounts in its own way.
-        if (status->device == top_status_.device) status->device = 0;
-        message.put_raw(raw_bytes(*status));
-        message.put_text(status->is_symlink() ? folder.read_link_inside(name) : "");
+    [[nodiscard]] std::string path_of(const Candidate& candidate) const {
+        return scan_.tree.child_path(candidate.parent, candidate.name);
+    }
+
+    void leave_out(const Candidate& candidate, const std::string& rule) {
+        if (keeps_left_out_) scan_.left_out.push_back({path_of(candidate), rule});
+    }
+
+    bool is_omitted(const Candidate& candidate) {
+        const auto found = omitted_.empty() ? omitted_.end() : omitted_.find(path_of(candidate));
+        if (found == omitted_.end()) return false;
+        scan_.met_omitted.push_back(found->second);
+        leave_out(candidate, "the job's own output");
+        return true;
     }
 
     void examine(const std::vector<Candidate>& candidates) {
+        const auto describe = [&](size_t i, unsigned thread, WireWriter& message) {
+            const auto [parent, name] = candidates[i];
+            const bool is_listed =
+                selection_.has_list && selection_.listed.contains(scan_.tree.path(parent));
+            std::string link;
+            const Facts facts = examiner_.examine(parent, name, is_listed, thread, link);
+            message.bytes.reserve(sizeof facts + link.size() + 16);
+            message.put_raw(raw_bytes(facts));
+            message.put_text(link);
+        };
         auto candidate = candidates.begin();
-        for (const Bytes& messages :
-             exchange(candidates.size(), [&](size_t i, unsigned thread, WireWriter&message) {
-                 describe(candidates[i], thread, message);
-             })) {
+        for (const Bytes& messages : exchange(candidates.size(), describe)) {
             for (WireReader wire(messages); !wire.at_end(); ++candidate) {
-                FileStatus status;
-                wire.take_into(writable_bytes(status));
-                add(*candidate, status, text_of(wire.take_sized()));
+                if (!is_answer(wire)) continue;
+                Facts facts;
+                wire.take_into(writable_bytes(facts));
+                add(*candidate, facts, text_of(wire.take_sized()));
             }
         }
     }
 
-    void add(const Candidate& candidate, const FileStatus& status, std::string_view target) {
+    void add(const Candidate& candidate, const Facts& facts, std::string_view link) {
         Tree& tree = scan_.tree;
-        const auto path = [&] { return tree.child_path(candidate.parent, candidate.name); };
-        if (!status.is_directory() && !selection_.listed.empty() &&
-            selection_.listed.contains(path())) {
-            throw Error(
-                ErrorKind::usage,
-                "a listed path leads through " + quote(path()) + ", which is not a directory",
-                "symlinks are never followed; list the path that it points to");
+        const FileStatus& status = facts.status;
+        if (!status.is_directory() && selection_.has_list &&
+            selection_.listed.contains(path_of(candidate))) {
+            throw Error(ErrorKind::usage,
+                        "a listed path leads through " + quote(path_of(candidate)) +
+                            ", which is not a directory",
+                        "list the path that a symlink points to, or pass --dereference");
+        }
+        if (!status.is_symlink() && !link.empty()) {
+            omit_under(path_of(candidate), std::string(link));
+            if (is_omitted(candidate)) return;
         }
         Entry entry{.mtime_s = status.mtime_s,
-                    .change_stamp = change_stamp_of(status),
+                    .change_stamp = facts.change_stamp,
                     .mtime_ns = status.mtime_ns,
                     .group = status.group,
                     .parent = candidate.parent,
-                    .mode = static_cast<uint16_t>(status.mode & 07777)};
+                    .mode = static_cast<uint16_t>(facts.plain_mode & 07777),
+                    .mode_on_disk = static_cast<uint16_t>(status.mode & 07777)};
         if (status.is_file()) {
             entry.link = tree.size();
             if (status.links > 1) {
-                const auto key = std::tuple(status.device, status.inode, status.ctime_ns);
+                // More than the inode number, which some file systems give to two files at once.
+                const auto key = std::tuple(status.device, status.inode, status.ctime_ns,
+                                            status.size, status.mtime_s, status.mtime_ns);
                 entry.link = linked_.try_emplace(key, tree.size()).first->second;
             }
             const bool is_first = entry.link == tree.size();
@@ -163,78 +310,75 @@ private:
             entry.size = is_first ? status.size : 0;
         } else if (status.is_symlink()) {
             entry.kind = EntryKind::symlink;
+            if (facts.leaves_tree) leaving_links_.add(path_of(candidate));
         } else if (!status.is_directory()) {
             if (++scan_.skipped <= most_skip_warnings) {
-                reporter_.warn("skipping " + quote(files_.top().path_inside(path())) +
-                               ": it is a " + special_kind_of(status));
+                skip_warnings_.push_back("skipping " + quote(files_.path(path_of(candidate))) +
+                                         ": it is a " + special_kind_of(status));
             }
-            return;
+            return leave_out(candidate, special_kind_of(status));
         }
-        tree.add(entry, candidate.name, target);
+        if (facts.change_stamp != change_stamp_of(status))
+            scan_.first_stamps.emplace_back(tree.size(), change_stamp_of(status));
+        tree.add(entry, candidate.name, status.is_symlink() ? link : "");
+        scan_.with_acls += facts.has_acl ? 1 : 0;
+        scan_.with_attributes += facts.has_attributes ? 1 : 0;
+        is_on_local_posix_ = is_on_local_posix_ && facts.is_on_local_posix;
         if (!status.is_directory()) latest_change_ = std::max(latest_change_, status.ctime_ns);
     }
 
     const Workers& workers_;
+    const Selection& selection_;
+    Matcher& excludes_;
+    bool keeps_left_out_;
     Scan scan_;
     TreeFiles files_;
-    FileStatus top_status_;
-    const Selection& selection_;
-    Reporter& reporter_;
-    std::map<std::tuple<uint64_t, uint64_t, uint64_t>, EntryId> linked_;
+    Examiner examiner_;
+    std::set<std::string> only_;
+    /// The true path of each omitted path in the tree.
+    std::map<std::string, std::string> omitted_;
+    std::map<std::tuple<uint64_t, uint64_t, uint64_t, uint64_t, int64_t, uint32_t>, EntryId>
+        linked_;
+    std::vector<Error> failures_;
+    std::vector<std::string> skip_warnings_;
+    Tally leaving_links_;
+    Tally whole_folders_;
+    Tally partial_folders_;
     uint64_t latest_change_ = 0;
+    bool is_on_local_posix_ = true;
 };
 
 }  // namespace
 
-Scan scan_tree(const Workers& workers, const std::string& top, const Selection& selection,
-               Reporter& reporter) {
-    if (workers.ranks.size() == 1) return Scanner(workers, top, selection, reporter).run();
-    WireWriter message;
-    put(message, selection);
-    workers.ranks.broadcast(message.bytes);
-    WireReader wire(message.bytes);
-    return Scanner(workers, top, take_selection(wire), reporter).run();
-}
-
-Digest tree_fingerprint(const Tree& tree) {
-    Sha256 hash;
-    WireWriter facts;
-    for (EntryId id = 0; id < tree.size(); ++id) {
-        const Entry& entry = tree[id];
-        facts.bytes.clear();
-        facts.put(entry.parent);
-        facts.put(static_cast<uint8_t>(entry.kind));
-        facts.put_text(tree.name(id));
-        // A directory's times change with the job's own output, and its names are covered anyway.
-        if (entry.kind != EntryKind::directory) {
-            facts.put(entry.size);
-            facts.put(entry.mtime_s);
-            facts.put(entry.mtime_ns);
-            facts.put(entry.change_stamp);
-        }
-        hash.add(facts.bytes);
+Scan scan_tree(const Workers& workers, const std::vector<std::string>& inputs, Selection selection,
+               Reporter& reporter, LeftOutPaths left_out) {
+    if (workers.ranks.is_root()) selection.understand(inputs);
+    if (workers.ranks.size() > 1) {
+        WireWriter message;
+        put(message, selection);
+        workers.ranks.broadcast(message.bytes);
+        WireReader wire(message.bytes);
+        selection = take_selection(wire);
     }
-    return hash.finish();
+    Matcher excludes(selection.excludes);
+    for (;;) {
+        Scanner scanner(workers, {inputs, selection.dereference}, selection, excludes, left_out);
+        scanner.run();
+        if (!excludes.reconsider()) return scanner.finish(reporter);
+    }
 }
 
-void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& reporter) {
-    const Tree& tree = files.tree();
-    files.close();  // an open directory may have been moved away since
-    std::atomic<uint64_t> busy_folders{0};
-    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
-        const Entry& entry = tree[id];
-        const auto now = files.parent_of(id, thread).status_inside(files.name(id));
-        if (now && change_stamp_of(*now) == entry.change_stamp && now->mtime_s == entry.mtime_s &&
-            now->mtime_ns == entry.mtime_ns &&
-            (entry.kind != EntryKind::file || now->size == entry.size)) {
-            return;
-        }
-        if (!now || entry.kind != EntryKind::directory) throw input_changed_error(files.path(id));
-        ++busy_folders;
-    });
-    if (const uint64_t count = workers.total(busy_folders); count > 0) {
-        reporter.warn(count_of(count, "directory", "directories") +
-                      " changed during the job, and whatever is new there was not taken");
+void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter) {
+    if (scan.tree.size() == 1 && selection.has_rules()) {
+        reporter.warn("nothing was chosen, so the container holds an empty directory");
+    }
+    if (scan.with_acls > 0) {
+        reporter.warn("the ACLs of " + count_of(scan.with_acls, "entry", "entries") +
+                      " are not kept; each gets a mode that gives nobody more");
+    }
+    if (scan.with_attributes > 0) {
+        reporter.warn("the extended attributes of " +
+                      count_of(scan.with_attributes, "entry", "entries") + " are not kept");
     }
 }
 

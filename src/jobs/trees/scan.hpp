@@ -10,21 +10,37 @@
 
 namespace simeck {
 
+/// An entry that a scan met and did not take. Nothing under it was looked at.
+struct LeftOut {
+    std::string path;
+    /// Such as "--exclude '*.tmp'" or "named pipe".
+    std::string rule;
+};
+
 struct Scan {
     Tree tree;
     /// Sockets, devices and named pipes, each of which got a warning.
     uint64_t skipped = 0;
+    /// Entries whose ACL, or other extended attributes, a container does not keep.
+    uint64_t with_acls = 0;
+    uint64_t with_attributes = 0;
+    /// Those of the selection's `omitted` that it met.
+    std::vector<std::string> met_omitted;
+    /// Only where the scan is asked to keep it.
+    std::vector<LeftOut> left_out;
+    /// Change stamps as version 1.0 took them, for the entries whose file system is now trusted for
+    /// less.
+    std::vector<std::pair<EntryId, uint64_t>> first_stamps;
 };
 
-/// Lists a directory, level by level. The workers share the calls, and every rank ends up with the
-/// whole tree. Rank 0's `selection` counts.
-Scan scan_tree(const Workers& workers, const std::string& top, const Selection& selection,
-               Reporter& reporter);
+enum class LeftOutPaths { drop, keep };
 
-/// Covers every name, and the size and both times of all but directories.
-Digest tree_fingerprint(const Tree& tree);
+/// Lists a tree, level by level. The workers share the calls, and every rank ends up with the whole
+/// tree. Rank 0's `selection` counts. One error names every path that cannot be taken.
+Scan scan_tree(const Workers& workers, const std::vector<std::string>& inputs, Selection selection,
+               Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
 
-/// Throws if a file or link is not as the scan found it, and warns if a directory is not.
-void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& reporter);
+/// Warns of what a container of this scan will not hold.
+void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter);
 
 }  // namespace simeck

@@ -1,8 +1,8 @@
 #include "jobs/trees/selection.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+#include <deque>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "core/format/tree.hpp"
@@ -24,11 +24,9 @@ std::vector<std::string_view> paths_in(std::string_view text, const std::string&
         std::erase(paths, "");
         return paths;
     }
-    const char line_end = text.find('\n') != std::string_view::npos ? '\n' : '\r';
-    std::vector<std::string_view> lines = split(text, line_end);
+    std::vector<std::string_view> lines = text_lines(text);
     std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
     for (std::string_view& line : lines) {
-        if (line.ends_with('\r')) line.remove_suffix(1);
         if (line == trim(line)) continue;
         // Spaces at either end count only where a file really has them.
         const std::string path(line);
@@ -78,8 +76,9 @@ private:
     bool has_prefix_ = false;
 };
 
-std::string joined(const std::string& folder, std::string_view name) {
-    return folder == "." ? std::string(name) : std::string(folder).append("/").append(name);
+/// The ways in which a user may write an input's path.
+std::vector<std::string> spellings_of(const std::string& input) {
+    return {input, absolute_path(input), real_path(input).value_or(input), input_name(input)};
 }
 
 }  // namespace
@@ -88,6 +87,7 @@ void Selection::read_list(ByteView list, const std::string& top) {
     const Secret text = decode_text(list);
     const std::vector<std::string_view> lines = paths_in(text_of(text), top);
     const ListReader reader(top, lines);
+    has_list = true;
     std::map<std::string, std::vector<std::string_view>> names;
     if (lines.empty()) names["."];
     for (const std::string_view line : lines) {
@@ -95,61 +95,95 @@ void Selection::read_list(ByteView list, const std::string& top) {
         for (const std::string_view name : reader.inside(line)) {
             std::vector<std::string_view>& siblings = names[folder];
             if (siblings.empty() || siblings.back() != name) siblings.push_back(name);
-            folder = joined(folder, name);
+            folder = join_path(folder, name);
         }
     }
     for (auto& [folder, siblings] : names) {
         std::sort(siblings.begin(), siblings.end());
         siblings.erase(std::unique(siblings.begin(), siblings.end()), siblings.end());
-        std::string& packed = listed[folder];
+        std::string& packed = listed[folder].names;
         for (const std::string_view name : siblings) packed.append(name).push_back('\0');
+    }
+    for (const std::string_view line : lines) {
+        std::string path = ".";
+        for (const std::string_view name : reader.inside(line)) path = join_path(path, name);
+        if (const auto found = listed.find(path); found != listed.end())
+            found->second.is_named = true;
     }
 }
 
-bool Selection::omit(const std::string& top, const std::string& path) {
-    const auto real_top = true_path(top);
-    const auto real = true_path(path);
-    const auto inside = real && real_top ? path_below(*real_top, *real) : std::nullopt;
-    if (inside) omitted.emplace_back(*inside);
-    return inside.has_value();
+void Selection::understand(const std::vector<std::string>& inputs) {
+    if (excludes.empty()) return;
+    // Each spelling of an input, and the path in the tree that it stands for.
+    std::map<Parts, std::string> starts;
+    std::deque<std::string> spellings;
+    std::set<std::string> top_names;
+    for (const std::string& input : inputs) {
+        top_names.insert(input_name(input));
+        for (std::string& spelling : spellings_of(input)) {
+            starts.emplace(path_parts(spellings.emplace_back(std::move(spelling))),
+                           inputs.size() > 1 ? "/" + input_name(input) : "");
+        }
+    }
+    for (Pattern& pattern : excludes) {
+        const std::string glob =
+            pattern.other_globs.empty() ? pattern.glob : pattern.other_globs[0];
+        const Parts parts = path_parts(glob);
+        for (Parts start = parts; !start.empty() && parts.size() > 1; start.pop_back()) {
+            const auto found = starts.find(start);
+            if (found == starts.end()) continue;
+            std::string inside = found->second;
+            for (size_t i = start.size(); i < parts.size(); ++i)
+                inside.append("/").append(parts[i]);
+            if (inside.empty()) break;
+            pattern.other_globs.insert(pattern.other_globs.begin(), inside);
+            // Where the glob as it stands cannot match, this saves a second scan.
+            const std::string first(parts[0]);
+            pattern.uses_others =
+                first.find_first_of("*?[\\") == std::string::npos &&
+                (first == ".." ||
+                 (inputs.size() > 1 ? !top_names.contains(first)
+                                    : !status_of(inputs[0] + "/" + first, Links::keep)));
+            break;
+        }
+    }
 }
 
-bool Selection::rejects(const std::string& folder, const std::string& name) const {
-    if (excludes.empty() && omitted.empty()) return false;
-    const std::string path = joined(folder, name);
-    const auto matches = [&](const std::string& exclude) {
-        std::string glob = tidy_path(exclude);
-        if (glob.find('/') == std::string::npos) return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-        glob.erase(0, glob.starts_with("./") ? 2 : glob.starts_with('/') ? 1 : 0);
-        return fnmatch(glob.c_str(), path.c_str(), 0) == 0;
-    };
-    return std::find(omitted.begin(), omitted.end(), path) != omitted.end() ||
-           std::any_of(excludes.begin(), excludes.end(), matches);
+void Selection::omit(const std::string& path) {
+    if (const auto spelled = true_path(path)) omitted.push_back(*spelled);
 }
 
 void put(WireWriter& wire, const Selection& selection) {
-    for (const auto* texts : {&selection.excludes, &selection.omitted}) {
-        wire.put<uint64_t>(texts->size());
-        for (const std::string& text : *texts) wire.put_text(text);
-    }
-    for (const auto& [folder, names] : selection.listed) {
+    put(wire, selection.excludes);
+    wire.put(selection.dereference);
+    wire.put(selection.has_list);
+    wire.put(selection.recursive);
+    wire.put_texts(selection.only);
+    wire.put_texts(selection.omitted);
+    for (const auto& [folder, listed] : selection.listed) {
         wire.put_text(folder);
-        wire.put_text(names);
+        wire.put_text(listed.names);
+        wire.put(listed.is_named);
     }
 }
 
 Selection take_selection(WireReader& wire) {
-    Selection selection;
-    for (auto* texts : {&selection.excludes, &selection.omitted}) {
-        for (auto left = wire.take<uint64_t>(); left > 0; --left) {
-            texts->push_back(wire.take_text());
-        }
-    }
+    Selection selection{.excludes = take_patterns(wire),
+                        .dereference = wire.take<bool>(),
+                        .has_list = wire.take<bool>(),
+                        .recursive = wire.take<bool>(),
+                        .only = wire.take_texts(),
+                        .omitted = wire.take_texts()};
     while (!wire.at_end()) {
-        std::string& names = selection.listed[wire.take_text()];
-        names = wire.take_text();
+        Selection::Listed& listed = selection.listed[wire.take_text()];
+        listed = {wire.take_text(), wire.take<bool>()};
     }
     return selection;
+}
+
+std::string input_name(const std::string& path) {
+    const std::string name = name_in_folder(tidy_path(path));
+    return name == "." || name == ".." ? name_in_folder(real_path(path).value_or("")) : name;
 }
 
 }  // namespace simeck

@@ -4,31 +4,46 @@
 #include <string>
 #include <vector>
 
-#include "core/base/bytes.hpp"
-#include "core/base/wire.hpp"
+#include "jobs/trees/patterns.hpp"
 
 namespace simeck {
 
-/// Which entries of a directory a scan takes. Paths are relative to its top.
+/// Which entries on disk a scan takes. Paths are relative to the top of the tree.
 struct Selection {
-    /// Globs. One with a slash matches a whole path, and one without matches a name at any depth.
-    std::vector<std::string> excludes;
-    /// Paths that are never taken, such as the job's own output.
+    std::vector<Pattern> excludes;
+    bool dereference = false;
+
+    /// How a list treats a directory.
+    struct Listed {
+        /// The names that it takes there, each ended by a NUL.
+        std::string names;
+        /// Whether the list has the directory itself, and not only paths inside it.
+        bool is_named = false;
+    };
+    /// For each directory that a --files-from list reaches into.
+    std::map<std::string, Listed> listed;
+    bool has_list = false;
+    /// Whether a listed directory that the list does not reach into is taken whole, or empty.
+    bool recursive = true;
+
+    /// If there are any, only what lies at, under or above one of these paths is taken.
+    std::vector<std::string> only;
+    /// The true paths of what is never taken, such as the job's own output.
     std::vector<std::string> omitted;
-    /// For each directory that a list reaches into, the names that it takes there, each ended by a
-    /// NUL. A directory that is not here is taken whole.
-    std::map<std::string, std::string> listed;
 
-    /// Takes the paths of a --files-from list, as lines or NUL-separated, for a scan of `top`.
+    /// Takes the paths of a list, as lines or NUL-separated, for a scan of `top`.
     void read_list(ByteView list, const std::string& top);
-    /// Leaves out `path` if it lies inside `top`. True if it does.
-    bool omit(const std::string& top, const std::string& path);
+    /// Lets a pattern start with the path of one of the `inputs`.
+    void understand(const std::vector<std::string>& inputs);
+    void omit(const std::string& path);
 
-    [[nodiscard]] bool has_rules() const { return !excludes.empty() || !listed.empty(); }
-    [[nodiscard]] bool rejects(const std::string& folder, const std::string& name) const;
+    [[nodiscard]] bool has_rules() const { return !excludes.empty() || has_list; }
 };
 
 void put(WireWriter& wire, const Selection& selection);
 Selection take_selection(WireReader& wire);
+
+/// The name that one of several inputs gets in their tree.
+std::string input_name(const std::string& path);
 
 }  // namespace simeck

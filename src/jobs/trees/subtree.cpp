@@ -17,34 +17,85 @@ std::string hint_for(const Tree& tree, std::string_view path) {
     return "give a path as 'simeck-mpi list' shows it";
 }
 
-std::vector<bool> mark_wanted(const Tree& tree, const std::vector<std::string>& paths) {
-    std::vector<bool> wanted(tree.size());
-    for (const std::string& path : paths) {
-        const auto found = tree.find(path);
-        if (!found) {
-            throw Error(ErrorKind::usage, "the tree has no " + quote(path), hint_for(tree, path));
+/// For each entry, whether it or a directory above it matches.
+std::vector<bool> mark_matches(const Tree& tree, const std::vector<Pattern>& patterns,
+                               std::string_view option, Reporter& reporter) {
+    std::vector<bool> matches(tree.size());
+    if (patterns.empty()) return matches;
+    Matcher matcher(patterns);
+    do {
+        std::string folder = ".";
+        for (EntryId id = 1; id < tree.size(); ++id) {
+            const EntryId parent = tree[id].parent;
+            if (parent != tree[id - 1].parent) folder = tree.path(parent);
+            matches[id] =
+                matcher.count(matcher.match(folder, tree.name(id))) != nullptr || matches[parent];
         }
-        for (Range level{*found, 1}; level.count > 0; level = tree.children(level)) {
-            for (uint64_t id = level.first; id < level.end(); ++id) wanted[id] = true;
-        }
-        for (EntryId id = *found; id != 0; id = tree[id].parent) wanted[tree[id].parent] = true;
-    }
-    return wanted;
+    } while (matcher.reconsider());
+    matcher.warn(option, tree, reporter);
+    return matches;
 }
 
 }  // namespace
 
-Subtree choose_subtree(Tree whole, const std::vector<std::string>& paths) {
-    if (paths.empty()) {
-        const RangeMap all({0, whole.data_bytes()});
-        return {std::move(whole), all};
+EntryId find_entry(const Tree& tree, const std::string& path) {
+    if (const auto exact = tree.find(path)) return *exact;
+    if (const auto listed = tree.find(unescape(path))) return *listed;
+    throw Error(ErrorKind::usage, "the tree has no " + quote(path), hint_for(tree, path));
+}
+
+std::string listed_path(const Tree& tree, EntryId id) {
+    std::string listed = escape(tree.path(id));
+    // Another entry may have this very text as its path. Then "./" goes first, with its dot
+    // escaped.
+    while (listed.find('\\') != std::string::npos && tree.find(listed)) listed.insert(0, "\\x2e/");
+    return listed;
+}
+
+std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& reporter) {
+    std::vector<bool> asked(tree.size());
+    asked[0] = choice.only.empty();
+    for (const std::string& path : choice.only) asked[find_entry(tree, path)] = true;
+    const std::vector<bool> included = mark_matches(tree, choice.includes, "--include", reporter);
+    const std::vector<bool> excluded = mark_matches(tree, choice.excludes, "--exclude", reporter);
+
+    std::vector<bool> chosen(tree.size());
+    for (EntryId id = 1; id < tree.size(); ++id) {
+        asked[id] = asked[id] || asked[tree[id].parent];
+        chosen[id] = asked[id] && (included[id] || choice.includes.empty()) && !excluded[id];
     }
-    const std::vector<bool> wanted = mark_wanted(whole, paths);
+    for (EntryId id = tree.size() - 1; id > 0; --id) {
+        if (chosen[id]) chosen[tree[id].parent] = true;
+    }
+    for (const std::string& path : choice.only) {
+        if (tree.size() > 1 && !chosen[find_entry(tree, path)])
+            reporter.warn("the patterns leave nothing of --only " + quote(path));
+    }
+    if (tree.size() > 1 && !chosen[0]) reporter.warn("nothing was chosen");
+    chosen[0] = true;
+    return chosen;
+}
+
+void Subtree::share(World& ranks) {
+    if (ranks.size() == 1) return;
+    Bytes index = ranks.is_root() ? tree.encode() : Bytes();
+    ranks.broadcast(index);
+    if (!ranks.is_root()) tree = Tree::decode(index);
+    ranges.share(ranks);
+}
+
+Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
+    if (choice.has_rules()) return take_subtree(whole, mark_chosen(whole, choice, reporter));
+    const RangeMap all({0, whole.data_bytes()});
+    return {std::move(whole), all};
+}
+
+Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen) {
     constexpr EntryId absent = 0;
     std::vector<EntryId> renumbered(whole.size(), absent);
     Subtree part;
     for (EntryId id = 0; id < whole.size(); ++id) {
-        if (!wanted[id]) continue;
+        if (!chosen[id]) continue;
         Entry entry = whole[id];
         entry.parent = renumbered[entry.parent];
         EntryId holder = id;

@@ -3,19 +3,42 @@
 #include <string>
 #include <vector>
 
-#include "core/format/tree.hpp"
 #include "jobs/streams/range_map.hpp"
+#include "jobs/trees/patterns.hpp"
 
 namespace simeck {
+
+/// Which entries of a container a job wants.
+struct Choice {
+    std::vector<std::string> only;
+    std::vector<Pattern> includes;
+    std::vector<Pattern> excludes;
+
+    [[nodiscard]] bool has_rules() const {
+        return !only.empty() || !includes.empty() || !excludes.empty();
+    }
+};
+
+/// The entry at a path that is exact, or else as `list` shows it. Throws a usage error.
+EntryId find_entry(const Tree& tree, const std::string& path);
+/// An entry's path as it is safe on a terminal, and as find_entry() takes it for that entry alone.
+std::string listed_path(const Tree& tree, EntryId id);
+
+/// For each entry: whether it lies at or under an `only` path and an included entry, where there
+/// are any, and under no excluded one; or else above such an entry.
+std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& reporter);
 
 /// A tree of its own, and where its data lies in the container's stream.
 struct Subtree {
     Tree tree;
     RangeMap ranges;
+
+    /// Gives every rank rank 0's.
+    void share(World& ranks);
 };
 
-/// The entries at or under `paths`, with the directories above them. No path means all of them.
 /// A hard link whose file is left out becomes the file.
-Subtree choose_subtree(Tree whole, const std::vector<std::string>& paths);
+Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen);
+Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter);
 
 }  // namespace simeck

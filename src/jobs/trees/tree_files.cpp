@@ -1,45 +1,41 @@
 #include "jobs/trees/tree_files.hpp"
 
-#include <cstring>
+#include <future>
 
-#include "jobs/streams/file_ends.hpp"
-#include "system/file_system.hpp"
+#include "jobs/trees/selection.hpp"
+#include "system/paths.hpp"
 #include "system/process.hpp"
 
 namespace simeck {
-namespace {
 
-constexpr uint64_t hole_bytes = 4 * KiB;
-
-bool is_zero(ByteView bytes) {
-    return bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
-}
-
-void write_around_holes(const File& file, uint64_t offset, ByteView bytes) {
-    size_t unwritten = 0;
-    for (size_t at = 0; at < bytes.size();) {
-        const size_t size =
-            std::min<uint64_t>(bytes.size() - at, hole_bytes - (offset + at) % hole_bytes);
-        if (is_zero(bytes.subspan(at, size))) {
-            file.write_at(offset + unwritten, bytes.subspan(unwritten, at - unwritten));
-            unwritten = at + size;
-        }
-        at += size;
-    }
-    file.write_at(offset + unwritten, bytes.subspan(unwritten));
-}
-
-}  // namespace
-
-TreeFiles::TreeFiles(const Tree& tree, const std::string& top, unsigned threads)
-    : tree_(tree), top_(top, O_RDONLY | O_DIRECTORY), cursors_(threads) {
+TreeFiles::TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads)
+    : tree_(tree),
+      dereference_(roots.dereference),
+      top_(roots.are_joined() ? File::working_directory()
+                              : File(roots.paths.at(0), O_RDONLY | O_DIRECTORY)),
+      cursors_(threads) {
     raise_open_file_limit();
+    if (!roots.are_joined()) return;
+    for (const std::string& path : roots.paths) inputs_[input_name(path)] = tidy_path(path);
+}
+
+std::string TreeFiles::from_top(const std::string& inside) const {
+    const std::string_view first = std::string_view(inside).substr(0, inside.find('/'));
+    const auto input = inputs_.find(first);
+    return input == inputs_.end() ? inside : input->second + inside.substr(first.size());
+}
+
+TreeFiles::Place TreeFiles::place(EntryId parent, std::string_view name, unsigned thread) {
+    if (parent == 0) return {top_, from_top(std::string(name)), links_in(0)};
+    return {directory(parent, thread), std::string(name), links_in(parent)};
 }
 
 const File& TreeFiles::directory(EntryId id, unsigned thread) {
+    if (id == 0) return top_;
     Cursor& cursor = cursors_[thread];
     if (!cursor.directory.is_open() || cursor.directory_id != id) {
-        cursor.directory = top_.open_inside(tree_.path(id), O_RDONLY | O_DIRECTORY);
+        cursor.directory = top_.open_inside(from_top(tree_.path(id)), O_RDONLY | O_DIRECTORY,
+                                            links_in(tree_[id].parent));
         cursor.directory_id = id;
     }
     return cursor.directory;
@@ -50,7 +46,7 @@ const File& TreeFiles::file(EntryId id, int flags, unsigned thread) {
     if (!cursor.file.is_open() || cursor.file_id != id) {
         cursor.file.close();
         // Non-blocking, in case a named pipe has taken the file's place.
-        cursor.file = parent_of(id, thread).open_inside(name(id), flags | O_NONBLOCK);
+        cursor.file = place(id, thread).open(flags | O_NONBLOCK);
         cursor.file_id = id;
     }
     return cursor.file;
@@ -71,30 +67,47 @@ size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
     return buffer.size();
 }
 
-size_t IndexSource::read(uint64_t /*offset*/, ByteSpan buffer, unsigned /*thread*/) {
-    size_t done = 0;
-    while (done < buffer.size() && (!unread_.empty() || next_entry_ < tree_.size())) {
-        if (unread_.empty()) {
-            const Range entries{next_entry_, std::min<uint64_t>(1024, tree_.size() - next_entry_)};
-            unread_ = encoded_ = tree_.encode(entries);
-            next_entry_ = entries.end();
-        }
-        const size_t size = std::min(unread_.size(), buffer.size() - done);
-        std::copy_n(unread_.data(), size, &buffer[done]);
-        unread_ = unread_.subspan(size);
-        done += size;
-    }
-    return done;
-}
+TreeSink::TreeSink(TreeFiles& files, const std::string& claim, unsigned threads)
+    : claim_(claim),
+      files_(files),
+      written_(FileSystem::of(files.top().path()).syncs_as_a_whole ? 0 : threads) {}
 
 void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     claim_.require_still_held();
     files_.for_each_part(offset, bytes, [&](EntryId id, uint64_t at, ByteView part) {
-        write_around_holes(files_.file(id, O_WRONLY, thread), at, part);
+        files_.file(id, O_WRONLY, thread).write_around_zeros(at, part);
+        if (written_.empty()) return;
+        if (written_[thread].empty() || written_[thread].back() != id)
+            written_[thread].push_back(id);
     });
 }
 
+void TreeSink::prepare_to_sync() {
+    files_.close();
+    for (std::vector<EntryId>& ids : written_) {
+        to_sync_.insert(to_sync_.end(), ids.begin(), ids.end());
+        ids.clear();
+    }
+}
+
 void TreeSink::sync() {
+    std::sort(to_sync_.begin(), to_sync_.end());
+    to_sync_.erase(std::unique(to_sync_.begin(), to_sync_.end()), to_sync_.end());
+    // Each waits for a server, so several go at once. The team's threads may be at work meanwhile.
+    const size_t lanes = std::min(to_sync_.size(), 4 * written_.size());
+    std::vector<std::future<void>> syncs;
+    syncs.reserve(lanes);
+    for (size_t lane = 0; lane < lanes; ++lane) {
+        syncs.push_back(std::async(std::launch::async, [this, lane, lanes] {
+            for (size_t i = lane; i < to_sync_.size(); i += lanes) {
+                File file = files_.top().open_inside(files_.tree().path(to_sync_[i]), O_WRONLY);
+                file.sync();
+                file.close();
+            }
+        }));
+    }
+    for (std::future<void>& each : syncs) each.get();
+    to_sync_.clear();
     sync_file_system(files_.top());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -8,27 +9,57 @@
 #include "core/format/tree.hpp"
 #include "parallel/endpoints.hpp"
 #include "system/claim.hpp"
+#include "system/file_system.hpp"
 
 namespace simeck {
+
+/// Where a tree lies on disk.
+struct TreeRoots {
+    /// Its top directory. Or else several inputs, each under its name in a top that is on no disk.
+    std::vector<std::string> paths;
+    bool dereference = false;
+
+    [[nodiscard]] bool are_joined() const { return paths.size() > 1; }
+};
 
 /// A tree's entries on disk. Each thread keeps its last directory and file open, since the next
 /// call usually wants the same ones.
 class TreeFiles {
 public:
-    TreeFiles(const Tree& tree, const std::string& top, unsigned threads);
+    /// How to reach an entry. It is good until the thread's next call.
+    struct Place {
+        const File& folder;
+        std::string name;
+        Links links;
+
+        [[nodiscard]] std::string path() const { return folder.path_inside(name); }
+        [[nodiscard]] std::optional<FileStatus> status() const {
+            return folder.status_inside(name, links);
+        }
+        [[nodiscard]] File open(int flags) const { return folder.open_inside(name, flags, links); }
+    };
+
+    TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads);
 
     [[nodiscard]] const Tree& tree() const { return tree_; }
+    /// The working directory, where inputs are joined.
     [[nodiscard]] const File& top() const { return top_; }
-    [[nodiscard]] std::string path(EntryId id) const { return top_.path_inside(tree_.path(id)); }
-    /// The name to use with parent_of(). The top is "." in itself.
-    [[nodiscard]] std::string name(EntryId id) const {
-        return id == 0 ? "." : std::string(tree_.name(id));
+    /// Each joined input's name and path.
+    [[nodiscard]] const std::map<std::string, std::string, std::less<>>& inputs() const {
+        return inputs_;
     }
+    /// For a path in the tree, the one that the user would know.
+    [[nodiscard]] std::string path(const std::string& inside) const {
+        return top_.path_inside(from_top(inside));
+    }
+    [[nodiscard]] std::string path(EntryId id) const { return path(tree_.path(id)); }
 
-    const File& directory(EntryId id, unsigned thread);
-    const File& parent_of(EntryId id, unsigned thread) {
-        return directory(tree_[id].parent, thread);
+    Place place(EntryId parent, std::string_view name, unsigned thread);
+    /// The top is "." in itself.
+    Place place(EntryId id, unsigned thread) {
+        return place(tree_[id].parent, id == 0 ? "." : tree_.name(id), thread);
     }
+    const File& directory(EntryId id, unsigned thread);
     const File& file(EntryId id, int flags, unsigned thread);
     void close();
 
@@ -54,7 +85,15 @@ private:
         EntryId file_id = 0;
     };
 
+    [[nodiscard]] std::string from_top(const std::string& inside) const;
+    /// An input that the user named is always followed.
+    [[nodiscard]] Links links_in(EntryId parent) const {
+        return dereference_ || (parent == 0 && !inputs_.empty()) ? Links::follow : Links::keep;
+    }
+
     const Tree& tree_;
+    bool dereference_;
+    std::map<std::string, std::string, std::less<>> inputs_;
     File top_;
     std::vector<Cursor> cursors_;
 };
@@ -69,34 +108,23 @@ private:
     TreeFiles& files_;
 };
 
-/// A tree's index stream, encoded as it is read, since all of it is nearly as large as the tree.
-class IndexSource : public Source {
-public:
-    explicit IndexSource(const Tree& tree) : tree_(tree) {}
-
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    [[nodiscard]] bool is_ordered() const override { return true; }
-
-private:
-    const Tree& tree_;
-    uint64_t next_entry_ = 0;
-    Bytes encoded_;
-    ByteView unread_;
-};
-
 /// Fills files that already have their full length. Blocks of zeros stay holes.
 class TreeSink : public Sink {
 public:
-    TreeSink(TreeFiles& files, const std::string& claim) : claim_(claim), files_(files) {}
+    TreeSink(TreeFiles& files, const std::string& claim, unsigned threads);
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void prepare_to_sync() override { files_.close(); }
+    void prepare_to_sync() override;
     void sync() override;
     void close() override { files_.close(); }
 
 private:
     ClaimShare claim_;
     TreeFiles& files_;
+    /// Where the file system cannot be synced as a whole, each thread notes the files that it
+    /// wrote.
+    std::vector<std::vector<EntryId>> written_;
+    std::vector<EntryId> to_sync_;
 };
 
 }  // namespace simeck

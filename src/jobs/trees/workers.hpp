@@ -43,14 +43,6 @@ struct Workers {
     }
 };
 
-/// Gives every rank rank 0's tree.
-inline void share_tree(World& ranks, Tree& tree) {
-    if (ranks.size() == 1) return;
-    Bytes index = ranks.is_root() ? tree.encode() : Bytes();
-    ranks.broadcast(index);
-    if (!ranks.is_root()) tree = Tree::decode(index);
-}
-
 /// The entries at each depth, from the top down.
 inline std::vector<Range> levels_of(const Tree& tree) {
     std::vector<Range> levels;

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include "core/base/units.hpp"
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/encrypt_checks.hpp"
 #include "study/machine.hpp"
 #include "study/scale/tables.hpp"
-#include "system/paths.hpp"
 
 namespace simeck {
 namespace {
@@ -19,11 +18,8 @@ Measurement run_alone(const Job& job, const EncryptRequest& request, const Measu
     const Job single{
         alone, silent, {.ranks = {job.placement.ranks[0]}}, {.sync = job.options.sync}};
     // The job has just warmed the cache, which would flatter the baseline.
-    TrialFiles files{request.input, scratch, request.selection, job_run.cache == "cold"};
-    if (status_of(request.input).value_or(FileStatus{}).is_directory()) {
-        files.selection.omit(request.input, folder_of(scratch));
-        files.selection.omit(request.input, request.output);
-    }
+    const TrialFiles files{request.inputs, scratch, without_own_output(request),
+                           job_run.cache == "cold"};
     Measurement baseline{job_run.configuration, single.placement, job_run.cache};
     baseline.configuration.ranks = 1;
     baseline.configuration.threads = 1;
@@ -72,7 +68,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
 }  // namespace
 
 void measure_speedup(const Job& job, EncryptRequest& request, double& extra_s) {
-    const auto cached = job.is_root() ? cached_share_of(request.input, UINT64_MAX) : std::nullopt;
+    const auto cached = job.is_root() ? cached_share_of(request.inputs, UINT64_MAX) : std::nullopt;
     request.more_results = [&job, &request, &extra_s, cached](const Summary& summary,
                                                               const std::string& scratch) {
         const Stopwatch watch;

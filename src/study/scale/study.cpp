@@ -10,7 +10,7 @@
 #include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/sharing.hpp"
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/streams/files.hpp"
 #include "study/machine.hpp"
 #include "study/speedup.hpp"
 #include "system/host.hpp"
@@ -248,7 +248,7 @@ private:
                 ? memory_trial(job, configuration.task, configuration.path, *workspace_)
                 : file_trial(
                       job, configuration.task, configuration.path,
-                      {.input = request_.input, .scratch = scratch(), .cold = request_.cold});
+                      {.inputs = {request_.input}, .scratch = scratch(), .cold = request_.cold});
         Measurement measurement{configuration, job.placement};
         trial->run();  // the warm-up
         for (unsigned i = 0; i < request_.repeats; ++i) measurement.samples.push_back(trial->run());

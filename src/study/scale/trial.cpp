@@ -11,6 +11,7 @@
 #include "jobs/encrypt.hpp"
 #include "jobs/plaintext.hpp"
 #include "jobs/streams/comparing_sink.hpp"
+#include "jobs/streams/container_sources.hpp"
 #include "system/page_cache.hpp"
 
 namespace simeck {
@@ -59,21 +60,18 @@ protected:
     }
 
     [[nodiscard]] Work encryption(Source* source) const {
-        return {.chunk_size = header_.chunk_size,
-                .bytes = header_.data_bytes,
-                .path = path_,
-                .threads = job_.threads(),
-                .source = source,
-                .make_transform = bare_ ? bare_ctr(engine_.value())
-                                        : sealing(header_, Stream::data, key_, engine_)};
+        return {
+            .chunk_size = header_.chunk_size,
+            .bytes = header_.data_bytes,
+            .path = path_,
+            .threads = job_.threads(),
+            .source = source,
+            .make_transform = bare_ ? bare_ctr(engine_.value()) : sealing(header_, key_, engine_)};
     }
 
     [[nodiscard]] Work decryption(Source* source) const {
         Work work = encryption(source);
         work.make_transform = bare_ ? bare_ctr(witness_.value()) : opening();
-        work.hooks.note_damage = [this](uint64_t chunk) {
-            throw wrong_output(chunk * header_.chunk_size);
-        };
         return work;
     }
 
@@ -96,21 +94,21 @@ private:
             const Cipher& cipher = engine.cipher();
             return [&engine, keys = engine.expand(ByteView(key_).first(cipher.key_bytes)),
                     iv = Bytes(cipher.block_bytes),
-                    blocks = divide_up(header_.chunk_size, cipher.block_bytes)](
-                       uint64_t number, ByteSpan chunk, Seal& /*seal*/, Phases& phases) {
+                    blocks = divide_up(header_.chunk_size, cipher.block_bytes)](Chunk chunk,
+                                                                                Phases& phases) {
                 const Stopwatch watch;
-                engine.ctr(keys, iv, number * blocks, chunk);
+                engine.ctr(keys, iv, chunk.number * blocks, chunk.bytes());
                 phases.cipher_s += watch.seconds();
-                return true;
             };
         };
     }
 
     [[nodiscard]] std::function<Transform()> opening() const {
         return [this]() -> Transform {
-            return [sealer = std::make_shared<ChunkSealer>(header_, Stream::data, key_, witness_)](
-                       uint64_t number, ByteSpan chunk, Seal& seal, Phases& phases) {
-                return sealer->open(number, seal, chunk, phases);
+            return [this, sealer = std::make_shared<ChunkSealer>(
+                              header_, Stream::data, key_, witness_)](Chunk chunk, Phases& phases) {
+                if (!sealer->open(chunk.number, chunk.record.seal, chunk.bytes(), phases))
+                    throw wrong_output(chunk.number * header_.chunk_size);
             };
         };
     }
@@ -133,9 +131,9 @@ public:
         Work work = decryption(&input_);
         work.make_transform = [forward = encryption(&input_).make_transform,
                                backward = work.make_transform]() -> Transform {
-            return [there = forward(), back = backward()](uint64_t number, ByteSpan chunk,
-                                                          Seal& seal, Phases& phases) {
-                return there(number, chunk, seal, phases) && back(number, chunk, seal, phases);
+            return [there = forward(), back = backward()](Chunk chunk, Phases& phases) {
+                there(chunk, phases);
+                back(chunk, phases);
             };
         };
         require_match(job_.world, work, &input_);
@@ -157,8 +155,8 @@ public:
         MemorySink sink(output_);
         Work work = encryption(job_.is_root() ? &input_ : nullptr);
         if (job_.is_root()) work.sink = &sink;
-        work.hooks.store_seals = [this](uint64_t first, std::span<const Seal> seals) {
-            std::copy(seals.begin(), seals.end(), &seals_[first]);
+        work.hooks.store_records = [this](uint64_t first, std::span<const ChunkRecord> records) {
+            for (const ChunkRecord& record : records) seals_[first++] = record.seal;
         };
         return {run_pipeline(job_.world, work).ranks};
     }
@@ -168,8 +166,8 @@ public:
         job_.on_file_ranks(DataPath::root, [this](World& alone) {
             MemorySource output(output_);
             Work work = decryption(&output);
-            work.hooks.load_seals = [this](uint64_t first, std::span<Seal> seals) {
-                std::copy_n(&seals_[first], seals.size(), seals.begin());
+            work.hooks.load_records = [this](uint64_t first, std::span<ChunkRecord> records) {
+                set_seals(records, std::span(seals_).subspan(first));
             };
             require_match(alone, work, &input_);
         });
@@ -185,11 +183,11 @@ class FileTrial : public KeyedTrial {
 public:
     FileTrial(const Job& job, const Task& task, DataPath path, const TrialFiles& files)
         : KeyedTrial(job, task, path),
-          input_(job.share_path(files.input)),
+          inputs_(job.share_paths(files.inputs)),
           cold_(files.cold),
-          plaintext_(job, path, input_, classify_input(job, input_), files.selection),
+          plaintext_(job, path, inputs_, classify_inputs(job, inputs_), files.selection),
           destination_(job, files.scratch, /*is_tree=*/false) {
-        if (plaintext_.size().value_or(0) < task.bytes) throw input_changed_error(files.input);
+        if (plaintext_.size().value_or(0) < task.bytes) throw input_changed_error(files.inputs[0]);
     }
 
     TrialSample run() override {
@@ -200,8 +198,8 @@ public:
             draft.emplace(destination_.pending(), header_, SlotTable{}, /*length_known=*/true);
             ciphertext_at_ = draft->ciphertext_offset(Stream::data);
             stored_seals_ = draft->skeleton().layout.data.seals;
-            work.hooks.store_seals = [&](uint64_t first, std::span<const Seal> seals) {
-                draft->store_seals(Stream::data, first, seals);
+            work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
+                draft->store_seals(Stream::data, first, seals_of(records));
             };
         }
         ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
@@ -215,13 +213,15 @@ public:
     void check() override {
         plaintext_.require_unchanged();
         const bool touches_files = plaintext_.source() != nullptr;
-        const File file = touches_files ? File(destination_.data_path(), O_RDONLY) : File();
-        const Storage stored = Storage::contiguous(ciphertext_at_, header_.data_bytes);
-        StorageSource ciphertext(file, stored, /*tolerant=*/false);
-        StorageSource seals(file, stored_seals_, /*tolerant=*/false);
+        const ContainerReader stored(
+            touches_files ? File(destination_.data_path(), O_RDONLY) : File(),
+            {.header = header_,
+             .data = {Storage::contiguous(ciphertext_at_, header_.data_bytes), stored_seals_}},
+            {}, {});
+        CiphertextSource ciphertext(stored);
         Work work = decryption(touches_files ? &ciphertext : nullptr);
-        work.hooks.load_seals = [&](uint64_t first, std::span<Seal> out) {
-            seals.read(first * sizeof(Seal), bytes_of_seals(out), 0);
+        work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
+            set_seals(records, stored.read_seals(Stream::data, {first, records.size()}));
         };
         require_match(job_.world, work, plaintext_.source());
     }
@@ -236,11 +236,11 @@ private:
         std::optional<double> share;
         if (speaks_for_host && plaintext_.source() != nullptr) {
             if (cold_) {
-                const File file(input_, O_RDONLY);
+                const File file(inputs_[0], O_RDONLY);
                 flush_to_disk(file.descriptor());  // pages that are still dirty would stay
                 drop_cached_pages(file);
             }
-            share = cached_share_of(input_, header_.data_bytes);
+            share = cached_share_of(inputs_, header_.data_bytes);
         }
         WireWriter own;
         own.put(std::bit_cast<uint64_t>(share.value_or(0)));
@@ -251,7 +251,7 @@ private:
         return share ? std::optional(std::min(sum, 1.0)) : std::nullopt;
     }
 
-    std::string input_;
+    std::vector<std::string> inputs_;
     bool cold_;
     Plaintext plaintext_;
     Destination destination_;
@@ -292,9 +292,9 @@ std::unique_ptr<Trial> file_trial(const Job& job, const Task& task, DataPath pat
     return std::make_unique<FileTrial>(job, task, path, files);
 }
 
-std::optional<double> cached_share_of(const std::string& path, uint64_t bytes) {
-    if (!status_of(path).value_or(FileStatus{}).is_file()) return {};
-    return cached_share(File(path, O_RDONLY), bytes);
+std::optional<double> cached_share_of(const std::vector<std::string>& inputs, uint64_t bytes) {
+    if (inputs.size() > 1 || !status_of(inputs[0]).value_or(FileStatus{}).is_file()) return {};
+    return cached_share(File(inputs[0], O_RDONLY), bytes);
 }
 
 }  // namespace simeck

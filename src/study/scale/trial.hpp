@@ -62,8 +62,8 @@ std::unique_ptr<Trial> memory_trial(const Job& job, const Task& task, DataPath p
                                     Workspace& workspace);
 
 struct TrialFiles {
-    /// A file or a directory, of which the task's first bytes are used.
-    std::string input;
+    /// A file or a tree, of which the task's first bytes are used.
+    std::vector<std::string> inputs;
     /// The name of an output that is never finished: only its work folder appears, for a while.
     std::string scratch;
     Selection selection;
@@ -74,7 +74,7 @@ struct TrialFiles {
 std::unique_ptr<Trial> file_trial(const Job& job, const Task& task, DataPath path,
                                   const TrialFiles& files);
 
-/// How much of a file's first `bytes` this host has in its page cache. Unknown for a directory.
-std::optional<double> cached_share_of(const std::string& path, uint64_t bytes);
+/// How much of a file's first `bytes` this host has in its page cache. Unknown for a tree.
+std::optional<double> cached_share_of(const std::vector<std::string>& inputs, uint64_t bytes);
 
 }  // namespace simeck

@@ -1,12 +1,11 @@
-#include "jobs/streams/file_ends.hpp"
+#include "jobs/streams/files.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <tuple>
 
 #include "core/base/text.hpp"
-#include "system/file_system.hpp"
+#include "core/base/wire.hpp"
 #include "system/page_cache.hpp"
 
 namespace simeck {
@@ -32,7 +31,8 @@ InputFile::InputFile(const std::string& path)
     size_ = opened_.is_file() ? opened_.size : file_.size();
     uint8_t byte = 0;
     if (*size_ == 0 && file_.read_at(0, {&byte, 1}) > 0) size_.reset();  // as in /proc
-    FileSystem::of(path).outwait_clock_tick(opened_.ctime_ns);
+    file_system_ = FileSystem::of(path);
+    file_system_.outwait_clock_tick(opened_.ctime_ns);
 }
 
 size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
@@ -43,16 +43,17 @@ size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
     // A terminal or a named pipe may give more after its end.
     const size_t count = ended_ ? 0 : file_.read(buffer);
     ended_ = count < buffer.size();
+    gave_bytes_ |= count > 0;
     return count;
 }
 
-Digest InputFile::fingerprint() const {
+Digest InputFile::digest_of(const FileStatus& status) const {
     WireWriter facts;
-    facts.put(opened_.inode);
+    facts.put(status.inode);
     facts.put(size_.value_or(0));
-    facts.put(opened_.mtime_s);
-    facts.put(opened_.mtime_ns);
-    facts.put(opened_.ctime_ns);
+    facts.put(status.mtime_s);
+    facts.put(status.mtime_ns);
+    facts.put(status.ctime_ns);
     return sha256(facts.bytes);
 }
 
@@ -60,32 +61,11 @@ void InputFile::require_unchanged() const {
     if (!opened_.is_file() || (!size_ && opened_.size == 0)) return;
     // By name too: an editor replaces a file, and its owner may then delete the new one.
     const auto named = size_ ? status_of(file_.path()) : opened_;
-    if (!is_unchanged(opened_, file_.status()) || !named || !named->is_same_file(opened_)) {
+    const auto is_as_opened = [&](const FileStatus& now) {
+        return is_unchanged(file_system_.lasting(opened_), file_system_.lasting(now));
+    };
+    if (!is_as_opened(file_.status()) || !named || !is_as_opened(*named)) {
         throw input_changed_error(file_.path());
-    }
-}
-
-size_t StorageSource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
-    try {
-        if (!storage_.read(file_, offset, buffer) && !tolerant_) {
-            throw input_changed_error(file_.path());
-        }
-    } catch (const Error&) {
-        if (!tolerant_) throw;
-        read_around_errors(offset, buffer);
-    }
-    return buffer.size();
-}
-
-/// A bad sector should cost only its own page.
-void StorageSource::read_around_errors(uint64_t offset, ByteSpan buffer) const {
-    for (size_t at = 0; at < buffer.size(); at += 4 * KiB) {
-        const ByteSpan page = buffer.subspan(at, std::min<size_t>(4 * KiB, buffer.size() - at));
-        try {
-            std::ignore = storage_.read(file_, offset + at, page);
-        } catch (const Error&) {
-            std::fill(page.begin(), page.end(), 0);
-        }
     }
 }
 

@@ -4,10 +4,10 @@
 
 #include <string>
 
-#include "container/layout.hpp"
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
 #include "system/claim.hpp"
+#include "system/file_system.hpp"
 
 namespace simeck {
 
@@ -22,33 +22,24 @@ public:
 
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
-    /// Covers the inode, the size and both times.
-    [[nodiscard]] Digest fingerprint() const;
+    /// Covers the size, and the inode and both times as far as the file system keeps them.
+    [[nodiscard]] Digest fingerprint() const { return digest_of(file_system_.lasting(opened_)); }
+    /// The same as version 1.0 took it, on any file system.
+    [[nodiscard]] Digest first_fingerprint() const { return digest_of(opened_); }
+    /// Once it has been read.
+    [[nodiscard]] bool is_empty_pipe() const { return !size_ && !gave_bytes_; }
     /// Throws if the file is not as it was when it was opened.
     void require_unchanged() const;
 
 private:
+    [[nodiscard]] Digest digest_of(const FileStatus& status) const;
+
     File file_;
+    FileSystem file_system_;
     FileStatus opened_;
     std::optional<uint64_t> size_;
     bool ended_ = false;
-};
-
-/// One of a container's datasets.
-class StorageSource : public Source {
-public:
-    /// With `tolerant`, bytes that are missing or unreadable come as zeros, and fail their tag.
-    StorageSource(const File& file, const Storage& storage, bool tolerant)
-        : file_(file), storage_(storage), tolerant_(tolerant) {}
-
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-
-private:
-    void read_around_errors(uint64_t offset, ByteSpan buffer) const;
-
-    const File& file_;
-    const Storage& storage_;
-    bool tolerant_;
+    bool gave_bytes_ = false;
 };
 
 /// Writes into a claimed output, from `base` on.

@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "container/reader.hpp"
-#include "core/base/range.hpp"
-#include "core/format/tree.hpp"
 #include "jobs/job.hpp"
 #include "jobs/streams/range_map.hpp"
 
@@ -22,25 +20,23 @@ struct Damage {
     [[nodiscard]] bool any() const { return !data.empty() || !index.empty() || cut_short; }
 };
 
-/// A container whose header has been authenticated.
-class ContainerStreams {
+/// A container that every rank reads a part of.
+class SharedContainer {
 public:
     /// Opens it on rank 0, and gives every rank its layout and file key. Collective.
-    ContainerStreams(const Job& job, const std::string& path, std::span<const Credential> keys,
-                     OnDamage on_damage);
-    /// For one that this job has just written, with the kernel that should read it.
-    ContainerStreams(const Job& job, const std::string& path, ContainerLayout layout,
-                     ByteView file_key, const std::optional<Engine>& engine);
+    SharedContainer(const Job& job, const std::string& path, std::span<const Credential> keys,
+                    OnDamage on_damage);
+    /// For one that this job has just written, with the kernel that should read it. `path` comes
+    /// from Job::share_path(), and rank 0's `layout` counts. Collective.
+    SharedContainer(const Job& job, const std::string& path, const ContainerLayout& layout,
+                    ByteView file_key, const std::optional<Engine>& engine);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] const ContainerLayout& layout() const { return layout_; }
-    [[nodiscard]] const Header& header() const { return layout_.header; }
-    [[nodiscard]] const Secret& file_key() const { return file_key_; }
+    [[nodiscard]] const ContainerReader& reader() const { return reader_; }
+    [[nodiscard]] const Header& header() const { return reader_.header(); }
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
 
-    /// Whether the index is intact, and describes `tree`. Rank 0 only.
-    bool has_index_of(const Tree& tree);
     /// The tree on rank 0, and an empty one on the others. Nothing on any rank if the index is
     /// damaged and reading goes on. Collective.
     std::optional<Tree> read_tree();
@@ -60,18 +56,17 @@ public:
     Summary read_data(Reading reading);
 
 private:
-    /// The index's plaintext, read by rank 0. Nothing if it is damaged and reading goes on.
-    std::optional<Bytes> read_index();
-    Outcome read_stream(World& world, Stream stream, Work work);
+    std::vector<Range> chunks_before_the_cut(const RangeMap& ranges);
 
     const Job& job_;
     std::string path_;
-    OnDamage on_damage_;
-    ContainerLayout layout_;
-    Secret file_key_;
-    std::optional<Engine> engine_;
-    File file_;
+    /// Its file is open on rank 0, and on the others once they need it.
+    ContainerReader reader_;
     Damage damage_;
 };
+
+/// The pipeline's work of opening a container's data, but for its source and its sink. Where
+/// reading goes on, a damaged chunk is marked. Unless it `decrypts`, it only authenticates.
+Work opening(const ContainerReader& container, bool decrypts);
 
 }  // namespace simeck

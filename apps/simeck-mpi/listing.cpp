@@ -1,0 +1,87 @@
+#include "listing.hpp"
+
+#include <array>
+#include <ctime>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "jobs/trees/subtree.hpp"
+
+namespace simeck {
+namespace {
+
+class DepthFirst {
+public:
+    DepthFirst(const Tree& tree, const std::vector<bool>& chosen)
+        : tree_(tree), chosen_(chosen), pending_{tree.children({0, 1})} {}
+
+    std::optional<EntryId> next() {
+        while (!pending_.empty()) {
+            if (pending_.back().count-- == 0) {
+                pending_.pop_back();
+                continue;
+            }
+            const auto id = static_cast<EntryId>(pending_.back().first++);
+            if (!chosen_[id]) continue;
+            if (tree_[id].kind == EntryKind::directory) pending_.push_back(tree_.children({id, 1}));
+            return id;
+        }
+        return {};
+    }
+
+private:
+    const Tree& tree_;
+    const std::vector<bool>& chosen_;
+    std::vector<Range> pending_;
+};
+
+std::string entry_line(const Tree& tree, EntryId id) {
+    const Entry& entry = tree[id];
+    std::string mode = "-rwxrwxrwx";
+    mode[0] = "?d-lh"[static_cast<size_t>(entry.kind)];
+    for (size_t bit = 0; bit < 9; ++bit) {
+        if ((entry.mode >> bit & 1) == 0) mode[9 - bit] = '-';
+    }
+    const auto seconds = static_cast<std::time_t>(entry.mtime_s);
+    std::tm local{};
+    std::array<char, 40> time{'?'};
+    if (localtime_r(&seconds, &local) != nullptr) {
+        std::strftime(time.data(), time.size(), "%Y-%m-%d %H:%M", &local);
+    }
+    const char* joint = entry.kind == EntryKind::directory   ? "/"
+                        : entry.kind == EntryKind::symlink   ? " -> "
+                        : entry.kind == EntryKind::hard_link ? " link to "
+                                                             : "";
+    return fmt::format("{} {:>13} {} {}{}{}\n", mode, tree[tree.holder(id)].size, time.data(),
+                       listed_path(tree, id), joint, escape(tree.target(id)));
+}
+
+}  // namespace
+
+void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
+                  const Results& head, ListStyle style) {
+    DepthFirst entries(tree, chosen);
+    console.begin_listing();
+    console.json(head, "entries", [&](Record& row) {
+        const auto id = entries.next();
+        if (!id) return false;
+        const Entry& entry = tree[*id];
+        row = {{"path", tree.path(*id)},
+               {"kind", name_of(entry.kind)},
+               {"size", tree[tree.holder(*id)].size},
+               {"mode", entry.mode},
+               {"group", entry.group},
+               {"mtime", entry.mtime_s},
+               {"target", tree.target(*id)},
+               {"path_escaped", listed_path(tree, *id)},
+               {"target_escaped", escape(tree.target(*id))}};
+        return true;
+    });
+    while (const auto id = entries.next()) {
+        console.print(style == ListStyle::exact_names ? tree.path(*id) + '\0'
+                                                      : entry_line(tree, *id));
+    }
+}
+
+}  // namespace simeck

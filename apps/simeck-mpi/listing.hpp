@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "console.hpp"
+#include "core/format/tree.hpp"
+
+namespace simeck {
+
+enum class ListStyle { long_lines, exact_names };
+
+/// Prints the `chosen` entries of a tree, each directory followed by its content. Under --json they
+/// are the array "entries", after `head`.
+void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
+                  const Results& head, ListStyle style = ListStyle::long_lines);
+
+}  // namespace simeck

@@ -1,0 +1,104 @@
+#pragma once
+
+// Reads simeck-mpi's containers in place. Within version 1 this may grow, and nothing in it
+// changes. Objects are cheap to copy, keep alive what they need, and may be used from any thread
+// and after fork. The library prints nothing, and changes no setting of its process.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace simeck {
+inline namespace v1 {
+
+/// All that this library throws, but for std::bad_alloc.
+class ContainerError : public std::runtime_error {
+public:
+    enum class Kind { usage, no_key, damaged, not_found, system };
+
+    ContainerError(Kind kind, const std::string& message, int error_number = 0)
+        : std::runtime_error(message), kind_(kind), error_number_(error_number) {}
+    [[nodiscard]] Kind kind() const { return kind_; }
+    /// The errno of a failed system call, or 0.
+    [[nodiscard]] int error_number() const { return error_number_; }
+
+private:
+    Kind kind_;
+    int error_number_;
+};
+
+/// What opens a container. Its last copy wipes it.
+class Key {
+public:
+    /// Every key in a key file. `passphrase` is that of a protected private key.
+    static Key from_file(const std::filesystem::path& path, std::string_view passphrase = {});
+    static Key from_passphrase(std::string_view passphrase);
+
+private:
+    friend class Container;
+    struct State;
+    explicit Key(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+    std::shared_ptr<const State> state_;
+};
+
+class Container {
+    struct State;
+
+public:
+    struct Entry {
+        enum class Kind { directory, file, symlink, hard_link };
+        std::string path;  // from the top, which is "."
+        Kind kind;
+        std::uint64_t size;
+        std::uint32_t mode;
+        std::uint32_t group;
+        std::int64_t mtime_s;
+        std::uint32_t mtime_ns;
+        std::string target;  // of a symlink, or the path that a hard link shares its bytes with
+    };
+
+    class File {
+    public:
+        [[nodiscard]] std::uint64_t size() const { return size_; }
+        /// Fills `bytes` unless the file ends first, and gives the count. Every byte is
+        /// authenticated: after an error, `bytes` holds none of the container's.
+        std::size_t read_at(std::uint64_t offset, std::span<std::uint8_t> bytes) const;
+
+    private:
+        friend class Container;
+        File(std::shared_ptr<const State> state, std::uint64_t start, std::uint64_t size)
+            : state_(std::move(state)), start_(start), size_(size) {}
+        std::shared_ptr<const State> state_;
+        std::uint64_t start_;
+        std::uint64_t size_;
+    };
+
+    static Container open(const std::filesystem::path& path, const Key& key);
+
+    /// False where it holds one file, and no entries.
+    [[nodiscard]] bool is_tree() const;
+    [[nodiscard]] std::optional<Entry> find(std::string_view path) const;
+    /// What lies directly in a directory, by name.
+    [[nodiscard]] std::vector<Entry> list(std::string_view directory = ".") const;
+
+    /// The one file that it holds.
+    [[nodiscard]] File file() const;
+    /// A file or a hard link of its tree. Symlinks are not followed.
+    [[nodiscard]] File file(std::string_view path) const;
+
+private:
+    explicit Container(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+    std::shared_ptr<const State> state_;
+};
+
+}  // namespace v1
+}  // namespace simeck
+#pragma GCC visibility pop

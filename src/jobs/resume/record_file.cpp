@@ -1,0 +1,68 @@
+#include "jobs/resume/record_file.hpp"
+
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "core/base/text.hpp"
+#include "system/file.hpp"
+#include "system/paths.hpp"
+
+namespace simeck {
+namespace {
+
+std::optional<std::string> find_mismatch(const ResumeRecord& saved, const ResumingJob& job) {
+    const ResumeRecord& now = job.now;
+    if (saved.encrypting != now.encrypting) return "it was started by another command";
+    if (now.encrypting && saved.header.cipher != now.header.cipher) {
+        return fmt::format("it was started with --cipher {}", saved.header.cipher->name);
+    }
+    if (now.encrypting && saved.header.chunk_size != now.header.chunk_size) {
+        return fmt::format("it was started with --chunk-size {}", saved.header.chunk_size);
+    }
+    if (saved.header != now.header ||
+        (saved.fingerprint != now.fingerprint && saved.fingerprint != job.first_fingerprint())) {
+        return "the input, or the part of it that is asked for, has changed";
+    }
+    return {};
+}
+
+}  // namespace
+
+void save_record(const std::string& folder, const ResumeRecord& record, ByteView file_key) {
+    const std::string draft = folder + "/resume.new";
+    remove_all(draft);
+    write_new_file(draft, record.encode(file_key), 0600, /*sync=*/true);
+    if (std::rename(draft.c_str(), (folder + "/resume").c_str()) != 0)
+        throw system_error("rename", draft);
+    sync_directory(folder);
+    sync_directory(folder_of(folder));
+}
+
+ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secret& file_key) {
+    const std::string path = folder + "/resume";
+    const Error damaged(ErrorKind::damaged, "the resume record " + quote(path) + " is damaged",
+                        Cure::start_again);
+    Secret file;
+    ResumeRecord saved;
+    try {
+        file = read_small_file(path, MiB);
+        saved = ResumeRecord::decode(file);
+    } catch (const Error& error) {
+        throw Error(error.is_from_system() || error.kind() == ErrorKind::stopped ? error : damaged);
+    }
+    const bool own_key = file_key.empty() && saved.encrypting;
+    if (own_key) file_key = open_slots(saved.slots, job.keys, folder);
+    const bool authentic = !file_key.empty() && ResumeRecord::is_authentic(file, file_key);
+    // Another job's record is under another key, which is no sign of damage.
+    const auto mismatch = find_mismatch(saved, job);
+    if (!authentic && (own_key || !mismatch)) throw Error(damaged);
+    if (mismatch) {
+        throw Error(ErrorKind::usage,
+                    "cannot resume the work in " + quote(folder) + ": " + *mismatch,
+                    Cure::start_again);
+    }
+    return saved;
+}
+
+}  // namespace simeck

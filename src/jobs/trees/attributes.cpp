@@ -1,0 +1,149 @@
+#include "jobs/trees/attributes.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+
+#include "core/base/units.hpp"
+#include "system/access.hpp"
+
+namespace simeck {
+namespace {
+
+class Finisher {
+public:
+    Finisher(TreeFiles& files, FinishRules rules)
+        : files_(files),
+          tree_(files.tree()),
+          rules_(rules),
+          top_(files.top().status()),
+          file_system_(FileSystem::of(files.top().path())),
+          inherits_group_(rules.keeps_top && (top_.mode & S_ISGID) != 0) {}
+
+    /// It never truncates: a file system may report one link for a file that has two.
+    void fill_if_copy(EntryId id, unsigned thread) {
+        const TreeFiles::Place place = files_.place(id, thread);
+        if (place.status().value_or(FileStatus{}).links > 1) return;
+        const File original = files_.top().open_inside(tree_.target(id), O_RDONLY);
+        File copy = place.open(O_WRONLY);
+        const uint64_t size = tree_[tree_.holder(id)].size;
+        copy.resize(size);
+        Secret piece(std::min(size, MiB));
+        for (uint64_t at = 0; at < size; at += piece.size()) {
+            throw_if_stopped();
+            piece.resize(std::min<uint64_t>(piece.size(), size - at));
+            if (original.read_at(at, piece) != piece.size())
+                throw input_changed_error(original.path());
+            copy.write_around_zeros(at, piece);
+        }
+        if (syncs_each()) copy.sync();
+        copy.close();
+        ++copies;
+        set_attributes(id, thread);
+    }
+
+    void set_attributes(EntryId id, unsigned thread) {
+        const Entry& entry = tree_[id];
+        const TreeFiles::Place place = files_.place(id, thread);
+        // Opened first, since its own mode may shut its owner out.
+        const File directory = entry.kind == EntryKind::directory && syncs_each()
+                                   ? place.open(O_RDONLY | O_DIRECTORY)
+                                   : File();
+        bool is_kept = (id == 0 && rules_.keeps_top) || set_access(id, place);
+        const std::array<timespec, 2> times = {
+            timespec{0, UTIME_OMIT},
+            timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
+        is_kept &= is_supported(utimensat(place.folder.descriptor(), place.name.c_str(),
+                                          times.data(), AT_SYMLINK_NOFOLLOW),
+                                "set the time of", id);
+        if (!is_kept) ++unsupported;
+        if (directory.is_open()) directory.sync();
+    }
+
+    std::atomic<uint64_t> copies{0};
+    std::atomic<uint64_t> narrowed{0};
+    std::atomic<uint64_t> unsupported{0};
+
+private:
+    [[nodiscard]] bool syncs_each() const { return rules_.sync && !file_system_.syncs_as_a_whole; }
+
+    bool is_supported(int result, const char* action, EntryId id) const {
+        const int failure = errno;
+        if (result == 0 || failure == EPERM || failure == ENOTSUP || failure == ENOSYS)
+            return result == 0;
+        throw system_error(action, files_.path(id), failure);
+    }
+
+    /// Whether the entry ends up with its own group, which takes being a member of that.
+    [[nodiscard]] bool set_group(uint32_t group, const TreeFiles::Place& place) const {
+        if (inherits_group_) return group == top_.group;
+        // A top that is kept may have another group than new files get.
+        if (group == top_.group && !rules_.is_resumed && !rules_.keeps_top) return true;
+        return fchownat(place.folder.descriptor(), place.name.c_str(), static_cast<uid_t>(-1),
+                        group, AT_SYMLINK_NOFOLLOW) == 0 ||
+               place.status().value_or(FileStatus{}).group == group;
+    }
+
+    bool set_access(EntryId id, const TreeFiles::Place& place) {
+        const Entry& entry = tree_[id];
+        const bool has_group = set_group(entry.group, place);
+        if (entry.kind == EntryKind::symlink) return true;
+        unsigned stored = restored_mode(entry.kind, entry.mode) | (id == 0 ? 0700 : 0);
+        if (inherits_group_ && entry.kind == EntryKind::directory) stored |= S_ISGID;
+        const unsigned mode = has_group ? stored : mode_for_another_group(stored);
+        if (!is_supported(fchmodat(place.folder.descriptor(), place.name.c_str(), mode, 0),
+                          "set the mode of", id))
+            return false;
+        // Some file systems accept a mode and forget it.
+        if (!file_system_.is_posix &&
+            ((place.status().value_or(FileStatus{}).mode ^ mode) & 0777) != 0)
+            return false;
+        if (mode != stored) ++narrowed;
+        return true;
+    }
+
+    TreeFiles& files_;
+    const Tree& tree_;
+    FinishRules rules_;
+    FileStatus top_;
+    FileSystem file_system_;
+    bool inherits_group_;
+};
+
+}  // namespace
+
+unsigned restored_mode(EntryKind kind, unsigned mode) {
+    return kind == EntryKind::directory ? mode : mode & ~(S_ISUID | S_ISGID);
+}
+
+void finish_entries(const Workers& workers, TreeFiles& files, FinishRules rules,
+                    Reporter& reporter) {
+    const Tree& tree = files.tree();
+    Finisher finisher(files, rules);
+    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
+        if (tree[id].kind == EntryKind::hard_link) finisher.fill_if_copy(id, thread);
+    });
+    // Deepest first: a directory's own mode may shut its owner out.
+    const std::vector<Range> levels = levels_of(tree);
+    for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
+        workers.for_each(*level, [&](EntryId id, unsigned thread) {
+            if (tree[id].kind != EntryKind::hard_link) finisher.set_attributes(id, thread);
+        });
+    }
+    if (const uint64_t count = workers.total(finisher.copies); count > 0) {
+        reporter.warn("this file system refused " + count_of(count, "hard link") +
+                      ", so each is a copy");
+    }
+    if (const uint64_t count = workers.total(finisher.narrowed); count > 0) {
+        reporter.warn(
+            count_of(count, "entry", "entries") +
+            " got another group than was stored, and so a mode that gives that group nothing new");
+    }
+    if (const uint64_t count = workers.total(finisher.unsupported); count > 0) {
+        reporter.warn("this file system could not keep the mode or time of " +
+                      count_of(count, "entry", "entries") + "; check who can read the output");
+    }
+}
+
+}  // namespace simeck

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "jobs/trees/tree_files.hpp"
+#include "jobs/trees/workers.hpp"
+#include "system/reporter.hpp"
+
+namespace simeck {
+
+struct FinishRules {
+    /// The top stands for a directory that was there before. It keeps its access, and where that
+    /// is setgid, every entry keeps the group that it inherited.
+    bool keeps_top = false;
+    /// An earlier run may have changed some groups already.
+    bool is_resumed = false;
+    bool sync = true;
+};
+
+/// The last pass of a restore: fills the copies that stand for hard links, and sets groups, modes
+/// and times. Nobody gets more access than they had. The top directory stays open to its owner,
+/// since renaming it needs that.
+void finish_entries(const Workers& workers, TreeFiles& files, FinishRules rules,
+                    Reporter& reporter);
+
+/// The mode that an entry is restored with: files lose setuid and setgid.
+unsigned restored_mode(EntryKind kind, unsigned mode);
+
+}  // namespace simeck

@@ -1,0 +1,20 @@
+#pragma once
+
+// Noticing that a tree on disk is no longer as a scan found it.
+
+#include "jobs/trees/scan.hpp"
+
+namespace simeck {
+
+/// Differs if the file was changed, or if another made in the same clock tick took its name.
+uint64_t change_stamp_of(const FileStatus& status);
+
+/// Covers every name, and the size, time and change stamp of all but directories. `stamps`, in the
+/// entries' order, replace theirs.
+Digest tree_fingerprint(const Tree& tree,
+                        std::span<const std::pair<EntryId, uint64_t>> stamps = {});
+
+/// Throws if a file or link is not as the scan found it, and warns if a directory is not.
+void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& reporter);
+
+}  // namespace simeck

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "jobs/trees/tree_files.hpp"
+
+namespace simeck {
+
+/// What a scan learns of one entry. It travels between ranks as it is.
+struct Facts {
+    FileStatus status;
+    uint64_t change_stamp = 0;
+    uint32_t plain_mode = 0;
+    bool has_acl = false;
+    bool has_attributes = false;
+    bool is_on_local_posix = false;
+    /// A symlink that is kept, to something that exists outside the inputs.
+    bool leaves_tree = false;
+};
+
+/// Looks at single entries for a scan, on any thread.
+class Examiner {
+public:
+    Examiner(TreeFiles& files, const TreeRoots& roots);
+
+    /// Throws if the entry cannot be taken. `link` gets a kept symlink's target, or the true path
+    /// that a followed one leads to.
+    Facts examine(EntryId parent, std::string_view name, bool is_listed, unsigned thread,
+                  std::string& link);
+
+    /// Each input's true path.
+    [[nodiscard]] const std::vector<std::string>& true_roots() const { return true_roots_; }
+
+private:
+    FileSystem file_system_of(const FileStatus& status, const std::string& path);
+    FileStatus follow(EntryId parent, const TreeFiles::Place& place, std::string& link) const;
+    [[nodiscard]] bool leaves_tree(EntryId parent, const TreeFiles::Place& place,
+                                   std::string_view target) const;
+
+    TreeFiles& files_;
+    std::vector<std::string> true_roots_;
+    uint32_t user_;
+    uint64_t first_device_;
+    FileSystem first_file_system_;
+    std::mutex mutex_;
+    std::map<uint64_t, FileSystem> file_systems_;
+};
+
+}  // namespace simeck

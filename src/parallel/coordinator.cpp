@@ -1,0 +1,160 @@
+#include "parallel/coordinator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "system/signals.hpp"
+
+namespace simeck {
+namespace {
+
+std::vector<Range> chunks_of(const Work& work) {
+    if (work.chunks) return *work.chunks;
+    return {{0, divide_up(work.bytes.value_or(INT64_MAX), work.chunk_size)}};
+}
+
+/// Rank 0 syncs and closes later, once it has written what came back to it. So its worker syncs
+/// only where the job waits anyway, and the two syncs can then share the work.
+After after_run(Purpose purpose, bool is_root, bool syncs) {
+    switch (purpose) {
+        case Purpose::work:
+            break;
+        case Purpose::checkpoint:
+            return is_root ? After::nothing : After::start_sync;
+        case Purpose::pause:
+            return After::sync;
+        case Purpose::finish:
+            return !is_root ? After::close : syncs ? After::sync : After::nothing;
+        case Purpose::end:
+            return After::leave;
+    }
+    return After::nothing;
+}
+
+}  // namespace
+
+Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
+    : work_(work),
+      ranks_(ranks),
+      through_root_(work.path == DataPath::root && ranks > 1),
+      own_(own),
+      planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path),
+      chunks_done_(work.chunks_done),
+      // A cautious guess, until the first has been timed.
+      recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 5)),
+      since_checkpoint_(work.hooks.since_start) {
+    planner_.skip(work.chunks_done);
+}
+
+void Coordinator::plan(Round& round) {
+    stopping_ = stopping_ || stop_requested();
+    const bool goes_on = !own_.has_failed() && !planned_last_;
+    const std::vector<Range> runs = goes_on && !source_ended_ && !stopping_
+                                        ? planner_.next_round()
+                                        : std::vector<Range>(ranks_);
+    round.purpose = goes_on ? next_purpose() : Purpose::end;
+    planned_last_ = planned_last_ || stopping_ || round.purpose == Purpose::finish;
+
+    round.orders.clear();
+    round.record_parts = round.payload_parts = {};
+    for (const Range run : runs) {
+        const bool is_root = round.orders.empty();
+        round.orders.push_back({run, after_run(round.purpose, is_root, work_.sync)});
+        round.record_parts.add(run.count * sizeof(ChunkRecord));
+        round.payload_parts.add(through_root_ && !is_root ? work_.bytes_in(run) : 0);
+    }
+    round.reports.resize(runs.size());
+}
+
+Purpose Coordinator::next_purpose() {
+    if (source_ended_ || planner_.chunks_left() == 0) return Purpose::finish;
+    const double every_s = work_.hooks.checkpoint_every_s;
+    const bool is_due = since_checkpoint_.seconds() >= checkpoint_interval(every_s, *recording_s_);
+    if (!work_.hooks.checkpoint || !(stopping_ || is_due))
+        return stopping_ ? Purpose::end : Purpose::work;
+    since_checkpoint_.lap();
+    return stopping_ || every_s == 0 ? Purpose::pause : Purpose::checkpoint;
+}
+
+void Coordinator::load(Round& round) {
+    own_.unless_failed([&] {
+        for (int rank = 0; rank < ranks_; ++rank) {
+            const Range run = round.orders[rank].run;
+            if (run.count == 0) continue;
+            if (through_root_ && rank > 0) own_.team.read(run, round.payload_of(rank));
+            const Stopwatch watch;
+            if (work_.hooks.load_records)
+                work_.hooks.load_records(run.first, round.records_of(rank));
+            own_.main_thread.read_s += watch.seconds();
+        }
+    });
+    // A rank would take an empty seal for damage, and its error could outrank the real one.
+    if (own_.has_failed())
+        std::fill(round.records.begin(), round.records.end(), ChunkRecord{.cancelled = true});
+}
+
+void Coordinator::collect(Round& round) {
+    for (const RoundReport& report : round.reports) {
+        if (report.failed != 0) own_.cancel();
+        stopping_ = stopping_ || report.wants_stop != 0;
+    }
+    own_.unless_failed([&] {
+        for (int rank = 0; rank < ranks_; ++rank) store(round, rank);
+        if (work_.hooks.note_progress) work_.hooks.note_progress(outcome_.bytes);
+        if (round.purpose == Purpose::finish) {
+            finish(round);
+        } else {
+            record_checkpoint(round);
+        }
+    });
+    planner_.pace(since_round_.lap());
+}
+
+void Coordinator::store(Round& round, size_t rank) {
+    const Range run = round.orders[rank].run;
+    const uint64_t bytes = round.reports[rank].round_bytes;
+    const auto records = round.records_of(rank).first(divide_up(bytes, work_.chunk_size));
+    if (bytes < work_.bytes_in(run)) {
+        if (work_.bytes) throw std::logic_error("a rank did only part of its run");
+        source_ended_ = true;
+    }
+    if (records.empty()) return;
+    if (through_root_ && rank > 0 && work_.sink != nullptr)
+        own_.team.write(run, records, round.payload_of(rank));
+
+    const Stopwatch watch;
+    if (work_.hooks.store_records) work_.hooks.store_records(run.first, records);
+    own_.main_thread.write_s += watch.seconds();
+    chunks_done_ += records.size();
+    outcome_.bytes += bytes;
+}
+
+/// Records the latest checkpoint that every rank has synced.
+void Coordinator::record_checkpoint(const Round& round) {
+    std::optional<Mark> synced;
+    if (round.purpose != Purpose::work) synced = std::exchange(unrecorded_, Mark{chunks_done_});
+    const auto is_syncing = [](const RoundReport& report) { return report.syncing != 0; };
+    if (std::none_of(round.reports.begin(), round.reports.end(), is_syncing)) {
+        synced = std::exchange(unrecorded_, {});
+    }
+    if (!synced) return;
+    // Only now has rank 0 written the seals and chunks that came back to it.
+    own_.sync_sink(round.purpose == Purpose::pause,
+                   [&hooks = work_.hooks, mark = *synced, took_s = recording_s_] {
+                       hooks.checkpoint(mark.chunks);
+                       *took_s = mark.age.seconds();
+                   });
+}
+
+void Coordinator::finish(const Round& round) {
+    own_.close_sink();
+    for (const RoundReport& report : round.reports) outcome_.ranks.push_back(report.timing);
+    outcome_.ranks[0] = own_.timing();
+}
+
+Outcome Coordinator::outcome() const {
+    if (stopping_ && outcome_.ranks.empty()) throw stopped_error();
+    return outcome_;
+}
+
+}  // namespace simeck

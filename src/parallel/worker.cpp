@@ -1,0 +1,75 @@
+#include "parallel/worker.hpp"
+
+#include "system/signals.hpp"
+
+namespace simeck {
+
+Worker::Worker(const Work& work, bool has_files, std::function<void()> poll)
+    : team(work, std::move(poll)), work_(work), has_files_(has_files) {}
+
+void Worker::work_on(Round& round) {
+    if (!round.records.empty() && round.records[0].cancelled) cancel();
+    const Range run = round.order.run;
+    const After after = round.order.after;
+    uint64_t bytes = 0;
+    bool syncing = false;
+    unless_failed([&] {
+        if (!has_files_) {
+            team.transform(run, round.records, round.payload);
+            bytes = round.payload.size();
+            return;
+        }
+        bytes = team.process(run, round.records);
+        if (after == After::close) close_sink();
+        if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
+        syncing = !sync_.is_done();
+    });
+    bytes_ += bytes;
+    round.report = {timing(), bytes, failure_ != nullptr, stop_requested(), syncing};
+}
+
+void Worker::sync_sink(bool waits, const std::function<void()>& next) {
+    const Stopwatch watch;
+    // Syncs never overlap, since only one of them would learn of a failed write.
+    sync_.wait();
+    if (work_.sink != nullptr) work_.sink->prepare_to_sync();
+    const auto task = [sink = work_.sink, next] {
+        if (sink != nullptr) sink->sync();
+        if (next) next();
+    };
+    if (waits) {
+        task();
+    } else {
+        sync_.start(task);
+    }
+    main_thread.sync_s += watch.seconds();
+}
+
+void Worker::close_sink() {
+    if (work_.sync) sync_sink(/*waits=*/true);
+    const Stopwatch watch;
+    sync_.wait();
+    if (work_.sink != nullptr) work_.sink->close();
+    main_thread.sync_s += watch.seconds();
+}
+
+void Worker::unless_failed(const std::function<void()>& step) {
+    if (has_failed()) return;
+    try {
+        step();
+    } catch (const std::exception&) {
+        failure_ = std::current_exception();
+    }
+}
+
+void Worker::rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+}
+
+RankTiming Worker::timing() const {
+    Phases phases = team.mean_phases();
+    phases.add(main_thread);
+    return {work_.threads, bytes_, phases, elapsed_.seconds()};
+}
+
+}  // namespace simeck

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+
+#include "parallel/background_task.hpp"
+#include "parallel/round.hpp"
+#include "parallel/thread_team.hpp"
+
+namespace simeck {
+
+/// Every rank's part of the pipeline: it does the run that it is given, syncs when it is told to,
+/// and reports. After a failure it does nothing more, but still reports.
+class Worker {
+public:
+    /// With `has_files` false, its chunks arrive and leave as messages. `poll` moves messages
+    /// along.
+    Worker(const Work& work, bool has_files, std::function<void()> poll);
+
+    /// Does the round's order, and fills in its report.
+    void work_on(Round& round);
+
+    /// Syncs all that this rank has written so far, and then calls `next`. Unless it `waits`, both
+    /// happen beside the work.
+    void sync_sink(bool waits, const std::function<void()>& next = {});
+    /// The last sync, if the job wants one.
+    void close_sink();
+
+    /// Runs `step` if nothing has failed yet, and keeps its error.
+    void unless_failed(const std::function<void()>& step);
+    /// Another rank has failed.
+    void cancel() { cancelled_ = true; }
+    [[nodiscard]] bool has_failed() const { return failure_ || cancelled_; }
+    void rethrow_failure() const;
+
+    void start_clock() { elapsed_.lap(); }
+    [[nodiscard]] RankTiming timing() const;
+
+    ThreadTeam team;
+    /// What the main thread spends outside the team.
+    Phases main_thread;
+
+private:
+    const Work& work_;
+    bool has_files_;
+    std::exception_ptr failure_;
+    bool cancelled_ = false;
+    Stopwatch elapsed_;
+    uint64_t bytes_ = 0;
+    BackgroundTask sync_;
+};
+
+}  // namespace simeck
