@@ -13,7 +13,9 @@ namespace simeck {
 /// One flag or argument. The parser, --help, the man page and the completions all come from these.
 struct Option {
     std::string names;  // "-o,--output", or "INPUT" for a positional argument
-    std::string value;  // "FILE", "N" or "a|b|c"; empty for a flag or a positional argument
+    /// "FILE", "N" or "a|b|c"; empty for a flag or a positional argument. The ranks compare the
+    /// files that a FILE or a positional argument names.
+    std::string value;
     std::string help;
     /// A string stays as it is when the option is absent. An empty value is refused.
     std::variant<bool*, std::string*, std::vector<std::string>*> target;

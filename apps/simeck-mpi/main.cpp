@@ -4,9 +4,12 @@
 #include <csignal>
 #include <optional>
 
+#include "agreement.hpp"
+#include "before_libraries.hpp"
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "failures.hpp"
+#include "parallel/launcher.hpp"
 #include "system/process.hpp"
 #include "system/signals.hpp"
 
@@ -26,14 +29,13 @@ void prepare_process() {
     hold_stop_signals();
 }
 
-void dispatch(Session& session) {
-    const auto commands = all_commands();
-    const Invocation invocation =
-        parse_command_line(commands, session.arguments, session.console.flags);
+void dispatch(Session& session, const Invocation& invocation) {
     if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
+    restore_ignored_hangup();
     release_stop_signals(invocation.description.stops_on_signal
                              ? std::optional(exit_code_of(stopped_error()))
                              : std::nullopt);
+    require_one_job(session, invocation);
     if (invocation.command == nullptr) {
         session.console.print(invocation.text);
     } else if (session.world.is_root() || invocation.description.ranks == Ranks::all) {
@@ -42,23 +44,41 @@ void dispatch(Session& session) {
     session.console.flush();
 }
 
+/// Before the ranks can agree on an error, each speaks, since the launcher may kill any first.
+int fail_unjoined(const Error& error) {
+    Console(true).fail(error);
+    return exit_code_of(error);
+}
+
 int run(const std::vector<std::string>& arguments) {
-    std::optional<World> world;
+    const auto commands = all_commands();
+    ConsoleFlags flags;
+    Invocation invocation;
+    std::optional<Error> misuse;
     try {
-        world.emplace(World::start());
-    } catch (const std::exception&) {
-        // Every copy speaks, since the launcher may kill any of them first.
-        Console(true).fail(current_error());
-        return exit_code_of(current_error());
+        invocation = parse_command_line(commands, arguments, flags);
+    } catch (const Error& error) {
+        misuse = error;  // for the other ranks to learn of
     }
-    Console console(world->is_root());
-    Session session{*world, console, arguments};
+    // Help leaves a launch's one start of MPI to a later command, unless others are waiting now.
+    const Launcher launcher = Launcher::detect();
+    const bool stays_alone =
+        !misuse && invocation.command == nullptr && !launcher.runs_several_programs;
+    World world = stays_alone
+                      ? World()
+                      : World::start([](const Error& error) { _exit(fail_unjoined(error)); });
+    Console console(stays_alone ? launcher.rank == 0 : world.is_root());
+    console.flags = flags;
+    Session session{world, console, arguments};
     try {
-        world->together([&] { dispatch(session); });
+        world.together([&] {
+            if (misuse) throw Error(*misuse);
+            dispatch(session, invocation);
+        });
         return 0;
     } catch (const Error& error) {
         console.fail(error);
-        world->leave_with(exit_code_of(error));
+        world.leave_with(exit_code_of(error));
         return exit_code_of(error);
     }
 }
@@ -71,6 +91,6 @@ int main(int argc, char** argv) {
         simeck::prepare_process();
         return simeck::run({argv, argv + argc});
     } catch (const std::exception&) {
-        return 1;
+        return simeck::fail_unjoined(simeck::current_error());
     }
 }

@@ -67,15 +67,34 @@ finish_step() {
     wait "$step"
 }
 
+# Runs squeue or scontrol without the user's defaults, which could hide this job.
+slurm() (
+    unset "${!SQUEUE_@}" "${!SCONTROL_@}" SLURM_CLUSTERS
+    exec "$@"
+)
+
+# Prints a field of this job while it runs. An array's last task has the id of the whole array.
+job_field() {
+    slurm squeue --noheader --array --states RUNNING --job "$SLURM_JOB_ID" --format "%A $1" |
+        sed -n "s/^$SLURM_JOB_ID //p"
+}
+
+# update_job SETTING: for this job, and no other task of its array.
+update_job() {
+    local job
+    job=$(job_field %i) && [[ -n $job ]] && slurm scontrol update JobId="$job" "$1"
+}
+
 requeue() {
+    local job
     # scancel stops the program in the same way, and a cancelled job must stay so.
-    [[ $(squeue --noheader --job "$SLURM_JOB_ID" --format %T) == RUNNING ]] || exit "$stopped"
+    job=$(job_field %i) && [[ -n $job ]] || exit "$stopped"
     if ((${SLURM_RESTART_COUNT:-0} >= most_requeues)); then
         fail "$stopped" "the job is unfinished after $most_requeues requeues" \
             "submit it again with a longer --time: it goes on from its checkpoint"
     fi
-    echo "job.sbatch: requeueing job $SLURM_JOB_ID" >&2
-    scontrol requeue "$SLURM_JOB_ID" ||
+    echo "job.sbatch: requeueing job $job" >&2
+    slurm scontrol requeue "$job" ||
         fail "$stopped" "SLURM did not requeue the job" \
             "submit it again: it goes on from its checkpoint"
     exit "$stopped"
@@ -95,22 +114,26 @@ run_resumable() {
     return "$status"
 }
 
-# Sets `output`, and succeeds if the arguments name recipients but nothing that can open a slot.
-has_only_recipients() {
-    local recipient=false
+# Reads encrypt's arguments, and sets `output`. It changes `kind` to dry-run, from-command, or
+# recipients where nothing that is named can open a slot.
+classify_encrypt() {
+    local recipient=false opener=false
     output=
     while (($# > 0)); do
         case $1 in
         --) break ;;
-        -k* | --key | --key=* | --passphrase*) return 1 ;;
+        --dry-run | --from-command) kind=${1#--} ;;
+        -k* | --key | --key=* | --passphrase*) opener=true ;;
         -r* | --recipient*) recipient=true ;;
         -o | --output) output=${2:-} ;;
         --output=*) output=${1#*=} ;;
         -o*) output=${1#-o} ;;
+        -[fq]?*) set -- "$1" "-${1:2}" "${@:2}" ;; # flags that are joined, as in -fo
         esac
+        case $1 in -[kro] | --output | --exclude) (($# == 1)) || shift ;; esac
         shift
     done
-    $recipient
+    if [[ $kind == encrypt ]] && $recipient && ! $opener; then kind=recipients; fi
 }
 
 # The folder appears with both the key and its id, or not at all.
@@ -138,6 +161,23 @@ lacks_job_slot() {
     description=$(alone info --json "$output") && [[ $description != *"\"$(<"$state/id")\""* ]]
 }
 
+# Names the output as it is now. Once the job key is gone, only this tells that the job made it.
+finished_mark() {
+    echo "simeck-mpi-finished-$(stat -L -c '%n %s %.9Y' -- "$output" | sha256sum | cut -c 1-16)"
+}
+
+# The mark goes in the job's comment, which outlasts a requeue and leaves no file behind.
+mark_finished() {
+    local comment
+    comment=$(job_field %k) || return
+    [[ $comment != "(null)" ]] || comment=
+    update_job Comment="${comment:+$comment }$(finished_mark)"
+}
+
+is_marked_finished() {
+    ((${SLURM_RESTART_COUNT:-0} > 0)) && [[ -e $output && $(job_field %k) == *"$(finished_mark)"* ]]
+}
+
 # A public key cannot reopen unfinished work, so a temporary key gets a slot too. The key is named
 # after the output, so that a job that is submitted again finds it. Each step can be repeated.
 encrypt_with_job_key() {
@@ -147,6 +187,11 @@ encrypt_with_job_key() {
     state+=/job-key-$(sha256sum <<<"$output" | cut -c 1-32)
     local encrypted=$state/encrypted-by-$SLURM_JOB_ID status=0
 
+    if is_marked_finished; then
+        echo "job.sbatch: this job finished '$output' before it was requeued" >&2
+        if [[ -e $encrypted ]] || [[ -d $state && ! -e $state/key ]]; then drop_job_key; fi
+        return
+    fi
     if [[ ! -e $encrypted ]]; then
         make_job_key
         run_resumable encrypt --key "$state/key" "$@" || status=$?
@@ -162,6 +207,7 @@ encrypt_with_job_key() {
         sync -- "$state"
     fi
     lacks_job_slot || alone rekey "$output" --key "$state/key" --remove "$(<"$state/id")"
+    mark_finished || true # without the mark, a requeue from here on exits 2
     drop_job_key
 }
 
@@ -175,12 +221,20 @@ load_modules
 command -v -- "$program" >/dev/null ||
     fail 2 "cannot find '$program'" "put it on the PATH, or set SIMECK_MPI or SIMECK_MODULES"
 
-if [[ $1 == encrypt ]] && has_only_recipients "${@:2}"; then
-    encrypt_with_job_key "${@:2}"
-elif [[ $1 == encrypt || $1 == decrypt ]]; then
-    run_resumable "$@"
-else
+kind=$1
+if [[ $1 == encrypt ]]; then classify_encrypt "${@:2}"; fi
+case $kind in
+recipients) encrypt_with_job_key "${@:2}" ;;
+encrypt | decrypt) run_resumable "$@" ;;
+dry-run) alone "$@" ;;
+from-command)
+    # What a program prints can be neither shared out nor resumed, and it may not be safe to repeat.
+    update_job Requeue=0 || true
+    alone "$@"
+    ;;
+*)
     # These have no checkpoint, so they ignore the warning and use the time that is left.
     start_step "$@"
     finish_step
-fi
+    ;;
+esac

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/crypto/crypto.hpp"
+#include "jobs/same_files.hpp"
 #include "jobs/trees/failures.hpp"
 #include "jobs/trees/selection.hpp"
 #include "system/claim.hpp"
@@ -15,26 +15,6 @@
 
 namespace simeck {
 namespace {
-
-/// No copy keeps both the inode and the change time. The device number differs between hosts.
-Digest identity_of(const std::string& path) {
-    const File file(path, O_RDONLY | O_NONBLOCK);
-    const FileStatus status = file.status();
-    WireWriter facts;
-    facts.put(status.inode);
-    facts.put(status.ctime_ns);
-    if (status.is_directory()) return sha256(facts.bytes);
-    const uint64_t size = file.size();
-    facts.put(size);
-    facts.put(status.mtime_s);
-    facts.put(status.mtime_ns);
-    if (!status.is_file()) facts.put_text(host_identity());  // a device belongs to its host
-    Secret sample(4 * KiB);
-    for (const uint64_t offset : {uint64_t{0}, size / 2, size - std::min(size, 4 * KiB)}) {
-        facts.put_raw(sha256(ByteView(sample).first(file.read_at(offset, sample))));
-    }
-    return sha256(facts.bytes);
-}
 
 template <class Check>
 bool passes(Check check) {

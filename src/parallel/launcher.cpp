@@ -3,21 +3,57 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <initializer_list>
+
+#include "system/process.hpp"
 
 namespace simeck {
 namespace {
 
-std::optional<std::string> first_of(std::initializer_list<const char*> names) {
-    for (const char* name : names) {
-        if (auto value = environment(name)) return value;
-    }
-    return {};
+/// The variables that one kind of launcher gives its tasks. An empty name is never set.
+struct TaskVariables {
+    const char* sign;
+    const char* rank;
+    const char* tasks;
+    const char* local_tasks;
+};
+
+// A task inherits the variables of the launchers around its own, so the usual inner ones are first.
+constexpr std::array<TaskVariables, 7> known_launchers = {{
+    {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_SIZE"},
+    // Hydra's -pmi-port, and MVAPICH's mpirun_rsh.
+    {"PMI_PORT", "PMI_ID", "MPIRUN_NPROCS", "MPI_LOCALNRANKS"},
+    // Hydra, Flux, and srun --mpi=pmi2.
+    {"PMI_RANK", "PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"},
+    {"FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", ""},
+    {"PALS_RANKID", "PALS_RANKID", "", "PALS_LOCAL_SIZE"},
+    // SLURM_PROCID is no sign: a plain batch script has it too.
+    {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ""},
+    {"PMIX_RANK", "PMIX_RANK", "", ""},
+}};
+
+bool is_set(const char* name) {
+    return environment(name).has_value();
 }
 
-int number_in(std::initializer_list<const char*> names) {
-    return std::atoi(first_of(names).value_or("0").c_str());
+int least_tasks(const TaskVariables& names) {
+    return std::max({environment_number(names.tasks), environment_number(names.local_tasks),
+                     environment_number(names.rank) + 1});
+}
+
+/// Whether someone typed this command into the shell of `srun --pty`, which no other task sees.
+bool is_typed_into_srun_shell() {
+    if (!is_set("SLURM_PTY_PORT") || environment_number("SLURM_PROCID") != 0) return false;
+    const int task = environment_number("SLURM_TASK_PID");
+    if (task == 0) return true;
+    // A step that is started from that shell inherits the port, but not the terminal.
+    if (!has_terminal()) return false;
+    // A task that was given a command or a script runs it on every rank, without job control.
+    const std::vector<std::string> words = arguments_of(task);
+    const auto is_flag = [](const std::string& word) { return word.starts_with('-'); };
+    return getpgid(task) != getpgrp() || std::all_of(words.begin(), words.end(), is_flag);
 }
 
 }  // namespace
@@ -26,6 +62,10 @@ std::optional<std::string> environment(const char* name) {
     const char* value = std::getenv(name);
     if (value == nullptr || *value == '\0') return {};
     return value;
+}
+
+int environment_number(const char* name) {
+    return std::atoi(environment(name).value_or("0").c_str());
 }
 
 const std::optional<std::string>& asked_threads() {
@@ -38,31 +78,40 @@ const std::optional<std::string>& asked_threads() {
 }
 
 Launcher Launcher::detect() {
-    if (environment("SIMECK_MPI_ALONE")) return {};
-    // SLURM_PROCID is no sign: a plain batch script has it too.
-    const bool is_hydra = environment("MPI_LOCALNRANKS").has_value();
-    const bool is_mpirun = is_hydra || environment("OMPI_COMM_WORLD_SIZE");
-    return {.speaks_mpi = first_of({"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"}).has_value(),
-            .tasks = std::max(
-                1, number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"})),
-            .is_srun = !is_mpirun && environment("SLURM_STEP_NUM_TASKS"),
-            .is_hydra = is_hydra};
+    const auto is_present = [](const TaskVariables& names) { return is_set(names.sign); };
+    const auto own = std::find_if(known_launchers.begin(), known_launchers.end(), is_present);
+    if (own == known_launchers.end() || is_set("SIMECK_MPI_ALONE")) return {};
+    const bool is_hydra = is_set("MPI_LOCALNRANKS");
+    const bool is_mpirun = is_hydra || is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMI_PORT");
+    const bool in_srun_shell = is_typed_into_srun_shell();
+    if (in_srun_shell && !is_mpirun) return {};
+
+    // The order above may be wrong for this nest of launchers, so each must say that it has one.
+    const bool any_has_several = std::any_of(own, known_launchers.end(), [&](const auto& names) {
+        return is_present(names) && least_tasks(names) > 1;
+    });
+    return {
+        .speaks_mpi = is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMI_PORT") || is_set("PMI_RANK") ||
+                      is_set("PALS_RANKID") || is_set("PMIX_RANK"),
+        .rank = environment_number(own->rank),
+        .tasks = least_tasks(*own),
+        .local_tasks = environment_number(own->local_tasks),
+        .is_only_task = environment_number(own->tasks) == 1 && (in_srun_shell || !any_has_several),
+        .runs_several_programs = environment_number("OMPI_NUM_APP_CTX") > 1,
+        .is_srun = !is_mpirun && is_set("SLURM_STEP_NUM_TASKS"),
+        .is_hydra = is_hydra};
+}
+
+std::optional<int> mpirun_process() {
+    return ancestor_named(
+        {"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "hydra_pmi_proxy"});
 }
 
 void ask_hydra_to_abort(int exit_code) {
-    if (!environment("PMI_FD")) return;
+    if (!is_set("PMI_FD")) return;
     const std::string request = "cmd=abort exitcode=" + std::to_string(exit_code) + "\n";
     // The launcher ends this process before the second is over.
-    if (write(number_in({"PMI_FD"}), request.data(), request.size()) > 0) sleep(1);
-}
-
-bool binding_is_mpiruns_default() {
-    // Only Open MPI 4 has ORTE, and only it passes the user's binding on in the environment.
-    return environment("OMPI_MCA_orte_hnp_uri") &&
-           !first_of({"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-                      "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_hwloc_base_cpu_list",
-                      "OMPI_MCA_orte_rankfile", "OMPI_MCA_rmaps_rank_file_path",
-                      "OMPI_MCA_rmaps_base_cpus_per_rank", "OMP_PROC_BIND", "OMP_PLACES"});
+    if (write(environment_number("PMI_FD"), request.data(), request.size()) > 0) sleep(1);
 }
 
 }  // namespace simeck

@@ -8,8 +8,15 @@ namespace simeck {
 /// What the environment says about how this process was started.
 struct Launcher {
     bool speaks_mpi = false;
-    /// How many copies it started, where it says.
+    int rank = 0;
+    /// How many copies it started at least. Not every launcher tells the total.
     int tasks = 1;
+    /// How many of them run on this host, or 0 if it does not say.
+    int local_tasks = 0;
+    /// Whether it is certain that there is no other copy.
+    bool is_only_task = false;
+    /// As in `mpirun A : B`.
+    bool runs_several_programs = false;
     bool is_srun = false;
     /// MPICH's mpiexec, which Intel MPI and MVAPICH use too.
     bool is_hydra = false;
@@ -17,10 +24,10 @@ struct Launcher {
     static Launcher detect();
 };
 
-/// Whether Open MPI 4's mpirun bound the ranks by its own default, with no word from the user.
-bool binding_is_mpiruns_default();
+/// The mpirun, or its daemon on this host, that this process descends from.
+std::optional<int> mpirun_process();
 
-/// What MPI_Abort sends to MPICH's launcher, except in a world of one rank.
+/// What MPI_Abort sends to MPICH's launcher, for a job of one task.
 void ask_hydra_to_abort(int exit_code);
 
 /// OMP_NUM_THREADS. The first call takes it out of the environment, since LLVM's OpenMP can hang or
@@ -29,5 +36,7 @@ const std::optional<std::string>& asked_threads();
 
 /// A variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);
+/// 0 if it is unset.
+int environment_number(const char* name);
 
 }  // namespace simeck

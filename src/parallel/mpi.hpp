@@ -13,7 +13,8 @@
 namespace simeck {
 
 struct World::Link {
-    MPI_Comm comm = MPI_COMM_WORLD;
+    /// MPI_COMM_NULL for a launcher's only task, which starts no MPI.
+    MPI_Comm comm = MPI_COMM_NULL;
     // One rank that left at once would make the launcher kill the rest.
     DeferredStop deferred_stop;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <set>
 
@@ -13,7 +14,9 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/base/wire.hpp"
+#include "parallel/binding.hpp"
 #include "parallel/launcher.hpp"
+#include "parallel/threads.hpp"
 #include "system/cpus.hpp"
 #include "system/host.hpp"
 
@@ -108,7 +111,7 @@ void advise(const World& world, const std::vector<RankOnHost>& ranks, bool threa
             Reporter& reporter) {
     const RankPlace& mine = ranks[world.rank()].place;
     const size_t used = users_of_cpus(ranks, ranks[world.rank()].machine).size();
-    if (!world.is_launched() || static_cast<long>(used) >= sysconf(_SC_NPROCESSORS_ONLN)) return;
+    if (static_cast<long>(used) >= sysconf(_SC_NPROCESSORS_ONLN)) return;
     const bool on_one_core = std::all_of(mine.cpus.begin(), mine.cpus.end(), [&](int cpu) {
         return core_of(cpu) == core_of(mine.cpus[0]);
     });
@@ -128,8 +131,9 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
     RankOnHost mine{host_identity(), {host_name(), launched_cpus()}};
     std::vector<RankOnHost> ranks = exchange(world, mine);
 
-    const bool may_bind = world.is_launched() && !wish.keep_binding && binding_is_mpiruns_default();
-    if (may_bind) {
+    const Binder binder =
+        world.is_launched() ? binder_of(mine.place.cpus, world.rank()) : Binder::user;
+    if (binder == Binder::mpiruns_default && !wish.keep_binding) {
         const auto wider = wider_cpus(ranks, world.rank());
         if (wider && set_allowed_cpus(*wider)) {
             reporter.note(fmt::format(
@@ -137,17 +141,20 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
                 "prevents this)",
                 format_cpus(mine.place.cpus), format_cpus(*wider)));
             mine.place.cpus = *wider;
+            // Threads that already exist keep their old CPUs unless they are told.
+            on_started_threads([&] { set_allowed_cpus(*wider); });
         }
     }
     ranks = exchange(world, mine);
-    mine.place.threads = wish.threads ? *wish.threads : default_threads(ranks, mine);
-    ranks = exchange(world, mine);
-    if (may_bind) {
-        // Threads that already exist keep their old CPUs unless they are told.
-#pragma omp parallel num_threads(mine.place.threads)
-        set_allowed_cpus(mine.place.cpus);
+    const bool threads_chosen = wish.threads || asked_threads();
+    const unsigned wanted = wish.threads ? *wish.threads : default_threads(ranks, mine);
+    mine.place.threads = std::min(wanted, thread_limit());
+    if (threads_chosen && mine.place.threads < wanted) {
+        reporter.warn(fmt::format("OMP_THREAD_LIMIT or OMP_MAX_ACTIVE_LEVELS allows {}, not {}",
+                                  count_of(mine.place.threads, "thread"), wanted));
     }
-    advise(world, ranks, wish.threads || asked_threads(), reporter);
+    ranks = exchange(world, mine);
+    if (binder != Binder::user) advise(world, ranks, threads_chosen, reporter);
 
     Placement placement{.threads = mine.place.threads};
     std::map<std::string, size_t> threads_on;
@@ -158,6 +165,9 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
     }
     for (const auto& [machine, threads] : threads_on) {
         placement.oversubscribed |= threads > users_of_cpus(ranks, machine).size();
+    }
+    if (threads_chosen) {
+        placement.oversubscribed |= threads_on[mine.machine] > cpu_quota().value_or(UINT_MAX);
     }
     placement.nodes = threads_on.size();
     return placement;

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/bytes.hpp"
 #include "core/base/range.hpp"
 
 namespace simeck {

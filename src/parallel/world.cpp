@@ -7,12 +7,12 @@
 
 #include <fmt/core.h>
 
-#include "container/hdf5/before_mpi.hpp"
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
 #include "parallel/launcher.hpp"
 #include "parallel/mpi.hpp"
+#include "parallel/mpi_start.hpp"
 #include "system/host.hpp"
 
 namespace simeck {
@@ -63,41 +63,29 @@ World::World() = default;
 World::World(World&& other) noexcept = default;
 
 World::World(std::unique_ptr<Link> link) : link_(std::move(link)) {
+    if (!has_mpi()) return;
     MPI_Comm_rank(link_->comm, &rank_);
     MPI_Comm_size(link_->comm, &size_);
 }
 
-World World::start() {
+bool World::has_mpi() const {
+    return link_ && link_->comm != MPI_COMM_NULL;
+}
+
+World World::start(const std::function<void(const Error&)>& give_up) {
     asked_threads();  // before OpenMP starts
     const Launcher launcher = Launcher::detect();
-    const auto refuse_copies = [&] {
-        return Error(
-            ErrorKind::usage,
-            fmt::format("{} copies were started, but they cannot reach each other through {}",
-                        launcher.tasks, mpi_version()),
-            std::string(launcher.is_srun
-                            ? "use srun --mpi=pmix (or --mpi=pmi2 with MPICH)"
-                            : "use the mpirun of the MPI that this program was built with") +
-                "; for independent jobs on different files, set SIMECK_MPI_ALONE=1");
-    };
-    if (!launcher.speaks_mpi) {
-        if (launcher.tasks > 1) throw refuse_copies();
-        return {};
-    }
-    start_hdf5_before_mpi();
-    int threading = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
-    World world(std::make_unique<Link>());
-    if (world.size() == 1 && launcher.tasks > 1) throw refuse_copies();
-    if (threading < MPI_THREAD_FUNNELED) {
-        throw Error(ErrorKind::system, mpi_version() + " does not allow threads",
-                    "build with an MPI that has MPI_THREAD_FUNNELED");
-    }
+    const bool needs_mpi = !launcher.is_only_task && mpi_can_join(launcher);
+    if (needs_mpi) start_mpi(launcher, give_up);
+    std::unique_ptr<Link> link = launcher.speaks_mpi ? std::make_unique<Link>() : nullptr;
+    if (needs_mpi) link->comm = MPI_COMM_WORLD;
+    World world(std::move(link));
+    if (world.size() == 1 && launcher.tasks > 1) throw unjoined_copies_error(launcher);
     return world;
 }
 
 World::~World() {
-    if (!link_) return;
+    if (!has_mpi()) return;
     if (link_->comm == MPI_COMM_WORLD) {
         MPI_Finalize();
     } else {
@@ -108,6 +96,7 @@ World::~World() {
 std::optional<World> World::first(int ranks) {
     if (!link_) return World();
     auto link = std::make_unique<Link>();
+    if (!has_mpi()) return World(std::move(link));
     barrier();
     MPI_Comm_split(link_->comm, rank_ < ranks ? 0 : MPI_UNDEFINED, rank_, &link->comm);
     if (rank_ >= ranks) return {};
@@ -138,7 +127,7 @@ void World::leave_with(int code) {
     if (is_launched() && is_root() && stop_requested() && Launcher::detect().is_hydra) {
         std::this_thread::sleep_for(std::chrono::milliseconds(200));  // for the message to arrive
         if (size_ == 1) ask_hydra_to_abort(code);
-        MPI_Abort(link_->comm, code);
+        if (has_mpi()) MPI_Abort(link_->comm, code);
     }
 }
 

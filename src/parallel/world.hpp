@@ -21,8 +21,9 @@ class World {
 public:
     /// This process alone.
     World();
-    /// Starts MPI if a launcher started us, and ends it with this object.
-    static World start();
+    /// Starts MPI if a launcher started other copies too, and ends it with this object. If those
+    /// can never join, another thread may call `give_up`, which must end the process.
+    static World start(const std::function<void(const Error&)>& give_up);
     World(World&& other) noexcept;
     ~World();
 
@@ -61,12 +62,13 @@ public:
     [[nodiscard]] Range share_of(Range items) const;
 
     struct Link;
-    /// Null for a process alone.
+    /// Null without a launcher.
     [[nodiscard]] const Link* link() const { return link_.get(); }
 
 private:
     explicit World(std::unique_ptr<Link> link);
 
+    [[nodiscard]] bool has_mpi() const;
     void agree(const std::optional<Error>& mine);
     void broadcast_bytes(ByteSpan bytes);
 

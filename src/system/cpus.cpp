@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdio>
 #include <numeric>
 
@@ -51,12 +52,23 @@ int core_of(int cpu) {
     return siblings.empty() ? cpu : std::atoi(siblings.c_str());
 }
 
-std::optional<unsigned> cpu_quota() {
-    unsigned long quota = 0;
-    unsigned long period = 0;
-    const std::string limit = kernel_value(own_cgroup() + "/cpu.max");
-    if (std::sscanf(limit.c_str(), "%lu %lu", &quota, &period) != 2 || period == 0) return {};
-    return std::max<unsigned>(1, divide_up(quota, period));
+std::optional<unsigned> cpu_quota(const std::string& root) {
+    std::optional<unsigned> least;
+    for (const std::string& group : own_cgroups("cpu", root)) {
+        std::string limit = kernel_value(group + "/cpu.max");
+        if (limit.empty()) {
+            limit = kernel_value(group + "/cpu.cfs_quota_us") + " " +
+                    kernel_value(group + "/cpu.cfs_period_us");
+        }
+        long quota = 0;
+        long period = 0;
+        // No quota reads "max" in version 2, and -1 in version 1.
+        if (std::sscanf(limit.c_str(), "%ld %ld", &quota, &period) == 2 && quota > 0 &&
+            period > 0) {
+            least = std::min<unsigned>(least.value_or(UINT_MAX), divide_up(quota, period));
+        }
+    }
+    return least;
 }
 
 }  // namespace simeck

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace simeck {
@@ -10,7 +11,7 @@ std::vector<int> allowed_cpus(int process = 0);
 bool set_allowed_cpus(const std::vector<int>& cpus);
 /// The physical core of a CPU, as a number that its hardware threads share.
 int core_of(int cpu);
-/// A container's CPU quota, rounded up.
-std::optional<unsigned> cpu_quota();
+/// The tightest CPU quota of this process's control groups, rounded up. `root` stands in for "/".
+std::optional<unsigned> cpu_quota(const std::string& root = {});
 
 }  // namespace simeck

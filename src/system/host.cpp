@@ -38,9 +38,11 @@ std::string cpu_model() {
 uint64_t available_memory() {
     uint64_t bytes = kernel_number("/proc/meminfo", "MemAvailable") * KiB;
     if (bytes == 0) bytes = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-    for (std::string group = own_cgroup(); group.size() > 7; group.resize(group.rfind('/'))) {
-        const uint64_t limit = kernel_number(group + "/memory.max");
-        if (limit > 0) bytes = std::min(bytes, limit);
+    for (const std::string& group : own_cgroups("memory")) {
+        for (const char* name : {"/memory.max", "/memory.limit_in_bytes"}) {
+            const uint64_t limit = kernel_number(group + name);
+            if (limit > 0) bytes = std::min(bytes, limit);
+        }
     }
     return bytes;
 }

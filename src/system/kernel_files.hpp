@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace simeck {
 
@@ -12,7 +13,8 @@ namespace simeck {
 std::string kernel_value(const std::string& path, std::string_view label = {});
 uint64_t kernel_number(const std::string& path, std::string_view label = {});
 
-/// The folder of this process's control group.
-std::string own_cgroup();
+/// The folders of this process's control group and of each above it, whose limits hold too. Groups
+/// of version 1 have a tree for each `controller`. `root` stands in for "/".
+std::vector<std::string> own_cgroups(std::string_view controller, const std::string& root = {});
 
 }  // namespace simeck

@@ -1,12 +1,37 @@
 #include "system/process.hpp"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+#include <thread>
+
+#include "core/base/error.hpp"
+#include "system/kernel_files.hpp"
 
 namespace simeck {
+namespace {
+
+std::string process_folder(int process) {
+    return "/proc/" + std::to_string(process);
+}
+
+uint64_t own_threads() {
+    return kernel_number("/proc/self/status", "Threads");
+}
+
+void* pass_gate(void* gate) {
+    const std::lock_guard lock(*static_cast<std::mutex*>(gate));
+    return nullptr;
+}
+
+}  // namespace
 
 void forbid_core_dumps() {
     const rlimit none{0, 0};
@@ -18,6 +43,69 @@ void raise_open_file_limit() {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void require_room_for_threads(unsigned count, size_t stack_bytes) {
+    const uint64_t before = own_threads();
+    std::vector<pthread_t> started;
+    started.reserve(count);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (stack_bytes > 0) pthread_attr_setstacksize(&attributes, stack_bytes);
+    std::mutex gate;
+    gate.lock();
+    for (pthread_t thread{};
+         started.size() < count && pthread_create(&thread, &attributes, pass_gate, &gate) == 0;) {
+        started.push_back(thread);
+    }
+    gate.unlock();
+    for (const pthread_t thread : started) pthread_join(thread, nullptr);
+    pthread_attr_destroy(&attributes);
+    if (started.size() < count) {
+        throw Error(ErrorKind::system,
+                    "cannot start " + std::to_string(count) + " more threads: the limits allow " +
+                        std::to_string(started.size()),
+                    Cure::more_threads);
+    }
+    // A joined thread counts against the limits until the kernel has let go of it.
+    for (int turn = 0; turn < 1000 && own_threads() > before; ++turn) {
+        std::this_thread::sleep_for(std::chrono::microseconds(10));
+    }
+}
+
+bool has_terminal() {
+    const int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal >= 0) close(terminal);
+    return terminal >= 0;
+}
+
+std::optional<int> ancestor_named(std::initializer_list<std::string_view> names) {
+    for (int process = getppid(); process > 0;
+         process = static_cast<int>(kernel_number(process_folder(process) + "/status", "PPid"))) {
+        const std::string own = kernel_value(process_folder(process) + "/comm");
+        const auto fits = [&](std::string_view name) { return own.starts_with(name); };
+        if (std::any_of(names.begin(), names.end(), fits)) return process;
+    }
+    return {};
+}
+
+int count_children(int process) {
+    int count = 0;
+    std::error_code unseen;
+    for (const auto& thread :
+         std::filesystem::directory_iterator(process_folder(process) + "/task", unseen)) {
+        std::ifstream children(thread.path() / "children");
+        for (int child = 0; children >> child;) ++count;
+    }
+    return count;
+}
+
+std::vector<std::string> arguments_of(int process) {
+    std::vector<std::string> words;
+    std::ifstream file(process_folder(process) + "/cmdline");
+    for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+    if (!words.empty()) words.erase(words.begin());
+    return words;
 }
 
 }  // namespace simeck

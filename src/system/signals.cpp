@@ -9,7 +9,7 @@
 namespace simeck {
 namespace {
 
-constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT};
+constexpr std::array stop_signals = {SIGUSR1, SIGTERM, SIGINT, SIGHUP};
 
 std::atomic<int> stopped_exit_code{1};
 std::atomic<int> received{0};
@@ -24,6 +24,11 @@ void on_signal(int number) {
     }
     if (deferrals == 0) _exit(stopped_exit_code);
     errno = saved_errno;
+}
+
+bool is_ignored(int number) {
+    struct sigaction action {};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
 void mask_signals(int how) {
@@ -50,7 +55,9 @@ void release_stop_signals(std::optional<int> exit_code) {
         struct sigaction action {};
         action.sa_handler = on_signal;
         action.sa_flags = SA_RESTART;
-        for (const int number : stop_signals) sigaction(number, &action, nullptr);
+        for (const int number : stop_signals) {
+            if (number != SIGHUP || !is_ignored(number)) sigaction(number, &action, nullptr);
+        }
     }
     mask_signals(SIG_UNBLOCK);
 }

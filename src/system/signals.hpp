@@ -1,6 +1,7 @@
 #pragma once
 
-// SIGUSR1, SIGTERM and SIGINT ask a job to stop.
+// SIGUSR1, SIGTERM, SIGINT and SIGHUP ask a job to stop. SIGHUP stays ignored where it was, as
+// under nohup.
 
 #include <csignal>
 #include <optional>

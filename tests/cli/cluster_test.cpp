@@ -40,12 +40,10 @@ private:
 TEST_CASE("hosts with private folders use root, and refuse shared") {
     const Cluster box;
     box.write_random("in", 9'000'001, 1);
-    box.write_random("other", 9'000'001, 2);
     std::string out;
     const char* script = R"sh(
         both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@"; }
         cp in /run/local/in
-        on-host node2 "cp '$PWD/other' /run/local/in"
 
         both encrypt /run/local/in -o /run/local/in.h5 -k k --json >private.json
         both decrypt /run/local/in.h5 -o /run/local/back -k k --json >back.json
@@ -70,6 +68,114 @@ TEST_CASE("hosts with private folders use root, and refuse shared") {
           "('node1,node2', [('root', 1), ('root', 2)])");
     box.ok("cat input.err").says("rank 1 on node2 does not see the same '/run/local/in'");
     box.ok("cat output.err").says("rank 1 on node2 does not see rank 0's output folder");
+}
+
+TEST_CASE("a path that names different files on two hosts is refused, and a copy is not") {
+    const Cluster box;
+    box.write_random("tree/sub/file", 1'000'000);
+    std::string out;
+    const char* script = R"sh(
+        both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@" -k k; }
+        cp -a tree /run/local
+        on-host node2 "mkdir /run/local/tree"
+        both encrypt /run/local/tree -o unmounted.h5 -q 2>unmounted.err
+        on-host node2 "cp -a '$PWD/tree' /run/local"
+        both encrypt /run/local/tree -o copy.h5 -q 2>copy.err
+
+        # The size, the time and the first, middle and last bytes stay the same.
+        on-host node2 "cd /run/local/tree/sub; printf changed | dd of=file bs=1 seek=99999 \
+            conv=notrunc status=none; touch -r '$PWD/tree/sub/file' file"
+        both encrypt /run/local/tree -o no.h5 2>tree.err || echo $?
+        both encrypt /run/local/tree/sub/file -o no.h5 2>file.err || echo $?
+        both encrypt /run/local/tree -o root.h5 --io root -q
+        for name in *.h5*; do simeck-mpi verify "$name" -k k --against tree -q && echo "$name"; done
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "2\n2\ncopy.h5\nroot.h5\nunmounted.h5\n");
+    box.ok("cat unmounted.err").says("uses --io root");
+    box.ok("cat copy.err").says("uses --io root");
+    box.ok("cat tree.err").says("rank 1 on node2 finds a different file").says("--io root");
+    box.ok("cat file.err").says("at '/run/local/tree/sub/file'").says("SIMECK_MPI_ALONE");
+}
+
+TEST_CASE("a command typed into srun's shell runs alone, and a step runs as one job or none") {
+    const Cluster box("--slurm");
+    box.write("f", "text");
+    box.write("typed", R"sh(
+        simeck-mpi encrypt - -fo f.h5 -k k --json <f >$1.json
+        echo "$(simeck-mpi verify f.h5 -k k --json)" >$1-inner.json
+    )sh");
+    std::string out;
+    const char* script = R"sh(
+        # type_into LINE COMMAND...
+        type_into() {
+            echo "$1; exit" | "$PYTHON" -c 'import pty, sys; pty.spawn(sys.argv[1:])' "${@:2}" >&2
+        }
+        check='simeck-mpi verify f.h5 -k k --json'
+        type_into ". ./typed plain" srun -n 4 --pty bash --norc
+        type_into ". ./typed pmix; srun --overlap --mpi=pmix -n 2 $check >step.json" \
+            srun --mpi=pmix -n 4 --pty bash --norc
+        type_into ". ./typed salloc" salloc -n 4 srun --interactive --preserve-env --pty bash --norc
+        type_into : srun --mpi=pmix -n 2 --pty sh -c "$check >script\$SLURM_PROCID.json; true"
+        # An outer launcher's single task says nothing about the inner launch.
+        PMI_RANK=0 PMI_SIZE=1 srun --mpi=pmix -n 2 $check >nested.json
+        grep -h '"ranks"' {plain,pmix,salloc}{,-inner}.json {step,script0,nested}.json | tr -dc 0-9
+
+        srun -n 2 $check 2>none.err || echo " $?"
+        simeck-mpi --version | grep -q 'Open MPI v4' || exit 0
+        srun --mpi=pmix -n 2 sh -c "$check && $check" >/dev/null 2>twice.err || echo $? >>twice.err
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "111111222 2\n");
+    box.ok("cat none.err").says("--mpi=pmix");
+    if (box.exists("twice.err")) box.ok("cat twice.err").says("cannot start twice").says("\n2\n");
+}
+
+TEST_CASE("one task of a SLURM array requeues itself alone, whatever squeue's defaults") {
+    const Cluster box("--slurm");
+    // Stands in for the program. The last task has the array's own id, and is stopped once.
+    box.write("stand-in", R"sh(#!/bin/bash
+        echo "$SLURM_ARRAY_TASK_ID" >>runs
+        if ((SLURM_ARRAY_TASK_ID == 2)) && mkdir stopped 2>/dev/null; then exit 75; fi
+        ((SLURM_ARRAY_TASK_ID == 2)) || until (($(grep -c 2 runs) == 2)); do sleep 0.1; done
+    )sh");
+    std::string out;
+    const char* script = R"sh(
+        chmod +x stand-in
+        id=$(SIMECK_MPI=$PWD/stand-in SQUEUE_STATES=PENDING SQUEUE_PARTITION=other \
+            sbatch --parsable --array=1-2 "$job" encrypt in -k k)
+        await-job "${id}_2"
+        await-job "${id}_1"
+        sort runs | paste -s
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out ==
+          "JobState=COMPLETED Restarts=1 ExitCode=0:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n1\t2\t2\n");
+}
+
+TEST_CASE("a SLURM job that is requeued once its job key is gone finds its work done") {
+    const Cluster box("--slurm");
+    box.write("in", "text");
+    box.write("bin/rm", R"sh(#!/bin/bash
+        /bin/rm "$@" || exit
+        if [[ $1 == -r && $3 == */job-key-* ]] && mkdir requeued 2>/dev/null; then
+            scontrol requeue "$SLURM_JOB_ID"
+            sleep 60
+        fi
+    )sh");
+    std::string out;
+    const char* script = R"sh(
+        chmod +x bin/rm
+        simeck-mpi keygen -o alice --x25519 -q
+        PATH=$PWD/bin:$PATH run_job --comment='my words' "$job" encrypt in -qo out -qr alice.pub
+        simeck-mpi verify out -k alice --against in -q
+        scontrol show job | grep -o 'Comment=my words'
+        ls -A 'job keys'
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "JobState=COMPLETED Restarts=1 ExitCode=0:0\nComment=my words\n");
+    box.ok("cat slurm-1.out").says("before it was requeued");
 }
 
 TEST_CASE("SLURM jobs encrypt, verify and decrypt, and fail when a step does") {
@@ -200,4 +306,28 @@ TEST_CASE("a SLURM study across node counts ends in a report") {
     };
     CHECK(rows("100%j strong") == "[(1, 1, 2, '1 node'), (2, 2, 2, '1 node')]");
     CHECK(rows("weak") == "[(1, 2, 8, '1 node'), (2, 4, 16, '1 node')]");
+}
+
+TEST_CASE("SLURM jobs take several inputs, a dry run and a program") {
+    const Cluster box("--slurm");
+    for (const char* name : {"study/a.csv", "study/phi/ids", "notes"}) box.write(name, name);
+    std::string out;
+    const char* script = R"sh(
+        simeck-mpi keygen -o alice --x25519 -q; ln -s ../notes study/link; echo study/phi >rules
+        choice=(--exclude-from rules --dereference)
+        run_job "$job" encrypt study notes --dry-run "${choice[@]}"
+        run_job "$job" encrypt study notes -o tree -r alice.pub --verify "${choice[@]}"
+        run_job "$job" decrypt tree -o back -k alice --include '*.csv'
+        run_job "$job" encrypt --from-command -o dump -r alice.pub -- cat notes
+        run_job "$job" encrypt --from-command -o none -r alice.pub -- false
+        simeck-mpi verify tree -k alice --against study --against notes "${choice[@]}" -q
+        simeck-mpi verify dump -k alice --against notes -q
+        find back -type f; grep -o 'would encrypt 4 entries' slurm-1.out
+    )sh";
+    if (!box.runs(script, out)) return;
+    const std::string done = "JobState=COMPLETED Restarts=0 ExitCode=0:0\n";
+    CHECK(
+        out ==
+        done + done + done + done +
+            "JobState=FAILED Restarts=0 ExitCode=5:0\nback/study/a.csv\nwould encrypt 4 entries\n");
 }

@@ -70,7 +70,8 @@ public:
                                       ? cipher.rounds
                                       : parse_count(rounds_, "--rounds", 1, cipher.rounds));
         const uint64_t seed = parse_count(seed_, "--seed", 0, INT64_MAX);
-        CipherSubject subject(cipher, rounds, {parse_kernel(kernel_), parse_isa(isa_)});
+        CipherSubject subject(cipher, rounds,
+                              {parse_kernel(kernel_, "--kernel"), parse_isa(isa_, "--isa")});
         if ((stream_ || input_ == "-") && session.world.is_launched()) {
             throw Error(ErrorKind::usage,
                         "a launcher may corrupt data on standard input and output",

@@ -8,6 +8,7 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "parallel/threads.hpp"
 #include "system/cpus.hpp"
 
 namespace simeck {
@@ -66,9 +67,10 @@ private:
             plan.ciphers.push_back(&parse_cipher(name));
         }
         for (const auto& name : parse_list(kernels_, "--kernel")) {
-            plan.kernels.push_back(parse_kernel(name));
+            plan.kernels.push_back(parse_kernel(name, "--kernel"));
         }
-        for (const auto& name : parse_list(isas_, "--isa")) plan.isas.push_back(parse_isa(name));
+        for (const auto& name : parse_list(isas_, "--isa"))
+            plan.isas.push_back(parse_isa(name, "--isa"));
         for (const auto& text : parse_list(sizes_, "--size")) {
             plan.sizes.push_back(parse_size(text, "--size"));
             if (plan.sizes.back() == 0 || plan.sizes.back() > largest_bench_size) {
@@ -82,6 +84,7 @@ private:
         plan.most_threads = threads_.empty()
                                 ? std::min<size_t>(2 * allowed_cpus().size(), most_sweep_threads)
                                 : parse_count(threads_, "--threads", 1, most_sweep_threads);
+        plan.most_threads = std::min<size_t>(plan.most_threads, thread_limit());
         return plan;
     }
 

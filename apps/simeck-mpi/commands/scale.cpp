@@ -9,6 +9,7 @@
 #include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "options/run_options.hpp"
+#include "parallel/threads.hpp"
 #include "study/scale/study.hpp"
 #include "study/text_table.hpp"
 
@@ -147,16 +148,23 @@ private:
         }
         request_.ranks = parse_counts(ranks_, "--ranks", most_ranks);
         request_.threads = parse_counts(threads_, "--threads", most_threads);
+        if (std::any_of(request_.threads.begin(), request_.threads.end(),
+                        [](uint64_t threads) { return threads > thread_limit(); })) {
+            throw Error(ErrorKind::usage,
+                        "--threads: OpenMP allows only " + count_of(thread_limit(), "thread"),
+                        "unset OMP_THREAD_LIMIT and OMP_MAX_ACTIVE_LEVELS");
+        }
         request_.sizes = parse_each(sizes_, "--size", parse_study_size);
         request_.paths =
             parse_each(paths_.empty() ? Lists{"auto"} : paths_, "--io", parse_data_path);
         request_.ciphers = parse_each(ciphers_, "--cipher",
                                       [](const std::string& name) { return &parse_cipher(name); });
         if (ciphers_.empty()) request_.ciphers = {ciphers().data()};
-        const Isa isa = parse_isa(isa_);
+        const Isa isa = parse_isa(isa_, "--isa");
         require_isa(isa);
         for (const Kernel kernel :
-             parse_each(kernels_.empty() ? Lists{"auto"} : kernels_, "--kernel", parse_kernel)) {
+             parse_each(kernels_.empty() ? Lists{"auto"} : kernels_, "--kernel",
+                        [](const std::string& name) { return parse_kernel(name, "--kernel"); })) {
             request_.kernels.push_back({kernel, isa});
         }
         request_.chunk_size = parse_chunk_size(chunk_size_);

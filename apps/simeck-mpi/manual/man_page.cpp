@@ -10,6 +10,7 @@ namespace {
 
 constexpr const char* description_section = R"(.PP
 A command behaves the same alone, under \fBmpirun\fR and under \fBsrun\fR, and only rank 0 prints.
+Every rank must be given the same job, though threads and kernels may differ.
 The launcher must belong to the MPI that \fB\-\-version\fR names.
 .PP
 Sizes take K, M, G and T, which are powers of 1024.
@@ -19,6 +20,12 @@ constexpr const char* closing_sections = R"(.SH ENVIRONMENT
 .TP
 .B OMP_NUM_THREADS
 The threads per rank, where \fB\-\-threads\fR is not given.
+.TP
+.B OMP_THREAD_LIMIT
+The most threads per rank, whatever else is asked for.
+.TP
+.B OMP_WAIT_POLICY
+Idle threads sleep, unless this is \fBactive\fR.
 .TP
 .B SIMECK_MPI_ALONE
 If set, each copy that a launcher starts is a job of its own.

@@ -89,8 +89,4 @@ Secret ask_for_key_passphrase(const std::string& key_path) {
     return SilentTerminal().ask("Passphrase of " + quote(key_path) + ": ");
 }
 
-bool has_terminal() {
-    return open_terminal().is_open();
-}
-
 }  // namespace simeck

@@ -10,6 +10,4 @@ namespace simeck {
 Credential ask_for_passphrase(bool confirm);
 Secret ask_for_key_passphrase(const std::string& key_path);
 
-bool has_terminal();
-
 }  // namespace simeck

@@ -1,5 +1,7 @@
 #include "options/run_options.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "core/base/parse.hpp"
@@ -13,7 +15,12 @@ namespace {
 std::string resume_command(const Session& session, bool has_resume) {
     // A wrapper may have more to do afterwards, such as removing a job key's slot.
     if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
-    std::string command = session.command_line() + (has_resume ? "" : " --resume");
+    Session again = session;
+    std::vector<std::string>& words = again.arguments;
+    // After a "--" it would be no flag.
+    const bool ends_flags = std::find(words.begin(), words.end(), "--") != words.end();
+    if (!has_resume) words.insert(ends_flags ? words.begin() + 2 : words.end(), "--resume");
+    std::string command = again.command_line();
     if (!session.world.is_launched()) return command;
     if (!Launcher::detect().is_srun) {
         return fmt::format("mpirun -np {} {}", session.world.size(), command);
@@ -74,7 +81,7 @@ void RunOptions::declare_resume(std::vector<Option>& options) {
 }
 
 Job RunOptions::make_job(Session& session) const {
-    JobOptions options{.kernel = {parse_kernel(kernel_), parse_isa(isa_)},
+    JobOptions options{.kernel = {parse_kernel(kernel_, "--kernel"), parse_isa(isa_, "--isa")},
                        .force = force_,
                        .sync = !no_sync_,
                        .resume = resume_,

@@ -87,13 +87,13 @@ std::string_view name_of(Isa isa) {
     return isa_names.at(static_cast<size_t>(isa));
 }
 
-Kernel parse_kernel(std::string_view name) {
+Kernel parse_kernel(std::string_view name, std::string_view what) {
     return static_cast<Kernel>(
-        parse_choice(name, "kernel", {kernel_names.begin(), kernel_names.end()}));
+        parse_choice(name, what, {kernel_names.begin(), kernel_names.end()}));
 }
 
-Isa parse_isa(std::string_view name) {
-    return static_cast<Isa>(parse_choice(name, "isa", {isa_names.begin(), isa_names.end()}));
+Isa parse_isa(std::string_view name, std::string_view what) {
+    return static_cast<Isa>(parse_choice(name, what, {isa_names.begin(), isa_names.end()}));
 }
 
 void require_isa(Isa isa) {

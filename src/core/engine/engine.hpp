@@ -14,8 +14,9 @@ enum class Isa { automatic, portable, sse2, avx2, avx512, neon };
 
 std::string_view name_of(Kernel kernel);
 std::string_view name_of(Isa isa);
-Kernel parse_kernel(std::string_view name);
-Isa parse_isa(std::string_view name);
+/// `what` names the setting in an error.
+Kernel parse_kernel(std::string_view name, std::string_view what);
+Isa parse_isa(std::string_view name, std::string_view what);
 
 struct KernelChoice {
     Kernel kernel = Kernel::automatic;

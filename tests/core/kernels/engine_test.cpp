@@ -307,11 +307,11 @@ TEST_CASE("names are read as people type them") {
     CHECK(parse_cipher(" Simeck64_128").name == "simeck64/128");
     CHECK(parse_cipher("SPECK128-128-5R").rounds == 5);
     CHECK(parse_cipher("aes_256/gcm").is_aead());
-    CHECK(parse_kernel("Lanes3") == Kernel::lanes3);
-    CHECK(parse_isa("AVX512") == Isa::avx512);
+    CHECK(parse_kernel("Lanes3", "kernel") == Kernel::lanes3);
+    CHECK(parse_isa("AVX512", "isa") == Isa::avx512);
     CHECK(failure_of([] { parse_cipher("simeck"); }) == ErrorKind::usage);
-    CHECK(failure_of([] { parse_kernel("lanes5"); }) == ErrorKind::usage);
-    CHECK(failure_of([] { parse_isa(""); }) == ErrorKind::usage);
+    CHECK(failure_of([] { parse_kernel("lanes5", "kernel"); }) == ErrorKind::usage);
+    CHECK(failure_of([] { parse_isa("", "isa"); }) == ErrorKind::usage);
 }
 
 TEST_CASE("what a cipher or the machine lacks is refused") {
