@@ -33,14 +33,34 @@ std::string wrap(std::string_view text, size_t indent) {
     return wrapped;
 }
 
-/// CLI11 splits a positional argument such as "[a,b]". A NUL, which no argument can hold, hides
-/// the closing bracket from it.
-std::string hide_bracket(const std::string& argument) {
-    return argument.ends_with(']') ? argument + '\0' : argument;
+/// The arguments as CLI11 wants them: reversed, and with a NUL, which no argument can hold, where
+/// it would misread one. It splits "[a,b]", ends a command at "++", and takes nothing after "--"
+/// once a list has its first value.
+std::vector<std::string> disguise(const std::vector<std::string>& arguments,
+                                  const std::vector<Option>& options) {
+    const auto takes_value = [&](const std::string& word) {
+        return std::any_of(options.begin(), options.end(), [&](const Option& option) {
+            return !is_positional(option) && !option.value.empty() &&
+                   ("," + option.names + ",").find("," + word + ",") != std::string::npos;
+        });
+    };
+    std::vector<std::string> words;
+    bool flags_ended = false;
+    for (size_t i = 1; i < arguments.size(); ++i) {
+        std::string word = arguments[i];
+        if (word == "--" && !flags_ended && !takes_value(arguments[i - 1])) {
+            flags_ended = true;
+            continue;
+        }
+        if (flags_ended || word == "++") word.insert(0, 1, '\0');
+        words.push_back(word.ends_with(']') ? word + '\0' : word);
+    }
+    return {words.rbegin(), words.rend()};
 }
 
-std::string as_typed(const std::string& value) {
-    return value.substr(0, value.find('\0'));
+std::string as_typed(std::string value) {
+    std::erase(value, '\0');
+    return value;
 }
 
 void declare(CLI::App& app, const Option& option) {
@@ -66,7 +86,7 @@ void declare(CLI::App& app, const Option& option) {
     }
     // An unset shell variable must not turn into a default.
     const auto not_empty = [](const std::string& value) {
-        return std::string(value.empty() ? "the value is empty" : "");
+        return std::string(as_typed(value).empty() ? "the value is empty" : "");
     };
     if (!option.takes_empty) added->check(not_empty);
     added->transform(as_typed)->required(option.required);
@@ -153,8 +173,9 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
         first.empty() ? "no command was given" : quote(first) + " is not a command",
         "start with one of " + join(names, ", ") + ", or --help");
     try {
-        std::vector<std::string> reversed(arguments.rbegin(), arguments.rend() - 1);
-        std::transform(reversed.begin(), reversed.end(), reversed.begin(), hide_bracket);
+        std::vector<std::string> reversed = disguise(
+            arguments,
+            chosen == names.end() ? program.options : descriptions[chosen - names.begin()].options);
         if (first == "help") {
             reversed.pop_back();
             reversed.insert(reversed.begin(), "--help");

@@ -79,11 +79,11 @@ Error damage_error(const Findings& findings, const std::string& container,
     const uint64_t lost = findings.lost_bytes;
     const bool loses_all = lost > 0 && lost == findings.comparison.summary.bytes;
     const bool loses_index = !findings.damage.index.empty();
-    const std::string loss = lost == 0
-                                 ? (loses_index ? "its index is lost, but none of its data"
-                                                : "none of the data that was asked for is lost")
-                                 : (loses_all ? "all " : "") + format_size(lost) + " of its data " +
-                                       (loses_index ? "and its index are lost" : "is lost");
+    const std::string loss =
+        lost == 0 ? (loses_index ? "its index is lost, but none of its data"
+                                 : "none of the data that was asked for is lost")
+                  : (loses_all ? "all " : "") + format_size(lost) + " of its data is lost" +
+                        (loses_index ? ", and its index is lost" : "");
     std::string hint = "restore it from another copy";
     if (salvage.empty() && !loses_all) {
         hint += lost == 0 ? ", or recover all the data with 'decrypt --salvage'"

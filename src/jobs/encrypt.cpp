@@ -92,7 +92,8 @@ private:
         SharedContainer container(job_, request_.output, request_.keys, OnDamage::stop);
         if (container.header().cipher != header_.cipher ||
             container.header().chunk_size != header_.chunk_size ||
-            !has_exactly_these_holders(container.reader().layout().slots, request_.keys)) {
+            (job_.is_root() &&
+             !has_exactly_these_holders(container.reader().layout().slots, request_.keys))) {
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
         }
         const Comparison found = verify(job_, container, {request_.inputs, selection_}).comparison;

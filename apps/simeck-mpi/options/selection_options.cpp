@@ -24,7 +24,8 @@ Secret read_list_file(const Session& session, const std::string& path, const std
     }
     refuse_overwriting(output, path, role);
     Secret content = read_small_file(path, 4 * GiB);
-    if (content.empty() && (path == "-" || status_of(path).value_or(FileStatus{}).is_stream())) {
+    if (content.empty() && path != "/dev/null" &&
+        (path == "-" || status_of(path).value_or(FileStatus{}).is_stream())) {
         refuse_replacing_with_nothing("the " + role, output);
     }
     return content;

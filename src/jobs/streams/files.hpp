@@ -27,7 +27,9 @@ public:
     /// The same as version 1.0 took it, on any file system.
     [[nodiscard]] Digest first_fingerprint() const { return digest_of(opened_); }
     /// Once it has been read.
-    [[nodiscard]] bool is_empty_pipe() const { return !size_ && !gave_bytes_; }
+    [[nodiscard]] bool is_empty_pipe() const {
+        return !size_ && !gave_bytes_ && file_.path() != "/dev/null";
+    }
     /// Throws if the file is not as it was when it was opened.
     void require_unchanged() const;
 
