@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "avr/variants.hpp"
+#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
 #include "core/keys/key.hpp"

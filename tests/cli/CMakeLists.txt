@@ -6,6 +6,7 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   launchers_test.cpp
   manual_test.cpp
   report_test.cpp
+  selection_test.cpp
   streams_test.cpp
   trees_test.cpp)
 

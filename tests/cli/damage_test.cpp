@@ -83,10 +83,14 @@ TEST_CASE("a salvage recovers every whole chunk of a container that was cut shor
     const uint64_t text = offset_of(box, "/data/ciphertext");
     for (const uint64_t kept : {2 * MiB, MiB + chunk + 1, chunk - 1}) {
         box.ok("truncate -s " + std::to_string(text + kept) + " in.h5");
-        box.fails(4, "simeck-mpi decrypt in.h5 -k k -o plain", "--salvage");
+        const Ran refused = box.fails(4, "simeck-mpi decrypt in.h5 -k k -o plain", "cut short");
+        kept < chunk ? refused.never_says("--salvage") : refused.says("--salvage");
         box.fails(4, "simeck-mpi verify in.h5 -k k", "cut short");
         const int ranks = kept == MiB + chunk + 1 ? 3 : 1;
-        box.fails(4, on(ranks) + "decrypt in.h5 -k k --salvage -fo out", "cut short");
+        box.fails(4, on(ranks) + "decrypt in.h5 -k k --salvage -fo out", "cut short")
+            .says(kept == 2 * MiB ? "all the data was recovered"
+                  : kept < chunk  ? "no data could be recovered"
+                                  : "the rest was recovered");
         std::string expected = box.read("in").substr(0, kept / chunk * chunk);
         expected.resize(2 * MiB);
         CHECK((box.read("out") == expected));
@@ -217,4 +221,17 @@ TEST_CASE("a cut anywhere gives an error") {
     const Sandbox box;
     sweep(box, is_sanitized ? "cuts file tree --count 3" : "cuts file tree --count 12")
         .says("exit 4");
+}
+
+TEST_CASE("damage past the range that the manual names never loses the whole container") {
+    const bool is_piped = GENERATE(false, true);
+    const Sandbox box;
+    box.write_random("in", 2 * MiB);
+    box.ok(std::string("simeck-mpi encrypt -o in.h5 -k k --chunk-size 4K") +
+           (is_piped ? " - <in" : " in"));
+    std::string container = box.read("in.h5");
+    zero(container, (is_piped ? 12 : 8) * KiB, 8 * KiB);
+    box.write("in.h5", container);
+    box.fails(4, "simeck-mpi decrypt in.h5 -k k -o out --salvage", "the rest was recovered");
+    box.ok("cmp -i 1M in out");
 }

@@ -246,11 +246,28 @@ TEST_CASE("a crash or a read error in the parser's process is told apart") {
     box.ok("echo text >in; simeck-mpi encrypt in -k k; simeck-mpi keygen -o other");
     for (const std::string command : {"info", "list -k k", "verify -k k", "decrypt -k k -o out",
                                       "rekey -k k --add-key other"}) {
-        box.fails(4, with_fault("read in.h5 2 KILL", "parser") + on(1) + command + " in.h5",
+        box.fails(4, with_fault("read in.h5 2 SEGV", "parser") + on(1) + command + " in.h5",
                   "could not parse");
     }
     box.fails(5, with_fault("read in.h5 1+ EIO", "parser") + "simeck-mpi info in.h5",
               "input/output");
+    for (const std::string fault :
+         {"1 ESTALE", "1 ETIMEDOUT", "2 ENODATA", "4+ ESTALE", "2 KILL"}) {
+        box.fails(5, with_fault("read in.h5 " + fault, "parser") + "simeck-mpi verify in.h5 -k k")
+            .never_says("damaged");
+    }
+    box.fails(5, with_fault("read in.h5 1+ ESTALE") + "simeck-mpi verify in.h5 -k k", "stale")
+        .never_says("damaged");
+    box.fails(5,
+              with_fault("read in.h5 1+ ESTALE") + "simeck-mpi decrypt in.h5 -k k -o out --salvage",
+              "stale");
+}
+
+TEST_CASE("a container that is slow to come from tape is waited for") {
+    const Sandbox box;
+    box.ok("echo text >in; simeck-mpi encrypt in -k k");
+    box.ok(with_fault("read in.h5 1 sleep 5500", "parser") + "simeck-mpi verify in.h5 -k k")
+        .says("still waiting");
 }
 
 TEST_CASE("a rekey that is killed at any step leaves a container that opens") {

@@ -211,7 +211,7 @@ TEST_CASE("wrong usage names the cause and writes nothing") {
     refuses(2, "encrpyt plain", "'encrpyt' is not a command");
     refuses(2, "encrypt", "INPUT is required");
     refuses(2, "encrypt plain", "no key");
-    refuses(2, "encrypt plain other -k k", "'other' was not expected");
+    refuses(2, "decrypt plain other -k k", "'other' was not expected");
     refuses(2, "encrypt plain --kye k", "'--kye' was not expected");
     refuses(2, "encrypt plain -k", "--key needs a value");
     refuses(2, "encrypt plain -k k -o a -o b", "--output may be given only once");

@@ -12,6 +12,8 @@ int run_examples(const Sandbox& box, const std::string& page) {
     box.write_random("scan.nii", 3 * simeck::MiB);
     box.write("study/raw/run7.csv", "a,b\n1,2\n");
     box.write("study/scratch.tmp", "left out");
+    box.write("study/phi/ids.csv", "left out");
+    box.write("notes.txt", "notes");
     box.write("phrase.txt", "a phrase\n");
     std::istringstream text(box.ok("cat \"$SOURCE/" + page + "\"").out);
     int count = 0;

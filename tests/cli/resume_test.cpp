@@ -489,3 +489,27 @@ TEST_CASE("random kills on any rank lose nothing") {
                             : "kills file tree --count 5 --size 26000000")
         .says("kills: jobs");
 }
+
+TEST_CASE("a stopped decrypt goes on after a rekey") {
+    const Sandbox box;
+    make_input(box, false, three_rounds_alone);
+    box.ok("simeck-mpi encrypt in -k k; simeck-mpi keygen -o other");
+    interrupt(box, decrypt);
+    box.ok("simeck-mpi rekey in.h5 -k k --add-key other");
+    box.ok(on(1) + decrypt + " --resume; cmp in out").says("resumed after");
+}
+
+TEST_CASE("jobs that version 1.0 stopped go on") {
+    const Sandbox box;
+    box.ok("tar -xf \"$DATA/stopped-v1.tar\" --no-same-owner");
+    // Their records hold the inodes and change times that the inputs had then.
+    const std::string program = with_fault(box.read("identities")) + "simeck-mpi ";
+    for (const std::string input : {"file", "tree"}) {
+        box.ok(program + "encrypt " + input + " -k k --chunk-size 4K --resume")
+            .says("resumed after");
+        box.ok("simeck-mpi verify " + input + ".h5 -k k --against " + input);
+    }
+    const std::string only = " --only 1 --only 3 --only 5 --only 7 --only 9";
+    box.ok(program + "decrypt whole.h5 -o part -k k --resume" + only).says("resumed after");
+    box.ok("diff -r -x '[2468]' tree part");
+}

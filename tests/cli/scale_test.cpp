@@ -166,7 +166,8 @@ TEST_CASE("scale's check notices one wrong byte of output") {
 
     const Sandbox box;
     box.write_random("in", task.bytes);
-    const auto on_file = file_trial(job, task, DataPath::shared, {box.path("in"), box.path("out")});
+    const auto on_file =
+        file_trial(job, task, DataPath::shared, {{box.path("in")}, box.path("out")});
     on_file->run();
     CHECK(failure_of([&] { on_file->check(); }) == std::nullopt);
     const File data(work_folder_of(box.path("out")) + "/data", O_RDWR);

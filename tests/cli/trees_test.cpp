@@ -37,13 +37,6 @@ std::string paths_in(const Sandbox& box, const std::string& container) {
         .json("' '.join(e['path'] for e in j['entries'])");
 }
 
-/// A prefix that runs the program as a user whom permissions bind.
-std::string as_plain_user(const Sandbox& box) {
-    if (geteuid() != 0) return "simeck-mpi ";
-    box.ok("chmod 755 ..; cp \"$(command -v simeck-mpi)\" ../program; chown -R 65534:65534 .");
-    return "setpriv --reuid 65534 --regid 65534 --clear-groups ../program ";
-}
-
 }  // namespace
 
 TEST_CASE("a tree comes back with its links and modes and times and holes") {
@@ -223,7 +216,7 @@ TEST_CASE("permissions bind a user who is not root") {
     const Sandbox box;
     box.write("d/shut/file", "text");
     box.write("d/secret", "text");
-    const std::string program = as_plain_user(box);
+    const std::string program = box.as_plain_user();
     box.fails(5, "chmod 0 d/secret; " + program + "encrypt d -k k", "'d/secret'");
     box.fails(5, "chmod 400 d/secret; chmod 0 d/shut; " + program + "encrypt d -k k", "'d/shut'");
     CHECK(box.listing() == "d k");

@@ -8,8 +8,10 @@ if(SIMECK_SANITIZE OR SIMECK_CORE_ONLY)
 endif()
 
 # Here too, so that the example gets the project's warnings and a line in compile_commands.json.
-add_library(library_example OBJECT ${PROJECT_SOURCE_DIR}/examples/library/counter_mode.cpp)
-target_link_libraries(library_example PRIVATE public_header)
+add_library(library_example OBJECT ${PROJECT_SOURCE_DIR}/examples/library/counter_mode.cpp
+            ${PROJECT_SOURCE_DIR}/examples/library/read_in_place.cpp)
+set_target_properties(library_example PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(library_example PRIVATE public_header simeck::container)
 
 foreach(way prefix deb)
   set(name "install: a user runs the program and builds the example (${way})")

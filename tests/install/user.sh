@@ -54,3 +54,17 @@ library_example() {
         -k raw.key --mode ctr --iv 0000000000000000 --quiet
     diff <(as_user example/counter-mode) <(od -An -v -tx1 message.ctr | tr -d ' \n' && echo -e '\n21.5 C')
 }
+
+# container_example PREFIX: after library_example, reads a tree's file in place.
+container_example() {
+    mkdir -p study/raw
+    cp plain study/raw/run7
+    as_user "$1/bin/simeck-mpi" encrypt study -k job.key --quiet
+    as_user example/read-in-place study.h5 job.key raw/run7 2>said | cmp - plain
+    as_user LD_DEBUG=files example/read-in-place job.h5 job.key 2>loaded | cmp - plain
+    [[ ! -s said ]] || fail "the library printed something"
+    # The first process is the example, and the other its parser.
+    awk 'NR == 1 {own = $1} $1 == own' loaded >own
+    grep -q libsimeck-container own || fail "the loader's trace is empty"
+    if grep -E 'file=.*(hdf5|libmpi|omp)' own; then fail "the example loaded HDF5, MPI or OpenMP"; fi
+}

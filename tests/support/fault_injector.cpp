@@ -1,21 +1,25 @@
 // A library for LD_PRELOAD that makes chosen system calls of simeck-mpi go wrong.
 //
 // FAULT       rules, separated by ';', each "CALL GLOB WHEN ACTION"
-//   CALL      read, write, sync, close, rename, link, remove, reserve, resize or lock; or
-//             "change" for all but read, close and lock
+//   CALL      read, write, sync, close, rename, link, remove, reserve, resize, lock or stat; or
+//             "change" for all but read, close, lock and stat
 //   GLOB      a path below the working directory, in which * also matches /
 //   WHEN      N for the Nth matching call, or N+ for that one and all after it
 //   ACTION    an errno such as EIO; a signal such as KILL, raised before the call; "short" to move
 //             half of the bytes; "torn" to do so and die; "sleep MS"; "doom US" to be killed after
-//             that long; "bad OFFSET" to fail a transfer over that byte; or "run COMMAND" before
-//             the call
+//             that long; "bad OFFSET" to fail a transfer over that byte; "run COMMAND" before the
+//             call; or, for stat, "as INODE CTIME" to report these
 // FAULT_RANK  the only rank that the rules apply to, or "parser" for the HDF5 parser's process
+// FAULT_FS    a statfs number, in hex, that everything below the working directory claims
+// FAULT_STALE if set, statx repeats its first answer about a file unless it is told to ask the
+//             server, as an NFS client does
 // FAULT_LOG   a file that gets a line per call: rank, function, path and details, between tabs
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,6 +30,7 @@
 #include <ctime>
 #include <list>
 #include <map>
+#include <mutex>
 #include <sstream>
 #include <string>
 
@@ -98,10 +103,10 @@ void load_plan(bool is_parser) {
     plan = loaded;
 }
 
-[[gnu::constructor]] void start(int argc, char** argv) {
-    if (!link_target("/proc/self/exe").ends_with("/simeck-mpi")) return;
-    load_plan(argc > 1 && std::string(argv[1]).starts_with("--internal-parse"));
-    pthread_atfork(nullptr, nullptr, [] { load_plan(true); });
+[[gnu::constructor]] void start() {
+    const std::string program = link_target("/proc/self/exe");
+    const bool is_parser = program.ends_with("/simeck-parse");
+    if (is_parser || program.ends_with("/simeck-mpi")) load_plan(is_parser);
 }
 
 /// Relative to the working directory, and empty for anything outside it.
@@ -138,6 +143,7 @@ struct Verdict {
     bool is_short = false;
     bool is_torn = false;
     off_t bad_offset = -1;
+    std::string identity;
 };
 
 void act(const Rule& rule, Verdict& verdict) {
@@ -150,6 +156,8 @@ void act(const Rule& rule, Verdict& verdict) {
         verdict.is_torn = rule.action == "torn";
     } else if (rule.action == "bad") {
         verdict.bad_offset = std::stol(rule.argument);
+    } else if (rule.action == "as") {
+        verdict.identity = rule.argument;
     } else if (rule.action == "sleep") {
         usleep(1000 * std::stoi(rule.argument));
     } else if (rule.action == "doom") {
@@ -162,7 +170,7 @@ void act(const Rule& rule, Verdict& verdict) {
 Verdict judge(const std::string& call, const std::string& path) {
     Verdict verdict;
     if (path.empty()) return verdict;
-    const bool changes = call != "read" && call != "close" && call != "lock";
+    const bool changes = call != "read" && call != "close" && call != "lock" && call != "stat";
     for (Rule& rule : plan->rules) {
         if (rule.call != call && (rule.call != "change" || !changes)) continue;
         if (fnmatch(rule.glob.c_str(), path.c_str(), 0) != 0) continue;
@@ -259,6 +267,9 @@ REPLACE(int, renameat2, int folder, const char* from, int other, const char* to,
 REPLACE(int, link, const char* from, const char* to) {
     return intercept("link", "link", path_of(AT_FDCWD, from), path_of(AT_FDCWD, to), from, to);
 }
+REPLACE(int, linkat, int folder, const char* from, int other, const char* to, int flags) {
+    return intercept("link", "linkat", path_of(other, to), {}, folder, from, other, to, flags);
+}
 REPLACE(int, unlink, const char* path) {
     return intercept("remove", "unlink", path_of(AT_FDCWD, path), {}, path);
 }
@@ -272,4 +283,28 @@ REPLACE(int, close, int file) {
     const Verdict verdict = judge("close", writable ? path_of(file) : "");
     const int result = call_real<int>("close", file);
     return verdict.error != 0 ? fail_with(verdict.error) : result;
+}
+
+REPLACE(int, statfs64, const char* path, struct statfs* facts) {
+    const int result = call_real<int>("statfs64", path, facts);
+    if (result == 0 && !path_of(AT_FDCWD, path).empty() && !variable("FAULT_FS").empty()) {
+        facts->f_type = std::stol(variable("FAULT_FS"), nullptr, 16);
+    }
+    return result;
+}
+
+REPLACE(int, statx, int folder, const char* path, int flags, unsigned mask, struct statx* facts) {
+    static std::mutex mutex;
+    static auto* const cache = new std::map<uint64_t, struct statx>;
+    const int result = call_real<int>("statx", folder, path, flags, mask, facts);
+    if (result != 0 || plan == nullptr) return result;
+    char point = 0;
+    std::istringstream identity(judge("stat", path_of(folder, path)).identity);
+    identity >> facts->stx_ino >> facts->stx_ctime.tv_sec >> point >> facts->stx_ctime.tv_nsec;
+    if (variable("FAULT_STALE").empty()) return 0;
+    const std::lock_guard lock(mutex);
+    struct statx& cached = cache->try_emplace(facts->stx_ino, *facts).first->second;
+    if ((flags & AT_STATX_FORCE_SYNC) != 0) cached = *facts;
+    *facts = cached;
+    return 0;
 }

@@ -100,6 +100,13 @@ Ran Sandbox::fails(int code, const std::string& line, std::string_view text) con
     return ran;
 }
 
+std::string Sandbox::as_plain_user() const {
+    if (geteuid() != 0) return "simeck-mpi ";
+    // A copy, since the build may lie where only root can go.
+    ok(R"(chmod 755 ..; cp -r "$BUILD"/{simeck-mpi,libexec} ..; chown -hR 65534:65534 .)");
+    return "setpriv --reuid 65534 --regid 65534 --clear-groups ../simeck-mpi ";
+}
+
 void Sandbox::write(const std::string& name, std::string_view content) const {
     std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
     std::ofstream file(path(name), std::ios::binary);

@@ -39,6 +39,9 @@ public:
     /// Requires this exit code, and exactly one error message that holds `text`.
     Ran fails(int code, const std::string& line, std::string_view text = {}) const;
 
+    /// The program, to be run by a user who is not root, and who then owns this folder.
+    [[nodiscard]] std::string as_plain_user() const;
+
     void write(const std::string& name, std::string_view content) const;
     /// Seeded bytes that never repeat.
     void write_random(const std::string& name, uint64_t size, uint64_t seed = 1) const;

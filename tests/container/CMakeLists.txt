@@ -1,0 +1,6 @@
+simeck_add_tests(container_tests LABEL container LIBRARIES simeck_hdf5 SOURCES reader_test.cpp)
+
+# A host with an HDF5 and an MPI of its own, which sees only the public header.
+find_package(HDF5 REQUIRED COMPONENTS C)
+simeck_add_tests(host_tests LABEL container SOURCES host_test.cpp
+                 LIBRARIES simeck::container test_sandbox HDF5::HDF5 MPI::MPI_CXX)

@@ -1,0 +1,188 @@
+// The public library, inside a program that has its own ideas about its process.
+
+#include <hdf5.h>
+#include <mpi.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <thread>
+
+#include <simeck/container.hpp>
+
+#include "support/sandbox.hpp"
+
+using simeck::Container;
+using simeck::Key;
+using Failure = simeck::ContainerError::Kind;
+
+namespace {
+
+const std::string samples = SIMECK_SOURCE_DIR "/tests/data/";
+
+Container open_sample(const std::string& name) {
+    return Container::open(samples + name, Key::from_file(samples + "test.key"));
+}
+
+std::string text_in(const Container::File& file, uint64_t offset = 0, size_t count = 1 << 20) {
+    std::vector<uint8_t> bytes(count);
+    bytes.resize(file.read_at(offset, bytes));
+    return {bytes.begin(), bytes.end()};
+}
+
+/// Whether a file has the samples' bytes from `offset` on.
+bool has_sample_bytes(const Container::File& file, uint64_t offset = 0) {
+    std::string expected;
+    for (uint64_t i = offset; i < 10'000; ++i) expected += static_cast<char>(i % 251);
+    return text_in(file, offset, 10'000) == expected;
+}
+
+template <class Action>
+std::optional<Failure> thrown_by(Action action) {
+    try {
+        std::ignore = action();
+    } catch (const simeck::ContainerError& error) {
+        return error.kind();
+    }
+    return {};
+}
+
+std::string process_state() {
+    std::string state;
+    for (const auto& entry : std::filesystem::directory_iterator("/dev/fd"))
+        state += entry.path().string();
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    for (int number = 1; number < 32; ++number) {
+        struct sigaction action {};
+        sigaction(number, nullptr, &action);
+        state += std::to_string(reinterpret_cast<uintptr_t>(action.sa_handler) +
+                                sigismember(&blocked, number));
+    }
+    for (const int resource : {RLIMIT_CORE, RLIMIT_NOFILE, RLIMIT_AS, RLIMIT_CPU}) {
+        rlimit limit{};
+        getrlimit(resource, &limit);
+        state += " " + std::to_string(limit.rlim_cur);
+    }
+    const mode_t mask = umask(0);
+    umask(mask);
+    return state + " " + std::to_string(mask);
+}
+
+}  // namespace
+
+TEST_CASE("the library opens the released samples, with each kind of key") {
+    for (const char* name : {"written-v1.h5", "aes-256-gcm.h5", "speck128-256.h5"})
+        CHECK(has_sample_bytes(open_sample(name).file()));
+    CHECK(open_sample("empty.h5").file().size() == 0);
+    const Sandbox box;
+    const Key passphrase = Key::from_passphrase(box.ok("cat \"$DATA/test.passphrase\"").out);
+    CHECK(has_sample_bytes(Container::open(samples + "passphrase.h5", passphrase).file(), 4000));
+
+    box.ok(
+        "echo text >f; simeck-mpi keygen --x25519 -o a; simeck-mpi encrypt f -r a.pub; openssl "
+        "pkey -in a -aes256 -passout pass:words -out locked");
+    CHECK(text_in(Container::open(box.path("f.h5"), Key::from_file(box.path("locked"), "words"))
+                      .file()) == "text\n");
+    CHECK(thrown_by([&] { return Key::from_file(box.path("a.pub")); }) == Failure::usage);
+}
+
+TEST_CASE("the library gives a tree's entries and files, and typed errors") {
+    const Sandbox box;
+    box.write("d/raw/a", "first");
+    box.write("d/raw/b", "second");
+    box.ok(
+        "ln d/raw/b d/raw/c; ln -s raw/a d/link; chmod 640 d/raw/a; touch -d @77.5 d/raw/a; "
+        "simeck-mpi encrypt d -k k; simeck-mpi keygen -o other; head -c 9000 "
+        "\"$DATA/written-v1.h5\" >cut");
+    const Key key = Key::from_file(box.path("k"));
+    const auto tree = Container::open(box.path("d.h5"), key);
+    REQUIRE(tree.is_tree());
+    std::string seen;
+    for (const char* folder : {".", "raw"}) {
+        for (const auto& entry : tree.list(folder))
+            seen += entry.path + ":" + std::to_string(entry.size) + ":" + entry.target + " ";
+    }
+    CHECK(seen == "link:0:raw/a raw:0: raw/a:5: raw/b:6: raw/c:6:raw/b ");
+    const auto a = tree.find("raw/a").value();
+    CHECK(std::tuple(a.kind, a.mode, a.mtime_s, a.mtime_ns) ==
+          std::tuple(Container::Entry::Kind::file, 0640U, 77L, 500'000'000U));
+    CHECK(tree.find("raw/c").value().kind == Container::Entry::Kind::hard_link);
+    CHECK(!tree.find("raw/z"));
+    CHECK(text_in(tree.file("raw/a"), 2) == "rst");
+    CHECK(text_in(tree.file("raw/a"), 6).empty());
+    CHECK(text_in(tree.file("raw/c")) == "second");
+
+    CHECK(thrown_by([&] { return tree.file("raw/z"); }) == Failure::not_found);
+    CHECK(thrown_by([&] { return tree.file("link"); }) == Failure::usage);
+    CHECK(thrown_by([&] { return tree.file(); }) == Failure::usage);
+    CHECK(thrown_by([&] { return Container::open(box.path("none"), key); }) == Failure::system);
+    CHECK(thrown_by([&] { return Container::open(box.path("cut"), key); }) == Failure::damaged);
+    CHECK(thrown_by([&] {
+              return Container::open(box.path("d.h5"), Key::from_file(box.path("other")));
+          }) == Failure::no_key);
+}
+
+TEST_CASE("threads read at once, and so do children that are forked meanwhile") {
+    const Container::File file = open_sample("simeck64-128.h5").file();
+    std::atomic<int> wrong{0};
+    std::atomic<bool> done{false};
+    std::vector<std::thread> threads(3);
+    for (std::thread& thread : threads) {
+        thread = std::thread([&] {
+            for (uint64_t offset = 0; !done; offset = (offset + 997) % 10'000)
+                wrong += has_sample_bytes(file, offset) ? 0 : 1;
+        });
+    }
+#ifndef SIMECK_SANITIZED  // ASan's own allocator does not survive a fork among threads
+    for (int turn = 0; turn < 30; ++turn) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(20);
+            _exit(has_sample_bytes(file, turn) ? 0 : 1);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        if (status != 0) ++wrong;
+    }
+#endif
+    CHECK(has_sample_bytes(open_sample("aes-256-gcm.h5").file()));
+    done = true;
+    for (std::thread& thread : threads) thread.join();
+    CHECK(wrong == 0);
+}
+
+TEST_CASE("the library leaves its host as it was, even one that ignores SIGCHLD") {
+    const auto usual = std::signal(SIGCHLD, SIG_IGN);
+    const std::string before = process_state();
+    CHECK(has_sample_bytes(open_sample("written-v1.h5").file()));
+    CHECK(thrown_by([] { return open_sample("blocks.txt"); }) == Failure::damaged);
+    CHECK(process_state() == before);
+    std::signal(SIGCHLD, usual);
+}
+
+TEST_CASE("the library works beside the host's own HDF5 and MPI") {
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 1);
+    setenv("OMPI_MCA_pml", "ob1", 1);
+    setenv("OMPI_MCA_btl", "self", 1);
+    REQUIRE(MPI_Init(nullptr, nullptr) == MPI_SUCCESS);
+    const hid_t own = H5Fopen((samples + "written-v1.h5").c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+    CHECK(has_sample_bytes(open_sample("written-v1.h5").file()));
+    CHECK(H5Lexists(own, "keys", H5P_DEFAULT) > 0);
+    CHECK(H5Fclose(own) == 0);
+    CHECK(MPI_Finalize() == MPI_SUCCESS);
+}
+
+TEST_CASE("a parser that is missing or of another version is named") {
+    const Sandbox box;
+    const std::string info = "./simeck-mpi info \"$DATA/empty.h5\"";
+    box.fails(5, "cp \"$BUILD/simeck-mpi\" .; " + info,
+              "libexec/simeck-mpi/simeck-parse' is missing")
+        .says("install");
+    box.write("libexec/simeck-mpi/simeck-parse", "#!/bin/sh\necho simeck-parse 999\n");
+    box.fails(5, "chmod +x libexec/*/*; " + info, "of another version");
+}

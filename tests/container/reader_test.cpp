@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "support/scratch.hpp"
+
+using namespace simeck;
+
+namespace {
+
+void spoil(const ContainerReader& container, Stream stream, uint64_t position) {
+    const File file(container.file().path(), O_RDWR);
+    const uint64_t offset = container.layout().storage(stream).ciphertext.offset() + position;
+    uint8_t byte = 0;
+    REQUIRE(file.read_at(offset, {&byte, 1}) == 1);
+    byte ^= 1;
+    file.write_at(offset, {&byte, 1});
+}
+
+}  // namespace
+
+TEST_CASE("read_at gives the plaintext, for any cipher, length, offset and count") {
+    const Scratch scratch;
+    std::mt19937_64 random(15);
+    // Half of all values lie at a chunk's edge, or a byte from it.
+    const auto near_edges = [&](uint64_t chunk) {
+        return random() % 2 == 0 ? random() % (6 * chunk)
+                                 : std::max<uint64_t>(1, random() % 6 * chunk + random() % 3) - 1;
+    };
+    for (size_t turn = 0; turn < 3 * ciphers().size(); ++turn) {
+        const uint64_t chunk = 4 * KiB << random() % 2;
+        const Bytes plain = seeded_bytes(random, near_edges(chunk));
+        const auto container =
+            write_container(scratch.path("c"), {&ciphers()[turn % ciphers().size()], chunk}, plain);
+        for (int read = 0; read < 40; ++read) {
+            const uint64_t offset = near_edges(chunk);
+            Bytes found(near_edges(chunk), 0xaa);
+            Bytes expected = found;
+            const size_t count =
+                std::min(found.size(), plain.size() - std::min<size_t>(offset, plain.size()));
+            if (count > 0) std::copy_n(&plain[offset], count, expected.begin());
+            CAPTURE(turn, plain.size(), offset, found.size());
+            REQUIRE(container.read_at(Stream::data, offset, found) == count);
+            REQUIRE((found == expected));
+        }
+        Bytes one(1);
+        CHECK(container.read_at(Stream::data, UINT64_MAX, one) == 0);
+    }
+}
+
+TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing") {
+    const Scratch scratch;
+    std::mt19937_64 random(1);
+    const Bytes plain = seeded_bytes(random, 12 * KiB);
+    const auto container = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, plain);
+    spoil(container, Stream::data, 5000);
+    for (const Range range : {Range{0, 12 * KiB}, Range{4095, 2}, Range{8191, 1}}) {
+        Bytes found(range.count, 1);
+        CHECK(failure_of([&] { container.read_at(Stream::data, range.first, found); }) ==
+              ErrorKind::damaged);
+        CHECK((found == Bytes(range.count)));
+    }
+    Bytes last(4 * KiB);
+    container.read_at(Stream::data, 8 * KiB, last);
+    CHECK(std::equal(last.begin(), last.end(), plain.begin() + 8 * KiB));
+
+    // The file's bytes are not to blame for shrinking under a reader.
+    File(scratch.path("c"), O_WRONLY).resize(container.layout().data.ciphertext.offset() + 1);
+    CHECK(failure_of([&] { container.read_at(Stream::data, 0, last); }) ==
+          ErrorKind::input_changed);
+}
+
+TEST_CASE("an index of many chunks comes back, or is reported lost") {
+    const Scratch scratch;
+    Tree tree;
+    tree.add({}, "");
+    for (int i = 1000; i < 1400; ++i)
+        tree.add({.size = 1, .kind = EntryKind::file}, std::to_string(i));
+    const auto container = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, Bytes(400),
+                                           &tree, OnDamage::go_on);
+    CHECK((container.read_tree().value().encode() == tree.encode()));
+    CHECK(container.has_index_of(tree));
+
+    spoil(container, Stream::index, 9000);
+    std::vector<Range> lost;
+    CHECK(!container.read_tree(&lost));
+    CHECK(lost == std::vector<Range>{{8 * KiB, 4 * KiB}});
+    CHECK(!container.has_index_of(tree));
+    CHECK(failure_of([&] { container.read_tree(); }) == ErrorKind::damaged);
+}

@@ -1,0 +1,42 @@
+#include "jobs/resume/record_file.hpp"
+
+#include "support/scratch.hpp"
+
+using namespace simeck;
+
+TEST_CASE("a checkpoint's record opens only for its own job and key") {
+    const Scratch scratch;
+    const Secret file_key = random_secret(file_key_bytes);
+    const std::vector<Credential> keys = {{KeyKind::key_file, random_secret(key_file_bytes)}};
+    const ResumeRecord saved{.encrypting = true,
+                             .header = {.data_bytes = GiB},
+                             .fingerprint = {1},
+                             .chunks_done = 7,
+                             .slots = make_slots(file_key, keys)};
+    save_record(scratch.path(), saved, file_key);
+    Digest first{};
+    const auto load = [&](const ResumeRecord& now, const std::vector<Credential>& given) {
+        return failure_of([&] {
+            Secret found;
+            const auto loaded =
+                load_record(scratch.path(), {now, [&] { return first; }, given}, found);
+            CHECK(loaded.chunks_done == 7);
+            CHECK((found == file_key));
+        });
+    };
+    CHECK(!load(saved, keys));
+    CHECK(load(saved, {{KeyKind::key_file, random_secret(key_file_bytes)}}) == ErrorKind::no_key);
+
+    ResumeRecord other = saved;
+    other.fingerprint = {2};
+    CHECK(load(other, keys) == ErrorKind::usage);
+    first = saved.fingerprint;
+    CHECK(!load(other, keys));
+    other.header.chunk_size *= 2;
+    CHECK(load(other, keys) == ErrorKind::usage);
+
+    save_record(scratch.path(), saved, random_secret(file_key_bytes));
+    CHECK(load(saved, keys) == ErrorKind::damaged);
+    scratch.write("resume", "");
+    CHECK(load(saved, keys) == ErrorKind::damaged);
+}

@@ -1,0 +1,135 @@
+#include <set>
+
+#include "core/base/text.hpp"
+#include "jobs/trees/scan.hpp"
+#include "jobs/trees/subtree.hpp"
+#include "support/scratch.hpp"
+
+using namespace simeck;
+
+namespace {
+
+std::string paths_of(const Tree& tree) {
+    std::vector<std::string> paths;
+    for (EntryId id = 1; id < tree.size(); ++id) paths.push_back(tree.path(id));
+    std::sort(paths.begin(), paths.end());
+    return join(paths, " ");
+}
+
+struct Study : Scratch {
+    Study() {
+        for (const char* name : {"a.csv", "cache/x", "phi/ids.csv", "raw/cache/y", "raw/r.bin"})
+            write(std::string("study/") + name);
+    }
+
+    Tree scan(const Selection& selection) {
+        World alone;
+        warnings = {};
+        return scan_tree({alone, 2}, {path("study")}, selection, warnings).tree;
+    }
+    std::string without(const std::string& glob) { return paths_of(scan({.excludes = {{glob}}})); }
+    std::string listed(const std::string& list, bool recursive) {
+        Selection selection{.recursive = recursive};
+        selection.read_list(bytes_of(list), path("study"));
+        return paths_of(scan(selection));
+    }
+    std::string chosen(const Choice& choice) {
+        return paths_of(choose_subtree(scan({}), choice, warnings).tree);
+    }
+
+    Warnings warnings;
+};
+
+}  // namespace
+
+TEST_CASE("a pattern takes the same entries from a disk and from a container") {
+    Study study;
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {"*.csv", "cache cache/x phi raw raw/cache raw/cache/y raw/r.bin"},
+        {"cache/", "a.csv phi phi/ids.csv raw raw/r.bin"},
+        {"**/cache", "a.csv phi phi/ids.csv raw raw/r.bin"},
+        {"./cache", "a.csv phi phi/ids.csv raw raw/cache raw/cache/y raw/r.bin"},
+        {"/r?w/*", "a.csv cache cache/x phi phi/ids.csv raw"}};
+    for (const auto& [glob, rest] : cases) {
+        CAPTURE(glob);
+        CHECK(study.without(glob) == rest);
+        CHECK(study.chosen({.excludes = {{glob}}}) == rest);
+        CHECK(study.warnings.text.empty());
+    }
+}
+
+TEST_CASE("a pattern may start with the input's path, unless it matches as it stands") {
+    Study study;
+    const std::string rest = "a.csv cache cache/x raw raw/cache raw/cache/y raw/r.bin";
+    CHECK(study.without("study/phi") == rest);
+    CHECK(study.without(study.path("study/phi")) == rest);
+    CHECK(study.warnings.text.empty());
+
+    study.write("study/study/phi/inner");
+    CHECK(study.without("study/phi") ==
+          "a.csv cache cache/x phi phi/ids.csv raw raw/cache raw/cache/y raw/r.bin study");
+    CHECK(study.warnings.say("is read from the top of the tree"));
+}
+
+TEST_CASE("a pattern that matches nothing is named, with a near miss") {
+    Study study;
+    study.without("cache/y");
+    CHECK(study.warnings.say("'cache/y' matches nothing; did you mean 'raw/cache/y'?"));
+    study.without("*.CSV");
+    CHECK(study.warnings.say("did you mean 'a.csv'?"));
+    study.scan({.excludes = {{"phi"}, {"phi/ids.csv"}}});
+    CHECK(study.warnings.text.empty());
+}
+
+TEST_CASE("a file of patterns reads the same however it was saved") {
+    Study study;
+    using namespace std::string_literals;
+    for (const std::string& file :
+         {"phi\nraw\n"s, "\xef\xbb\xbfphi\r\n\r\nraw"s, "# why\n phi \nraw\t\n"s, "phi\0raw\0"s,
+          "\xff\xfep\0h\0i\0\n\0r\0a\0w\0"s}) {
+        CAPTURE(file);
+        CHECK(paths_of(study.scan({.excludes = read_patterns(bytes_of(file))})) ==
+              "a.csv cache cache/x");
+        CHECK(study.warnings.text.empty());
+    }
+}
+
+TEST_CASE("a listed directory warns where a rule decided about its content") {
+    Study study;
+    CHECK(study.listed("raw\nraw/r.bin\n", true) == "raw raw/r.bin");
+    CHECK(study.warnings.say("--no-recursion"));
+    CHECK(study.listed("phi\n", true) == "phi phi/ids.csv");
+    CHECK(study.warnings.say("--no-recursion"));
+    CHECK(study.listed("phi\nphi/ids.csv\nraw/r.bin", true) == "phi phi/ids.csv raw raw/r.bin");
+    CHECK(study.warnings.text.empty());
+    CHECK(study.listed(".\nphi\nraw\nraw/r.bin\n", false) == "phi raw raw/r.bin");
+    CHECK(study.warnings.text.empty());
+}
+
+TEST_CASE("paths, includes and excludes narrow each other") {
+    Study study;
+    CHECK(study.chosen({.includes = {{"*.csv"}}}) == "a.csv phi phi/ids.csv");
+    CHECK(study.chosen({.includes = {{"*.csv"}}, .excludes = {{"phi"}}}) == "a.csv");
+    CHECK(study.chosen({.only = {"raw"}, .includes = {{"cache"}}}) == "raw raw/cache raw/cache/y");
+    CHECK(study.chosen({.only = {"raw"}, .includes = {{"*.csv"}}}).empty());
+    CHECK(study.warnings.say("leave nothing of --only 'raw'"));
+}
+
+TEST_CASE("every listed path leads back to its own entry") {
+    std::mt19937_64 random(14);
+    const std::vector<std::string> pieces = {"\\", "x", "ff", "\xff", "\n", "\\xff", "\\x0a", "."};
+    std::set<std::string> names;
+    while (names.size() < 300) {
+        std::string name = "n";
+        for (uint64_t left = random() % 4; left > 0; --left)
+            name += pieces[random() % pieces.size()];
+        names.insert(name);
+    }
+    Tree tree;
+    tree.add({}, "");
+    for (const std::string& name : names) tree.add({.kind = EntryKind::file}, name);
+    for (EntryId id = 1; id < tree.size(); ++id) {
+        CHECK(find_entry(tree, listed_path(tree, id)) == id);
+        CHECK(find_entry(tree, tree.path(id)) == id);
+    }
+}

@@ -1,0 +1,79 @@
+#pragma once
+
+// For tests that start no process.
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "container/reader.hpp"
+#include "container/writer.hpp"
+#include "support/catch.hpp"
+
+/// A fresh folder, which is removed afterwards.
+class Scratch {
+public:
+    Scratch() : folder_((std::filesystem::temp_directory_path() / "simeck-test-XXXXXX").string()) {
+        REQUIRE(mkdtemp(folder_.data()) != nullptr);
+    }
+    ~Scratch() {
+        std::error_code ignored;
+        std::filesystem::remove_all(folder_, ignored);
+    }
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+
+    [[nodiscard]] std::string path(const std::string& name = ".") const {
+        return folder_ + "/" + name;
+    }
+    void write(const std::string& name, const std::string& content = "text") const {
+        std::filesystem::create_directories(std::filesystem::path(path(name)).parent_path());
+        REQUIRE((std::ofstream(path(name)) << content).flush());
+    }
+
+private:
+    std::string folder_;
+};
+
+/// Keeps every warning, each on a line.
+struct Warnings : simeck::Reporter {
+    void warn(const std::string& message) override { text += message + "\n"; }
+    [[nodiscard]] bool say(const std::string& words) const {
+        return text.find(words) != std::string::npos;
+    }
+    std::string text;
+};
+
+inline simeck::Bytes seeded_bytes(std::mt19937_64& random, uint64_t size) {
+    simeck::Bytes bytes(size);
+    for (uint8_t& byte : bytes) byte = static_cast<uint8_t>(random());
+    return bytes;
+}
+
+/// Writes a container on one thread, and opens it from the writer's own layout.
+inline simeck::ContainerReader write_container(
+    const std::string& path, simeck::Header header, simeck::Bytes data,
+    const simeck::Tree* tree = nullptr, simeck::OnDamage on_damage = simeck::OnDamage::stop) {
+    using namespace simeck;
+    header.data_bytes = data.size();
+    header.is_tree = tree != nullptr;
+    header.index_bytes = tree != nullptr ? tree->index_bytes() : 0;
+    const Secret key = random_secret(file_key_bytes);
+    const auto engine = container_engine(*header.cipher, {});
+    Reporter silent;
+    PendingOutput output(path, {.force = true, .sync = false}, silent);
+    ContainerWriter writer(output, header, {}, /*length_known=*/true);
+    if (tree != nullptr) writer.write_index(*tree, key, engine);
+    ChunkSealer sealer(header, Stream::data, key, engine);
+    for (uint64_t number = 0; number < header.chunks(Stream::data); ++number) {
+        const Range bytes = header.bytes_of_chunks(Stream::data, {number, 1});
+        writer.write_chunk(Stream::data, number, ByteSpan(data).subspan(bytes.first, bytes.count),
+                           sealer);
+    }
+    const ContainerLayout layout = writer.finish(header, key, {}, /*sync=*/false);
+    output.commit();
+    return {File(path, O_RDONLY), layout, key, engine, on_damage};
+}
