@@ -4,6 +4,22 @@ if(HDF5_VERSION VERSION_GREATER_EQUAL 1.11 AND HDF5_VERSION VERSION_LESS 1.12.1)
                       "Use 1.10.7 or a later 1.10, or else 1.12.1 or later.")
 endif()
 
+# A shared HDF5 may bring libcurl and thirty more libraries, which take longer to load than a small
+# job takes to run. Nothing that we call needs them.
+option(SIMECK_STATIC_HDF5 "Link a serial HDF5 statically, where its archive is installed" ON)
+set(hdf5 HDF5::HDF5)
+list(TRANSFORM HDF5_C_LIBRARIES REPLACE "libhdf5\\.so$" libhdf5.a OUTPUT_VARIABLE hdf5_archive)
+if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5\\.a")
+  include(CheckCSourceCompiles)
+  list(PREPEND hdf5_archive -Wl,--push-state,--as-needed)
+  list(APPEND hdf5_archive -Wl,--pop-state)
+  set(CMAKE_REQUIRED_LIBRARIES ${hdf5_archive})
+  check_c_source_compiles("int H5open(void); int main(void) { return H5open(); }" HDF5_ARCHIVE_LINKS)
+  if(HDF5_ARCHIVE_LINKS)
+    set(hdf5 ${hdf5_archive})
+  endif()
+endif()
+
 # Reading and changing keys, which need no HDF5 in the process.
 add_library(simeck_container STATIC input.cpp layout.cpp parser.cpp reader.cpp rekey.cpp results.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
@@ -11,7 +27,8 @@ target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_L
 # Writing, and what simeck-parse does.
 simeck_sources(sources hdf5)
 add_library(simeck_hdf5 STATIC writer.cpp ${sources})
-target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE HDF5::HDF5)
+target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE ${hdf5})
+target_include_directories(simeck_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)
   # Its headers include mpi.h, though the payload never goes through MPI-IO.
   target_link_libraries(simeck_hdf5 PRIVATE MPI::MPI_CXX)
