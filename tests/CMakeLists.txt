@@ -42,7 +42,8 @@ if(NOT SIMECK_CORE_ONLY)
     target_link_options(fault_injector PRIVATE -fno-sanitize=all)
     target_link_libraries(fault_injector PRIVATE ${CMAKE_DL_LIBS})
     simeck_add_tests(fault_tests LABEL faults LIBRARIES test_sandbox SOURCES
-      cli/damage_test.cpp cli/faults_test.cpp cli/file_systems_test.cpp cli/resume_test.cpp)
+      cli/damage_test.cpp cli/direct_io_test.cpp cli/faults_test.cpp cli/file_systems_test.cpp
+      cli/resume_test.cpp)
     add_dependencies(fault_tests fault_injector)
   endif()
   add_subdirectory(system)

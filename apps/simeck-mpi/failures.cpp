@@ -22,6 +22,8 @@ const char* words_for(Cure cure) {
             return "a tree is renamed into place; give a new folder inside it with -o";
         case Cure::writable_output:
             return "write to another folder with -o";
+        case Cure::allow_page_cache:
+            return "use --direct-io auto";
         case Cure::resume:
             return "run the command that was making it again, with --resume";
         case Cure::start_again:

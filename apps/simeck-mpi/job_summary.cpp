@@ -14,6 +14,12 @@ double rate_of(const Summary& summary, double seconds) {
     return static_cast<double>(done) / seconds;
 }
 
+const char* direct_io_of(const Summary& summary) {
+    const DirectBytes direct = direct_bytes_of(summary.ranks);
+    if (direct.written == 0) return direct.read == 0 ? "none" : "reads";
+    return direct.read == 0 ? "writes" : "reads and writes";
+}
+
 Record fields_of(const Job& job, const Summary& summary, double seconds) {
     Record fields = {{"bytes", summary.bytes},
                      {"seconds", seconds},
@@ -25,7 +31,10 @@ Record fields_of(const Job& job, const Summary& summary, double seconds) {
                      {"kernel", summary.kernel},
                      {"isa", summary.isa},
                      {"io", name_of(summary.path)},
-                     {"resumed_bytes", summary.resumed_bytes}};
+                     {"resumed_bytes", summary.resumed_bytes},
+                     {"direct_io", direct_io_of(summary)},
+                     {"direct_read_bytes", direct_bytes_of(summary.ranks).read},
+                     {"direct_write_bytes", direct_bytes_of(summary.ranks).written}};
     if (summary.entries) {
         fields.emplace_back("entries", *summary.entries);
         fields.emplace_back("skipped", summary.skipped);
@@ -45,12 +54,13 @@ std::string line_of(const Job& job, const Summary& summary, double seconds, cons
                                 : summary.resumed_bytes > 0
                                     ? ", resumed after " + format_size(summary.resumed_bytes) + ","
                                     : "";
+    const std::string direct = direct_io_of(summary);
     return fmt::format(
-        "{} {} {}{} in {}: {}, {}, {}, {} x {}{}{}", verb, amount, object, history,
+        "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object, history,
         format_duration(seconds), format_rate(rate_of(summary, seconds)), summary.cipher->name,
         summary.cipher->is_aead() ? summary.kernel : summary.kernel + " on " + summary.isa,
-        count_of(job.world.size(), "rank"), count_of(job.threads(), "thread"),
-        job.placement.oversubscribed ? " (oversubscribed)" : "",
+        direct == "none" ? "buffered" : "direct " + direct, count_of(job.world.size(), "rank"),
+        count_of(job.threads(), "thread"), job.placement.oversubscribed ? " (oversubscribed)" : "",
         job.world.size() > 1 ? fmt::format(", {} io", name_of(summary.path)) : "");
 }
 

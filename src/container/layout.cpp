@@ -59,7 +59,7 @@ bool Storage::lies_inside(uint64_t file_size) const {
     });
 }
 
-bool Storage::read(const File& file, uint64_t position, ByteSpan buffer) const {
+bool Storage::read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const {
     if (position + buffer.size() > size()) throw std::logic_error("a read past a dataset's end");
     if (extents.empty()) {
         std::copy_n(compact.data() + position, buffer.size(), buffer.begin());
@@ -72,7 +72,7 @@ bool Storage::read(const File& file, uint64_t position, ByteSpan buffer) const {
     for (; !buffer.empty(); ++extent) {
         const uint64_t skip = position - extent->position;
         const ByteSpan part = buffer.first(std::min<uint64_t>(buffer.size(), extent->size - skip));
-        const ByteSpan missing = part.subspan(file.read_at(extent->offset + skip, part));
+        const ByteSpan missing = part.subspan(read_at(extent->offset + skip, part));
         std::fill(missing.begin(), missing.end(), 0);
         whole = whole && missing.empty();
         position += part.size();

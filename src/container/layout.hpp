@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -19,6 +20,9 @@ struct Extent {
     bool operator==(const Extent&) const = default;
 };
 
+/// Reads from a file, as File::read_at() does.
+using ReadAt = std::function<size_t(uint64_t offset, ByteSpan buffer)>;
+
 /// Where a dataset's bytes are, so that any rank can reach them without HDF5.
 struct Storage {
     std::vector<Extent> extents;  // in order, without gaps
@@ -34,7 +38,7 @@ struct Storage {
     [[nodiscard]] bool lies_inside(uint64_t file_size) const;
 
     /// False if the file ends first: the missing bytes are then zeros.
-    [[nodiscard]] bool read(const File& file, uint64_t position, ByteSpan buffer) const;
+    [[nodiscard]] bool read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const;
 
     bool operator==(const Storage&) const = default;
 };

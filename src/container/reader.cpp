@@ -148,8 +148,9 @@ bool ContainerReader::has_index_of(const Tree& tree) const {
     return is_same && lost.empty();
 }
 
-void ContainerReader::read_ciphertext(Stream stream, uint64_t offset, ByteSpan buffer) const {
-    read_stored(layout_.storage(stream).ciphertext, offset, buffer);
+void ContainerReader::read_ciphertext(Stream stream, uint64_t offset, ByteSpan buffer,
+                                      const ReadAt& read_at) const {
+    read_stored(layout_.storage(stream).ciphertext, offset, buffer, read_at);
 }
 
 std::vector<Seal> ContainerReader::read_seals(Stream stream, Range chunks) const {
@@ -171,11 +172,14 @@ Error ContainerReader::damage_error(Stream stream, uint64_t chunk) const {
 }
 
 /// What lies past a cut, or on a bad sector in a salvage, comes as zeros and fails its tag.
-void ContainerReader::read_stored(const Storage& storage, uint64_t position,
-                                  ByteSpan buffer) const {
+void ContainerReader::read_stored(const Storage& storage, uint64_t position, ByteSpan buffer,
+                                  const ReadAt& read_at) const {
     constexpr size_t page = 4 * KiB;
+    const ReadAt plain = [this](uint64_t offset, ByteSpan part) {
+        return file_.read_at(offset, part);
+    };
     try {
-        if (!storage.read(file_, position, buffer) && !layout_.cut_short)
+        if (!storage.read(read_at ? read_at : plain, position, buffer) && !layout_.cut_short)
             throw input_changed_error(file_.path());
     } catch (const Error& error) {
         if (!is_bad_sector(error)) throw;

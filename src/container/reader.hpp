@@ -54,13 +54,16 @@ public:
 
     // The steps of read_at(), for a client that spreads them over threads or ranks.
 
-    void read_ciphertext(Stream stream, uint64_t offset, ByteSpan buffer) const;
+    /// `read_at`, if given, stands in for the file's.
+    void read_ciphertext(Stream stream, uint64_t offset, ByteSpan buffer,
+                         const ReadAt& read_at = {}) const;
     [[nodiscard]] std::vector<Seal> read_seals(Stream stream, Range chunks) const;
     [[nodiscard]] ChunkSealer sealer(Stream stream) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
 
 private:
-    void read_stored(const Storage& storage, uint64_t position, ByteSpan buffer) const;
+    void read_stored(const Storage& storage, uint64_t position, ByteSpan buffer,
+                     const ReadAt& read_at = {}) const;
 
     File file_;
     ContainerLayout layout_;

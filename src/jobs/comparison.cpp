@@ -30,7 +30,8 @@ std::optional<uint64_t> compare_with_source(const Job& job, SharedContainer& con
 Comparison compare_with_file(const Job& job, SharedContainer& container, DataPath path,
                              const RangeMap& ranges, const std::string& file) {
     std::optional<InputFile> input;
-    job.on_file_ranks(path, [&](World&) { input.emplace(file); });
+    job.on_file_ranks(
+        path, [&](World&) { input.emplace(file).set_caching(job.caching(ranges.bytes())); });
     const uint64_t size =
         job.world.broadcast_value(input ? input->size().value_or(ranges.bytes()) : 0);
 

@@ -11,6 +11,7 @@
 #include "jobs/trees/changes.hpp"
 #include "jobs/trees/failures.hpp"
 #include "jobs/trees/restore.hpp"
+#include "jobs/trees/tree_streams.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -63,11 +64,13 @@ public:
         std::unique_ptr<Sink> sink;
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!is_tree_ || !destination_.is_stored()) {
-                sink = destination_.open_sink();
+                sink = destination_.open_sink(part_.ranges.bytes());
                 return;
             }
             make_tree(ranks, files);
-            sink = std::make_unique<TreeSink>(*files, destination_.claim_path(), job_.threads());
+            sink = std::make_unique<TreeSink>(part_.tree, destination_.data_path(),
+                                              destination_.claim_path(), job_.threads(),
+                                              job_.caching(part_.ranges.bytes()));
         });
         reading.sink = sink.get();
         findings_.comparison.summary = container_.read_data(reading);
@@ -97,7 +100,7 @@ private:
         } else if (job_.is_root()) {
             part_ = choose_subtree(std::move(*whole_tree_), request_.choice, job_.reporter);
         }
-        job_.on_file_ranks(path_, [&](World& ranks) { part_.share(ranks); });
+        job_.on_file_ranks(path_, [&](World& ranks) { part_.ranges.share(ranks); });
     }
 
     bool is_output_whole() {
@@ -160,19 +163,21 @@ private:
             }
         }
         rules_ = {is_tree_ && destination_.take_over_directory(part_.tree[0].mode),
-                  saved.has_value(), job_.options.sync};
+                  saved.has_value(), job_.options.sync,
+                  job_.caching(part_.ranges.bytes()) != Caching::usual};
         checkpoints_.begin(record, file_key, reading.hooks);
     }
 
     void make_tree(World& ranks, std::optional<TreeFiles>& files) {
-        const Workers workers{ranks, job_.threads()};
+        const Team team{ranks, job_.threads()};
         files.emplace(part_.tree, TreeRoots{{destination_.data_path()}}, job_.threads());
-        if (rules_.is_resumed) return reopen_entries(workers, *files);
-        for (std::vector<Refusal> refusals; !(refusals = make_entries(workers, *files)).empty();) {
+        if (rules_.is_resumed) return reopen_entries(team, *files);
+        for (;;) {
+            const std::vector<Refusal> refusals = make_entries(team, *files);
             files->close();
-            ranks.barrier();
+            if (ranks.broadcast_value(refusals.empty())) return;
             if (job_.is_root()) go_on_without(refusals, files->top());
-            part_.share(ranks);
+            part_.ranges.share(ranks);
         }
     }
 

@@ -46,6 +46,7 @@ Destination::Destination(const Job& job, const std::string& path, bool is_tree)
                                      .many_hosts = job.placement.nodes > 1},
                          job.reporter);
         claim_path_ = pending_->claim().path();
+        require_caching(job.caching({}), folder_of(pending_->final_path()));
         data_path_ = pending_->work_path();
     }
     claim_path_ = job.share_path(claim_path_);
@@ -95,12 +96,13 @@ bool Destination::take_over_directory(unsigned stored_mode) {
     return true;
 }
 
-std::unique_ptr<Sink> Destination::open_sink(uint64_t base) const {
+std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, uint64_t base) const {
     if (kind_ == Kind::nowhere) return nullptr;
     if (kind_ == Kind::pipe) {
         return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
     }
-    return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync);
+    return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync,
+                                      job_.caching(bytes));
 }
 
 void Destination::commit() {

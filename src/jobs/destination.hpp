@@ -41,8 +41,9 @@ public:
     /// On rank 0: lets an unfinished tree stand for the empty directory that it will replace, with
     /// the same owner, group, mode and ACLs. False if there is no such directory.
     bool take_over_directory(unsigned stored_mode);
-    /// A sink for a file or a pipe, from `base` on. Null for /dev/null.
-    [[nodiscard]] std::unique_ptr<Sink> open_sink(uint64_t base = 0) const;
+    /// A sink for so many bytes of a file or a pipe, from `base` on. Null for /dev/null.
+    [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes,
+                                                  uint64_t base = 0) const;
 
     /// Gives a stored output its name, once every rank is done. Collective.
     void commit();

@@ -142,7 +142,7 @@ private:
         const uint64_t offset =
             job_.world.broadcast_value(writer_ ? writer_->ciphertext_offset(Stream::data) : 0);
         const std::unique_ptr<Sink> sink =
-            work_.source != nullptr ? destination_.open_sink(offset) : nullptr;
+            work_.source != nullptr ? destination_.open_sink(work_.bytes, offset) : nullptr;
         work_.chunk_size = header_.chunk_size;
         work_.threads = job_.threads();
         work_.sink = sink.get();
@@ -187,11 +187,11 @@ private:
 
     /// A tag cannot reveal a wrong keystream, so another kernel decrypts what is on the disk.
     void read_back(const ContainerLayout& layout) {
-        if (job_.options.sync) {
-            job_.on_file_ranks(work_.path, [&](World&) {
-                drop_cached_pages(File(destination_.data_path(), O_RDONLY));
-            });
-        }
+        job_.on_file_ranks(work_.path, [&](World&) {
+            const File output(destination_.data_path(), O_RDONLY);
+            finish_writeback(output);
+            drop_cached_pages(output);
+        });
         SharedContainer container(job_, destination_.data_path(), layout, file_key_,
                                   engine_ ? std::optional(engine_->witness()) : std::nullopt);
         bool right = true;

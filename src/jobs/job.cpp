@@ -6,6 +6,15 @@
 
 namespace simeck {
 
+Caching Job::caching(std::optional<uint64_t> bytes) const {
+    // A smaller job ends before it has filled the buffers that direct I/O needs.
+    constexpr uint64_t large = 32 * MiB;
+    if (options.direct_io == DirectIo::on) return Caching::bypass;
+    const bool spares =
+        options.direct_io == DirectIo::automatic && options.sync && bytes.value_or(large) >= large;
+    return spares ? Caching::spare : Caching::usual;
+}
+
 void Job::on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const {
     if (path == DataPath::shared) {
         step(world);
@@ -43,6 +52,13 @@ void Summary::name_kernel(const Cipher& used, const std::optional<Engine>& engin
     isa = name_of(choice.isa);
 }
 
+DirectBytes direct_bytes_of(const std::vector<RankTiming>& ranks) {
+    DirectBytes sum;
+    for (const RankTiming& rank : ranks)
+        sum = {sum.read + rank.direct.read, sum.written + rank.direct.written};
+    return sum;
+}
+
 Table timing_table(const std::vector<RankTiming>& ranks) {
     Table table{"timing"};
     for (const RankTiming& timing : ranks) {
@@ -55,7 +71,9 @@ Table timing_table(const std::vector<RankTiming>& ranks) {
                    {"write_s", timing.phases.write_s},
                    {"mpi_s", timing.phases.mpi_s},
                    {"sync_s", timing.phases.sync_s},
-                   {"total_s", timing.total_s}});
+                   {"total_s", timing.total_s},
+                   {"direct_read_bytes", timing.direct.read},
+                   {"direct_write_bytes", timing.direct.written}});
     }
     return table;
 }

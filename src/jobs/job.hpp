@@ -12,10 +12,17 @@
 
 namespace simeck {
 
+enum class DirectIo : uint8_t { automatic, on, off };
+
+inline std::string_view name_of(DirectIo direct_io) {
+    return direct_io == DirectIo::automatic ? "auto" : direct_io == DirectIo::on ? "on" : "off";
+}
+
 struct JobOptions {
     KernelChoice kernel;
     /// Nothing means `auto`.
     std::optional<DataPath> path;
+    DirectIo direct_io = DirectIo::automatic;
     bool force = false;
     bool sync = true;
     bool resume = false;
@@ -33,6 +40,9 @@ struct Job {
 
     [[nodiscard]] unsigned threads() const { return placement.threads; }
     [[nodiscard]] bool is_root() const { return world.is_root(); }
+
+    /// For a job of this many bytes, which a pipe does not tell.
+    [[nodiscard]] Caching caching(std::optional<uint64_t> bytes) const;
 
     /// Runs `step` on the ranks that touch files, with a world of just those.
     void on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const;
@@ -61,6 +71,8 @@ struct Summary {
     void name_kernel(const Cipher& used, const std::optional<Engine>& engine, uint64_t chunk_size);
 };
 
+/// Over all ranks.
+DirectBytes direct_bytes_of(const std::vector<RankTiming>& ranks);
 /// The /timing table.
 Table timing_table(const std::vector<RankTiming>& ranks);
 

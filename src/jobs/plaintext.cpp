@@ -12,13 +12,14 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
         if (kind == InputKind::directory) {
             scan_ = scan_tree({ranks, job.threads()}, paths, selection, job.reporter);
             warn_of_losses(scan_, selection, job.reporter);
-            tree_source_.emplace(tree_files_.emplace(
-                scan_.tree, TreeRoots{paths, selection.dereference}, job.threads()));
-            size_ = scan_.tree.data_bytes();
+            size_ = ranks.broadcast_value(scan_.tree.data_bytes());
+            roots_ = {paths, selection.dereference};
+            tree_source_.emplace(scan_.tree, roots_, job.threads(), job.caching(size_));
             return;
         }
         const std::string& path = paths[0];
         size_ = file_.emplace(path).size();
+        file_->set_caching(job.caching(size_));
         if (!size_) refuse_pipe_under_launcher(job, path);
         // The ranks open it at different moments.
         if (ranks.broadcast_value(fingerprint()) != fingerprint()) throw input_changed_error(path);
@@ -53,8 +54,8 @@ void Plaintext::judge_if_empty(const std::string& output) const {
 void Plaintext::require_unchanged() {
     job_.on_file_ranks(data_path_, [&](World& ranks) {
         require_file_unchanged();
-        if (tree_files_) {
-            require_tree_unchanged({ranks, job_.threads()}, *tree_files_, job_.reporter);
+        if (tree_source_) {
+            require_tree_unchanged({ranks, job_.threads()}, scan_.tree, roots_, job_.reporter);
         }
     });
 }

@@ -7,6 +7,7 @@
 #include "jobs/streams/command_source.hpp"
 #include "jobs/streams/files.hpp"
 #include "jobs/trees/scan.hpp"
+#include "jobs/trees/tree_streams.hpp"
 
 namespace simeck {
 
@@ -26,7 +27,7 @@ public:
     [[nodiscard]] Source* source();
     /// On every rank. Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
-    /// Null unless it is a tree.
+    /// Null unless it is a tree, and empty but on rank 0.
     [[nodiscard]] const Scan* scan() const { return tree_source_ ? &scan_ : nullptr; }
     /// Null unless it is a program's output.
     [[nodiscard]] CommandSource* command() { return command_ ? &*command_ : nullptr; }
@@ -50,7 +51,7 @@ private:
     std::optional<InputFile> file_;
     std::optional<CommandSource> command_;
     Scan scan_;
-    std::optional<TreeFiles> tree_files_;
+    TreeRoots roots_;
     std::optional<TreeSource> tree_source_;
 };
 

@@ -15,10 +15,10 @@ namespace simeck {
 namespace {
 
 /// The input with its padding. Every read is of whole blocks, so the padding always fits.
-class PaddedSource : public Source {
+class PaddedSource : public Relay<Source> {
 public:
     PaddedSource(Source& inner, std::optional<uint64_t> size, Padding padding, size_t block)
-        : inner_(inner), size_(size), padding_(padding), block_(block) {}
+        : Relay(&inner), inner_(inner), size_(size), padding_(padding), block_(block) {}
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override {
         if (size_ && offset > *size_) return 0;
@@ -31,7 +31,6 @@ public:
         write_padding(padding_, buffer.subspan(count, added));
         return count + added;
     }
-    [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
 
 private:
     Source& inner_;
@@ -47,10 +46,10 @@ size_t checked_padding(const RawRequest& request, ByteView last_block) {
 }
 
 /// For a pipe, whose last block is known only at its end: stays one block behind.
-class UnpaddingSink : public Sink {
+class UnpaddingSink : public Relay<Sink> {
 public:
     UnpaddingSink(Sink* inner, const RawRequest& request, bool sync)
-        : inner_(inner), request_(request), sync_(sync) {}
+        : Relay(inner), inner_(inner), request_(request), sync_(sync) {}
 
     void write(uint64_t /*offset*/, ByteView bytes, unsigned thread) override {
         const size_t block = request_.cipher->block_bytes;
@@ -62,6 +61,7 @@ public:
     void close() override {
         pass_on(ByteView(held_).first(held_.size() - checked_padding(request_, held_)), 0);
         if (inner_ == nullptr) return;
+        inner_->prepare_to_sync();
         if (sync_) inner_->sync();
         inner_->close();
     }
@@ -146,7 +146,7 @@ public:
         }
         job_.world.barrier();
         const std::unique_ptr<Sink> sink =
-            work_.source != nullptr ? destination.open_sink() : nullptr;
+            work_.source != nullptr ? destination.open_sink(output_bytes) : nullptr;
         const RangeMap wanted({0, output_bytes.value_or(INT64_MAX)});
         std::optional<RangeSink> range;
         std::optional<UnpaddingSink> unpadding;

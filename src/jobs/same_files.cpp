@@ -67,7 +67,8 @@ Digest content_of(const std::string& path, bool with_bytes) {
         if (status.is_file()) {
             add_file(hash, file, with_bytes);
         } else {
-            for (const std::string& inner : file.names()) pending.push_back(name + "/" + inner);
+            for (const std::string& inner : file.names())
+                pending.push_back(std::string(name).append("/").append(inner));
         }
     }
     return hash.finish();

@@ -80,7 +80,7 @@ Summary SharedContainer::read_data(Reading reading) {
     summary.name_kernel(*header().cipher, reader_.engine(), header().chunk_size);
 
     Work work = opening(reader_, job_.world.broadcast_value(reading.sink != nullptr));
-    CiphertextSource source(reader_);
+    CiphertextSource source(reader_, job_.caching(summary.bytes));
     std::optional<RangeSink> sink;
     if (reading.sink != nullptr) work.sink = &sink.emplace(reading.ranges, *reading.sink);
     work.source = &source;

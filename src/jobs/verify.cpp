@@ -62,7 +62,7 @@ Findings verify(const Job& job, SharedContainer& container, VerifyRequest reques
 
     Findings findings;
     if (compares && has_tree) {
-        job.on_file_ranks(path, [&](World& ranks) { part.share(ranks); });
+        job.on_file_ranks(path, [&](World& ranks) { part.ranges.share(ranks); });
         if (job.is_root()) {
             const std::string own = real_path(container.path()).value_or(container.path());
             disk.selection.omit(own);

@@ -1,6 +1,7 @@
 #include "parallel/coordinator.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 #include "system/signals.hpp"
@@ -49,21 +50,49 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
 void Coordinator::plan(Round& round) {
     stopping_ = stopping_ || stop_requested();
     const bool goes_on = !own_.has_failed() && !planned_last_;
+    const auto limit = [this](Range run) {
+        Range bytes = work_.byte_range(run);
+        for (const Endpoint* end : work_.endpoints()) bytes.count = end->run_length(bytes);
+        return bytes == work_.byte_range(run) ? run.count : bytes.count / work_.chunk_size;
+    };
     const std::vector<Range> runs = goes_on && !source_ended_ && !stopping_
-                                        ? planner_.next_round()
+                                        ? planner_.next_round(limit)
                                         : std::vector<Range>(ranks_);
     round.purpose = goes_on ? next_purpose() : Purpose::end;
     planned_last_ = planned_last_ || stopping_ || round.purpose == Purpose::finish;
 
     round.orders.clear();
-    round.record_parts = round.payload_parts = {};
+    round.touched.clear();
+    round.record_parts = round.payload_parts = round.note_parts = {};
+    WireWriter notes;
     for (const Range run : runs) {
         const bool is_root = round.orders.empty();
-        round.orders.push_back({run, after_run(round.purpose, is_root, work_.sync)});
+        if (run.count > 0 && (is_root || through_root_)) {
+            round.touched.push_back(work_.byte_range(run));
+        } else if (run.count > 0) {
+            describe(run, notes);
+        }
+        const size_t note_bytes = notes.bytes.size() - round.note_parts.total;
+        round.orders.push_back({run, after_run(round.purpose, is_root, work_.sync), note_bytes});
         round.record_parts.add(run.count * sizeof(ChunkRecord));
         round.payload_parts.add(through_root_ && !is_root ? work_.bytes_in(run) : 0);
+        round.note_parts.add(note_bytes);
     }
+    round.notes = std::move(notes.bytes);
     round.reports.resize(runs.size());
+    join_ranges(round.touched);
+    own_.expect(round, nullptr);
+}
+
+void Coordinator::describe(Range run, WireWriter& notes) {
+    const size_t before = notes.bytes.size();
+    own_.unless_failed([&] {
+        for (const Endpoint* end : work_.endpoints()) end->describe(work_.byte_range(run), notes);
+        if (notes.bytes.size() <= INT_MAX) return;
+        throw Error(ErrorKind::usage, "the ranks need more than 2 GiB of names at once",
+                    "use fewer ranks, with more threads each");
+    });
+    if (own_.has_failed()) notes.bytes.resize(before);
 }
 
 Purpose Coordinator::next_purpose() {
@@ -76,17 +105,37 @@ Purpose Coordinator::next_purpose() {
     return stopping_ || every_s == 0 ? Purpose::pause : Purpose::checkpoint;
 }
 
+/// Runs that follow each other are joined, so that a thousand ranks need not mean a thousand calls.
+void Coordinator::for_each_stretch(
+    Round& round, bool done_only,
+    const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const {
+    Range stretch;
+    ChunkRecord* records = nullptr;
+    for (int rank = 0; rank < ranks_; ++rank) {
+        Range run = round.orders[rank].run;
+        if (done_only) run.count = divide_up(round.reports[rank].round_bytes, work_.chunk_size);
+        if (run.count == 0) continue;
+        if (stretch.count == 0 || run.first != stretch.end()) {
+            if (stretch.count > 0) visit(stretch.first, {records, stretch.count});
+            stretch = {run.first, 0};
+            records = round.records_of(rank).data();
+        }
+        stretch.count += run.count;
+    }
+    if (stretch.count > 0) visit(stretch.first, {records, stretch.count});
+}
+
 void Coordinator::load(Round& round) {
     own_.unless_failed([&] {
         for (int rank = 0; rank < ranks_; ++rank) {
             const Range run = round.orders[rank].run;
             if (run.count == 0) continue;
             if (through_root_ && rank > 0) own_.team.read(run, round.payload_of(rank));
-            const Stopwatch watch;
-            if (work_.hooks.load_records)
-                work_.hooks.load_records(run.first, round.records_of(rank));
-            own_.main_thread.read_s += watch.seconds();
         }
+        const Stopwatch watch;
+        if (work_.hooks.load_records)
+            for_each_stretch(round, /*done_only=*/false, work_.hooks.load_records);
+        own_.main_thread.read_s += watch.seconds();
     });
     // A rank would take an empty seal for damage, and its error could outrank the real one.
     if (own_.has_failed())
@@ -100,6 +149,11 @@ void Coordinator::collect(Round& round) {
     }
     own_.unless_failed([&] {
         for (int rank = 0; rank < ranks_; ++rank) store(round, rank);
+        own_.release(round);
+        const Stopwatch watch;
+        if (work_.hooks.store_records)
+            for_each_stretch(round, /*done_only=*/true, work_.hooks.store_records);
+        own_.main_thread.write_s += watch.seconds();
         if (work_.hooks.note_progress) work_.hooks.note_progress(outcome_.bytes);
         if (round.purpose == Purpose::finish) {
             finish(round);
@@ -107,7 +161,6 @@ void Coordinator::collect(Round& round) {
             record_checkpoint(round);
         }
     });
-    planner_.pace(since_round_.lap());
 }
 
 void Coordinator::store(Round& round, size_t rank) {
@@ -122,9 +175,7 @@ void Coordinator::store(Round& round, size_t rank) {
     if (through_root_ && rank > 0 && work_.sink != nullptr)
         own_.team.write(run, records, round.payload_of(rank));
 
-    const Stopwatch watch;
-    if (work_.hooks.store_records) work_.hooks.store_records(run.first, records);
-    own_.main_thread.write_s += watch.seconds();
+    planner_.note_effort(rank, records.size(), round.reports[rank].busy_s);
     chunks_done_ += records.size();
     outcome_.bytes += bytes;
 }

@@ -35,6 +35,9 @@ private:
     };
 
     Purpose next_purpose();
+    void describe(Range run, WireWriter& notes);
+    void for_each_stretch(Round& round, bool done_only,
+                          const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const;
     void store(Round& round, size_t rank);
     void record_checkpoint(const Round& round);
     void finish(const Round& round);
@@ -51,7 +54,6 @@ private:
     /// How long the last checkpoint took to get on record. The sync's thread sets it.
     std::shared_ptr<std::atomic<double>> recording_s_;
     Stopwatch since_checkpoint_;
-    Stopwatch since_round_;
     bool source_ended_ = false;
     bool stopping_ = false;
     bool planned_last_ = false;

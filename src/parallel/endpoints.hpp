@@ -3,32 +3,62 @@
 // The two ends of the pipeline. Threads call them at once, each with its own number, unless the
 // end is ordered: its calls then come one at a time, at rising offsets.
 
-#include <optional>
-
-#include "core/base/bytes.hpp"
+#include "core/base/range.hpp"
+#include "core/base/wire.hpp"
 
 namespace simeck {
 
-class Source {
+class Endpoint {
 public:
-    virtual ~Source() = default;
-
-    /// Fills `buffer`. Only an ordered source may give less, at its end.
-    virtual size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) = 0;
+    virtual ~Endpoint() = default;
     [[nodiscard]] virtual bool is_ordered() const { return false; }
+
+    // The main thread tells an end of the runs, while other threads may be reading or writing.
+
+    /// On rank 0: how many of these bytes make a run, where few of them may be much work.
+    [[nodiscard]] virtual uint64_t run_length(Range bytes) const { return bytes.count; }
+    /// On rank 0: adds what another rank must know to handle these bytes.
+    virtual void describe(Range /*bytes*/, WireWriter& /*note*/) const {}
+    /// These bytes are coming. `note` is what describe() wrote, and is null on rank 0.
+    virtual void expect(Range /*bytes*/, WireReader* /*note*/) {}
+    /// All that will come of them has come.
+    virtual void release(Range /*bytes*/) {}
 };
 
-class Sink {
+class Source : public Endpoint {
 public:
-    virtual ~Sink() = default;
+    /// Fills `buffer`. Only an ordered source may give less, at its end.
+    virtual size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) = 0;
+};
 
+class Sink : public Endpoint {
+public:
+    /// The bytes may reach their file later, and an error may come from a later call.
     virtual void write(uint64_t offset, ByteView bytes, unsigned thread) = 0;
-    [[nodiscard]] virtual bool is_ordered() const { return false; }
     /// Comes before each sync(), while no write is under way.
     virtual void prepare_to_sync() {}
-    /// Makes what this rank has written durable. Later writes may go on beside it.
+    /// Makes durable what this rank has written and released. Later writes may go on beside it.
     virtual void sync() {}
     virtual void close() {}
+};
+
+/// An end that stands in front of another, with the same offsets.
+template <class End>
+class Relay : public End {
+public:
+    explicit Relay(Endpoint* inner) : relayed_(inner != nullptr ? *inner : nothing_) {}
+
+    [[nodiscard]] bool is_ordered() const override { return relayed_.is_ordered(); }
+    [[nodiscard]] uint64_t run_length(Range bytes) const override {
+        return relayed_.run_length(bytes);
+    }
+    void describe(Range bytes, WireWriter& note) const override { relayed_.describe(bytes, note); }
+    void expect(Range bytes, WireReader* note) override { relayed_.expect(bytes, note); }
+    void release(Range bytes) override { relayed_.release(bytes); }
+
+private:
+    Endpoint nothing_;
+    Endpoint& relayed_;
 };
 
 }  // namespace simeck

@@ -19,6 +19,19 @@ struct World::Link {
     DeferredStop deferred_stop;
 };
 
+/// The parts of one buffer, by rank, as MPI's "v" collectives want them.
+struct Parts {
+    std::vector<int> counts;
+    std::vector<int> offsets;
+    size_t total = 0;
+
+    void add(size_t bytes) {
+        counts.push_back(static_cast<int>(bytes));
+        offsets.push_back(static_cast<int>(total));
+        total += bytes;
+    }
+};
+
 /// Non-blocking collectives that finish together.
 class Requests {
 public:

@@ -1,6 +1,8 @@
 #include "parallel/pipeline.hpp"
 
 #include <array>
+#include <deque>
+#include <utility>
 
 #include "parallel/coordinator.hpp"
 
@@ -70,10 +72,25 @@ private:
         }
         if (coordinator_) coordinator_->load(next);
         next.scatter_inputs(world_, sends_payload_);
+        if (!coordinator_ && !sends_payload_) unannounced_.push_back(&next);
+    }
+
+    /// Lets another rank's ends read ahead for each run whose inputs have come.
+    void announce_runs() {
+        for (; !unannounced_.empty() && unannounced_.front()->inputs_sent.test();
+             unannounced_.pop_front()) {
+            Round& next = *unannounced_.front();
+            if (next.order.run.count == 0 || next.records[0].cancelled) continue;
+            next.touched = {work_.byte_range(next.order.run)};
+            const Bytes notes = std::exchange(next.notes, {});
+            WireReader note(notes);
+            worker_.expect(next, &note);
+        }
     }
 
     void work_on(uint64_t r) {
         wait(round(r).inputs_sent);
+        announce_runs();
         worker_.work_on(round(r));
         round(r).gather_results(world_, returns_payload_);
     }
@@ -89,6 +106,7 @@ private:
             each.inputs_sent.test();
             each.results_sent.test();
         }
+        announce_runs();
     }
 
     void wait(Requests& requests) {
@@ -103,6 +121,7 @@ private:
     const bool returns_payload_;
     std::array<Round, 4> rounds_;
     std::array<PageBuffer, 3> payloads_;
+    std::deque<Round*> unannounced_;
     Worker worker_;
     std::optional<Coordinator> coordinator_;
 };

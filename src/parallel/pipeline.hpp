@@ -15,6 +15,7 @@
 #include "parallel/endpoints.hpp"
 #include "parallel/planner.hpp"
 #include "parallel/world.hpp"
+#include "system/bulk_file.hpp"
 
 namespace simeck {
 
@@ -79,6 +80,15 @@ struct Work {
     bool sync = false;
     CoordinatorHooks hooks;
 
+    [[nodiscard]] std::vector<Endpoint*> endpoints() const {
+        std::vector<Endpoint*> ends = {source, sink};
+        std::erase(ends, nullptr);
+        return ends;
+    }
+
+    [[nodiscard]] Range byte_range(Range run) const {
+        return {run.first * chunk_size, bytes_in(run)};
+    }
     /// The room that a run of chunks takes.
     [[nodiscard]] uint64_t bytes_in(Range run) const {
         const uint64_t end = std::min(run.end() * chunk_size, bytes.value_or(UINT64_MAX));
@@ -92,6 +102,7 @@ struct RankTiming {
     /// Means over the rank's threads, so that they add up to no more than the total.
     Phases phases;
     double total_s = 0;
+    DirectBytes direct;
 };
 
 struct Outcome {

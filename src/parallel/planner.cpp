@@ -1,6 +1,7 @@
 #include "parallel/planner.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "container/hdf5/structure.hpp"
@@ -17,25 +18,28 @@ double checkpoint_interval(double loss_s, double recording_s) {
 
 Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
                  DataPath path)
-    : chunks_(std::move(chunks)), ranks_(ranks) {
+    : chunks_(std::move(chunks)), ranks_(ranks), threads_(threads), speeds_(ranks) {
     for (const Range& range : chunks_) left_ += range.count;
     const bool through_root = path == DataPath::root && ranks > 1;
-    const uint64_t piece = chunks_per_piece(chunk_size);
-    grain_ = through_root ? piece : std::lcm(chunk_size, stripe_bytes) / chunk_size;
-    const auto whole_grains = [&](uint64_t count) {
-        return std::max(grain_, count / grain_ * grain_);
-    };
-
+    grain_ = through_root ? chunks_per_piece(chunk_size)
+                          : std::lcm(chunk_size, stripe_bytes) / chunk_size;
     const uint64_t round =
         through_root ? most_bytes_through_root / chunk_size : most_chunks_per_round;
-    // Where a round cannot feed every thread of every rank, the ranks take turns.
-    least_run_ = std::min(divide_up(threads * piece, grain_) * grain_, whole_grains(round / 2));
+    // Only where a round cannot give every rank a grain do they take turns.
     ranks_per_round_ =
-        static_cast<int>(std::min<uint64_t>(ranks, std::max<uint64_t>(2, round / least_run_)));
-    const uint64_t per_thread = through_root ? 2 * MiB : 32 * MiB;
-    most_run_ = std::max(least_run_, whole_grains(std::min(threads * per_thread / chunk_size,
-                                                           round / ranks_per_round_)));
-    run_ = std::clamp(whole_grains(threads * (4 * MiB) / chunk_size), least_run_, most_run_);
+        static_cast<int>(std::min<uint64_t>(ranks, std::max<uint64_t>(2, round / grain_)));
+    const auto chunks_for = [&](uint64_t bytes_per_thread, int sharers) {
+        const uint64_t wanted = threads * std::max(bytes_per_thread, chunk_size) / chunk_size;
+        return whole_grains(static_cast<double>(std::min(wanted, round / sharers)));
+    };
+    // Rank 0's own run takes no room in a message.
+    most_run_ = through_root ? chunks_for(8 * MiB, std::min(ranks_per_round_, ranks - 1))
+                             : chunks_for(256 * MiB, ranks_per_round_);
+    run_ = first_run_ = chunks_for(through_root ? 2 * MiB : 4 * MiB, ranks_per_round_);
+}
+
+uint64_t Planner::whole_grains(double chunks) const {
+    return std::max(grain_, static_cast<uint64_t>(chunks) / grain_ * grain_);
 }
 
 Range Planner::take(uint64_t most) {
@@ -52,12 +56,34 @@ void Planner::skip(uint64_t chunks) {
     while (chunks > 0 && left_ > 0) chunks -= take(chunks).count;
 }
 
-std::vector<Range> Planner::next_round() {
-    const uint64_t even = divide_up(divide_up(left_, ranks_per_round_), grain_) * grain_;
+std::vector<Range> Planner::next_round(const RunLimit& limit) {
+    const bool is_measured = speeds_.fastest() > 0;
+    if (is_measured) {
+        // With less than a chunk for each thread, some would idle.
+        const double timely = std::max<double>(speeds_.fastest() * round_s, threads_);
+        run_ = std::min({whole_grains(timely), 2 * run_, most_run_});
+    }
+    const std::vector<double> shares = speeds_.shares();
+    double total_share = 0;
+    for (int i = 0; i < ranks_per_round_; ++i) total_share += shares[(next_rank_ + i) % ranks_];
+    // Near the end each round takes half of what is left, so that the ranks finish together.
+    const double fair_run = static_cast<double>(left_) / total_share;
+    const double short_run = is_measured && ranks_ > 1
+                                 ? std::max(fair_run / 2, static_cast<double>(first_run_))
+                                 : fair_run;
+    const double wanted = std::min({static_cast<double>(run_), short_run, fair_run});
+    const auto run =
+        static_cast<double>(whole_grains(std::ceil(wanted) + static_cast<double>(grain_ - 1)));
+
     std::vector<Range> runs(ranks_);
     for (int served = 0; served < ranks_per_round_ && left_ > 0; ++served) {
         const uint64_t first = take(0).first;
-        runs[next_rank_] = take(std::min(run_, even) - first % grain_);
+        // Rounded down, since a slow rank with too much holds up all the others.
+        uint64_t count = std::min(whole_grains(run * shares[next_rank_] + 0.5),
+                                  chunks_[current_].count + grain_);
+        if (limit)
+            count = std::min(count, whole_grains(static_cast<double>(limit({first, count}))));
+        runs[next_rank_] = take(count / grain_ * grain_ - first % grain_);
         next_rank_ = (next_rank_ + 1) % ranks_;
     }
     return runs;
@@ -66,11 +92,6 @@ std::vector<Range> Planner::next_round() {
 Planner::Limits Planner::limits() const {
     return {std::min(left_, most_run_), std::min(left_, most_run_ * ranks_per_round_),
             std::min(left_, most_run_ * std::min(ranks_per_round_, ranks_ - 1))};
-}
-
-void Planner::pace(double round_seconds) {
-    if (round_seconds < 0.05) run_ = std::min(2 * run_, most_run_);
-    if (round_seconds > 0.5) run_ = std::max(run_ / 2 / grain_ * grain_, least_run_);
 }
 
 }  // namespace simeck

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
 #include "core/base/bytes.hpp"
 #include "core/base/range.hpp"
+#include "parallel/speeds.hpp"
 
 namespace simeck {
 
@@ -31,16 +33,22 @@ public:
     /// These cap a round, and with it rank 0's memory, whatever the size of the job.
     static constexpr uint64_t most_chunks_per_round = 1 << 17;
     static constexpr uint64_t most_bytes_through_root = 8 * MiB;
+    /// Long enough to ride out a rank's pause, and short enough for signals and checkpoints.
+    static constexpr double round_s = 0.1;
 
     Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
             DataPath path);
 
     /// Passes over chunks that an earlier run did.
     void skip(uint64_t chunks);
-    /// The next runs, by rank. Some may be empty.
-    std::vector<Range> next_round();
-    /// Keeps rounds short on slow storage, so that checkpoints and signals are never far off.
-    void pace(double round_seconds);
+    /// Says how many chunks of a run to keep.
+    using RunLimit = std::function<uint64_t(Range run)>;
+    /// The next runs, by rank, each as long as its rank can do in a round. Some may be empty.
+    std::vector<Range> next_round(const RunLimit& limit = {});
+    /// A rank was busy for so long with so many chunks.
+    void note_effort(size_t rank, uint64_t chunks, double seconds) {
+        speeds_.note(rank, static_cast<double>(chunks), seconds);
+    }
 
     [[nodiscard]] uint64_t chunks_left() const { return left_; }
 
@@ -54,18 +62,22 @@ public:
 
 private:
     Range take(uint64_t most);
+    [[nodiscard]] uint64_t whole_grains(double chunks) const;
 
     std::vector<Range> chunks_;
     size_t current_ = 0;
     uint64_t left_ = 0;
     int ranks_;
+    unsigned threads_;
     int ranks_per_round_;
     int next_rank_ = 0;
     // In chunks. Runs end on a multiple of the grain, so that no two ranks share a stripe.
     uint64_t grain_;
-    uint64_t least_run_;
+    uint64_t first_run_;
     uint64_t most_run_;
+    /// The fastest rank's.
     uint64_t run_;
+    Speeds speeds_;
 };
 
 }  // namespace simeck

@@ -27,10 +27,13 @@ void Round::scatter_orders(const World& world) {
                  world.link()->comm, orders_sent.add());
 }
 
-void Round::scatter_inputs(const World& world, bool with_payload) {
+void Round::scatter_inputs(const World& world, bool with_payload) noexcept {
     if (world.size() == 1) return;
     scatter(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, inputs_sent);
-    if (with_payload) scatter(world, payload.data(), payload.size(), payload_parts, inputs_sent);
+    if (with_payload)
+        return scatter(world, payload.data(), payload.size(), payload_parts, inputs_sent);
+    if (!world.is_root()) notes.resize(order.note_bytes);
+    scatter(world, notes.data(), notes.size(), note_parts, inputs_sent);
 }
 
 void Round::gather_results(const World& world, bool with_payload) {

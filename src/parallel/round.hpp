@@ -23,28 +23,18 @@ enum class Purpose { work, checkpoint, pause, finish, end };
 struct Order {
     Range run;
     After after = After::nothing;
+    uint64_t note_bytes = 0;
 };
 
 struct RoundReport {
     RankTiming timing;  // since the start
     uint64_t round_bytes = 0;
+    /// Since the last report, but for waiting on other ranks or a sync.
+    double busy_s = 0;
     uint64_t failed = 0;
     uint64_t wants_stop = 0;
     /// Whether the last checkpoint's sync may be unfinished. Every earlier one has finished.
     uint64_t syncing = 0;
-};
-
-/// The parts of one buffer, by rank, as MPI's "v" collectives want them.
-struct Parts {
-    std::vector<int> counts;
-    std::vector<int> offsets;
-    size_t total = 0;
-
-    void add(size_t bytes) {
-        counts.push_back(static_cast<int>(bytes));
-        offsets.push_back(static_cast<int>(total));
-        total += bytes;
-    }
 };
 
 /// The messages of one round. Rank 0's buffers start with its own part, which stays in place.
@@ -54,6 +44,10 @@ struct Round {
     std::vector<ChunkRecord> records;
     /// The chunks themselves, on the root path.
     ByteSpan payload;
+    /// What the ends must be told about the runs, such as a tree's files.
+    Bytes notes;
+    /// The bytes that pass between this rank and its ends.
+    std::vector<Range> touched;
     Requests orders_sent;
     Requests inputs_sent;
     Requests results_sent;
@@ -64,9 +58,11 @@ struct Round {
     std::vector<RoundReport> reports;
     Parts record_parts;
     Parts payload_parts;
+    Parts note_parts;
 
     void scatter_orders(const World& world);
-    void scatter_inputs(const World& world, bool with_payload);
+    /// A rank with no room for its note could not go on passing messages, so that ends the job.
+    void scatter_inputs(const World& world, bool with_payload) noexcept;
     void gather_results(const World& world, bool with_payload);
 
     [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {

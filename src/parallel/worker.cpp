@@ -1,11 +1,27 @@
 #include "parallel/worker.hpp"
 
+#include <utility>
+
 #include "system/signals.hpp"
 
 namespace simeck {
 
 Worker::Worker(const Work& work, bool has_files, std::function<void()> poll)
     : team(work, std::move(poll)), work_(work), has_files_(has_files) {}
+
+void Worker::expect(const Round& round, WireReader* note) {
+    unless_failed([&] {
+        for (const Range bytes : round.touched) {
+            for (Endpoint* end : work_.endpoints()) end->expect(bytes, note);
+        }
+    });
+}
+
+void Worker::release(Round& round) {
+    for (const Range bytes : std::exchange(round.touched, {})) {
+        for (Endpoint* end : work_.endpoints()) end->release(bytes);
+    }
+}
 
 void Worker::work_on(Round& round) {
     if (!round.records.empty() && round.records[0].cancelled) cancel();
@@ -20,12 +36,17 @@ void Worker::work_on(Round& round) {
             return;
         }
         bytes = team.process(run, round.records);
+        // On the root path, the other ranks' chunks have yet to come back.
+        if (round.payload_parts.total == 0) release(round);
         if (after == After::close) close_sink();
         if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
         syncing = !sync_.is_done();
     });
     bytes_ += bytes;
-    round.report = {timing(), bytes, failure_ != nullptr, stop_requested(), syncing};
+    const double busy_s = elapsed_.seconds() - main_thread.mpi_s - main_thread.sync_s;
+    round.report = {
+        timing(),         bytes,  busy_s - std::exchange(busy_s_, busy_s), failure_ != nullptr,
+        stop_requested(), syncing};
 }
 
 void Worker::sync_sink(bool waits, const std::function<void()>& next) {
@@ -69,7 +90,12 @@ void Worker::rethrow_failure() const {
 RankTiming Worker::timing() const {
     Phases phases = team.mean_phases();
     phases.add(main_thread);
-    return {work_.threads, bytes_, phases, elapsed_.seconds()};
+    const DirectBytes direct = direct_bytes_so_far();
+    return {work_.threads,
+            bytes_,
+            phases,
+            elapsed_.seconds(),
+            {direct.read - direct_before_.read, direct.written - direct_before_.written}};
 }
 
 }  // namespace simeck

@@ -17,6 +17,10 @@ public:
     /// along.
     Worker(const Work& work, bool has_files, std::function<void()> poll);
 
+    /// Tells the ends of the bytes that a round touches, before and after. `note` is null on rank
+    /// 0.
+    void expect(const Round& round, WireReader* note);
+    void release(Round& round);
     /// Does the round's order, and fills in its report.
     void work_on(Round& round);
 
@@ -47,6 +51,8 @@ private:
     bool cancelled_ = false;
     Stopwatch elapsed_;
     uint64_t bytes_ = 0;
+    double busy_s_ = 0;
+    DirectBytes direct_before_ = direct_bytes_so_far();
     BackgroundTask sync_;
 };
 

@@ -35,6 +35,14 @@ void broadcast_from(int root, ByteSpan bytes, MPI_Comm comm) {
     }
 }
 
+Parts parts_of(const std::vector<uint64_t>& sizes) {
+    Parts parts;
+    for (const uint64_t size : sizes) parts.add(size);
+    if (parts.total <= INT_MAX) return parts;
+    throw Error(ErrorKind::usage, "the ranks have more than 2 GiB of names to exchange at once",
+                "split the largest directory");
+}
+
 }  // namespace
 
 bool Requests::test() {
@@ -46,16 +54,14 @@ bool Requests::test() {
 }
 
 void Requests::wait() {
-    constexpr double spin_s = 0.005;
+    // It never yields: beside a busy process, each yield would cost a whole time slice.
+    constexpr double spin_s = 100e-6;
     for (const Stopwatch waited; !test();) {
+        // Each nap is a small part of the wait so far, so it adds little to any measurement.
         const double seconds = waited.seconds();
-        if (seconds < spin_s) {
-            std::this_thread::yield();
-        } else {
-            // Each nap is a small part of the wait so far, so it adds little to any measurement.
+        if (seconds > spin_s)
             std::this_thread::sleep_for(
                 std::chrono::duration<double>(std::min(seconds / 100, 0.005)));
-        }
     }
 }
 
@@ -164,6 +170,14 @@ void World::broadcast_bytes(ByteSpan bytes) {
 }
 
 std::vector<Bytes> World::all_gather(ByteView mine) {
+    return gather_to(mine, /*everyone=*/true);
+}
+
+std::vector<Bytes> World::gather(ByteView mine) {
+    return gather_to(mine, /*everyone=*/false);
+}
+
+std::vector<Bytes> World::gather_to(ByteView mine, bool everyone) {
     if (size_ == 1) return {Bytes(mine.begin(), mine.end())};
     std::vector<uint64_t> sizes(size_);
     const uint64_t my_size = mine.size();
@@ -173,34 +187,43 @@ std::vector<Bytes> World::all_gather(ByteView mine) {
                    requests.add());
     requests.wait();
 
-    std::vector<int> counts;
-    std::vector<int> offsets;
-    uint64_t total = 0;
-    for (const uint64_t size : sizes) {
-        counts.push_back(static_cast<int>(size));
-        offsets.push_back(static_cast<int>(total));
-        total += size;
-    }
-    if (total > INT_MAX) {
-        throw Error(ErrorKind::usage, "the ranks have more than 2 GiB of names to exchange at once",
-                    "split the largest directory");
-    }
-    Bytes all(total);
+    const Parts parts = parts_of(sizes);
+    const bool receives = everyone || is_root();
+    Bytes all(receives ? parts.total : 0);
     barrier();
-    MPI_Iallgatherv(mine.data(), counts[rank_], MPI_BYTE, all.data(), counts.data(), offsets.data(),
-                    MPI_BYTE, link_->comm, requests.add());
+    if (everyone) {
+        MPI_Iallgatherv(mine.data(), parts.counts[rank_], MPI_BYTE, all.data(), parts.counts.data(),
+                        parts.offsets.data(), MPI_BYTE, link_->comm, requests.add());
+    } else {
+        MPI_Igatherv(mine.data(), parts.counts[rank_], MPI_BYTE, all.data(), parts.counts.data(),
+                     parts.offsets.data(), MPI_BYTE, 0, link_->comm, requests.add());
+    }
     requests.wait();
 
-    std::vector<Bytes> parts(size_);
-    for (int i = 0; i < size_; ++i) {
-        parts[i].assign(all.begin() + offsets[i], all.begin() + offsets[i] + counts[i]);
-    }
-    return parts;
+    std::vector<Bytes> each(receives ? size_ : 0);
+    for (size_t i = 0; i < each.size(); ++i)
+        each[i].assign(all.begin() + parts.offsets[i],
+                       all.begin() + parts.offsets[i] + parts.counts[i]);
+    return each;
 }
 
-Range World::share_of(Range items) const {
-    const uint64_t first = items.count * rank_ / size_;
-    return {items.first + first, items.count * (rank_ + 1) / size_ - first};
+Bytes World::scatter(const std::vector<Bytes>& each) {
+    if (size_ == 1) return each.at(0);
+    std::vector<uint64_t> sizes(size_);
+    Bytes all;
+    for (size_t i = 0; i < each.size(); ++i) {
+        sizes[i] = each[i].size();
+        all.insert(all.end(), each[i].begin(), each[i].end());
+    }
+    broadcast_bytes({reinterpret_cast<uint8_t*>(sizes.data()), sizes.size() * sizeof(uint64_t)});
+    const Parts parts = parts_of(sizes);
+    Bytes mine(sizes[rank_]);
+    Requests requests;
+    barrier();
+    MPI_Iscatterv(all.data(), parts.counts.data(), parts.offsets.data(), MPI_BYTE, mine.data(),
+                  parts.counts[rank_], MPI_BYTE, 0, link_->comm, requests.add());
+    requests.wait();
+    return mine;
 }
 
 std::string mpi_version() {

@@ -8,7 +8,6 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
-#include "core/base/range.hpp"
 
 namespace simeck {
 
@@ -58,8 +57,10 @@ public:
     /// Every rank's bytes, by rank. Together they must stay under 2 GiB.
     std::vector<Bytes> all_gather(ByteView mine);
 
-    /// This rank's even share of a run of items.
-    [[nodiscard]] Range share_of(Range items) const;
+    /// The same, on rank 0 alone.
+    std::vector<Bytes> gather(ByteView mine);
+    /// This rank's own of rank 0's parts, which have the same limit.
+    Bytes scatter(const std::vector<Bytes>& each);
 
     struct Link;
     /// Null without a launcher.
@@ -70,6 +71,7 @@ private:
 
     [[nodiscard]] bool has_mpi() const;
     void agree(const std::optional<Error>& mine);
+    std::vector<Bytes> gather_to(ByteView mine, bool everyone);
     void broadcast_bytes(ByteSpan bytes);
 
     std::unique_ptr<Link> link_;

@@ -11,8 +11,8 @@ namespace simeck {
 
 /// Rows that differ in any of these columns are never measured against each other.
 inline constexpr auto speedup_settings = std::to_array<std::string_view>(
-    {"cipher", "kernel", "isa", "mac", "mode", "io", "weak", "chunk_size", "sync", "cache", "cpu",
-     "build", "compiler", "program_version", "mpi"});
+    {"cipher", "kernel", "isa", "mac", "mode", "io", "weak", "chunk_size", "sync", "cache",
+     "direct_io", "cpu", "build", "compiler", "program_version", "mpi"});
 
 /// A row's value of each of those columns that the table has.
 std::vector<std::string> settings_key(const Table& table, size_t row);

@@ -235,19 +235,25 @@ void File::write_at(uint64_t offset, ByteView bytes) const {
     if (written != bytes.size()) throw system_error("write", path_, ENOSPC);
 }
 
-void File::write_around_zeros(uint64_t offset, ByteView bytes) const {
+void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
+                             const std::function<void(uint64_t, ByteView)>& visit) {
     constexpr uint64_t hole_bytes = 4 * KiB;
     size_t unwritten = 0;
     for (size_t at = 0; at < bytes.size();) {
         const size_t size =
             std::min<uint64_t>(bytes.size() - at, hole_bytes - (offset + at) % hole_bytes);
         if (bytes[at] == 0 && std::memcmp(&bytes[at], &bytes[at] + 1, size - 1) == 0) {
-            write_at(offset + unwritten, bytes.subspan(unwritten, at - unwritten));
+            visit(offset + unwritten, bytes.subspan(unwritten, at - unwritten));
             unwritten = at + size;
         }
         at += size;
     }
-    write_at(offset + unwritten, bytes.subspan(unwritten));
+    visit(offset + unwritten, bytes.subspan(unwritten));
+}
+
+void File::write_around_zeros(uint64_t offset, ByteView bytes) const {
+    for_each_part_but_zeros(offset, bytes,
+                            [this](uint64_t at, ByteView part) { write_at(at, part); });
 }
 
 void File::write(ByteView bytes) const {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -100,6 +101,10 @@ private:
     int descriptor_ = -1;
     std::string path_;
 };
+
+/// Calls `visit` with what lies between the aligned blocks of zeros, which may be nothing.
+void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
+                             const std::function<void(uint64_t, ByteView)>& visit);
 
 /// A whole small file or pipe, or standard input for "-". A usage error past `limit` bytes.
 Secret read_small_file(const std::string& path, uint64_t limit);

@@ -48,7 +48,10 @@ FileSystem FileSystem::of(const std::string& path) {
     struct statfs system {};
     if (statfs(path.c_str(), &system) != 0) return {};
     const auto magic = static_cast<uint32_t>(system.f_type);
-    FileSystem known{.has_stable_inodes = true, .is_posix = true};
+    FileSystem known{.has_stable_inodes = true,
+                     .is_posix = true,
+                     .favours_direct_io = magic != tmpfs,
+                     .is_memory = magic == tmpfs};
     switch (magic) {
         case btrfs:
         case ext4:

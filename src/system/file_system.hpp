@@ -22,6 +22,11 @@ struct FileSystem {
     /// NFS clients write whole pages, so two hosts must never share one.
     bool writes_whole_pages = false;
 
+    /// O_DIRECT is known to be worth asking for.
+    bool favours_direct_io = false;
+    /// The page cache is its storage.
+    bool is_memory = false;
+
     static FileSystem of(const std::string& path);
 
     /// A status without the parts that may differ although the file is the same.

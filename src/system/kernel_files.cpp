@@ -32,7 +32,9 @@ std::vector<std::string> own_cgroups(std::string_view controller, const std::str
         const std::string tree = line.substr(first, second - first);
         const std::vector<std::string_view> names = split(tree, ',');
         if (!tree.empty() && std::count(names.begin(), names.end(), controller) == 0) continue;
-        const std::string top = root + "/sys/fs/cgroup" + (tree.empty() ? "" : "/") + tree;
+        const std::string top = std::string(root)
+                                    .append(tree.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/")
+                                    .append(tree);
         for (std::string path = line.substr(second + 1); path.size() > 1;
              path.resize(path.rfind('/'))) {
             folders.push_back(top + path);

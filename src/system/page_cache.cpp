@@ -1,55 +1,114 @@
 #include "system/page_cache.hpp"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 namespace simeck {
 
-void start_writeback([[maybe_unused]] const File& file, [[maybe_unused]] uint64_t offset,
-                     [[maybe_unused]] uint64_t size) {
 #ifdef __linux__
+
+namespace {
+
+const uint64_t page_bytes = sysconf(_SC_PAGESIZE);
+
+Range pages_of(Range bytes) {
+    const uint64_t first = bytes.first / page_bytes;
+    return {first, divide_up(bytes.end(), page_bytes) - first};
+}
+
+/// The lowest bit of each says whether that page is cached. Empty on failure.
+Bytes page_states(const File& file, Range pages) {
+    const size_t size = pages.count * page_bytes;
+    void* map = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(),
+                     static_cast<off_t>(pages.first * page_bytes));
+    if (map == MAP_FAILED) return {};
+    Bytes states(pages.count);
+    if (mincore(map, size, states.data()) != 0) states.clear();
+    munmap(map, size);
+    return states;
+}
+
+/// For a file that we may not write, Linux calls every page cached, even one far past its end.
+bool tells_the_truth(const File& file) {
+    const Bytes beyond =
+        page_states(file, {(divide_up(file.size(), GiB) + 1) * GiB / page_bytes, 1});
+    return !beyond.empty() && (beyond[0] & 1U) == 0;
+}
+
+}  // namespace
+
+void start_writeback(const File& file, uint64_t offset, uint64_t size) {
     // Only a hint: any error comes back from the fsync that follows.
     sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size),
                     SYNC_FILE_RANGE_WRITE);
-#endif
 }
 
-void drop_cached_pages([[maybe_unused]] const File& file) {
-#ifdef POSIX_FADV_DONTNEED
-    posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
-#endif
+void finish_writeback(const File& file, Range bytes) {
+    // A wait takes the news of a failed write, which a later fsync would then not get.
+    if (sync_file_range(
+            file.descriptor(), static_cast<off_t>(bytes.first), static_cast<off_t>(bytes.count),
+            SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) !=
+            0 &&
+        errno != ENOSYS && errno != EINVAL && errno != ESPIPE) {
+        throw system_error("write", file.path());
+    }
 }
 
-std::optional<double> cached_share([[maybe_unused]] const File& file,
-                                   [[maybe_unused]] uint64_t length) {
-#ifdef __linux__
-    const uint64_t page = sysconf(_SC_PAGESIZE);
-    const uint64_t size = std::min(file.size(), length);
-    if (size == 0) return 1;
-    // For a file that we may not write, Linux calls every page cached, even one past its end.
-    const uint64_t beyond = (divide_up(file.size(), GiB) + 1) * GiB;
-    const auto is_cached = [&](uint64_t offset) -> std::optional<bool> {
-        void* map = mmap(nullptr, page, PROT_READ, MAP_SHARED, file.descriptor(),
-                         static_cast<off_t>(offset));
-        if (map == MAP_FAILED) return {};
-        unsigned char state = 0;
-        const int result = mincore(map, page, &state);
-        munmap(map, page);
-        return result == 0 ? std::optional((state & 1U) != 0) : std::nullopt;
-    };
-    if (is_cached(beyond).value_or(true)) return {};
-    const uint64_t pages = divide_up(size, page);
+void drop_cached_pages(const File& file, Range bytes) {
+    const Range pages = pages_of(bytes);
+    posix_fadvise(file.descriptor(), static_cast<off_t>(pages.first * page_bytes),
+                  static_cast<off_t>(pages.count * page_bytes), POSIX_FADV_DONTNEED);
+}
+
+std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes) {
+    const Range pages = pages_of(bytes);
+    const Bytes states = page_states(file, pages);
+    std::vector<Range> parts;
+    for (uint64_t i = 0; i < states.size(); ++i) {
+        if ((states[i] & 1U) == 0)
+            append_range(parts, {(pages.first + i) * page_bytes, page_bytes});
+    }
+    if (states.empty() || (parts.empty() && !tells_the_truth(file))) return {};
+    return parts;
+}
+
+bool probe_cache(const File& file, uint64_t offset) {
+    uint8_t byte = 0;
+    const iovec request{&byte, 1};
+    return preadv2(file.descriptor(), &request, 1, static_cast<off_t>(offset), RWF_NOWAIT) == 1;
+}
+
+std::optional<double> cached_share(const File& file, uint64_t length) {
+    const uint64_t pages = pages_of({0, std::min(file.size(), length)}).count;
+    if (pages == 0) return 1;
+    if (!tells_the_truth(file)) return {};
     const uint64_t samples = std::min<uint64_t>(pages, 4096);
     uint64_t cached = 0;
     for (uint64_t i = 0; i < samples; ++i) {
-        cached += is_cached(i * pages / samples * page).value_or(false) ? 1 : 0;
+        for (const uint8_t state : page_states(file, {i * pages / samples, 1}))
+            cached += state & 1U;
     }
     return static_cast<double>(cached) / static_cast<double>(samples);
-#else
-    return {};
-#endif
 }
+
+#else
+
+void start_writeback(const File&, uint64_t, uint64_t) {}
+void finish_writeback(const File&, Range) {}
+void drop_cached_pages(const File&, Range) {}
+std::optional<std::vector<Range>> uncached_parts(const File&, Range) {
+    return {};
+}
+bool probe_cache(const File&, uint64_t) {
+    return true;
+}
+std::optional<double> cached_share(const File&, uint64_t) {
+    return {};
+}
+
+#endif
 
 }  // namespace simeck

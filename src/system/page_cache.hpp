@@ -1,15 +1,25 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
+#include "core/base/range.hpp"
 #include "system/file.hpp"
 
 namespace simeck {
 
 /// Starts writing a range to disk without waiting, so that the last sync has little left to do.
 void start_writeback(const File& file, uint64_t offset, uint64_t size);
-/// Drops a synced file's pages, so that the next read comes from the disk.
-void drop_cached_pages(const File& file);
+/// The same, and waits until the range is written. That is no sync: the drive may still hold it.
+void finish_writeback(const File& file, Range bytes = {});
+/// Drops the clean pages that a range touches. An empty range means the whole file, in both.
+void drop_cached_pages(const File& file, Range bytes = {});
+
+/// The parts of a range that are not in the page cache. Nothing where the system will not tell.
+std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes);
+/// Works for anybody's file, but a byte that is missing is then read in.
+bool probe_cache(const File& file, uint64_t offset);
+
 /// The share of a file's first `length` bytes that is in the page cache, from 0 to 1. Nothing
 /// where the system will not tell.
 std::optional<double> cached_share(const File& file, uint64_t length = UINT64_MAX);

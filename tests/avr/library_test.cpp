@@ -4,10 +4,9 @@
 #include <sstream>
 
 #include "avr/variants.hpp"
-#include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/engine/engine.hpp"
-#include "core/keys/key.hpp"
+#include "core/keys/key_text.hpp"
 #include "support/catch.hpp"
 
 using namespace simeck;

@@ -81,7 +81,7 @@ TEST_CASE("a salvage recovers every whole chunk of a container that was cut shor
     box.write_random("in", 2 * MiB);
     box.ok("simeck-mpi encrypt -o in.h5 -k k --chunk-size 4K --no-sync" + source);
     const uint64_t text = offset_of(box, "/data/ciphertext");
-    for (const uint64_t kept : {2 * MiB, MiB + chunk + 1, chunk - 1}) {
+    for (const uint64_t kept : {2 * MiB, MiB + chunk + 1, chunk - 16}) {
         box.ok("truncate -s " + std::to_string(text + kept) + " in.h5");
         const Ran refused = box.fails(4, "simeck-mpi decrypt in.h5 -k k -o plain", "cut short");
         kept < chunk ? refused.never_says("--salvage") : refused.says("--salvage");

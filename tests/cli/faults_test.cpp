@@ -12,7 +12,7 @@ public:
     Trial(bool encrypts, int ranks, const std::string& io)
         : encrypts_(encrypts),
           ranks_(ranks),
-          last_rank_(io == "shared" ? ranks - 1 : 0),
+          last_rank_(io.starts_with("shared") ? ranks - 1 : 0),
           arguments_(std::string(encrypts ? "encrypt" : "decrypt") + " from -k k -t 1 --io " + io) {
         box.write_random("in", 3 * MiB);
         box.write("out", "older");
@@ -94,12 +94,31 @@ TEST_CASE("a failed read, write, sync or close on one rank ends the job and harm
     });
 }
 
+TEST_CASE("direct I/O meets every fault as buffered I/O does") {
+    const bool encrypts = GENERATE(true, false);
+    const auto [ranks, io] =
+        GENERATE(table<int, std::string>({{1, "shared"}, {3, "shared"}, {3, "root"}}));
+    if (is_sanitized && encrypts != (io == "root")) return;
+    const Trial trial(encrypts, ranks, io + " --direct-io on");
+    if (!has_direct_io(trial.box)) return;
+    trial.fails_on_last_rank("direct from 1 EIO", "from': input/output error");
+    trial.fails_on_last_rank("direct */data 1 EDQUOT", "data': disk quota exceeded");
+    trial.fails_on_last_rank("sync */data 1 EIO", "input/output error");
+    trial.fails_cleanly(trial.under("direct from 1 run truncate -s 2K from") +
+                            " || { code=$?; cp ../original from; exit $code; }",
+                        "changed while");
+    require_killed(trial.box.run(trial.under("direct */data 1 torn")));
+    trial.require_no_harm();
+    trial.succeeds(with_fault("direct * 1+ short; direct * 2 EINTR") + trial.command());
+}
+
 TEST_CASE("rounds that are under way when a rank fails are not taken for damage") {
     const Sandbox box;
     box.ok("truncate -s 120M in; simeck-mpi encrypt in -k k --no-sync");
     // The last rank, since a lower one's error would be the one that is told.
     box.fails(5,
-              with_fault("write */data 20 EIO", "2") + on(3) + "decrypt in.h5 -o out" + every_round,
+              with_fault("write */data 20 EIO", "2") + on(3) +
+                  "decrypt in.h5 -o out --direct-io off" + every_round,
               "rank 2")
         .says("--resume goes on");
     box.fails(

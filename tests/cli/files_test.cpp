@@ -46,7 +46,8 @@ t = f['timing'][:]
 print(*t.dtype.names, *t['rank'], t['bytes'].sum(), (t['bytes'] > 0).all(), (t['cipher_s'] > 0).all(),
       f['data/ciphertext'].id.get_offset() % 2**20)")sh")
               .out ==
-          "rank threads bytes read_s cipher_s mac_s write_s mpi_s sync_s total_s 0 1 5242897 True "
+          "rank threads bytes read_s cipher_s mac_s write_s mpi_s sync_s total_s direct_read_bytes "
+          "direct_write_bytes 0 1 5242897 True "
           "True 0\n");
 }
 

@@ -1,5 +1,7 @@
 // How the program is started: launchers, agreement on the job, signals, CPUs and limits.
 
+#include <fmt/core.h>
+
 #include "support/faults.hpp"
 
 namespace {
@@ -174,7 +176,8 @@ TEST_CASE("a limit on threads, memory or open files is named, and leaves nothing
         return skip_because("the program cannot be run as another user");
     }
     for (const char* limit : {"8", "1"}) {
-        box.fails(5, as_stranger + "prlimit --nproc=" + limit + job + "-t 8", "ulimit -u")
+        box.fails(5, fmt::format("{}prlimit --nproc={}{}-t 8", as_stranger, limit, job),
+                  "ulimit -u")
             .says("-t");
         CHECK(box.listing() == "in k tree");
     }

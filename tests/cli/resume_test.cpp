@@ -55,16 +55,21 @@ TEST_CASE("a killed job goes on after a power cut, on other ranks, without redoi
     box.ok("simeck-mpi encrypt in -k k --no-sync");
     for (const bool encrypts : {true, false}) {
         const std::string& job = encrypts ? encrypt : decrypt;
-        for (const std::string io : {"shared", "root"}) {
-            if (is_sanitized && (io == "root") != is_tree) continue;
+        for (const std::string io :
+             {"shared", "root", "shared --direct-io on", "root --direct-io on"}) {
+            const bool through_root = io.starts_with("root");
+            const bool is_direct = io.ends_with("on");
+            if ((is_sanitized || is_direct) && through_root != (is_tree == encrypts)) continue;
+            if (is_direct && !has_direct_io(box)) return;
             require_killed(
                 box.run(after_a_checkpoint("KILL") + on(3) + fmt::format("{} --io {}", job, io)));
             CHECK(!box.exists("out"));
             cut_power(box);
 
             const uint64_t saved =
-                resumed_bytes(box, with_fault("") + on(io == "root" ? 2 : 1) + job);
-            CHECK(saved == (io == "root" ? 6 : 12) * MiB);
+                resumed_bytes(box, with_fault("") + on(through_root ? 2 : 1) + job +
+                                       (is_direct ? " --direct-io on" : ""));
+            CHECK(saved == (through_root ? 6 : 12) * MiB);
             const std::string written = "awk '$2 == \"write\" { n += $5 } END { print n }' ../log";
             CHECK(std::stoull(box.ok(written).out) < three_rounds_on_three - saved + MiB / 4);
             CHECK(cut_power(box) == 0);
@@ -505,9 +510,9 @@ TEST_CASE("jobs that version 1.0 stopped go on") {
     // Their records hold the inodes and change times that the inputs had then.
     const std::string program = with_fault(box.read("identities")) + "simeck-mpi ";
     for (const std::string input : {"file", "tree"}) {
-        box.ok(program + "encrypt " + input + " -k k --chunk-size 4K --resume")
+        box.ok(fmt::format("{}encrypt {} -k k --chunk-size 4K --resume", program, input))
             .says("resumed after");
-        box.ok("simeck-mpi verify " + input + ".h5 -k k --against " + input);
+        box.ok(fmt::format("simeck-mpi verify {0}.h5 -k k --against {0}", input));
     }
     const std::string only = " --only 1 --only 3 --only 5 --only 7 --only 9";
     box.ok(program + "decrypt whole.h5 -o part -k k --resume" + only).says("resumed after");

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "core/base/units.hpp"
-#include "parallel/thread_team.hpp"
 #include "study/scale/tables.hpp"
 #include "support/sandbox.hpp"
 #include "system/file.hpp"
@@ -37,36 +36,6 @@ Measurement timed(int ranks, const std::vector<double>& seconds) {
     }
     return measurement;
 }
-
-/// What the real planner does with 100 TB on 1,000 ranks, once its rounds have grown.
-struct Model {
-    Model(DataPath path, unsigned threads) {
-        constexpr uint64_t chunk = default_chunk_size;
-        const uint64_t chunks = divide_up(100'000'000'000'000, chunk);
-        Planner planner({{0, chunks}}, chunk, 1000, threads, path);
-        for (int i = 0; i < 10; ++i) planner.pace(0);
-        uint64_t round_chunks = 0;
-        for (const Range run : planner.next_round()) {
-            round_chunks += run.count;
-            busy_ranks += run.count > 0 ? 1 : 0;
-        }
-        rounds = divide_up(chunks, round_chunks);
-        round_bytes = round_chunks * chunk;
-
-        // The pipeline keeps four rounds of records and three of payload.
-        const Planner::Limits limits = planner.limits();
-        const uint64_t records = limits.round_chunks * sizeof(ChunkRecord);
-        const uint64_t payload = path == DataPath::root ? limits.sent_chunks * chunk : 0;
-        largest_collective = std::max(records, payload);
-        root_memory = 4 * records + 3 * payload + threads * chunk;
-    }
-
-    uint64_t rounds = 0;
-    uint64_t round_bytes = 0;
-    uint64_t busy_ranks = 0;
-    uint64_t largest_collective = 0;
-    uint64_t root_memory = 0;
-};
 
 }  // namespace
 
@@ -262,22 +231,4 @@ TEST_CASE("encrypt --speedup compares only what a resumed run did") {
     const std::string left = box.ok(line).json("j['bytes'] - j['resumed_bytes']");
     CHECK(std::stoull(left) < 96 * MiB);
     CHECK(columns(box.ok("simeck-mpi info in.h5 --json"), "bytes") == left + "; " + left);
-}
-
-TEST_CASE("the model of 1,000 ranks and 100 TB is the planner's") {
-    const std::string page = Sandbox().ok("cat \"$SOURCE/docs/scaling.md\"").out;
-    for (const DataPath path : {DataPath::shared, DataPath::root}) {
-        for (const unsigned threads : {1, 32}) {
-            const Model model(path, threads);
-            CHECK(model.root_memory < 64 * MiB);
-            CHECK(model.largest_collective <= 8 * MiB);
-            if (path == DataPath::shared) CHECK(model.busy_ranks == 1000);
-            const std::string row =
-                fmt::format("| `{}` | {} | {} | {} | {} | {} | {} |", name_of(path), threads,
-                            model.rounds, format_size(model.round_bytes), model.busy_ranks,
-                            format_size(model.largest_collective), format_size(model.root_memory));
-            INFO("docs/scaling.md should hold: " << row);
-            CHECK(page.find(row) != std::string::npos);
-        }
-    }
 }

@@ -1,5 +1,7 @@
 // Saying what goes in, and what comes out.
 
+#include <fmt/core.h>
+
 #include "support/faults.hpp"
 
 namespace {
@@ -226,9 +228,12 @@ TEST_CASE("a program's output is kept only if the program succeeds") {
 TEST_CASE("a signal reaches the program, and leaves no output") {
     const Sandbox box;
     for (const std::string name : {"TERM", "USR1"}) {
-        box.fails(75, "simeck-mpi encrypt --from-command -o c.h5 -k k -- sh -c 'trap \"echo " +
-                          name + " >got; exit 0\" " + name + "; kill -" + name +
-                          " $PPID; while sleep 0.05; do :; done'");
+        box.write(
+            "../program",
+            fmt::format(
+                "trap 'echo {0} >got; exit 0' {0}; kill -{0} $PPID; while sleep 0.05; do :; done",
+                name));
+        box.fails(75, "simeck-mpi encrypt --from-command -o c.h5 -k k -- sh ../program");
         CHECK(box.read("got") == name + "\n");
         CHECK(box.listing() == "got k");
     }

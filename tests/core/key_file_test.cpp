@@ -29,9 +29,10 @@ TEST_CASE("every key of joined files counts") {
     const Credential other{KeyKind::key_file, Secret(32, 0x5a)};
     const std::string plain_file(text_of(format_key_file(plain)));
     const std::string unended = public_pem(1).substr(0, public_pem(1).size() - 1);
+    const std::string rest = public_pem(2) + plain_file + public_pem(2);
     for (const std::string& first :
          {public_pem(1), unended, "\xef\xbb\xbf" + public_pem(1) + "\r\n\xef\xbb\xbf"}) {
-        const KeyFile file = parsed(first + public_pem(2) + plain_file + public_pem(2));
+        const KeyFile file = parsed(first + rest);
         REQUIRE(file.keys.size() == 3);
         CHECK(file.keys[0].id() == pair_of(1).id());
         CHECK(file.keys[1].id() == pair_of(2).id());

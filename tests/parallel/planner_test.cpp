@@ -35,10 +35,38 @@ TEST_CASE("rounds cover a job once and in order and within their limits") {
                 if (!aligned || !is_next || run.count > limits.run_chunks) FAIL("trial " << trial);
                 append_range(done, run);
             }
-            planner.pace(static_cast<double>(random() % 3) * 0.3);
+            planner.note_effort(random() % ranks, 1 + random() % 99,
+                                static_cast<double>(1 + random() % 300) / 1000);
         }
         REQUIRE(done == left);
     }
+}
+
+TEST_CASE("ranks of uneven speed are busy for equally long, to the end") {
+    const std::vector<double> speeds = {8000, 2000, 8000, 500};  // chunks a second
+    const uint64_t chunks = 100'000;
+    Planner planner({{0, chunks}}, 256 * KiB, 4, 1, DataPath::shared);
+    double elapsed_s = 0;
+    double last_s = 0;
+    while (planner.chunks_left() > 0) {
+        const std::vector<Range> runs = planner.next_round();
+        last_s = 0;
+        for (size_t rank = 0; rank < runs.size(); ++rank) {
+            const double busy_s = static_cast<double>(runs[rank].count) / speeds[rank];
+            planner.note_effort(rank, runs[rank].count, busy_s);
+            last_s = std::max(last_s, busy_s);
+        }
+        CHECK(last_s < 1.2 * Planner::round_s);
+        elapsed_s += last_s;
+    }
+    CHECK(elapsed_s < 1.08 * chunks / 18'500);
+    CHECK(last_s < Planner::round_s / 10);
+}
+
+TEST_CASE("a run ends where its limit says, on a grain") {
+    Planner planner({{0, 1000}}, 256 * KiB, 1, 1, DataPath::shared);
+    CHECK(planner.next_round([](Range) { return 9; }) == std::vector<Range>{{0, 8}});
+    CHECK(planner.next_round([](Range) { return 0; }) == std::vector<Range>{{8, 4}});
 }
 
 TEST_CASE("resuming skips a prefix across ranges") {

@@ -2,13 +2,14 @@
 //
 // FAULT       rules, separated by ';', each "CALL GLOB WHEN ACTION"
 //   CALL      read, write, sync, close, rename, link, remove, reserve, resize, lock or stat; or
-//             "change" for all but read, close, lock and stat
+//             "change" for all but read, close, lock and stat; or "direct" for a read or a write
+//             with O_DIRECT
 //   GLOB      a path below the working directory, in which * also matches /
 //   WHEN      N for the Nth matching call, or N+ for that one and all after it
 //   ACTION    an errno such as EIO; a signal such as KILL, raised before the call; "short" to move
 //             half of the bytes; "torn" to do so and die; "sleep MS"; "doom US" to be killed after
 //             that long; "bad OFFSET" to fail a transfer over that byte; "run COMMAND" before the
-//             call; or, for stat, "as INODE CTIME" to report these
+//             call; or, for stat, "as INODE CTIME" to report these; "buffer" ignores O_DIRECT
 // FAULT_RANK  the only rank that the rules apply to, or "parser" for the HDF5 parser's process
 // FAULT_FS    a statfs number, in hex, that everything below the working directory claims
 // FAULT_STALE if set, statx repeats its first answer about a file unless it is told to ask the
@@ -142,6 +143,7 @@ struct Verdict {
     int error = 0;
     bool is_short = false;
     bool is_torn = false;
+    bool is_buffered = false;
     off_t bad_offset = -1;
     std::string identity;
 };
@@ -156,6 +158,8 @@ void act(const Rule& rule, Verdict& verdict) {
         verdict.is_torn = rule.action == "torn";
     } else if (rule.action == "bad") {
         verdict.bad_offset = std::stol(rule.argument);
+    } else if (rule.action == "buffer") {
+        verdict.is_buffered = true;
     } else if (rule.action == "as") {
         verdict.identity = rule.argument;
     } else if (rule.action == "sleep") {
@@ -167,12 +171,14 @@ void act(const Rule& rule, Verdict& verdict) {
     }
 }
 
-Verdict judge(const std::string& call, const std::string& path) {
+Verdict judge(const std::string& call, const std::string& path, bool is_direct = false) {
     Verdict verdict;
     if (path.empty()) return verdict;
     const bool changes = call != "read" && call != "close" && call != "lock" && call != "stat";
     for (Rule& rule : plan->rules) {
-        if (rule.call != call && (rule.call != "change" || !changes)) continue;
+        if (rule.call != call && (rule.call != "change" || !changes) &&
+            (rule.call != "direct" || !is_direct))
+            continue;
         if (fnmatch(rule.glob.c_str(), path.c_str(), 0) != 0) continue;
         const long number = ++rule.seen;
         const long first = std::stol(rule.when);
@@ -209,13 +215,17 @@ int intercept(const char* call, const char* function, const std::string& path,
 ssize_t transfer(const char* call, const char* function, int descriptor, const void* bytes,
                  size_t size, off_t offset) {
     const std::string path = path_of(descriptor);
-    const Verdict verdict = judge(call, path);
+    const int flags = fcntl(descriptor, F_GETFL);
+    const bool is_direct = (flags & O_DIRECT) != 0;
+    const Verdict verdict = judge(call, path, is_direct);
     if (verdict.error != 0) return fail_with(verdict.error);
+    if (verdict.is_buffered) fcntl(descriptor, F_SETFL, flags & ~O_DIRECT);
     if (verdict.bad_offset >= offset && verdict.bad_offset < offset + static_cast<off_t>(size)) {
         return fail_with(EIO);
     }
     if (verdict.is_short) size -= size / 2;
-    record(call, path, std::to_string(offset) + "\t" + std::to_string(size));
+    record(call, path,
+           std::to_string(offset) + "\t" + std::to_string(size) + (is_direct ? "\tdirect" : ""));
     const auto result = call_real<ssize_t>(function, descriptor, bytes, size, offset);
     if (verdict.is_torn) raise(SIGKILL);
     return result;

@@ -44,6 +44,13 @@ inline uint64_t cut_power(const Sandbox& box) {
     return std::stoull(box.ok("$PYTHON -S \"$SOURCE/tests/support/power_cut.py\" ../log").out);
 }
 
+/// Where it gives false, the caller returns.
+inline bool has_direct_io(const Sandbox& box) {
+    const bool works = box.run("simeck-mpi encrypt k -k k -qfo ../probe --direct-io on").code == 0;
+    if (!works) skip_because("the temporary folder's file system has no direct I/O");
+    return works;
+}
+
 inline Ran sweep(const Sandbox& box, const std::string& arguments) {
     return box.ok("$PYTHON \"$SOURCE/tests/support/sweep.py\" " + arguments, 500);
 }

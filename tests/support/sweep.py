@@ -119,9 +119,12 @@ def kill_until_done(job, output, is_right, chance, tally):
             str(chance.choice([1, 1, 2])),
             "--io",
             chance.choice(["shared", "root"]),
+            "--direct-io",
+            direct := chance.choice(["on", "off"]),
         ]
         action = chance.choice(["KILL", "torn", f"doom {chance.randrange(20_000)}"])
-        fault = f"change * {chance.randint(1, 120 // ranks)} {action}"
+        calls = 30 if direct == "on" else 120 // ranks
+        fault = f"change * {chance.randint(1, calls)} {action}"
         victim = chance.choice(["", *map(str, range(ranks))])
         ran = run(
             *[
@@ -141,7 +144,10 @@ def kill_until_done(job, output, is_right, chance, tally):
             FAULT_RANK=victim,
             FAULT_LOG="log",
         )
-        story = f"'{fault}' on rank '{victim}'"
+        if b"has no direct I/O" in ran.stderr:
+            tally["runs without direct I/O to test"] += 1
+            continue
+        story = f"'{fault}' on rank '{victim}' with --direct-io {direct}"
         if chance.random() < 0.5 or ran.returncode == 0:
             lost = cut_power("log")
             tally["power cuts that lost data"] += lost > 0
@@ -164,6 +170,7 @@ def kill_until_done(job, output, is_right, chance, tally):
         require(ran.returncode in (-9, 9, 137, 75), story, ran)
         tally["kills"] += 1
         tally[f"kills of {ranks}-rank jobs"] += 1
+        tally[f"kills with --direct-io {direct}"] += 1
 
 
 def sweep_kills(options, chance):

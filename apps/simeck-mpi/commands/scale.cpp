@@ -51,8 +51,9 @@ Table readable(const Table& speedup) {
         const double serial = number("karp_flatt");
         table.add({{"cipher", text("cipher") + (text("mac") == "none" ? " bare" : "")},
                    {"kernel", text("kernel")},
-                   {"mode",
-                    text("mode") == "file" ? text("cache") + " file, " + text("io") : text("mode")},
+                   {"mode", text("mode") == "file" ? text("cache") + " file, " + text("io") +
+                                                         ", direct " + text("direct_io")
+                                                   : text("mode")},
                    {"size", format_size(static_cast<uint64_t>(number("bytes")))},
                    {"ranks", number("ranks")},
                    {"threads", number("threads")},
@@ -106,6 +107,7 @@ public:
                  {"--scratch", "DIR", "Where its ciphertext goes (default: beside the results)",
                   &request_.scratch_folder},
                  {"--cold", "", "Drop it from the page cache before each run", &request_.cold},
+                 {"--direct-io", "LIST", "auto, on or off, for that file", &direct_io_},
                  {"--no-sync", "", "Time it without the last fsync", &no_sync_},
                  {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
                   &request_.keep_binding},
@@ -142,8 +144,10 @@ private:
             throw Error(ErrorKind::usage, "the results cannot go to standard output",
                         "give a file name with -o, and pass --json to print them too");
         }
-        if (request_.input.empty() && (request_.cold || !request_.scratch_folder.empty())) {
-            throw Error(ErrorKind::usage, "--cold and --scratch are for a study on a file",
+        if (request_.input.empty() &&
+            (request_.cold || !direct_io_.empty() || !request_.scratch_folder.empty())) {
+            throw Error(ErrorKind::usage,
+                        "--direct-io, --cold and --scratch are for a study on a file",
                         "give one with --input");
         }
         request_.ranks = parse_counts(ranks_, "--ranks", most_ranks);
@@ -157,6 +161,8 @@ private:
         request_.sizes = parse_each(sizes_, "--size", parse_study_size);
         request_.paths =
             parse_each(paths_.empty() ? Lists{"auto"} : paths_, "--io", parse_data_path);
+        request_.direct_io = parse_each(direct_io_.empty() ? Lists{"auto"} : direct_io_,
+                                        "--direct-io", parse_direct_io);
         request_.ciphers = parse_each(ciphers_, "--cipher",
                                       [](const std::string& name) { return &parse_cipher(name); });
         if (ciphers_.empty()) request_.ciphers = {ciphers().data()};
@@ -179,6 +185,7 @@ private:
     Lists ciphers_;
     Lists kernels_;
     Lists paths_;
+    Lists direct_io_;
     std::string isa_ = "auto";
     std::string chunk_size_;
     std::string repeats_;

@@ -43,6 +43,10 @@ std::optional<DataPath> parse_data_path(const std::string& text) {
     return choice == 1 ? DataPath::shared : DataPath::root;
 }
 
+DirectIo parse_direct_io(const std::string& text) {
+    return static_cast<DirectIo>(parse_choice(text, "--direct-io", {"auto", "on", "off"}));
+}
+
 void prepare_console_for(Session& session, const std::string& output) {
     if (!is_standard_output(output)) return;
     session.console.yield_standard_output();
@@ -59,6 +63,10 @@ void RunOptions::declare(std::vector<Option>& options) {
           "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
           &threads_},
          {"--io", "auto|shared|root", "Whether every rank touches the files, or only rank 0", &io_},
+         {"--direct-io", "auto|on|off",
+          "Whether bulk data bypasses the page cache (default: in a large synced job, but for "
+          "input that is cached)",
+          &direct_io_},
          {"--kernel", "NAME", kernel_help, &kernel_},
          {"--isa", "NAME", isa_help, &isa_},
          {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
@@ -88,6 +96,7 @@ Job RunOptions::make_job(Session& session) const {
                        .resume_command = resume_command(session, resume_)};
     require_isa(options.kernel.isa);
     options.path = parse_data_path(io_);
+    options.direct_io = parse_direct_io(direct_io_);
     if (!checkpoint_every_.empty()) {
         options.checkpoint_every_s = parse_seconds(checkpoint_every_, "--checkpoint-every");
     }

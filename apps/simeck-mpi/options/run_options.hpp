@@ -26,6 +26,7 @@ public:
 private:
     std::string threads_;
     std::string io_ = "auto";
+    std::string direct_io_ = "auto";
     std::string kernel_ = "auto";
     std::string isa_ = "auto";
     std::string checkpoint_every_;
@@ -40,6 +41,8 @@ uint64_t parse_chunk_size(const std::string& text);
 
 /// The value of --io. Nothing means `auto`.
 std::optional<DataPath> parse_data_path(const std::string& text);
+
+DirectIo parse_direct_io(const std::string& text);
 
 /// Keeps text off standard output when the payload goes there.
 void prepare_console_for(Session& session, const std::string& output);

@@ -14,6 +14,7 @@ enum class Cure : uint8_t {
     new_folder_as_output,
     inner_folder_as_output,
     writable_output,
+    allow_page_cache,
     resume,
     start_again,
     salvage,

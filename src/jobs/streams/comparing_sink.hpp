@@ -12,9 +12,10 @@
 namespace simeck {
 
 /// Stores nothing, and compares what it is given with a source.
-class ComparingSink : public Sink {
+class ComparingSink : public Relay<Sink> {
 public:
-    ComparingSink(Source& expected, unsigned threads) : expected_(expected), buffers_(threads) {}
+    ComparingSink(Source& expected, unsigned threads)
+        : Relay(&expected), expected_(expected), buffers_(threads) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override {
         const ByteSpan theirs = buffers_[thread].first(bytes.size());
@@ -26,7 +27,6 @@ public:
         const std::lock_guard lock(mutex_);
         first_difference_ = std::min(first_difference_.value_or(at), at);
     }
-    [[nodiscard]] bool is_ordered() const override { return expected_.is_ordered(); }
 
     /// The lowest offset that differs on this rank.
     [[nodiscard]] std::optional<uint64_t> first_difference() const { return first_difference_; }

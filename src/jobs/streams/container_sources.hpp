@@ -2,21 +2,27 @@
 
 #include "container/reader.hpp"
 #include "parallel/endpoints.hpp"
+#include "system/bulk_file.hpp"
+#include "system/overlap.hpp"
 
 namespace simeck {
 
 /// A container's data as it is stored, for a transform to open.
 class CiphertextSource : public Source {
 public:
-    explicit CiphertextSource(const ContainerReader& container) : container_(container) {}
+    /// On a rank where the container's file is not open, it is never read.
+    CiphertextSource(const ContainerReader& container, Caching caching)
+        : container_(container),
+          bulk_(container.file(), container.file().is_open() ? caching : Caching::usual) {}
 
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
-        container_.read_ciphertext(Stream::data, offset, buffer);
-        return buffer.size();
-    }
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    void expect(Range bytes, WireReader* note) override;
+    void release(Range bytes) override { prefetcher_.release(bytes); }
 
 private:
     const ContainerReader& container_;
+    BulkFile bulk_;
+    Prefetcher prefetcher_;
 };
 
 /// A container's plaintext, for a job whose chunks need not be the container's.

@@ -35,9 +35,24 @@ InputFile::InputFile(const std::string& path)
     file_system_.outwait_clock_tick(opened_.ctime_ns);
 }
 
+void InputFile::set_caching(Caching caching) {
+    if (size_ && caching != Caching::usual) bulk_.emplace(file_, caching);
+}
+
+void InputFile::expect(Range bytes, WireReader* /*note*/) {
+    if (!bulk_ || bytes.first >= *size_) return;
+    bytes.count = std::min(bytes.count, *size_ - bytes.first);
+    for (const Range block : BlockPlan::blocks_of(bytes, bytes.first)) {
+        if (bulk_->is_idle_for(block)) continue;
+        prefetcher_.expect(block, block.first,
+                           [this](uint64_t at, ByteSpan part) { read_whole(*bulk_, at, part); });
+    }
+}
+
 size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
     if (size_) {
-        if (file_.read_at(offset, buffer) != buffer.size()) throw input_changed_error(file_.path());
+        prefetcher_.read(offset, buffer,
+                         [this](uint64_t at, ByteSpan part) { read_whole(file_, at, part); });
         return buffer.size();
     }
     // A terminal or a named pipe may give more after its end.
@@ -69,10 +84,28 @@ void InputFile::require_unchanged() const {
     }
 }
 
+void FileSink::expect(Range bytes, WireReader* /*note*/) {
+    if (bulk_.is_idle()) return;
+    for (const Range block : BlockPlan::blocks_of(bytes, base_ + bytes.first)) {
+        behind_.expect(block, base_ + block.first, [this](uint64_t at, ByteView part) {
+            claim_.require_still_held();
+            bulk_.write_at(base_ + at, part);
+        });
+    }
+}
+
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
-    claim_.require_still_held();
-    file_.write_at(base_ + offset, bytes);
-    if (will_sync_) start_writeback(file_, base_ + offset, bytes.size());
+    behind_.write(offset, bytes, [this](uint64_t at, ByteView part) {
+        claim_.require_still_held();
+        file_.write_at(base_ + at, part);
+        if (will_sync_) start_writeback(file_, base_ + at, part.size());
+    });
+}
+
+void FileSink::close() {
+    behind_.wait();
+    bulk_.close();
+    file_.close();
 }
 
 PipeSink::PipeSink(const std::string& path)

@@ -6,8 +6,9 @@
 
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
+#include "system/bulk_file.hpp"
 #include "system/claim.hpp"
-#include "system/file_system.hpp"
+#include "system/overlap.hpp"
 
 namespace simeck {
 
@@ -16,9 +17,13 @@ class InputFile : public Source {
 public:
     /// "-" is standard input.
     explicit InputFile(const std::string& path);
+    /// Before the first read. It means nothing for a pipe.
+    void set_caching(Caching caching);
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return !size_; }
+    void expect(Range bytes, WireReader* note) override;
+    void release(Range bytes) override { prefetcher_.release(bytes); }
 
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
@@ -42,23 +47,35 @@ private:
     std::optional<uint64_t> size_;
     bool ended_ = false;
     bool gave_bytes_ = false;
+    std::optional<BulkFile> bulk_;
+    Prefetcher prefetcher_;
 };
 
 /// Writes into a claimed output, from `base` on.
 class FileSink : public Sink {
 public:
-    FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync)
-        : claim_(claim), file_(path, O_WRONLY), base_(base), will_sync_(will_sync) {}
+    FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync,
+             Caching caching)
+        : claim_(claim),
+          file_(path, O_WRONLY),
+          base_(base),
+          will_sync_(will_sync),
+          bulk_(file_, caching) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    void expect(Range bytes, WireReader* note) override;
+    void release(Range bytes) override { behind_.release(bytes); }
+    void prepare_to_sync() override { behind_.wait(); }
     void sync() override { file_.sync(); }
-    void close() override { file_.close(); }
+    void close() override;
 
 private:
     ClaimShare claim_;
     File file_;
     uint64_t base_;
     bool will_sync_;
+    BulkFile bulk_;
+    WriteBehind behind_;
 };
 
 class PipeSink : public Sink {

@@ -51,6 +51,27 @@ void RangeMap::share(World& ranks) {
     bytes_ = ranks.broadcast_value(bytes_);
 }
 
+uint64_t RangeSink::run_length(Range bytes) const {
+    uint64_t length = bytes.count;
+    ranges_.for_each_part(bytes, [&](Range part, uint64_t to) {
+        const uint64_t kept = inner_.run_length({to, part.count});
+        if (kept < part.count) length = std::min(length, part.first + kept - bytes.first);
+    });
+    return length;
+}
+
+void RangeSink::describe(Range bytes, WireWriter& note) const {
+    for (const Range part : ranges_.map({bytes})) inner_.describe(part, note);
+}
+
+void RangeSink::expect(Range bytes, WireReader* note) {
+    for (const Range part : ranges_.map({bytes})) inner_.expect(part, note);
+}
+
+void RangeSink::release(Range bytes) {
+    for (const Range part : ranges_.map({bytes})) inner_.release(part);
+}
+
 void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     ranges_.for_each_part({offset, bytes.size()}, [&](Range part, uint64_t to) {
         inner_.write(to, bytes.subspan(part.first - offset, part.count), thread);

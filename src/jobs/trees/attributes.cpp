@@ -3,67 +3,68 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 
 #include "core/base/units.hpp"
+#include "jobs/trees/tree_streams.hpp"
 #include "system/access.hpp"
+#include "system/page_cache.hpp"
+#include "system/signals.hpp"
 
 namespace simeck {
 namespace {
+
+/// What an entry could not keep.
+enum Loss : uint8_t { copied, narrowed, unsupported };
 
 class Finisher {
 public:
     Finisher(TreeFiles& files, FinishRules rules)
         : files_(files),
-          tree_(files.tree()),
           rules_(rules),
           top_(files.top().status()),
           file_system_(FileSystem::of(files.top().path())),
           inherits_group_(rules.keeps_top && (top_.mode & S_ISGID) != 0) {}
 
     /// It never truncates: a file system may report one link for a file that has two.
-    void fill_if_copy(EntryId id, unsigned thread) {
+    void fill_if_copy(EntryId id, unsigned thread, WireWriter& losses) {
         const TreeFiles::Place place = files_.place(id, thread);
         if (place.status().value_or(FileStatus{}).links > 1) return;
-        const File original = files_.top().open_inside(tree_.target(id), O_RDONLY);
+        const File original = files_.top().open_inside(files_.tree().target(id), O_RDONLY);
         File copy = place.open(O_WRONLY);
-        const uint64_t size = tree_[tree_.holder(id)].size;
+        const uint64_t size = files_.tree()[files_.tree().holder(id)].size;
         copy.resize(size);
         Secret piece(std::min(size, MiB));
         for (uint64_t at = 0; at < size; at += piece.size()) {
             throw_if_stopped();
             piece.resize(std::min<uint64_t>(piece.size(), size - at));
-            if (original.read_at(at, piece) != piece.size())
-                throw input_changed_error(original.path());
+            read_whole(original, at, piece);
             copy.write_around_zeros(at, piece);
         }
         if (syncs_each()) copy.sync();
         copy.close();
-        ++copies;
-        set_attributes(id, thread);
+        losses.put<uint8_t>(copied);
+        set_attributes(id, thread, losses);
     }
 
-    void set_attributes(EntryId id, unsigned thread) {
-        const Entry& entry = tree_[id];
+    void set_attributes(EntryId id, unsigned thread, WireWriter& losses) {
+        const Entry& entry = files_.tree()[id];
         const TreeFiles::Place place = files_.place(id, thread);
+        if (rules_.drops_pages && entry.size > 0 && entry.size < large_member_bytes)
+            drop_cached_pages(place.open(O_RDONLY));
         // Opened first, since its own mode may shut its owner out.
         const File directory = entry.kind == EntryKind::directory && syncs_each()
                                    ? place.open(O_RDONLY | O_DIRECTORY)
                                    : File();
-        bool is_kept = (id == 0 && rules_.keeps_top) || set_access(id, place);
+        bool is_kept = (id == 0 && rules_.keeps_top) || set_access(id, place, losses);
         const std::array<timespec, 2> times = {
             timespec{0, UTIME_OMIT},
             timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
         is_kept &= is_supported(utimensat(place.folder.descriptor(), place.name.c_str(),
                                           times.data(), AT_SYMLINK_NOFOLLOW),
                                 "set the time of", id);
-        if (!is_kept) ++unsupported;
+        if (!is_kept) losses.put<uint8_t>(unsupported);
         if (directory.is_open()) directory.sync();
     }
-
-    std::atomic<uint64_t> copies{0};
-    std::atomic<uint64_t> narrowed{0};
-    std::atomic<uint64_t> unsupported{0};
 
 private:
     [[nodiscard]] bool syncs_each() const { return rules_.sync && !file_system_.syncs_as_a_whole; }
@@ -85,8 +86,8 @@ private:
                place.status().value_or(FileStatus{}).group == group;
     }
 
-    bool set_access(EntryId id, const TreeFiles::Place& place) {
-        const Entry& entry = tree_[id];
+    bool set_access(EntryId id, const TreeFiles::Place& place, WireWriter& losses) {
+        const Entry& entry = files_.tree()[id];
         const bool has_group = set_group(entry.group, place);
         if (entry.kind == EntryKind::symlink) return true;
         unsigned stored = restored_mode(entry.kind, entry.mode) | (id == 0 ? 0700 : 0);
@@ -99,12 +100,11 @@ private:
         if (!file_system_.is_posix &&
             ((place.status().value_or(FileStatus{}).mode ^ mode) & 0777) != 0)
             return false;
-        if (mode != stored) ++narrowed;
+        if (mode != stored) losses.put<uint8_t>(narrowed);
         return true;
     }
 
     TreeFiles& files_;
-    const Tree& tree_;
     FinishRules rules_;
     FileStatus top_;
     FileSystem file_system_;
@@ -117,30 +117,37 @@ unsigned restored_mode(EntryKind kind, unsigned mode) {
     return kind == EntryKind::directory ? mode : mode & ~(S_ISUID | S_ISGID);
 }
 
-void finish_entries(const Workers& workers, TreeFiles& files, FinishRules rules,
-                    Reporter& reporter) {
-    const Tree& tree = files.tree();
+void finish_entries(Team team, TreeFiles& files, FinishRules rules, Reporter& reporter) {
     Finisher finisher(files, rules);
-    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
-        if (tree[id].kind == EntryKind::hard_link) finisher.fill_if_copy(id, thread);
+    Workers workers(team, files);
+    const size_t finish = workers.add([&](Workers::Item item, unsigned thread, WireWriter& losses) {
+        const bool is_link = files.tree()[item.id].kind == EntryKind::hard_link;
+        is_link ? finisher.fill_if_copy(item.id, thread, losses)
+                : finisher.set_attributes(item.id, thread, losses);
     });
-    // Deepest first: a directory's own mode may shut its owner out.
-    const std::vector<Range> levels = levels_of(tree);
-    for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-        workers.for_each(*level, [&](EntryId id, unsigned thread) {
-            if (tree[id].kind != EntryKind::hard_link) finisher.set_attributes(id, thread);
-        });
-    }
-    if (const uint64_t count = workers.total(finisher.copies); count > 0) {
+    std::array<uint64_t, 3> counts{};
+    workers.lead([&] {
+        const Tree& tree = files.tree();
+        const auto is_link = [&](EntryId id) { return tree[id].kind == EntryKind::hard_link; };
+        const auto count = [&](const Workers::Item&, WireReader& losses) {
+            while (!losses.at_end()) ++counts.at(losses.take<uint8_t>());
+        };
+        workers.run(finish, {0, tree.size()}, is_link, count);
+        // Deepest first: a directory's own mode may shut its owner out.
+        const std::vector<Range> levels = levels_of(tree);
+        for (auto level = levels.rbegin(); level != levels.rend(); ++level)
+            workers.run(finish, *level, std::not_fn(is_link), count);
+    });
+    if (const uint64_t count = counts[copied]; count > 0) {
         reporter.warn("this file system refused " + count_of(count, "hard link") +
                       ", so each is a copy");
     }
-    if (const uint64_t count = workers.total(finisher.narrowed); count > 0) {
+    if (const uint64_t count = counts[narrowed]; count > 0) {
         reporter.warn(
             count_of(count, "entry", "entries") +
             " got another group than was stored, and so a mode that gives that group nothing new");
     }
-    if (const uint64_t count = workers.total(finisher.unsupported); count > 0) {
+    if (const uint64_t count = counts[unsupported]; count > 0) {
         reporter.warn("this file system could not keep the mode or time of " +
                       count_of(count, "entry", "entries") + "; check who can read the output");
     }

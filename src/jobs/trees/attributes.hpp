@@ -13,13 +13,14 @@ struct FinishRules {
     /// An earlier run may have changed some groups already.
     bool is_resumed = false;
     bool sync = true;
+    /// Small files leave the page cache, as large ones have.
+    bool drops_pages = false;
 };
 
 /// The last pass of a restore: fills the copies that stand for hard links, and sets groups, modes
 /// and times. Nobody gets more access than they had. The top directory stays open to its owner,
 /// since renaming it needs that.
-void finish_entries(const Workers& workers, TreeFiles& files, FinishRules rules,
-                    Reporter& reporter);
+void finish_entries(Team team, TreeFiles& files, FinishRules rules, Reporter& reporter);
 
 /// The mode that an entry is restored with: files lose setuid and setgid.
 unsigned restored_mode(EntryKind kind, unsigned mode);

@@ -1,7 +1,5 @@
 #include "jobs/trees/changes.hpp"
 
-#include <atomic>
-
 #include "core/base/units.hpp"
 
 namespace simeck {
@@ -45,23 +43,29 @@ Digest tree_fingerprint(const Tree& tree, std::span<const std::pair<EntryId, uin
     return hash.finish();
 }
 
-void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& reporter) {
-    const Tree& tree = files.tree();
-    files.close();  // an open directory may have been moved away since
-    std::atomic<uint64_t> busy_folders{0};
-    workers.for_each({0, tree.size()}, [&](EntryId id, unsigned thread) {
-        const Entry& entry = tree[id];
-        if (id == 0 && !files.inputs().empty()) return;
-        const auto now = files.place(id, thread).status();
+void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots,
+                            Reporter& reporter) {
+    TreeFiles files(tree, roots, team.threads);
+    Workers workers(team, files);
+    const size_t check = workers.add([&](Workers::Item item, unsigned thread, WireWriter& answer) {
+        const Entry& entry = files.tree()[item.id];
+        const auto now = files.place(item.id, thread).status();
         if (now && has_stamp(*now, entry.change_stamp) && now->mtime_s == entry.mtime_s &&
             now->mtime_ns == entry.mtime_ns &&
             (entry.kind != EntryKind::file || now->size == entry.size)) {
             return;
         }
-        if (!now || entry.kind != EntryKind::directory) throw input_changed_error(files.path(id));
-        ++busy_folders;
+        if (!now || entry.kind != EntryKind::directory)
+            throw input_changed_error(files.path(item.id));
+        answer.put(true);
     });
-    if (const uint64_t count = workers.total(busy_folders); count > 0) {
+    uint64_t count = 0;
+    workers.lead([&] {
+        const auto is_on_disk = [&](EntryId id) { return id != 0 || !roots.are_joined(); };
+        workers.run(check, {0, tree.size()}, is_on_disk,
+                    [&](const Workers::Item&, WireReader&) { ++count; });
+    });
+    if (count > 0) {
         reporter.warn(count_of(count, "directory", "directories") +
                       " changed during the job, and whatever is new there was not taken");
     }

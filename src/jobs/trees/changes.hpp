@@ -15,6 +15,7 @@ Digest tree_fingerprint(const Tree& tree,
                         std::span<const std::pair<EntryId, uint64_t>> stamps = {});
 
 /// Throws if a file or link is not as the scan found it, and warns if a directory is not.
-void require_tree_unchanged(const Workers& workers, TreeFiles& files, Reporter& reporter);
+void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots,
+                            Reporter& reporter);
 
 }  // namespace simeck

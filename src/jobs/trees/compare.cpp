@@ -12,6 +12,7 @@
 #include "jobs/comparison.hpp"
 #include "jobs/trees/attributes.hpp"
 #include "jobs/trees/changes.hpp"
+#include "jobs/trees/tree_streams.hpp"
 #include "system/access.hpp"
 
 namespace simeck {
@@ -19,10 +20,10 @@ namespace {
 
 /// Which files on disk should hold each stored file's bytes.
 struct Twins {
-    /// Whether the file of the same path does.
-    std::vector<bool> has_own;
-    /// Its hard links, where they are files of their own on disk.
-    std::multimap<EntryId, EntryId> copies;
+    /// Whether the file of the same path cannot. Only rank 0 has this.
+    std::vector<bool> lacks_own;
+    /// The paths of a file and of its hard link, in turn, where that is a file of its own on disk.
+    std::vector<std::string> copies;
 };
 
 /// A file system with no modes shows one for all its files, and one for all its directories.
@@ -46,7 +47,7 @@ public:
           files_(stored, {disk.paths}, 1),
           is_posix_(FileSystem::of(disk.paths[0]).is_posix),
           keeps_modes_(is_posix_ || !shows_one_mode(found)),
-          twins_{std::vector<bool>(stored.size())} {}
+          twins_{std::vector<bool>(stored.size(), true)} {}
 
     Twins run(Reporter& reporter) {
         // A restore into a directory leaves that its mode, and joined inputs have no top on disk.
@@ -143,10 +144,10 @@ private:
         } else if (ours.size != theirs.size) {
             differs(fmt::format("it has {} bytes, not {}", theirs.size, ours.size));
         } else if (is_link) {
-            twins_.copies.emplace(stored_.holder(a), a);
+            twins_.copies.insert(twins_.copies.end(), {stored_.target(a), stored_.path(a)});
             ++excused_copies_;
         } else {
-            twins_.has_own[a] = true;
+            twins_.lacks_own[a] = false;
             if (ours.mtime_s != theirs.mtime_s || ours.mtime_ns != theirs.mtime_ns)
                 ++result_.retimed;
         }
@@ -166,46 +167,65 @@ private:
     uint64_t excused_absences_ = 0;
 };
 
-class ContentComparer : public Sink {
+class ContentComparer : public Relay<Sink> {
 public:
-    ContentComparer(const Tree& stored, const TreeRoots& roots, Twins twins, unsigned threads)
-        : files_(stored, roots, threads), twins_(std::move(twins)), buffers_(threads) {}
+    ContentComparer(TreeSource& disk, const std::vector<std::string>& copies, unsigned threads)
+        : Relay(&disk), disk_(disk), buffers_(threads) {
+        for (size_t i = 0; i < copies.size(); i += 2) copies_.emplace(copies[i], copies[i + 1]);
+    }
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override {
         const ByteSpan theirs = buffers_[thread].first(bytes.size());
-        files_.for_each_part(offset, bytes, [&](EntryId id, uint64_t at, ByteView part) {
-            const auto compare = [&](EntryId twin) {
-                const File& file = files_.file(twin, O_RDONLY, thread);
-                if (file.read_at(at, theirs.first(part.size())) != part.size()) {
-                    throw input_changed_error(file.path());
-                }
-                if (std::memcmp(part.data(), theirs.data(), part.size()) == 0) return;
-                const std::lock_guard lock(mutex_);
-                differing_.insert(twin);
+        disk_.read(offset, theirs, thread);
+        const auto run = disk_.files_at(offset);
+        run->for_each_piece({offset, bytes.size()}, [&](const RunFiles::Piece& piece) {
+            const ByteSpan found = theirs.subspan(piece.bytes.first - offset, piece.bytes.count);
+            const auto is_same = [&] {
+                return std::memcmp(&bytes[piece.bytes.first - offset], found.data(),
+                                   found.size()) == 0;
             };
-            if (twins_.has_own[id]) compare(id);
-            for (auto [copy, end] = twins_.copies.equal_range(id); copy != end; ++copy)
-                compare(copy->second);
+            if (copies_.empty() && is_same()) return;
+            const std::string path = run->files.tree().path(piece.id);
+            if (!is_same()) note_difference(path);
+            for (auto [copy, end] = copies_.equal_range(path); copy != end; ++copy) {
+                read_whole(run->files.open(copy->second, O_RDONLY), piece.in_file, found);
+                if (!is_same()) note_difference(copy->second);
+            }
         });
     }
 
-    /// The files whose bytes differ on any rank.
-    std::set<EntryId> gather(World& ranks) {
+    /// On rank 0, the files whose bytes differ on any rank.
+    std::set<std::string> gather(World& ranks) {
         WireWriter mine;
-        for (const EntryId id : differing_) mine.put(id);
-        for (const Bytes& theirs : ranks.all_gather(mine.bytes)) {
-            for (WireReader wire(theirs); !wire.at_end();) differing_.insert(wire.take<EntryId>());
+        mine.put_texts({differing_.begin(), differing_.end()});
+        for (const Bytes& theirs : ranks.gather(mine.bytes)) {
+            for (std::string& path : WireReader(theirs).take_texts())
+                differing_.insert(std::move(path));
         }
         return differing_;
     }
 
 private:
-    TreeFiles files_;
-    Twins twins_;
+    void note_difference(const std::string& path) {
+        const std::lock_guard lock(mutex_);
+        differing_.insert(path);
+    }
+
+    TreeSource& disk_;
+    std::multimap<std::string, std::string> copies_;
     std::vector<PageBuffer> buffers_;
     std::mutex mutex_;
-    std::set<EntryId> differing_;
+    std::set<std::string> differing_;
 };
+
+Twins compare_structure(const Tree& stored, const Tree& found, const DiskTree& disk,
+                        Comparison& result, Reporter& reporter) {
+    if (disk.includes.empty()) return StructureComparer(stored, found, disk, result).run(reporter);
+    Reporter silent;
+    const Subtree included =
+        take_subtree(found, mark_chosen(found, {.includes = disk.includes}, silent));
+    return StructureComparer(stored, included.tree, disk, result).run(reporter);
+}
 
 }  // namespace
 
@@ -214,32 +234,30 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
     const TreeRoots roots{disk.paths, disk.selection.dereference};
     Comparison result;
     Scan found;
+    std::optional<TreeSource> source;
     std::optional<ContentComparer> contents;
     job.on_file_ranks(path, [&](World& ranks) {
         Reporter silent;
         found = scan_tree({ranks, job.threads()}, disk.paths, disk.selection,
                           disk.is_restored ? silent : job.reporter);
-        const Tree included =
-            disk.includes.empty()
-                ? Tree()
-                : take_subtree(found.tree,
-                               mark_chosen(found.tree, {.includes = disk.includes}, silent))
-                      .tree;
-        StructureComparer structure(stored.tree, disk.includes.empty() ? found.tree : included,
-                                    disk, result);
-        contents.emplace(stored.tree, roots, structure.run(job.reporter), job.threads());
+        Twins twins = ranks.is_root()
+                          ? compare_structure(stored.tree, found.tree, disk, result, job.reporter)
+                          : Twins();
+        WireWriter copies;
+        copies.put_texts(twins.copies);
+        ranks.broadcast(copies.bytes);
+        source.emplace(stored.tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
+                       std::move(twins.lacks_own));
+        contents.emplace(*source, WireReader(copies.bytes).take_texts(), job.threads());
     });
     result.summary = container.read_data({.stage = "verifying",
                                           .path = path,
                                           .ranges = stored.ranges,
                                           .sink = contents ? &*contents : nullptr});
     job.on_file_ranks(path, [&](World& ranks) {
-        for (const EntryId id : contents->gather(ranks)) {
-            result.differences.push_back(
-                {stored.tree.path(id), "differs", "its content is not the same"});
-        }
-        TreeFiles files(found.tree, roots, job.threads());
-        require_tree_unchanged({ranks, job.threads()}, files, job.reporter);
+        for (const std::string& file : contents->gather(ranks))
+            result.differences.push_back({file, "differs", "its content is not the same"});
+        require_tree_unchanged({ranks, job.threads()}, found.tree, roots, job.reporter);
         result.summary.entries = stored.tree.size() - 1;
         result.summary.skipped = found.skipped;
     });

@@ -19,12 +19,12 @@ struct Refusal {
 
 /// Every entry is made exclusively, and only under directories made here. So nothing can be
 /// written through a link, and of two entries that land on one name, one is refused. A hard link
-/// that is refused becomes an empty file, which finish_entries() fills.
-std::vector<Refusal> make_entries(const Workers& workers, TreeFiles& files);
+/// that is refused becomes an empty file, which finish_entries() fills. Rank 0 gets the refusals.
+std::vector<Refusal> make_entries(Team team, TreeFiles& files);
 /// Names the entry and the cause. Its advice is for a job that stops at it.
 Error refusal_error(const Tree& tree, Refusal refusal);
 
 /// Instead of make_entries() when resuming: checks that all are there, and makes them writable.
-void reopen_entries(const Workers& workers, TreeFiles& files);
+void reopen_entries(Team team, TreeFiles& files);
 
 }  // namespace simeck

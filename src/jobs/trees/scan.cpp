@@ -21,6 +21,7 @@ namespace {
 
 // These bound what is in flight, whatever the shape of the tree.
 constexpr size_t folders_per_batch = 2048;
+static_assert(folders_per_batch <= Workers::least_batch, "a batch of listings must stay whole");
 constexpr size_t names_per_batch = 32'768;
 constexpr uint64_t most_skip_warnings = 100;
 
@@ -29,10 +30,8 @@ const char* special_kind_of(const FileStatus& status) {
     return S_ISFIFO(status.mode) ? "named pipe" : "device";
 }
 
-struct Candidate {
-    EntryId parent;
-    std::string_view name;
-};
+/// A name in the directory `id`.
+using Candidate = Workers::Item;
 
 /// Counts cases of one kind, and keeps the first for the warning.
 struct Tally {
@@ -44,37 +43,40 @@ struct Tally {
     }
 };
 
-/// One pass over a tree. The workers list and examine, and every rank then makes the same decisions
-/// from the same messages.
+/// One pass over a tree. Any rank lists and examines, and rank 0 decides.
 class Scanner {
 public:
-    Scanner(const Workers& workers, const TreeRoots& roots, const Selection& selection,
-            Matcher& excludes, LeftOutPaths left_out)
-        : workers_(workers),
-          selection_(selection),
+    Scanner(Team team, const TreeRoots& roots, const Selection& selection, Matcher& excludes,
+            LeftOutPaths left_out)
+        : selection_(selection),
           excludes_(excludes),
           keeps_left_out_(left_out == LeftOutPaths::keep),
-          files_(scan_.tree, roots, workers.threads),
+          files_(scan_.tree, roots, team.threads),
+          workers_(team, files_),
           examiner_(files_, roots),
-          only_(selection.only.begin(), selection.only.end()) {
-        for (size_t i = 0; i < roots.paths.size(); ++i) {
-            std::string real = examiner_.true_roots()[i];
-            workers.ranks.broadcast(real);  // another host may mount it elsewhere
-            omit_under(roots.are_joined() ? input_name(roots.paths[i]) : ".", real);
-        }
+          only_(selection.only.begin(), selection.only.end()),
+          listing_(add_task(&Scanner::list)),
+          examining_(add_task(&Scanner::examine_one)) {
+        WireWriter true_roots;
+        true_roots.put_texts(examiner_.true_roots());
+        team.ranks.broadcast(true_roots.bytes);  // another host may mount them elsewhere
+        const std::vector<std::string> real = WireReader(true_roots.bytes).take_texts();
+        for (size_t i = 0; i < real.size(); ++i)
+            omit_under(roots.are_joined() ? input_name(roots.paths[i]) : ".", real[i]);
     }
 
     void run() {
-        Tree& tree = scan_.tree;
-        add({0, ""},
-            workers_.ranks.broadcast_value(workers_.ranks.is_root() ? examine_top() : Facts()), "");
-        for (EntryId next = 0; next < tree.size();) {
-            std::vector<EntryId> folders;
-            for (; next < tree.size() && folders.size() < folders_per_batch; ++next) {
-                if (tree[next].kind == EntryKind::directory) folders.push_back(next);
+        workers_.lead([this] {
+            Tree& tree = scan_.tree;
+            add({0, ""}, examine_top(), "");
+            for (EntryId next = 0; next < tree.size();) {
+                std::vector<Workers::Item> folders;
+                for (; next < tree.size() && folders.size() < folders_per_batch; ++next) {
+                    if (tree[next].kind == EntryKind::directory) folders.push_back({next});
+                }
+                add_children(folders);
             }
-            add_children(folders);
-        }
+        });
     }
 
     Scan finish(Reporter& reporter) {
@@ -84,7 +86,7 @@ public:
             reporter.warn(
                 fmt::format("skipping {} more special files", scan_.skipped - most_skip_warnings));
         }
-        if (workers_.ranks.is_root()) excludes_.warn("--exclude", scan_.tree, reporter);
+        excludes_.warn("--exclude", scan_.tree, reporter);
         const auto warn = [&](const Tally& tally, const char* one, const char* many,
                               const char* what) {
             if (tally.count == 0) return;
@@ -106,25 +108,19 @@ public:
     }
 
 private:
-    /// Shares `count` items out, and gives every rank the messages for all of them, in order. Each
-    /// starts with whether it is an answer, or else holds an error.
-    std::vector<Bytes> exchange(
-        size_t count, const std::function<void(size_t, unsigned, WireWriter&)>& describe) {
-        std::vector<WireWriter> messages(count);
-        workers_.for_each({0, count}, [&](EntryId i, unsigned thread) {
+    /// Each answer starts with whether it is one, or else holds an error.
+    size_t add_task(void (Scanner::*task)(Workers::Item, unsigned, WireWriter&)) {
+        return workers_.add([this, task](Workers::Item item, unsigned thread, WireWriter& answer) {
             try {
-                messages[i].put(true);
-                describe(i, thread, messages[i]);
+                answer.put(true);
+                (this->*task)(item, thread, answer);
             } catch (const Error& error) {
                 // A limit of the process is no fault of this path.
                 if (!error.is_from_system() || error.cure() != Cure::none) throw;
-                messages[i].bytes = {0};
-                put(messages[i], error);
+                answer.bytes = {0};
+                put(answer, error);
             }
         });
-        WireWriter mine;
-        for (WireWriter& message : messages) mine.put_raw(std::exchange(message.bytes, {}));
-        return workers_.ranks.all_gather(mine.bytes);
     }
 
     bool is_answer(WireReader& message) {
@@ -187,9 +183,9 @@ private:
         return {std::move(names), decides};
     }
 
-    void list(EntryId folder, unsigned thread, WireWriter& message) {
-        const std::string path = scan_.tree.path(folder);
-        const auto [names, list_decides] = names_in(folder, path, thread);
+    void list(Workers::Item folder, unsigned thread, WireWriter& message) {
+        const std::string path = files_.tree().path(folder.id);
+        const auto [names, list_decides] = names_in(folder.id, path, thread);
         message.put(list_decides);
         for (const std::string& name : names) {
             if (!only_.empty() && !is_asked_for(join_path(path, name))) continue;
@@ -201,45 +197,34 @@ private:
             }
             message.put(false);
         }
-        message.put<uint16_t>(0);
     }
 
-    void add_children(const std::vector<EntryId>& folders) {
-        const std::vector<Bytes> listings =
-            exchange(folders.size(), [&](size_t i, unsigned thread, WireWriter& message) {
-                list(folders[i], thread, message);
-            });
+    void add_children(const std::vector<Workers::Item>& folders) {
         std::vector<Candidate> candidates;
         std::vector<Matcher::Hit> hits;
-        auto folder = folders.begin();
-        for (const Bytes& listing : listings) {
-            for (WireReader wire(listing); !wire.at_end(); ++folder) {
-                if (!is_answer(wire)) continue;
-                if (wire.take<bool>()) {
-                    const std::string path = scan_.tree.path(*folder);
-                    (selection_.listed.contains(path) ? partial_folders_ : whole_folders_)
-                        .add(path);
-                }
-                while (const auto length = wire.take<uint16_t>()) {
-                    const Candidate candidate{*folder, text_of(wire.take_raw(length))};
-                    for (hits.clear(); wire.take<bool>();)
-                        hits.push_back(wire.take<Matcher::Hit>());
-                    if (const Pattern* pattern = excludes_.count(hits)) {
-                        if (keeps_left_out_)
-                            leave_out(candidate, "--exclude " + quote(pattern->glob));
-                    } else if (!is_omitted(candidate)) {
-                        candidates.push_back(candidate);
-                    }
-                    if (candidates.size() == names_per_batch)
-                        examine(std::exchange(candidates, {}));
-                }
+        // The names point into the listings, which last until the last is taken.
+        const auto take_listing = [&](const Workers::Item& folder, WireReader& wire) {
+            if (is_answer(wire) && wire.take<bool>()) {
+                const std::string path = scan_.tree.path(folder.id);
+                (selection_.listed.contains(path) ? partial_folders_ : whole_folders_).add(path);
             }
-        }
-        examine(candidates);
+            while (!wire.at_end()) {
+                const Candidate candidate{folder.id, text_of(wire.take_raw(wire.take<uint16_t>()))};
+                for (hits.clear(); wire.take<bool>();) hits.push_back(wire.take<Matcher::Hit>());
+                if (const Pattern* pattern = excludes_.count(hits)) {
+                    if (keeps_left_out_) leave_out(candidate, "--exclude " + quote(pattern->glob));
+                } else if (!is_omitted(candidate)) {
+                    candidates.push_back(candidate);
+                }
+                if (candidates.size() == names_per_batch) examine(std::exchange(candidates, {}));
+            }
+            if (&folder == &folders.back()) examine(candidates);
+        };
+        workers_.run(listing_, folders, take_listing);
     }
 
     [[nodiscard]] std::string path_of(const Candidate& candidate) const {
-        return scan_.tree.child_path(candidate.parent, candidate.name);
+        return scan_.tree.child_path(candidate.id, candidate.argument);
     }
 
     void leave_out(const Candidate& candidate, const std::string& rule) {
@@ -254,26 +239,23 @@ private:
         return true;
     }
 
+    void examine_one(Candidate candidate, unsigned thread, WireWriter& message) {
+        const bool is_listed =
+            selection_.has_list && selection_.listed.contains(files_.tree().path(candidate.id));
+        std::string link;
+        const Facts facts =
+            examiner_.examine(candidate.id, candidate.argument, is_listed, thread, link);
+        message.put_raw(raw_bytes(facts));
+        message.put_text(link);
+    }
+
     void examine(const std::vector<Candidate>& candidates) {
-        const auto describe = [&](size_t i, unsigned thread, WireWriter& message) {
-            const auto [parent, name] = candidates[i];
-            const bool is_listed =
-                selection_.has_list && selection_.listed.contains(scan_.tree.path(parent));
-            std::string link;
-            const Facts facts = examiner_.examine(parent, name, is_listed, thread, link);
-            message.bytes.reserve(sizeof facts + link.size() + 16);
-            message.put_raw(raw_bytes(facts));
-            message.put_text(link);
-        };
-        auto candidate = candidates.begin();
-        for (const Bytes& messages : exchange(candidates.size(), describe)) {
-            for (WireReader wire(messages); !wire.at_end(); ++candidate) {
-                if (!is_answer(wire)) continue;
-                Facts facts;
-                wire.take_into(writable_bytes(facts));
-                add(*candidate, facts, text_of(wire.take_sized()));
-            }
-        }
+        workers_.run(examining_, candidates, [&](const Candidate& candidate, WireReader& wire) {
+            if (!is_answer(wire)) return;
+            Facts facts;
+            wire.take_into(writable_bytes(facts));
+            add(candidate, facts, text_of(wire.take_sized()));
+        });
     }
 
     void add(const Candidate& candidate, const Facts& facts, std::string_view link) {
@@ -294,7 +276,7 @@ private:
                     .change_stamp = facts.change_stamp,
                     .mtime_ns = status.mtime_ns,
                     .group = status.group,
-                    .parent = candidate.parent,
+                    .parent = candidate.id,
                     .mode = static_cast<uint16_t>(facts.plain_mode & 07777),
                     .mode_on_disk = static_cast<uint16_t>(status.mode & 07777)};
         if (status.is_file()) {
@@ -320,21 +302,23 @@ private:
         }
         if (facts.change_stamp != change_stamp_of(status))
             scan_.first_stamps.emplace_back(tree.size(), change_stamp_of(status));
-        tree.add(entry, candidate.name, status.is_symlink() ? link : "");
+        tree.add(entry, candidate.argument, status.is_symlink() ? link : "");
         scan_.with_acls += facts.has_acl ? 1 : 0;
         scan_.with_attributes += facts.has_attributes ? 1 : 0;
         is_on_local_posix_ = is_on_local_posix_ && facts.is_on_local_posix;
         if (!status.is_directory()) latest_change_ = std::max(latest_change_, status.ctime_ns);
     }
 
-    const Workers& workers_;
     const Selection& selection_;
     Matcher& excludes_;
     bool keeps_left_out_;
     Scan scan_;
     TreeFiles files_;
+    Workers workers_;
     Examiner examiner_;
     std::set<std::string> only_;
+    size_t listing_;
+    size_t examining_;
     /// The true path of each omitted path in the tree.
     std::map<std::string, std::string> omitted_;
     std::map<std::tuple<uint64_t, uint64_t, uint64_t, uint64_t, int64_t, uint32_t>, EntryId>
@@ -350,21 +334,22 @@ private:
 
 }  // namespace
 
-Scan scan_tree(const Workers& workers, const std::vector<std::string>& inputs, Selection selection,
+Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
                Reporter& reporter, LeftOutPaths left_out) {
-    if (workers.ranks.is_root()) selection.understand(inputs);
-    if (workers.ranks.size() > 1) {
+    if (team.ranks.is_root()) selection.understand(inputs);
+    if (team.ranks.size() > 1) {
         WireWriter message;
         put(message, selection);
-        workers.ranks.broadcast(message.bytes);
+        team.ranks.broadcast(message.bytes);
         WireReader wire(message.bytes);
         selection = take_selection(wire);
     }
     Matcher excludes(selection.excludes);
     for (;;) {
-        Scanner scanner(workers, {inputs, selection.dereference}, selection, excludes, left_out);
+        Scanner scanner(team, {inputs, selection.dereference}, selection, excludes, left_out);
         scanner.run();
-        if (!excludes.reconsider()) return scanner.finish(reporter);
+        if (team.ranks.broadcast_value(excludes.reconsider())) continue;
+        return team.ranks.is_root() ? scanner.finish(reporter) : Scan();
     }
 }
 

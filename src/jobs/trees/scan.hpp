@@ -35,9 +35,9 @@ struct Scan {
 
 enum class LeftOutPaths { drop, keep };
 
-/// Lists a tree, level by level. The workers share the calls, and every rank ends up with the whole
-/// tree. Rank 0's `selection` counts. One error names every path that cannot be taken.
-Scan scan_tree(const Workers& workers, const std::vector<std::string>& inputs, Selection selection,
+/// Lists a tree, level by level. The team shares the calls, and only rank 0 gets the result. Its
+/// `selection` counts. One error names every path that cannot be taken.
+Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
                Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
 
 /// Warns of what a container of this scan will not hold.

@@ -76,14 +76,6 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
     return chosen;
 }
 
-void Subtree::share(World& ranks) {
-    if (ranks.size() == 1) return;
-    Bytes index = ranks.is_root() ? tree.encode() : Bytes();
-    ranks.broadcast(index);
-    if (!ranks.is_root()) tree = Tree::decode(index);
-    ranges.share(ranks);
-}
-
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
     if (choice.has_rules()) return take_subtree(whole, mark_chosen(whole, choice, reporter));
     const RangeMap all({0, whole.data_bytes()});

@@ -32,9 +32,6 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
 struct Subtree {
     Tree tree;
     RangeMap ranges;
-
-    /// Gives every rank rank 0's.
-    void share(World& ranks);
 };
 
 /// A hard link whose file is left out becomes the file.

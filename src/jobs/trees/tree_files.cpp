@@ -1,7 +1,5 @@
 #include "jobs/trees/tree_files.hpp"
 
-#include <future>
-
 #include "jobs/trees/selection.hpp"
 #include "system/paths.hpp"
 #include "system/process.hpp"
@@ -9,7 +7,7 @@
 namespace simeck {
 
 TreeFiles::TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads)
-    : tree_(tree),
+    : tree_(&tree),
       dereference_(roots.dereference),
       top_(roots.are_joined() ? File::working_directory()
                               : File(roots.paths.at(0), O_RDONLY | O_DIRECTORY)),
@@ -34,8 +32,8 @@ const File& TreeFiles::directory(EntryId id, unsigned thread) {
     if (id == 0) return top_;
     Cursor& cursor = cursors_[thread];
     if (!cursor.directory.is_open() || cursor.directory_id != id) {
-        cursor.directory = top_.open_inside(from_top(tree_.path(id)), O_RDONLY | O_DIRECTORY,
-                                            links_in(tree_[id].parent));
+        cursor.directory = top_.open_inside(from_top(tree().path(id)), O_RDONLY | O_DIRECTORY,
+                                            links_in(tree()[id].parent));
         cursor.directory_id = id;
     }
     return cursor.directory;
@@ -59,56 +57,15 @@ void TreeFiles::close() {
     }
 }
 
-size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
-    files_.for_each_part(offset, buffer, [&](EntryId id, uint64_t at, ByteSpan part) {
-        const File& file = files_.file(id, O_RDONLY, thread);
-        if (file.read_at(at, part) != part.size()) throw input_changed_error(file.path());
-    });
-    return buffer.size();
+File TreeFiles::open(const std::string& inside, int flags) const {
+    const bool is_in_top = inside.find('/') == std::string::npos;
+    return top_.open_inside(from_top(inside), flags | O_NONBLOCK, links_in(is_in_top ? 0 : 1));
 }
 
-TreeSink::TreeSink(TreeFiles& files, const std::string& claim, unsigned threads)
-    : claim_(claim),
-      files_(files),
-      written_(FileSystem::of(files.top().path()).syncs_as_a_whole ? 0 : threads) {}
-
-void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
-    claim_.require_still_held();
-    files_.for_each_part(offset, bytes, [&](EntryId id, uint64_t at, ByteView part) {
-        files_.file(id, O_WRONLY, thread).write_around_zeros(at, part);
-        if (written_.empty()) return;
-        if (written_[thread].empty() || written_[thread].back() != id)
-            written_[thread].push_back(id);
-    });
-}
-
-void TreeSink::prepare_to_sync() {
-    files_.close();
-    for (std::vector<EntryId>& ids : written_) {
-        to_sync_.insert(to_sync_.end(), ids.begin(), ids.end());
-        ids.clear();
-    }
-}
-
-void TreeSink::sync() {
-    std::sort(to_sync_.begin(), to_sync_.end());
-    to_sync_.erase(std::unique(to_sync_.begin(), to_sync_.end()), to_sync_.end());
-    // Each waits for a server, so several go at once. The team's threads may be at work meanwhile.
-    const size_t lanes = std::min(to_sync_.size(), 4 * written_.size());
-    std::vector<std::future<void>> syncs;
-    syncs.reserve(lanes);
-    for (size_t lane = 0; lane < lanes; ++lane) {
-        syncs.push_back(std::async(std::launch::async, [this, lane, lanes] {
-            for (size_t i = lane; i < to_sync_.size(); i += lanes) {
-                File file = files_.top().open_inside(files_.tree().path(to_sync_[i]), O_WRONLY);
-                file.sync();
-                file.close();
-            }
-        }));
-    }
-    for (std::future<void>& each : syncs) each.get();
-    to_sync_.clear();
-    sync_file_system(files_.top());
+void TreeFiles::adopt(Tree slice) {
+    close();
+    slice_ = std::move(slice);
+    tree_ = &slice_;
 }
 
 }  // namespace simeck

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "core/base/range.hpp"
 #include "core/format/tree.hpp"
-#include "parallel/endpoints.hpp"
-#include "system/claim.hpp"
 #include "system/file_system.hpp"
 
 namespace simeck {
@@ -41,7 +38,12 @@ public:
 
     TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads);
 
-    [[nodiscard]] const Tree& tree() const { return tree_; }
+    TreeFiles(const TreeFiles&) = delete;
+    TreeFiles& operator=(const TreeFiles&) = delete;
+
+    [[nodiscard]] const Tree& tree() const { return *tree_; }
+    /// From now on, entries are those of this slice.
+    void adopt(Tree slice);
     /// The working directory, where inputs are joined.
     [[nodiscard]] const File& top() const { return top_; }
     /// Each joined input's name and path.
@@ -52,30 +54,18 @@ public:
     [[nodiscard]] std::string path(const std::string& inside) const {
         return top_.path_inside(from_top(inside));
     }
-    [[nodiscard]] std::string path(EntryId id) const { return path(tree_.path(id)); }
+    [[nodiscard]] std::string path(EntryId id) const { return path(tree().path(id)); }
 
     Place place(EntryId parent, std::string_view name, unsigned thread);
     /// The top is "." in itself.
     Place place(EntryId id, unsigned thread) {
-        return place(tree_[id].parent, id == 0 ? "." : tree_.name(id), thread);
+        return place(tree()[id].parent, id == 0 ? "." : tree().name(id), thread);
     }
     const File& directory(EntryId id, unsigned thread);
     const File& file(EntryId id, int flags, unsigned thread);
+    /// For a thread with no number: opens the file at a path in the tree.
+    [[nodiscard]] File open(const std::string& inside, int flags) const;
     void close();
-
-    /// Calls `visit(id, offset in that file, part)` for each file that `bytes` covers, where they
-    /// stand at `offset` in the data stream.
-    template <class Span, class Visit>
-    void for_each_part(uint64_t offset, Span bytes, Visit visit) const {
-        for (EntryId id = tree_.file_at(offset); !bytes.empty(); ++id) {
-            const Range data = tree_.data_of(id);
-            if (data.count == 0) continue;
-            const size_t size = std::min<uint64_t>(bytes.size(), data.end() - offset);
-            visit(id, offset - data.first, bytes.first(size));
-            bytes = bytes.subspan(size);
-            offset += size;
-        }
-    }
 
 private:
     struct alignas(64) Cursor {
@@ -91,40 +81,12 @@ private:
         return dereference_ || (parent == 0 && !inputs_.empty()) ? Links::follow : Links::keep;
     }
 
-    const Tree& tree_;
+    const Tree* tree_;
+    Tree slice_;
     bool dereference_;
     std::map<std::string, std::string, std::less<>> inputs_;
     File top_;
     std::vector<Cursor> cursors_;
-};
-
-/// The data stream of a tree that was scanned.
-class TreeSource : public Source {
-public:
-    explicit TreeSource(TreeFiles& files) : files_(files) {}
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-
-private:
-    TreeFiles& files_;
-};
-
-/// Fills files that already have their full length. Blocks of zeros stay holes.
-class TreeSink : public Sink {
-public:
-    TreeSink(TreeFiles& files, const std::string& claim, unsigned threads);
-
-    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void prepare_to_sync() override;
-    void sync() override;
-    void close() override { files_.close(); }
-
-private:
-    ClaimShare claim_;
-    TreeFiles& files_;
-    /// Where the file system cannot be synced as a whole, each thread notes the files that it
-    /// wrote.
-    std::vector<std::vector<EntryId>> written_;
-    std::vector<EntryId> to_sync_;
 };
 
 }  // namespace simeck

@@ -1,53 +1,62 @@
 #pragma once
 
-#include <algorithm>
 #include <functional>
+#include <span>
 #include <vector>
 
-#include "core/base/range.hpp"
-#include "core/format/tree.hpp"
-#include "parallel/threads.hpp"
+#include "core/base/wire.hpp"
+#include "jobs/trees/tree_files.hpp"
+#include "parallel/speeds.hpp"
 #include "parallel/world.hpp"
-#include "system/signals.hpp"
 
 namespace simeck {
 
-/// The ranks and threads that share the work on a tree's entries.
-struct Workers {
+/// The ranks and threads that work on a tree's entries.
+struct Team {
     World& ranks;
     unsigned threads;
+};
 
-    /// Calls `visit` once for each item, on some rank and thread, and waits for all of them.
-    void for_each(Range items,
-                  const std::function<void(EntryId id, unsigned thread)>& visit) const {
-        // Large pieces keep threads in different directories, whose locks they would contend for.
-        const Range mine = ranks.share_of(items);
-        const uint64_t piece = std::clamp<uint64_t>(mine.count / (8 * threads), 1, 4096);
-        parallel_for(threads, mine, piece, [&](Range ids, unsigned thread) {
-            for (uint64_t id = ids.first; id < ids.end(); ++id) {
-                throw_if_stopped();
-                visit(static_cast<EntryId>(id), thread);
-            }
-        });
-        ranks.barrier();
-    }
+/// Rank 0 leads a pass over a tree, and hands out its entries in batches, by each rank's speed.
+class Workers {
+public:
+    struct Item {
+        EntryId id;
+        std::string_view argument;
+    };
+    /// Runs on any rank and thread. `id` counts in files.tree(), which there is a slice.
+    using Task = std::function<void(Item item, unsigned thread, WireWriter& answer)>;
+    /// Runs on rank 0, in the items' order, for each answer that is not empty.
+    using Take = std::function<void(const Item& item, WireReader& answer)>;
 
-    /// The sum of every rank's count.
-    [[nodiscard]] uint64_t total(uint64_t mine) const {
-        uint64_t sum = 0;
-        for (const Bytes& bytes : ranks.all_gather(raw_bytes(mine))) {
-            std::copy(bytes.begin(), bytes.end(), writable_bytes(mine).begin());
-            sum += mine;
-        }
-        return sum;
-    }
+    /// A batch has room for at least so many items, and its answers last until all are taken.
+    static constexpr size_t least_batch = 16 * KiB;
+
+    Workers(Team team, TreeFiles& files) : team_(team), files_(files), speeds_(team.ranks.size()) {}
+
+    /// Every rank adds the same tasks. Gives the task's number.
+    size_t add(Task task);
+    /// Rank 0 runs `plan`, and the others serve it until it returns. Collective.
+    void lead(const std::function<void()>& plan);
+
+    // Inside a plan. Each waits until all of its items are done.
+    void run(size_t task, std::span<const Item> items, const Take& take);
+    void run(size_t task, Range ids, const std::function<bool(EntryId)>& wanted, const Take& take);
+
+private:
+    void run_batch(size_t task, std::span<const Item> items, const Take& take);
+    bool serve();
+    /// The seconds that it took, and then the answers with their items' places.
+    Bytes work(size_t task, std::span<const Item> items);
+    [[nodiscard]] size_t batch_size() const;
+
+    Team team_;
+    TreeFiles& files_;
+    Speeds speeds_;
+    std::vector<Task> tasks_;
 };
 
 /// The entries at each depth, from the top down.
-inline std::vector<Range> levels_of(const Tree& tree) {
-    std::vector<Range> levels;
-    for (Range level{0, 1}; level.count > 0; level = tree.children(level)) levels.push_back(level);
-    return levels;
-}
+std::vector<Range> levels_of(const Tree& tree);
 
 }  // namespace simeck

@@ -39,13 +39,15 @@ inline std::string setting_of(const Table& table, size_t row, std::string_view s
     const std::string mode = text_in(table, row, "mode");
     if (mode == "compute" || mode == "scatter") {
         // These touch no file, and the mode implies the data path.
-        if (setting == "io" || setting == "sync" || setting == "cache") return "";
+        if (setting == "io" || setting == "sync" || setting == "cache" || setting == "direct_io")
+            return "";
         if (setting == "mode") return mode == "compute" ? "in memory" : "scatter and gather";
     }
     if (setting == "mode" && mode == "file") return "on a file";
     if (setting == "mac") return value == "none" ? "no MAC" : value + " MAC";
     if (setting == "weak") return is_set(table, row, setting) ? "weak scaling" : "strong scaling";
     if (setting == "sync") return value == "true" ? "with fsync" : "no fsync";
+    if (setting == "direct_io") return "direct I/O " + value;
     if (setting == "chunk_size") {
         return format_size(static_cast<uint64_t>(table.number(row, setting))) + " chunks";
     }

@@ -15,8 +15,10 @@ Measurement run_alone(const Job& job, const EncryptRequest& request, const Measu
                       const std::string& scratch) {
     World alone;
     Reporter silent;
-    const Job single{
-        alone, silent, {.ranks = {job.placement.ranks[0]}}, {.sync = job.options.sync}};
+    const Job single{alone,
+                     silent,
+                     {.ranks = {job.placement.ranks[0]}},
+                     {.direct_io = job.options.direct_io, .sync = job.options.sync}};
     // The job has just warmed the cache, which would flatter the baseline.
     const TrialFiles files{request.inputs, scratch, without_own_output(request),
                            job_run.cache == "cold"};
@@ -40,6 +42,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
     const std::vector<TrialSample> samples = {{summary.ranks, cached}};
     std::vector<Measurement> rows = {{{.task = task,
                                        .path = summary.path,
+                                       .direct_io = job.options.direct_io,
                                        .on_file = true,
                                        .sync = job.options.sync,
                                        .ranks = job.world.size(),

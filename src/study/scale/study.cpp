@@ -69,7 +69,9 @@ public:
             if (on_file()) refuse_overwriting(request_.output, request_.input, "input");
             file_.emplace(request_.output, request_.force, reporter_);
         }
-        for (const DataPath path : choose_paths()) plan(path);
+        for (const DataPath path : choose_paths()) {
+            for (const DirectIo direct_io : request_.direct_io) plan(path, direct_io);
+        }
         if (!on_file()) workspace_.emplace(memory_needed());
     }
 
@@ -164,6 +166,11 @@ private:
     }
 
     [[nodiscard]] DataPath try_files(const Job& job) const {
+        if (std::count(request_.direct_io.begin(), request_.direct_io.end(), DirectIo::on) > 0 &&
+            job.is_root()) {
+            for (const std::string& path : {request_.input, folder_of(scratch())})
+                require_caching(Caching::bypass, path);
+        }
         if (job.is_root()) refuse_overwriting(scratch(), request_.input, "input");
         Destination destination(job, scratch(), /*is_tree=*/false);
         if (job.is_root()) {
@@ -173,7 +180,7 @@ private:
         return choose_data_path(job, {{job.share_path(request_.input)}, destination.claim_path()});
     }
 
-    void plan(DataPath path) {
+    void plan(DataPath path, DirectIo direct_io) {
         for (const Cipher* cipher : request_.ciphers) {
             for (const KernelChoice kernel : request_.kernels) {
                 if (!container_engine(*cipher, kernel) && request_.bare) {
@@ -181,18 +188,20 @@ private:
                                 "leave out --bare, or choose a block cipher");
                 }
                 for (const uint64_t size : request_.sizes) {
-                    plan_curve({cipher, kernel, request_.bare, request_.chunk_size, size}, path);
+                    plan_curve({cipher, kernel, request_.bare, request_.chunk_size, size}, path,
+                               direct_io);
                 }
             }
         }
     }
 
     /// The baseline comes first, so that a study that is cut short has it.
-    void plan_curve(const Task& task, DataPath path) {
+    void plan_curve(const Task& task, DataPath path, DirectIo direct_io) {
         for (const uint64_t ranks : request_.ranks) {
             for (const uint64_t threads : request_.threads) {
-                plan_.push_back({task, path, on_file(), request_.weak, on_file() && request_.sync,
-                                 static_cast<int>(ranks), static_cast<unsigned>(threads)});
+                plan_.push_back({task, path, direct_io, on_file(), request_.weak,
+                                 on_file() && request_.sync, static_cast<int>(ranks),
+                                 static_cast<unsigned>(threads)});
                 if (request_.weak) plan_.back().task.bytes *= ranks * threads;
                 rows_ += std::max<uint64_t>(ranks, request_.repeats);
                 if (plan_.size() <= most_configurations && rows_ <= most_rows) continue;
@@ -242,13 +251,18 @@ private:
         world_.barrier();
     }
 
-    void measure(const Job& job, const Configuration& configuration) {
+    void measure(Job job, const Configuration& configuration) {
+        const TrialFiles files{
+            .inputs = {request_.input}, .scratch = scratch(), .cold = request_.cold};
+        if (on_file() && !request_.cold && configuration.direct_io != DirectIo::off) {
+            // Only a buffered run brings the input into the cache.
+            job.options.direct_io = DirectIo::off;
+            file_trial(job, configuration.task, configuration.path, files)->run();
+        }
+        job.options.direct_io = configuration.direct_io;
         const std::unique_ptr<Trial> trial =
-            workspace_
-                ? memory_trial(job, configuration.task, configuration.path, *workspace_)
-                : file_trial(
-                      job, configuration.task, configuration.path,
-                      {.inputs = {request_.input}, .scratch = scratch(), .cold = request_.cold});
+            workspace_ ? memory_trial(job, configuration.task, configuration.path, *workspace_)
+                       : file_trial(job, configuration.task, configuration.path, files);
         Measurement measurement{configuration, job.placement};
         trial->run();  // the warm-up
         for (unsigned i = 0; i < request_.repeats; ++i) measurement.samples.push_back(trial->run());

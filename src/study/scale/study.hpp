@@ -14,6 +14,7 @@ struct ScaleRequest {
     std::vector<KernelChoice> kernels;
     /// Nothing means `auto`.
     std::vector<std::optional<DataPath>> paths;
+    std::vector<DirectIo> direct_io;
     std::vector<uint64_t> sizes;
     std::vector<uint64_t> ranks;
     std::vector<uint64_t> threads;

@@ -52,7 +52,8 @@ Record row_of(const Measurement& measurement, const char* bytes_column, const Re
                   {"nodes", measurement.placement.nodes},
                   {"ranks", configuration.ranks},
                   {"threads", configuration.threads},
-                  {"oversubscribed", measurement.placement.oversubscribed}};
+                  {"oversubscribed", measurement.placement.oversubscribed},
+                  {"direct_io", name_of(configuration.direct_io)}};
     row.insert(row.end(), more.begin(), more.end());
     return row;
 }
@@ -77,11 +78,14 @@ Table speedup_table(std::span<const Measurement> measurements) {
         const std::vector<double> seconds = sorted_seconds(measurement.samples);
         const double median = (seconds[(seconds.size() - 1) / 2] + seconds[seconds.size() / 2]) / 2;
         const auto bytes = static_cast<double>(measurement.configuration.task.bytes);
+        const DirectBytes direct = direct_bytes_of(typical_sample(measurement.samples).ranks);
         table.add(row_of(measurement, "bytes",
                          {{"seconds", median},
                           {"min_seconds", seconds.front()},
                           {"max_seconds", seconds.back()},
-                          {"bytes_per_second", bytes / median}}));
+                          {"bytes_per_second", bytes / median},
+                          {"direct_read_bytes", direct.read},
+                          {"direct_write_bytes", direct.written}}));
     }
     compute_speedup(table);
     return table;

@@ -11,6 +11,7 @@ namespace simeck {
 struct Configuration {
     Task task;
     DataPath path = DataPath::shared;
+    DirectIo direct_io = DirectIo::automatic;
     bool on_file = false;
     bool weak = false;
     bool sync = false;

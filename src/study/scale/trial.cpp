@@ -203,7 +203,9 @@ public:
             };
         }
         ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
-        const auto sink = work.source != nullptr ? destination_.open_sink(ciphertext_at_) : nullptr;
+        const auto sink = work.source != nullptr
+                              ? destination_.open_sink(header_.data_bytes, ciphertext_at_)
+                              : nullptr;
         work.sink = sink.get();
         work.sync = job_.options.sync;
         const std::optional<double> cached = prepare_cache();
@@ -218,7 +220,7 @@ public:
             {.header = header_,
              .data = {Storage::contiguous(ciphertext_at_, header_.data_bytes), stored_seals_}},
             {}, {});
-        CiphertextSource ciphertext(stored);
+        CiphertextSource ciphertext(stored, job_.caching(header_.data_bytes));
         Work work = decryption(touches_files ? &ciphertext : nullptr);
         work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
             set_seals(records, stored.read_seals(Stream::data, {first, records.size()}));

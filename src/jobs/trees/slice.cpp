@@ -1,0 +1,49 @@
+#include "jobs/trees/slice.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace simeck {
+
+EntryId number_in_slice(const std::vector<EntryId>& ids, EntryId id) {
+    return static_cast<EntryId>(std::lower_bound(ids.begin(), ids.end(), id) - ids.begin());
+}
+
+std::vector<EntryId> put_slice(WireWriter& wire, const Tree& tree, std::vector<EntryId> wanted) {
+    std::set<EntryId> context = {0};
+    const auto add_with_parents = [&](EntryId id) {
+        while (context.insert(id).second) id = tree[id].parent;
+    };
+    for (const EntryId id : wanted) {
+        add_with_parents(tree[id].parent);
+        if (tree.holder(id) != id) add_with_parents(tree.holder(id));
+    }
+    std::vector<EntryId> ids = std::move(wanted);
+    ids.insert(ids.end(), context.begin(), context.end());
+    std::stable_sort(ids.begin(), ids.end());
+    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+
+    wire.put<uint64_t>(ids.size());
+    for (const EntryId id : ids) {
+        Entry entry = tree[id];
+        entry.parent = number_in_slice(ids, entry.parent);
+        if (entry.kind == EntryKind::hard_link) entry.link = number_in_slice(ids, entry.link);
+        wire.put_raw(raw_bytes(entry));
+        wire.put_text(tree.name(id));
+        if (entry.kind == EntryKind::symlink) wire.put_text(tree.symlink_target(id));
+    }
+    return ids;
+}
+
+Tree take_slice(WireReader& wire) {
+    Tree slice;
+    for (auto left = wire.take<uint64_t>(); left > 0; --left) {
+        Entry entry;
+        wire.take_into(writable_bytes(entry));
+        const std::string_view name = text_of(wire.take_sized());
+        slice.add(entry, name, entry.kind == EntryKind::symlink ? text_of(wire.take_sized()) : "");
+    }
+    return slice;
+}
+
+}  // namespace simeck

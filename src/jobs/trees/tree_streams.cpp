@@ -1,0 +1,239 @@
+#include "jobs/trees/tree_streams.hpp"
+
+#include <algorithm>
+#include <future>
+
+#include "jobs/trees/slice.hpp"
+
+namespace simeck {
+namespace {
+
+/// These bound a rank's slice, and the time of a round, where small files follow large ones.
+constexpr EntryId most_entries_per_thread = 16'384;
+constexpr size_t most_files_per_block = 32;
+
+std::shared_ptr<RunFiles> new_run(const Tree& tree, const TreeRoots& roots, unsigned threads) {
+    return std::shared_ptr<RunFiles>(new RunFiles{{tree, roots, threads}});
+}
+
+File open_piece(const RunFiles& run, const RunFiles::Piece& piece, int flags) {
+    return run.files.open(run.files.tree().path(piece.id), flags);
+}
+
+bool is_large(const RunFiles& run, const RunFiles::Piece& piece) {
+    return run.files.tree()[piece.id].size >= large_member_bytes;
+}
+
+}  // namespace
+
+void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&)>& visit) const {
+    const Tree& tree = files.tree();
+    for (EntryId id = tree.file_at(bytes.first - start); bytes.count > 0; ++id) {
+        const Range data = tree.data_of(id);
+        if (data.count == 0) continue;
+        const uint64_t in_file = bytes.first - start - data.first;
+        const uint64_t count = std::min(bytes.count, data.count - in_file);
+        if (skipped.empty() || !skipped[id]) visit({id, {bytes.first, count}, in_file});
+        bytes = {bytes.first + count, bytes.count - count};
+    }
+}
+
+template <class End>
+TreeStream<End>::TreeStream(const Tree& tree, TreeRoots roots, unsigned threads,
+                            std::vector<bool> skipped)
+    : whole_(new_run(tree, roots, threads)), roots_(std::move(roots)), threads_(threads) {
+    whole_->skipped = std::move(skipped);
+}
+
+template <class End>
+uint64_t TreeStream<End>::run_length(Range bytes) const {
+    const Tree& tree = whole_->files.tree();
+    const uint64_t last =
+        uint64_t{tree.file_at(bytes.first)} + uint64_t{most_entries_per_thread} * threads_;
+    if (last >= tree.size()) return bytes.count;
+    return std::min(bytes.count, tree.data_of(static_cast<EntryId>(last)).first - bytes.first);
+}
+
+template <class End>
+void TreeStream<End>::describe(Range bytes, WireWriter& note) const {
+    const Tree& tree = whole_->files.tree();
+    std::vector<EntryId> wanted;
+    for (EntryId id = tree.file_at(bytes.first);
+         id < tree.size() && tree.data_of(id).first < bytes.end(); ++id) {
+        if (tree[id].size > 0) wanted.push_back(id);
+    }
+    note.put(tree.data_of(wanted.at(0)).first);
+    const std::vector<EntryId> ids = put_slice(note, tree, std::move(wanted));
+    for (const EntryId id : ids) note.put(!whole_->skipped.empty() && whole_->skipped[id]);
+}
+
+template <class End>
+std::shared_ptr<RunFiles> TreeStream<End>::learn(Range bytes, WireReader* note) {
+    if (note == nullptr) return whole_;
+    const auto run = new_run(whole_->files.tree(), roots_, threads_);
+    run->start = note->take<uint64_t>();
+    run->files.adopt(take_slice(*note));
+    while (run->skipped.size() < run->files.tree().size())
+        run->skipped.push_back(note->take<bool>());
+    const std::lock_guard lock(mutex_);
+    return by_end_[bytes.end()] = run;
+}
+
+template <class End>
+std::shared_ptr<RunFiles> TreeStream<End>::files_at(uint64_t offset) {
+    const std::lock_guard lock(mutex_);
+    const auto found = by_end_.upper_bound(offset);
+    return found != by_end_.end() ? found->second : whole_;
+}
+
+template <class End>
+void TreeStream<End>::forget(Range bytes) {
+    files_at(bytes.first)->files.close();
+    const std::lock_guard lock(mutex_);
+    by_end_.erase(bytes.end());
+}
+
+template class TreeStream<Source>;
+template class TreeStream<Sink>;
+
+TreeSource::TreeSource(const Tree& tree, const TreeRoots& roots, unsigned threads, Caching caching,
+                       std::vector<bool> skipped)
+    : TreeStream(tree, roots, threads, std::move(skipped)), caching_(caching) {
+    for (const std::string& path : roots.paths) require_caching(caching, path);
+}
+
+size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
+    const auto run = files_at(offset);
+    prefetcher_.read(offset, buffer, [&](uint64_t at, ByteSpan part) {
+        run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
+            read_whole(run->files.file(piece.id, O_RDONLY, thread), piece.in_file,
+                       part.subspan(piece.bytes.first - at, piece.bytes.count));
+        });
+    });
+    return buffer.size();
+}
+
+void TreeSource::expect(Range bytes, WireReader* note) {
+    const auto run = learn(bytes, note);
+    if (caching_ == Caching::usual) return;
+    std::vector<RunFiles::Piece> group;
+    run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
+        const bool ends_group =
+            !group.empty() && (is_large(*run, piece) || group.size() == most_files_per_block ||
+                               piece.bytes.end() - group[0].bytes.first > large_member_bytes);
+        if (ends_group) expect_small(run, std::exchange(group, {}));
+        is_large(*run, piece) ? expect_large(run, piece) : group.push_back(piece);
+    });
+    if (!group.empty()) expect_small(run, group);
+}
+
+void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFiles::Piece& piece) {
+    const File file = open_piece(*run, piece, O_RDONLY);
+    const BulkFile bulk(file, caching_);
+    const uint64_t shift = piece.in_file - piece.bytes.first;
+    for (const Range block : BlockPlan::blocks_of(piece.bytes, piece.in_file)) {
+        if (bulk.is_idle_for({block.first + shift, block.count})) continue;
+        prefetcher_.expect(block, block.first + shift,
+                           [run, piece, shift, caching = caching_](uint64_t at, ByteSpan part) {
+                               const File own = open_piece(*run, piece, O_RDONLY);
+                               read_whole(BulkFile(own, caching), at + shift, part);
+                           });
+    }
+}
+
+/// The first file speaks for its neighbours, since asking each would cost as much as reading it.
+void TreeSource::expect_small(const std::shared_ptr<RunFiles>& run,
+                              const std::vector<RunFiles::Piece>& group) {
+    const File first = open_piece(*run, group[0], O_RDONLY);
+    if (BulkFile::buffered(first).is_idle_for({group[0].in_file, group[0].bytes.count})) return;
+    const Range bytes{group[0].bytes.first, group.back().bytes.end() - group[0].bytes.first};
+    prefetcher_.expect(bytes, 0, [run](uint64_t at, ByteSpan part) {
+        run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
+            const File file = open_piece(*run, piece, O_RDONLY);
+            read_whole(BulkFile::buffered(file), piece.in_file,
+                       part.subspan(piece.bytes.first - at, piece.bytes.count));
+        });
+    });
+}
+
+void TreeSource::release(Range bytes) {
+    prefetcher_.release(bytes);
+    forget(bytes);
+}
+
+TreeSink::TreeSink(const Tree& tree, const std::string& top, const std::string& claim,
+                   unsigned threads, Caching caching)
+    : TreeStream(tree, {{top}}, threads),
+      claim_(claim),
+      caching_(caching),
+      sync_lanes_(FileSystem::of(top).syncs_as_a_whole ? 0 : 4 * threads) {}
+
+void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
+    const auto run = files_at(offset);
+    behind_.write(offset, bytes, [&](uint64_t at, ByteView part) {
+        claim_.require_still_held();
+        run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
+            run->files.file(piece.id, O_WRONLY, thread)
+                .write_around_zeros(piece.in_file,
+                                    part.subspan(piece.bytes.first - at, piece.bytes.count));
+        });
+    });
+}
+
+void TreeSink::expect(Range bytes, WireReader* note) {
+    const auto run = learn(bytes, note);
+    if (caching_ == Caching::usual) return;
+    run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
+        if (!is_large(*run, piece)) return;
+        const uint64_t shift = piece.in_file - piece.bytes.first;
+        for (const Range block : BlockPlan::blocks_of(piece.bytes, piece.in_file)) {
+            behind_.expect(block, block.first + shift,
+                           [this, run, piece, shift](uint64_t at, ByteView part) {
+                               claim_.require_still_held();
+                               File file = open_piece(*run, piece, O_WRONLY);
+                               BulkFile bulk(file, caching_);
+                               bulk.write_around_zeros(at + shift, part);
+                               bulk.close();
+                               file.close();
+                           });
+        }
+    });
+}
+
+void TreeSink::release(Range bytes) {
+    behind_.release(bytes);
+    if (sync_lanes_ > 0) {
+        const auto run = files_at(bytes.first);
+        run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
+            written_.push_back(run->files.tree().path(piece.id));
+        });
+    }
+    forget(bytes);
+}
+
+void TreeSink::prepare_to_sync() {
+    behind_.wait();
+    to_sync_ = std::exchange(written_, {});
+}
+
+void TreeSink::sync() {
+    to_sync_.erase(std::unique(to_sync_.begin(), to_sync_.end()), to_sync_.end());
+    // Each waits for a server, so several go at once. The team's threads may be at work meanwhile.
+    const size_t lanes = std::min(to_sync_.size(), sync_lanes_);
+    std::vector<std::future<void>> syncs;
+    syncs.reserve(lanes);
+    for (size_t lane = 0; lane < lanes; ++lane) {
+        syncs.push_back(std::async(std::launch::async, [this, lane, lanes] {
+            for (size_t i = lane; i < to_sync_.size(); i += lanes) {
+                File file = whole_->files.open(to_sync_[i], O_WRONLY);
+                file.sync();
+                file.close();
+            }
+        }));
+    }
+    for (std::future<void>& each : syncs) each.get();
+    to_sync_.clear();
+    sync_file_system(whole_->files.top());
+}
+
+}  // namespace simeck

@@ -1,0 +1,105 @@
+#pragma once
+
+// A tree's files, end to end, as the pipeline's source or sink.
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "jobs/trees/tree_files.hpp"
+#include "parallel/endpoints.hpp"
+#include "system/bulk_file.hpp"
+#include "system/claim.hpp"
+#include "system/overlap.hpp"
+
+namespace simeck {
+
+/// The files that hold a run of the data stream.
+struct RunFiles {
+    TreeFiles files;
+    /// Where the first of them starts in the stream.
+    uint64_t start = 0;
+    /// If it is not empty: the files that are passed over.
+    std::vector<bool> skipped;
+
+    /// One file's part of a range of the stream.
+    struct Piece {
+        EntryId id;
+        Range bytes;
+        uint64_t in_file;
+    };
+    void for_each_piece(Range bytes, const std::function<void(const Piece&)>& visit) const;
+};
+
+/// Rank 0 has the whole tree, and tells the other ranks of each run's files.
+template <class End>
+class TreeStream : public End {
+public:
+    TreeStream(const Tree& tree, TreeRoots roots, unsigned threads, std::vector<bool> skipped = {});
+
+    [[nodiscard]] uint64_t run_length(Range bytes) const override;
+    void describe(Range bytes, WireWriter& note) const override;
+    /// Those that hold this offset of a run that is expected.
+    std::shared_ptr<RunFiles> files_at(uint64_t offset);
+
+protected:
+    std::shared_ptr<RunFiles> learn(Range bytes, WireReader* note);
+    void forget(Range bytes);
+
+    std::shared_ptr<RunFiles> whole_;
+
+private:
+    TreeRoots roots_;
+    unsigned threads_;
+    std::mutex mutex_;
+    std::map<uint64_t, std::shared_ptr<RunFiles>> by_end_;
+};
+
+/// The data stream of a tree that was scanned. A skipped file's bytes come as anything.
+class TreeSource : public TreeStream<Source> {
+public:
+    TreeSource(const Tree& tree, const TreeRoots& roots, unsigned threads, Caching caching,
+               std::vector<bool> skipped = {});
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    void expect(Range bytes, WireReader* note) override;
+    void release(Range bytes) override;
+
+private:
+    void expect_large(const std::shared_ptr<RunFiles>& run, const RunFiles::Piece& piece);
+    void expect_small(const std::shared_ptr<RunFiles>& run,
+                      const std::vector<RunFiles::Piece>& group);
+
+    Caching caching_;
+    Prefetcher prefetcher_;
+};
+
+/// Fills files that already have their full length. Blocks of zeros stay holes.
+class TreeSink : public TreeStream<Sink> {
+public:
+    TreeSink(const Tree& tree, const std::string& top, const std::string& claim, unsigned threads,
+             Caching caching);
+
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    void expect(Range bytes, WireReader* note) override;
+    void release(Range bytes) override;
+    void prepare_to_sync() override;
+    void sync() override;
+    void close() override { behind_.wait(); }
+
+private:
+    ClaimShare claim_;
+    Caching caching_;
+    /// Where the file system cannot be synced as a whole, each file that was written is.
+    size_t sync_lanes_;
+    std::vector<std::string> written_;
+    std::vector<std::string> to_sync_;
+    WriteBehind behind_;
+};
+
+/// Smaller files go through the page cache, whatever the job's caching.
+inline constexpr uint64_t large_member_bytes = MiB;
+
+}  // namespace simeck

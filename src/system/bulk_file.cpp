@@ -1,0 +1,145 @@
+#include "system/bulk_file.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/base/text.hpp"
+#include "system/page_cache.hpp"
+
+namespace simeck {
+namespace {
+
+std::atomic<uint64_t> bytes_read_directly{0};
+std::atomic<uint64_t> bytes_written_directly{0};
+
+Error no_direct_io(const std::string& path) {
+    return {ErrorKind::usage, "the file system of " + quote(path) + " has no direct I/O",
+            Cure::allow_page_cache};
+}
+
+/// The same file again, whatever has its name by now. Closed where that is refused.
+File reopen_directly([[maybe_unused]] const File& file, [[maybe_unused]] uint64_t& alignment) {
+#ifdef O_DIRECT
+    alignment = sysconf(_SC_PAGESIZE);
+#ifdef STATX_DIOALIGN
+    struct statx found {};
+    if (statx(file.descriptor(), "", AT_EMPTY_PATH, STATX_DIOALIGN, &found) == 0 &&
+        (found.stx_mask & STATX_DIOALIGN) != 0) {
+        if (found.stx_dio_offset_align == 0) return {};  // it would be ignored
+        alignment = std::max<uint64_t>(alignment, found.stx_dio_offset_align);
+    }
+#endif
+    const int access = fcntl(file.descriptor(), F_GETFL) & O_ACCMODE;
+    const int opened = open(("/proc/self/fd/" + std::to_string(file.descriptor())).c_str(),
+                            access | O_DIRECT | O_CLOEXEC);
+    if (opened >= 0) return File::adopt(opened, file.path());
+    if (errno == EMFILE || errno == ENFILE) throw system_error("open", file.path());
+#endif
+    return {};
+}
+
+}  // namespace
+
+DirectBytes direct_bytes_so_far() {
+    return {bytes_read_directly, bytes_written_directly};
+}
+
+void require_caching(Caching caching, const std::string& path) {
+    if (caching == Caching::bypass && FileSystem::of(path).is_memory) throw no_direct_io(path);
+}
+
+BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(caching) {
+    if (is_idle()) return;
+    const FileSystem file_system = S_ISBLK(file.status().mode)
+                                       ? FileSystem{.favours_direct_io = true}
+                                       : FileSystem::of(file.path());
+    if (!file_system.is_memory && (caching == Caching::bypass || file_system.favours_direct_io)) {
+        direct_ = reopen_directly(file, alignment_);
+    }
+    if (caching == Caching::bypass && !direct_.is_open()) throw no_direct_io(file.path());
+    if (file_system.is_memory) caching_ = Caching::usual;
+#ifdef POSIX_FADV_RANDOM
+    // The kernel's own reading ahead would bring in pages that look as if they had been there.
+    if (!is_idle()) posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
+#endif
+}
+
+bool BulkFile::is_idle_for(Range bytes) const {
+    if (caching_ != Caching::spare) return is_idle();
+    const auto missing = uncached_parts(file_, bytes);
+    return missing ? missing->empty() : probe_cache(file_, bytes.end() - 1);
+}
+
+Range BulkFile::direct_part(uint64_t offset, ByteView bytes) const {
+    if (!direct_.is_open() ||
+        (reinterpret_cast<uintptr_t>(bytes.data()) - offset) % alignment_ != 0)
+        return {};
+    const uint64_t head = std::min<uint64_t>(-offset % alignment_, bytes.size());
+    return {head, (bytes.size() - head) / alignment_ * alignment_};
+}
+
+/// What a direct call left undone, after a short count or a refusal, is then done buffered.
+size_t BulkFile::count_of_direct(ssize_t result, const char* action) const {
+    if (result >= 0) return result;
+    if (errno == EINVAL && caching_ == Caching::bypass) throw no_direct_io(file_.path());
+    if (errno != EINVAL && errno != EINTR && errno != EAGAIN)
+        throw system_error(action, file_.path());
+    return 0;
+}
+
+size_t BulkFile::read_at(uint64_t offset, ByteSpan buffer) const {
+    if (buffer.empty()) return 0;
+    auto missing = uncached_parts(file_, {offset, buffer.size()});
+    // With no word on the rest, only the page that is_idle_for() probed is known to be ours.
+    if (!missing && caching_ == Caching::spare) missing = {{offset + buffer.size() - 1, 1}};
+    const Range direct = direct_part(offset, buffer);
+    size_t done = file_.read_at(offset, buffer.first(direct.first));
+    if (direct.count > 0 && done == direct.first) {
+        const size_t count = count_of_direct(pread(direct_.descriptor(), &buffer[done],
+                                                   direct.count, static_cast<off_t>(offset + done)),
+                                             "read");
+        bytes_read_directly += count;
+        done += count;
+    }
+    done += file_.read_at(offset + done, buffer.subspan(done));
+    // After a direct read too, which some file systems accept and ignore.
+    for (const Range part : missing.value_or(std::vector<Range>())) drop_cached_pages(file_, part);
+    return done;
+}
+
+void BulkFile::store(uint64_t offset, ByteView bytes) const {
+    const Range direct = direct_part(offset, bytes);
+    size_t done = direct.first;
+    file_.write_at(offset, bytes.first(done));
+    if (direct.count > 0) {
+        const size_t count =
+            count_of_direct(pwrite(direct_.descriptor(), &bytes[done], direct.count,
+                                   static_cast<off_t>(offset + done)),
+                            "write");
+        bytes_written_directly += count;
+        done += count;
+    }
+    file_.write_at(offset + done, bytes.subspan(done));
+}
+
+void BulkFile::flush(Range bytes) const {
+    if (bytes.count == 0) return;
+    finish_writeback(file_, bytes);
+    drop_cached_pages(file_, bytes);
+}
+
+void BulkFile::write_at(uint64_t offset, ByteView bytes) const {
+    store(offset, bytes);
+    flush({offset, bytes.size()});
+}
+
+void BulkFile::write_around_zeros(uint64_t offset, ByteView bytes) const {
+    for_each_part_but_zeros(offset, bytes, [&](uint64_t at, ByteView part) {
+        part.size() < least_direct_bytes ? file_.write_at(at, part) : store(at, part);
+    });
+    flush({offset, bytes.size()});
+}
+
+}  // namespace simeck

@@ -1,0 +1,85 @@
+#include "system/overlap.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <thread>
+
+#include "support/catch.hpp"
+
+using namespace simeck;
+
+namespace {
+
+Bytes patterned(size_t size) {
+    Bytes bytes(size);
+    for (size_t at = 0; at + sizeof at <= size; at += 509) std::memcpy(&bytes[at], &at, sizeof at);
+    return bytes;
+}
+
+}  // namespace
+
+TEST_CASE("threads copy a stream through more blocks than there are buffers") {
+    const Bytes input = patterned(41 * MiB + 3);
+    Bytes output(input.size());
+    constexpr uint64_t shift = 12'345;  // of the stream in its file
+    std::atomic<int> misaligned{0};
+    const auto note_address = [&](uint64_t at, const uint8_t* data) {
+        misaligned += (reinterpret_cast<uintptr_t>(data) - at - shift) % (64 * KiB) != 0 ? 1 : 0;
+    };
+    const auto load = [&](uint64_t at, ByteSpan part) {
+        std::memcpy(part.data(), &input[at], part.size());
+    };
+    const auto store = [&](uint64_t at, ByteView part) {
+        std::memcpy(&output[at], part.data(), part.size());
+    };
+
+    Prefetcher ahead;
+    WriteBehind behind;
+    int number = 0;
+    for (const Range block : BlockPlan::blocks_of({0, input.size()}, shift)) {
+        if (++number % 4 != 0)
+            ahead.expect(block, block.first + shift, [&](uint64_t at, ByteSpan part) {
+                note_address(at, part.data());
+                load(at, part);
+            });
+        if (number % 5 != 0)
+            behind.expect(block, block.first + shift, [&](uint64_t at, ByteSpan part) {
+                note_address(at, part.data());
+                store(at, part);
+            });
+    }
+    const uint64_t piece = GENERATE(300 * KiB + 1, 9 * MiB);
+    std::atomic<uint64_t> next{0};
+    std::vector<std::thread> threads(4);
+    for (std::thread& thread : threads) {
+        thread = std::thread([&] {
+            for (uint64_t at = 0; (at = next.fetch_add(piece)) < input.size();) {
+                Bytes bytes(std::min(piece, input.size() - at));
+                ahead.read(at, bytes, load);
+                behind.write(at, bytes, store);
+            }
+        });
+    }
+    for (std::thread& thread : threads) thread.join();
+    behind.wait();
+    CHECK((output == input));
+    CHECK(misaligned == 0);
+}
+
+TEST_CASE("a block with gaps is written around them, and a failed write is never forgotten") {
+    WriteBehind behind;
+    std::vector<Range> written;
+    behind.expect({0, 100}, 0, [&](uint64_t at, ByteSpan part) {
+        written.push_back({at, part.size()});
+    });
+    behind.expect({100, 10}, 100,
+                  [](uint64_t, ByteSpan) { throw Error(ErrorKind::system, "full"); });
+    for (const uint64_t at : {60, 10, 20}) behind.write(at, Bytes(10), {});
+    behind.release({0, 100});
+    behind.wait();
+    CHECK(written == std::vector<Range>{{10, 20}, {60, 10}});
+
+    behind.write(100, Bytes(10), {});
+    for (int turn = 0; turn < 2; ++turn)
+        CHECK(failure_of([&] { behind.wait(); }) == ErrorKind::system);
+}
