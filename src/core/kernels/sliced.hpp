@@ -3,6 +3,7 @@
 #include "core/kernels/kernel.hpp"
 #include "core/kernels/lanes.hpp"
 #include "core/kernels/sliced_counters.hpp"
+#include "core/kernels/sliced_keys.hpp"
 #include "core/kernels/sliced_round.hpp"
 
 namespace simeck::kernels {
@@ -19,19 +20,8 @@ struct Sliced {
     using P = Pair<Isa, Round::word_bits>;
     using S = Slices<Isa, Round::word_bits>;
     using Rounds = SlicedRounds<Isa, Round>;
-
-    /// The round keys as slices, in the order of use.
-    struct Keys {
-        Keys(const Schedule& schedule, bool forward) : end(slices + schedule.rounds) {
-            for (unsigned i = 0; i < schedule.rounds; ++i) {
-                slices[forward ? i : schedule.rounds - 1 - i] = S::all(P::W::key(schedule.keys[i]));
-            }
-        }
-        ~Keys() { forget(slices, (end - slices) * sizeof(S)); }
-
-        S slices[Schedule::max_rounds];
-        const S* end;
-    };
+    using Counters = SlicedCounters<Isa, Round>;
+    using Keys = SlicedKeys<Isa, Round::word_bits>;
 
     template <bool Xor>
     SIMECK_INLINE static void store(S& x, S& y, uint8_t* data) {
@@ -42,20 +32,27 @@ struct Sliced {
             y, x);
     }
 
+    SIMECK_INLINE static void step(Counters& counters) {
+        keep_in_memory(counters);
+        counters.next();
+        keep_in_memory(counters);
+    }
+
     static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
         if (schedule.rounds < 2) {
             return Lanes<Isa, Round, 4>::ctr(schedule, first, data, 2 * batches);
         }
         const Keys keys(schedule, true);
-        SlicedCounters<Isa, Round> counters(schedule, first.x, first.y);
+        Counters counters(schedule, first.x, first.y);
+        keep_in_memory(counters);
         for (; batches > 0; --batches, data += 8 * P::bytes) {
-            keep_in_memory(counters);
             S x = counters.x;
             S y = counters.y;
+            // With registers to spare, the next counters need not queue behind the data's stores.
+            if constexpr (Isa::ternary) step(counters);
             Rounds::run(x, y, keys.slices + 2, keys.end);
             store<true>(x, y, data);
-            keep_in_memory(counters);
-            counters.next();
+            if constexpr (!Isa::ternary) step(counters);
         }
         forget(&counters, sizeof counters);
     }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/kernels/sliced_keys.hpp"
 #include "core/kernels/slices.hpp"
+#include "core/kernels/ternary.hpp"
 
 namespace simeck::kernels {
 
@@ -18,14 +20,16 @@ inline constexpr SliceOrder slice_order{{4, 3, 2, 1, 0, 7, 6, 5}, 1 << 0 | 1 << 
 template <>
 inline constexpr SliceOrder slice_order<0, 5, 1>{{6, 5, 1, 4, 0, 3, 7, 2}, 1 << 4 | 1 << 7};
 
-/// A Feistel cipher's rounds on slices: four logic operations a slice, and a few byte shuffles.
+/// A Feistel cipher's rounds on slices: four logic operations a slice, or two ternary ones, and a
+/// few rotations by whole bytes.
 template <class Isa, class Round>
 class SlicedRounds {
     using W = Words<Isa, Round::word_bits>;
     using S = Slices<Isa, Round::word_bits>;
+    using Key = SlicedKey<Isa, Round::word_bits>;
 
 public:
-    SIMECK_INLINE static void run(S& x, S& y, const S* key, const S* end) {
+    SIMECK_INLINE static void run(S& x, S& y, const Key* key, const Key* end) {
         Parking parked_x;
         Parking parked_y;
         if ((end - key) % 2 != 0) [[unlikely]] {
@@ -65,7 +69,8 @@ private:
     }
 
     /// y ^= f(x) ^ key. The key goes in first, since it does not wait for the round before.
-    SIMECK_INLINE static void round(const S& x, S& y, Parking& parked_y, const S& key) {
+    SIMECK_INLINE static void round(const S& x, S& y, Parking& parked_y,
+                                    const WideKey<Isa, Round::word_bits>& key) {
         unrolled<8>([&]<size_t I>() SIMECK_INLINE_LAMBDA {
             constexpr size_t j = order.slices[I];
             const auto product = [&]() SIMECK_INLINE_LAMBDA {
@@ -84,6 +89,19 @@ private:
                 const W first = sum(y[j]);
                 y[j] = pinned(first ^ product());
             }
+        });
+    }
+
+    /// The same in ternary logic. Zen 4 runs that on all four pipes only if the first operand has
+    /// just been computed, so each chain starts from x and not from the older y.
+    SIMECK_INLINE static void round(const S& x, S& y, Parking& /*parked_y*/,
+                                    const BroadcastKey<Isa, Round::word_bits>& key) {
+        unrolled<8>([&]<size_t I>() SIMECK_INLINE_LAMBDA {
+            constexpr size_t j = 7 - I;
+            const auto sum =
+                Isa::template logic<Xor3>(x.template tap<Round::xor_c, j>().v, y[j].v, key[j]);
+            y[j].v = Isa::template logic<XorAnd>(sum, x.template tap<Round::and_a, j>().v,
+                                                 x.template tap<Round::and_b, j>().v);
         });
     }
 };

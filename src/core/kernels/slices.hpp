@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/kernels/pair.hpp"
+#include "core/kernels/ternary.hpp"
 
 namespace simeck::kernels {
 
@@ -38,11 +39,19 @@ struct Slices {
     SIMECK_INLINE void exchange() {
         Vector& low = slice[J].v;
         Vector& high = slice[J + Distance].v;
-        const Vector moved =
-            (low >> Distance ^ high) & in_each_byte<0xff / ((1 << Distance) + 1)>();
-        high ^= moved;
+        constexpr uint8_t low_bits = 0xff / ((1 << Distance) + 1);
         // More pipes can add than shift.
-        low ^= Distance == 1 ? moved + moved : moved << Distance;
+        const auto up = [](Vector v)
+                            SIMECK_INLINE_LAMBDA { return Distance == 1 ? v + v : v << Distance; };
+        if constexpr (Isa::ternary) {
+            const Vector down = low >> Distance;
+            low = Isa::template logic<Select>(low, up(high), in_each_byte<0xff ^ low_bits>());
+            high = Isa::template logic<Select>(high, down, in_each_byte<low_bits>());
+        } else {
+            const Vector moved = (low >> Distance ^ high) & in_each_byte<low_bits>();
+            high ^= moved;
+            low ^= up(moved);
+        }
     }
 
 private:

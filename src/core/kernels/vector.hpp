@@ -16,6 +16,9 @@ struct IsaDefaults {
     static constexpr bool shuffles_bytes = false;
     /// Whether one instruction rotates a 32-bit or 64-bit lane.
     static constexpr bool rotates = false;
+    /// Whether it has `logic<Formula>(a, b, c)`: one instruction for a formula of ternary.hpp,
+    /// where `c` is a vector, or 32 bits of memory to repeat along one.
+    static constexpr bool ternary = false;
     /// Whether it has `substitute(vector, sbox)`, which beats a look-up of each byte.
     static constexpr bool substitutes = false;
     /// The Speck blocks that fit in general registers beside the vectors' work.
