@@ -21,13 +21,16 @@ Speeds = dict[tuple[str, str, int], float]
 
 
 def read_speeds(path: str) -> Speeds:
-    """The best turn of each cipher, kernel and size, on its fastest ISA."""
+    """The best turn of each cipher, kernel and size, on `auto`'s ISA or else the fastest."""
     speeds: Speeds = {}
+    chosen: Speeds = {}
     with h5py.File(path) as file:
         for row in file["bench"][:]:
             key = (row["cipher"].decode(), row["kernel"].decode(), int(row["size"]))
             speeds[key] = max(speeds.get(key, 0), float(row["best_bytes_per_second"]))
-    return speeds
+            if row["isa"] == b"auto":
+                chosen[key] = float(row["best_bytes_per_second"])
+    return speeds | chosen
 
 
 def show(what: str, ratio: float, floor: float, aim: float) -> None:

@@ -9,6 +9,7 @@ namespace simeck {
 /// Its table look-ups depend on the key and the data, so it is not constant-time.
 struct SpeckSboxRound {
     static constexpr unsigned word_bits = 64;
+    static constexpr bool has_sbox = true;
 
     template <class W>
     SIMECK_INLINE static void forward(W& x, W& y, const W& key, const Schedule& schedule) {

@@ -40,16 +40,6 @@ const Target& find_target(Isa isa) {
         "it has " + join(names, ", "), Cure::other_isa);
 }
 
-/// The best ISA below `isa`, or `isa` itself if it is the lowest.
-const Target& target_below(Isa isa) {
-    const Target* below = &kernels::targets().front();
-    for (const Target& target : kernels::targets()) {
-        if (target.isa == isa) break;
-        if (target.cpu_has_it()) below = &target;
-    }
-    return *below;
-}
-
 size_t row_of(const Cipher& cipher) {
     const auto all = ciphers();
     const auto found = std::find_if(all.begin(), all.end(),
@@ -117,12 +107,16 @@ std::vector<KernelChoice> runnable_kernels(const Cipher& cipher) {
 }
 
 Engine::Engine(const Cipher& cipher, KernelChoice choice)
-    : row_(row_of(cipher)), kernel_(choice.kernel) {
-    const Target& target = find_target(choice.isa);
+    : row_(row_of(cipher)), kernel_(choice.kernel), isa_(choice.isa) {
     cipher_ = &ciphers()[row_];
-    isa_ = target.isa;
-    planned_ = running_ = &target.kernels(row_);
-    if (kernel_ == Kernel::sliced && !has_sliced(*planned_)) {
+    const Isa widest = find_target(isa_).isa;
+    for (const Target& target : kernels::targets()) {
+        if (!target.cpu_has_it()) continue;
+        levels_.at(top_) = {target.isa, &target.kernels(row_)};
+        if (target.isa == widest) break;
+        ++top_;
+    }
+    if (kernel_ == Kernel::sliced && !has_sliced(*levels_[top_].set)) {
         throw Error(ErrorKind::usage, std::string(cipher.name) + " has no sliced kernel",
                     Cure::other_kernel);
     }
@@ -132,39 +126,42 @@ Engine::Engine(const Cipher& cipher, KernelChoice choice)
 Engine Engine::witness() const {
     Engine other = *this;
     other.is_witness_ = !is_witness_;
-    if (!has_sliced(*planned_) && kernel_ != Kernel::scalar) {
-        // Two widths of one method share much code, so another ISA makes them differ more.
-        const Target& target = target_below(isa_);
-        other.isa_ = target.isa;
-        other.running_ = &target.kernels(row_);
-    }
     return other;
 }
 
 KernelChoice Engine::choice_for(size_t bytes) const {
-    const Kernel kernel =
-        kernel_ == Kernel::lanes && !is_witness_
-            ? kernel_
-            : next_step(std::max<size_t>(1, divide_up(bytes, cipher_->block_bytes)), 0).kernel;
-    return {kernel, kernel == Kernel::scalar ? Isa::portable : isa_};
+    const Step step = next_step(std::max<size_t>(1, divide_up(bytes, cipher_->block_bytes)), 0);
+    const Kernel kernel = kernel_ == Kernel::lanes && !is_witness_ ? kernel_ : step.kernel;
+    return {kernel, kernel == Kernel::scalar ? Isa::portable : levels_[step.level].isa};
 }
 
 size_t Engine::batch_blocks() const {
-    return routines(next_step(MiB, 0).kernel).batch_blocks;
+    const Step step = next_step(MiB, 0);
+    return routines(step.kernel, step.level).batch_blocks;
 }
 
-Engine::Step Engine::plan(size_t blocks, uint64_t counter) const {
-    if (kernel_ != Kernel::automatic && kernel_ != Kernel::lanes) return {kernel_, blocks};
+/// Two widths of one method share much code, so another ISA makes them differ more.
+unsigned Engine::witness_level(unsigned level) const {
+    const bool same_method = !has_sliced(*levels_[level].set) && kernel_ != Kernel::scalar;
+    return same_method && level > 0 ? level - 1 : level;
+}
 
+Engine::Step Engine::plan(unsigned level, size_t blocks, uint64_t counter) const {
+    if (kernel_ != Kernel::automatic && kernel_ != Kernel::lanes) return {kernel_, level, blocks};
+    // A lone block has nothing to share a register with.
+    if (blocks == 1 && chooses_isa()) return {Kernel::scalar, level, blocks};
+
+    const KernelSet& set = *levels_[level].set;
     // Both of these batches are powers of two.
-    const size_t narrow = planned_->lanes[0].batch_blocks;
-    const size_t sliced = planned_->sliced.batch_blocks;
+    const size_t narrow = set.lanes[0].batch_blocks;
+    const size_t sliced = set.sliced.batch_blocks;
     const size_t wide = kernels::max_width * narrow;
 
     if (kernel_ == Kernel::automatic && sliced != 0) {
         const size_t head = (0 - counter) & (sliced - 1);
-        if (blocks >= head + planned_->sliced_from_blocks) {
-            if (head == 0) return {Kernel::sliced, blocks & ~(sliced - 1)};
+        if (blocks >= head + set.sliced_from_blocks) {
+            const size_t whole = blocks & ~(sliced - 1);
+            if (head == 0) return {Kernel::sliced, level, whole != 0 ? whole : blocks};
             blocks = head;
         }
     }
@@ -176,28 +173,35 @@ Engine::Step Engine::plan(size_t blocks, uint64_t counter) const {
     if (kernel_ == Kernel::automatic && pairs > 4 && pairs < 16 &&
         (pairs % 4 == 1 || pairs % 4 == 2)) {
         const size_t threes = std::min(4 - pairs % 4, pairs / 3);
-        return {Kernel::lanes3, std::min(blocks, threes * 3 * narrow)};
+        return {Kernel::lanes3, level, std::min(blocks, threes * 3 * narrow)};
     }
-    if (blocks >= wide) return {Kernel::lanes4, blocks & ~(wide - 1)};
+    if (kernel_ == Kernel::automatic && pairs % 4 == 0) return {Kernel::lanes4, level, blocks};
+    if (blocks >= wide) return {Kernel::lanes4, level, blocks & ~(wide - 1)};
 
     // The AVX2 paper's Algorithm 1 fills the widest batch it can, and pads a last narrow one.
     // One padded batch is quicker than those two calls, and `auto` takes that.
     if (kernel_ == Kernel::lanes && blocks >= narrow) {
-        return {lanes_of_width(blocks >> shift), blocks & ~(narrow - 1)};
+        return {lanes_of_width(blocks >> shift), level, blocks & ~(narrow - 1)};
     }
-    return {lanes_of_width(pairs), blocks};
+    return {lanes_of_width(pairs), level, blocks};
 }
 
 Engine::Step Engine::next_step(size_t blocks, uint64_t counter) const {
-    Step step = plan(blocks, counter);
-    if (is_witness_) step.kernel = other_than(step.kernel, *planned_);
-    return step;
+    unsigned level = top_;
+    if (chooses_isa()) {
+        const size_t length = std::min(blocks, kernels::long_message_blocks);
+        while (level > 0 && !levels_[level].set->suits[length]) --level;
+    }
+    const Step step = plan(level, blocks, counter);
+    if (!is_witness_) return step;
+    return {other_than(step.kernel, *levels_[level].set), witness_level(level), step.blocks};
 }
 
-const kernels::Routines& Engine::routines(Kernel kernel) const {
+const kernels::Routines& Engine::routines(Kernel kernel, unsigned level) const {
     if (kernel == Kernel::scalar) return kernels::scalar_kernel(row_);
-    if (kernel == Kernel::sliced) return running_->sliced;
-    return running_->lanes[static_cast<size_t>(kernel) - static_cast<size_t>(Kernel::lanes1)];
+    const KernelSet& set = *levels_[level].set;
+    if (kernel == Kernel::sliced) return set.sliced;
+    return set.lanes[static_cast<size_t>(kernel) - static_cast<size_t>(Kernel::lanes1)];
 }
 
 }  // namespace simeck

@@ -127,7 +127,8 @@ void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteS
             std::min<uint64_t>(blocks - 1, largest_word(*cipher_) - counter.y) + 1;
         const Step step = next_step(before_carry, counter.y);
         const size_t size = std::min(data.size(), step.blocks * block_bytes);
-        run_ctr(routines(step.kernel), keys.schedule_, counter, block_bytes, data.first(size));
+        run_ctr(routines(step.kernel, step.level), keys.schedule_, counter, block_bytes,
+                data.first(size));
         data = data.subspan(size);
         blocks -= step.blocks;
         counter = advance(counter, step.blocks, *cipher_);
@@ -149,7 +150,7 @@ void Engine::transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forwa
     }
     while (!blocks.empty()) {
         const Step step = next_step(blocks.size() / block_bytes, 0);
-        const Routines& kernel = routines(step.kernel);
+        const Routines& kernel = routines(step.kernel, step.level);
         const auto transform = forward ? kernel.encrypt : kernel.decrypt;
         const size_t batch_bytes = kernel.batch_blocks * block_bytes;
         const size_t batches = step.blocks / kernel.batch_blocks;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -54,6 +56,10 @@ public:
     explicit Engine(const Cipher& cipher, KernelChoice choice = {});
 
     [[nodiscard]] const Cipher& cipher() const;
+    /// Whether the ISA follows the cipher and the length. A named kernel gets the widest.
+    [[nodiscard]] bool chooses_isa() const {
+        return kernel_ == Kernel::automatic && isa_ == Isa::automatic;
+    }
     /// The kernel and ISA that do the bulk of a CTR message of this length.
     [[nodiscard]] KernelChoice choice_for(size_t bytes) const;
     /// The blocks that a long message's kernel works on at once.
@@ -76,15 +82,26 @@ public:
     [[nodiscard]] bool passes_known_answers() const;
 
 private:
-    /// The kernel that takes the next `blocks` blocks of a message.
+    static constexpr size_t max_levels = 4;
+
+    /// The cipher's kernels on one ISA.
+    struct Level {
+        Isa isa;
+        const kernels::KernelSet* set;
+    };
+
+    /// The kernel and the level that take the next `blocks` blocks of a message.
     struct Step {
         Kernel kernel;
+        unsigned level;
         size_t blocks;
     };
 
-    [[nodiscard]] Step plan(size_t blocks, uint64_t counter) const;
+    [[nodiscard]] unsigned witness_level(unsigned level) const;
+    [[nodiscard]] Step plan(unsigned level, size_t blocks, uint64_t counter) const;
     [[nodiscard]] Step next_step(size_t blocks, uint64_t counter) const;
-    [[nodiscard]] const kernels::Routines& routines(Kernel kernel) const;
+    [[nodiscard]] const kernels::Routines& routines(Kernel kernel, unsigned level) const;
+    [[nodiscard]] std::optional<Isa> first_wrong_isa() const;
     void transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const;
     void check_before_first_use() const;
 
@@ -92,10 +109,9 @@ private:
     size_t row_;
     Kernel kernel_;
     Isa isa_;
-    /// Messages are cut by the batches of `planned_`, and the pieces are run by `running_`. Only a
-    /// witness has two different sets.
-    const kernels::KernelSet* planned_;
-    const kernels::KernelSet* running_;
+    /// What the CPU has, from the narrowest to the one asked for, which is `top_`.
+    std::array<Level, max_levels> levels_{};
+    unsigned top_ = 0;
     bool is_witness_ = false;
 };
 

@@ -12,6 +12,22 @@ struct Avx512 : Avx2Base {
     static constexpr bool rotates = true;
     static constexpr bool ternary = true;
 
+    /// Broadcast keys are cheap to make, so even one padded batch can beat `lanes`. The sooner, the
+    /// more instructions a lane takes to rotate.
+    template <class Round>
+    static constexpr size_t sliced_from(size_t pair_blocks) {
+        return (Round::word_bits == 32 ? 6 : Round::word_bits == 16 ? 5 : 4) * pair_blocks + 1;
+    }
+
+    /// The S-box is looked up 256 bits at a time anyway. One or three full AVX2 pairs beat padded
+    /// ones here, except that three do not make up for the rotation of 32-bit lanes.
+    template <class Round>
+    static constexpr bool suits(size_t blocks, size_t pair_blocks) {
+        if (HasSbox<Round>) return false;
+        return 2 * blocks > pair_blocks &&
+               (2 * blocks != 3 * pair_blocks || Round::word_bits == 32);
+    }
+
     // Compilers regroup the logic, and swap the operands of the intrinsic. Both their order and
     // that of the instructions decide the speed.
     template <class Formula, class V>

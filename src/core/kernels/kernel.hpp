@@ -30,6 +30,8 @@ inline constexpr unsigned max_width = 4;
 inline constexpr size_t max_batch_bytes = 1024;
 /// A CTR call of this many batches takes every path of a kernel.
 inline constexpr size_t telling_batches = 20;
+/// From this many blocks on, the best ISA no longer depends on the length.
+inline constexpr size_t long_message_blocks = 64;
 
 /// One cipher on one ISA.
 struct KernelSet {
@@ -37,6 +39,9 @@ struct KernelSet {
     Routines sliced;
     /// From this many blocks on, `sliced` repays its set-up.
     size_t sliced_from_blocks;
+    /// By the number of blocks: false if a narrower ISA is quicker. The last entry stands for all
+    /// longer messages.
+    bool suits[long_message_blocks + 1];
 };
 
 /// Each takes a row number of the table of ciphers.

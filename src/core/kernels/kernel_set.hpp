@@ -12,9 +12,13 @@ template <class Isa, class Round>
 consteval KernelSet make_kernel_set() {
     KernelSet set{{Lanes<Isa, Round, 1>::routines, Lanes<Isa, Round, 2>::routines,
                    Lanes<Isa, Round, 3>::routines, Lanes<Isa, Round, 4>::routines}};
+    const size_t pair_blocks = set.lanes[0].batch_blocks;
+    for (size_t blocks = 1; blocks <= long_message_blocks; ++blocks) {
+        set.suits[blocks] = Isa::template suits<Round>(blocks, pair_blocks);
+    }
     if constexpr (Sliceable<Round>) {
         set.sliced = Sliced<Isa, Round>::routines;
-        set.sliced_from_blocks = Isa::sliced_from_batches * set.sliced.batch_blocks;
+        set.sliced_from_blocks = Isa::template sliced_from<Round>(pair_blocks);
     }
     return set;
 }

@@ -8,6 +8,9 @@
 
 namespace simeck::kernels {
 
+template <class Round>
+concept HasSbox = Round::has_sbox;
+
 /// What the kernels ask of an ISA. Each ISA's file derives from this in an unnamed namespace, which
 /// gives internal linkage to all that is instantiated with it.
 struct IsaDefaults {
@@ -23,8 +26,18 @@ struct IsaDefaults {
     static constexpr bool substitutes = false;
     /// The Speck blocks that fit in general registers beside the vectors' work.
     static constexpr size_t riders = 0;
-    /// The batches after which `sliced` has repaid the slicing of its round keys.
-    static constexpr size_t sliced_from_batches = 2;
+    /// `sliced` repays the slicing of its round keys from this many blocks on. Its batch is eight
+    /// register pairs.
+    template <class Round>
+    static constexpr size_t sliced_from(size_t pair_blocks) {
+        return 16 * pair_blocks;
+    }
+
+    /// False if `--isa auto` should leave this many blocks to the ISA below.
+    template <class Round>
+    static constexpr bool suits(size_t /*blocks*/, size_t /*pair_blocks*/) {
+        return true;
+    }
 
     template <unsigned Count, class V>
     SIMECK_INLINE static V rotate_lanes(V v) {

@@ -42,10 +42,11 @@ bool can_run(const Cipher& cipher, Kernel kernel) {
 void add_entrant(std::vector<Entrant>& entrants, const Cipher& cipher, KernelChoice choice) {
     const Engine engine(cipher, choice);
     const Entrant entrant{
-        cipher.name, name_of(choice.kernel), name_of(engine.choice_for(1).isa),
+        cipher.name, name_of(choice.kernel),
+        name_of(engine.chooses_isa() ? Isa::automatic : engine.choice_for(1).isa),
         [engine, keys = engine.expand(Bytes(cipher.key_bytes, 1)),
          iv = Bytes(cipher.block_bytes)](ByteSpan data) { engine.ctr(keys, iv, 0, data); }};
-    // The scalar kernel is the same on every ISA, and `auto` names one of the others.
+    // The scalar kernel is the same on every ISA, and `auto` gives a fixed kernel the widest.
     const bool repeats = std::any_of(entrants.begin(), entrants.end(), [&](const Entrant& other) {
         return other.cipher == entrant.cipher && other.kernel == entrant.kernel &&
                other.isa == entrant.isa;

@@ -36,16 +36,27 @@ std::string describe(const Engine& engine, KernelChoice choice) {
            std::string(name_of(choice.isa));
 }
 
-/// Every fixed kernel, and `auto` on every ISA.
+/// Every fixed kernel, and `auto` on every ISA and on its own choice of them.
 std::vector<KernelChoice> all_choices(const Cipher& cipher) {
     std::vector<KernelChoice> choices = runnable_kernels(cipher);
     for (const KernelChoice choice : runnable_kernels(cipher)) {
         if (choice.kernel == Kernel::lanes) choices.push_back({Kernel::automatic, choice.isa});
     }
+    choices.emplace_back();
     return choices;
 }
 
+Isa widest_isa() {
+    return runnable_kernels(ciphers()[0]).back().isa;
+}
+
+std::string auto_choice(std::string_view cipher, size_t bytes) {
+    const KernelChoice choice = Engine(parse_cipher(cipher)).choice_for(bytes);
+    return std::string(name_of(choice.kernel)) + " " + std::string(name_of(choice.isa));
+}
+
 size_t register_bytes(Isa isa) {
+    if (isa == Isa::automatic) isa = widest_isa();
     return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : isa == Isa::portable ? 8 : 16;
 }
 
@@ -297,10 +308,69 @@ TEST_CASE("a witness gives the same bytes from another kernel") {
 
 TEST_CASE("auto takes lanes for a short message and sliced for a long one") {
     const Engine engine(parse_cipher("simeck64/128"));
-    CHECK(engine.choice_for(8).kernel == Kernel::lanes1);
+    CHECK(engine.choice_for(16).kernel == Kernel::lanes1);
     CHECK(engine.choice_for(256 * KiB).kernel == Kernel::sliced);
-    CHECK(engine.choice_for(256 * KiB).isa == runnable_kernels(engine.cipher()).back().isa);
+    CHECK(engine.choice_for(256 * KiB).isa == widest_isa());
     CHECK(Engine(parse_cipher("speck128/128")).choice_for(256 * KiB).kernel == Kernel::lanes4);
+}
+
+TEST_CASE("auto chooses the ISA by cipher and length") {
+    CHECK(auto_choice("simeck64/128", 8) == "scalar portable");
+    const Isa widest = widest_isa();
+    if (widest == Isa::sse2) CHECK(auto_choice("speck128/128-5r", MiB) == "lanes4 portable");
+    if (widest != Isa::avx2 && widest != Isa::avx512) return;
+
+    CHECK(auto_choice("simeck64/128", 16) == "lanes1 portable");
+    CHECK(auto_choice("simeck64/128", 24) == "lanes1 avx2");
+    CHECK(auto_choice("simeck64/128", 32) == "lanes1 sse2");
+    CHECK(auto_choice("simeck64/128", 64) == "lanes1 avx2");
+    CHECK(auto_choice("speck128/128", 48) == "lanes3 portable");
+    CHECK(auto_choice("speck128/128", 192) == "lanes3 avx2");
+    CHECK(auto_choice("speck128/128-5r", MiB) == "lanes4 avx2");
+    if (widest != Isa::avx512) return;
+
+    CHECK(auto_choice("simeck64/128", 65) == "lanes1 avx512");
+    CHECK(auto_choice("simeck64/128", 192) == "lanes2 avx512");
+    CHECK(auto_choice("simeck64/128", 768) == "lanes3 avx512");
+    CHECK(auto_choice("simeck64/128", 769) == "sliced avx512");
+    CHECK(auto_choice("speck128/128", MiB) == "lanes4 avx512");
+}
+
+TEST_CASE("a named ISA runs at every length, and a named kernel takes the widest") {
+    for (const Cipher& cipher : ciphers()) {
+        if (cipher.is_aead()) continue;
+        for (const KernelChoice choice : all_choices(cipher)) {
+            if (choice.kernel == Kernel::scalar || choice.isa == Isa::automatic) continue;
+            const Engine named(cipher, choice);
+            const Engine unnamed(cipher, {choice.kernel});
+            INFO(describe(named, choice));
+            for (const size_t size : {0, 1, 16, 32, 48, 64, 192, 1024, 1 << 20}) {
+                CAPTURE(size);
+                CHECK(named.choice_for(size).isa == choice.isa);
+                if (choice.kernel != Kernel::automatic) {
+                    CHECK(unnamed.choice_for(size).isa == widest_isa());
+                }
+            }
+        }
+    }
+}
+
+TEST_CASE("at every length, auto's witness runs another kernel to the same bytes") {
+    for (const Cipher& cipher : ciphers()) {
+        if (cipher.is_aead()) continue;
+        const Reference reference(cipher, 3 * KiB, cipher.rounds);
+        const Engine engine(cipher);
+        const Engine witness = engine.witness();
+        std::vector<size_t> wrong;
+        for (size_t size = 0; size <= 2 * KiB; size += cipher.block_bytes) {
+            if (witness.choice_for(size).kernel == engine.choice_for(size).kernel ||
+                !reference.same_ctr(witness, 0, size))
+                wrong.push_back(size);
+        }
+        CAPTURE(cipher.name, wrong);
+        CHECK(wrong.empty());
+        CHECK(witness.passes_known_answers());
+    }
 }
 
 TEST_CASE("names are read as people type them") {
