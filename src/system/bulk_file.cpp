@@ -69,7 +69,8 @@ BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(ca
 bool BulkFile::is_idle_for(Range bytes) const {
     if (caching_ != Caching::spare) return is_idle();
     const auto missing = uncached_parts(file_, bytes);
-    return missing ? missing->empty() : probe_cache(file_, bytes.end() - 1);
+    uint8_t last = 0;
+    return missing ? missing->empty() : read_cached(file_, bytes.end() - 1, {&last, 1}) == 1;
 }
 
 Range BulkFile::direct_part(uint64_t offset, ByteView bytes) const {

@@ -75,10 +75,12 @@ std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes) 
     return parts;
 }
 
-bool probe_cache(const File& file, uint64_t offset) {
-    uint8_t byte = 0;
-    const iovec request{&byte, 1};
-    return preadv2(file.descriptor(), &request, 1, static_cast<off_t>(offset), RWF_NOWAIT) == 1;
+std::optional<size_t> read_cached(const File& file, uint64_t offset, ByteSpan buffer) {
+    const iovec request{buffer.data(), buffer.size()};
+    const ssize_t count =
+        preadv2(file.descriptor(), &request, 1, static_cast<off_t>(offset), RWF_NOWAIT);
+    if (count < 0 && errno != EAGAIN) return {};
+    return std::max<ssize_t>(count, 0);
 }
 
 std::optional<double> cached_share(const File& file, uint64_t length) {
@@ -102,8 +104,8 @@ void drop_cached_pages(const File&, Range) {}
 std::optional<std::vector<Range>> uncached_parts(const File&, Range) {
     return {};
 }
-bool probe_cache(const File&, uint64_t) {
-    return true;
+std::optional<size_t> read_cached(const File&, uint64_t, ByteSpan) {
+    return {};
 }
 std::optional<double> cached_share(const File&, uint64_t) {
     return {};

@@ -17,8 +17,9 @@ void drop_cached_pages(const File& file, Range bytes = {});
 
 /// The parts of a range that are not in the page cache. Nothing where the system will not tell.
 std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes);
-/// Works for anybody's file, but a byte that is missing is then read in.
-bool probe_cache(const File& file, uint64_t offset);
+/// Reads as far as the cache goes, and gives that count. It works for anybody's file, but the
+/// system then starts to read in the rest. Nothing where the file system has no such call.
+std::optional<size_t> read_cached(const File& file, uint64_t offset, ByteSpan buffer);
 
 /// The share of a file's first `length` bytes that is in the page cache, from 0 to 1. Nothing
 /// where the system will not tell.

@@ -4,13 +4,14 @@
 #include <future>
 
 #include "jobs/trees/slice.hpp"
+#include "system/page_cache.hpp"
 
 namespace simeck {
 namespace {
 
 /// These bound a rank's slice, and the time of a round, where small files follow large ones.
 constexpr EntryId most_entries_per_thread = 16'384;
-constexpr size_t most_files_per_block = 32;
+constexpr size_t most_files_per_block = 64;
 
 std::shared_ptr<RunFiles> new_run(const Tree& tree, const TreeRoots& roots, unsigned threads) {
     return std::shared_ptr<RunFiles>(new RunFiles{{tree, roots, threads}});
@@ -22,6 +23,28 @@ File open_piece(const RunFiles& run, const RunFiles::Piece& piece, int flags) {
 
 bool is_large(const RunFiles& run, const RunFiles::Piece& piece) {
     return run.files.tree()[piece.id].size >= large_member_bytes;
+}
+
+/// Asks for all of them before it waits for any, and drops those that were not in the cache.
+void read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer) {
+    const auto room_of = [&](const RunFiles::Piece& piece) {
+        return buffer.subspan(piece.bytes.first - offset, piece.bytes.count);
+    };
+    std::vector<std::pair<RunFiles::Piece, std::optional<size_t>>> missing;
+    run.for_each_piece({offset, buffer.size()}, [&](const RunFiles::Piece& piece) {
+        const auto cached =
+            read_cached(open_piece(run, piece, O_RDONLY), piece.in_file, room_of(piece));
+        if (cached != piece.bytes.count) missing.emplace_back(piece, cached);
+    });
+    for (const auto& [piece, cached] : missing) {
+        const File file = open_piece(run, piece, O_RDONLY);
+        if (!cached) {
+            read_whole(BulkFile::buffered(file), piece.in_file, room_of(piece));
+            continue;
+        }
+        read_whole(file, piece.in_file, room_of(piece));
+        if (cached == 0) drop_cached_pages(file, {piece.in_file, piece.bytes.count});
+    }
 }
 
 }  // namespace
@@ -147,13 +170,8 @@ void TreeSource::expect_small(const std::shared_ptr<RunFiles>& run,
     const File first = open_piece(*run, group[0], O_RDONLY);
     if (BulkFile::buffered(first).is_idle_for({group[0].in_file, group[0].bytes.count})) return;
     const Range bytes{group[0].bytes.first, group.back().bytes.end() - group[0].bytes.first};
-    prefetcher_.expect(bytes, 0, [run](uint64_t at, ByteSpan part) {
-        run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
-            const File file = open_piece(*run, piece, O_RDONLY);
-            read_whole(BulkFile::buffered(file), piece.in_file,
-                       part.subspan(piece.bytes.first - at, piece.bytes.count));
-        });
-    });
+    prefetcher_.expect(bytes, 0,
+                       [run](uint64_t at, ByteSpan part) { read_small_files(*run, at, part); });
 }
 
 void TreeSource::release(Range bytes) {
