@@ -10,7 +10,7 @@
 #include "manual/manual.hpp"
 #include "study/machine.hpp"
 #include "system/file.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

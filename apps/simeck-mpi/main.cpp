@@ -9,9 +9,9 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "failures.hpp"
-#include "parallel/launcher.hpp"
-#include "system/process.hpp"
-#include "system/signals.hpp"
+#include "parallel/launch/launcher.hpp"
+#include "system/process/process.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

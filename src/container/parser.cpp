@@ -10,9 +10,9 @@
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
-#include "system/child.hpp"
 #include "system/paths.hpp"
-#include "system/signals.hpp"
+#include "system/process/child.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "container/results.hpp"
 #include "core/engine/engine.hpp"
+#include "parallel/launch/placement.hpp"
 #include "parallel/pipeline.hpp"
-#include "parallel/placement.hpp"
 #include "system/reporter.hpp"
 
 namespace simeck {

@@ -7,9 +7,9 @@
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
 #include "system/file.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 #include "system/paths.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

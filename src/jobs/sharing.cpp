@@ -10,7 +10,7 @@
 #include "jobs/trees/selection.hpp"
 #include "system/claim.hpp"
 #include "system/file_system.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

@@ -4,7 +4,7 @@
 #include <climits>
 #include <utility>
 
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

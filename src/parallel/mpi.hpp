@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "parallel/world.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 

@@ -7,8 +7,8 @@
 #include <exception>
 
 #include "core/base/text.hpp"
-#include "parallel/launcher.hpp"
-#include "system/process.hpp"
+#include "parallel/launch/launcher.hpp"
+#include "system/process/process.hpp"
 
 namespace simeck {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 

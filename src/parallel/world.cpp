@@ -10,10 +10,10 @@
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
-#include "parallel/launcher.hpp"
+#include "parallel/launch/launcher.hpp"
+#include "parallel/launch/mpi_start.hpp"
 #include "parallel/mpi.hpp"
-#include "parallel/mpi_start.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 
 namespace simeck {
 namespace {

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "parallel/world.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 
 namespace simeck {
 

@@ -8,7 +8,7 @@
 #include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

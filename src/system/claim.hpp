@@ -11,8 +11,8 @@
 
 #include "core/base/phases.hpp"
 #include "system/file.hpp"
+#include "system/process/signals.hpp"
 #include "system/reporter.hpp"
-#include "system/signals.hpp"
 
 namespace simeck {
 

@@ -19,7 +19,7 @@
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

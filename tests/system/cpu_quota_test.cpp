@@ -4,7 +4,7 @@
 #include <map>
 
 #include "support/catch.hpp"
-#include "system/cpus.hpp"
+#include "system/machine/cpus.hpp"
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "parallel/threads.hpp"
-#include "system/cpus.hpp"
+#include "system/machine/cpus.hpp"
 
 namespace simeck {
 namespace {

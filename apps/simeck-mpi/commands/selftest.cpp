@@ -5,7 +5,7 @@
 #include "core/base/units.hpp"
 #include "core/engine/engine.hpp"
 #include "study/text_table.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 
 namespace simeck {
 namespace {

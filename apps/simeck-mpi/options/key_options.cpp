@@ -10,7 +10,7 @@
 #include "options/user_files.hpp"
 #include "system/output.hpp"
 #include "system/paths.hpp"
-#include "system/process.hpp"
+#include "system/process/process.hpp"
 
 namespace simeck {
 

@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/keys/key_text.hpp"
 #include "system/file.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "jobs/destination.hpp"
-#include "parallel/launcher.hpp"
+#include "parallel/launch/launcher.hpp"
 
 namespace simeck {
 namespace {

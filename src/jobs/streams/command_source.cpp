@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "core/base/text.hpp"
-#include "parallel/launcher.hpp"
+#include "parallel/launch/launcher.hpp"
 
 namespace simeck {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
-#include "system/child.hpp"
-#include "system/signals.hpp"
+#include "system/process/child.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 

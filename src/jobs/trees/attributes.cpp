@@ -8,7 +8,7 @@
 #include "jobs/trees/tree_streams.hpp"
 #include "system/access.hpp"
 #include "system/page_cache.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

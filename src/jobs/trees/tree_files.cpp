@@ -2,7 +2,7 @@
 
 #include "jobs/trees/selection.hpp"
 #include "system/paths.hpp"
-#include "system/process.hpp"
+#include "system/process/process.hpp"
 
 namespace simeck {
 

@@ -7,7 +7,7 @@
 #include "core/base/phases.hpp"
 #include "jobs/trees/slice.hpp"
 #include "parallel/threads.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "parallel/threads.hpp"
-#include "system/cpus.hpp"
+#include "system/machine/cpus.hpp"
 
 namespace simeck {
 namespace {

@@ -13,7 +13,7 @@
 #include "jobs/streams/files.hpp"
 #include "study/machine.hpp"
 #include "study/speedup.hpp"
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

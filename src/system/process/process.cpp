@@ -1,4 +1,4 @@
-#include "system/process.hpp"
+#include "system/process/process.hpp"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "core/base/error.hpp"
-#include "system/kernel_files.hpp"
+#include "system/machine/kernel_files.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "system/cpus.hpp"
+#include "system/machine/cpus.hpp"
 
 #include <sched.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include <numeric>
 
 #include "core/base/bytes.hpp"
-#include "system/kernel_files.hpp"
+#include "system/machine/kernel_files.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "system/host.hpp"
+#include "system/machine/host.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/base/bytes.hpp"
-#include "system/kernel_files.hpp"
+#include "system/machine/kernel_files.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "parallel/placement.hpp"
+#include "parallel/launch/placement.hpp"
 
 #include <omp.h>
 #include <unistd.h>
@@ -14,11 +14,11 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/base/wire.hpp"
-#include "parallel/binding.hpp"
-#include "parallel/launcher.hpp"
+#include "parallel/launch/binding.hpp"
+#include "parallel/launch/launcher.hpp"
 #include "parallel/threads.hpp"
-#include "system/cpus.hpp"
-#include "system/host.hpp"
+#include "system/machine/cpus.hpp"
+#include "system/machine/host.hpp"
 
 namespace simeck {
 namespace {

@@ -1,13 +1,13 @@
-#include "parallel/binding.hpp"
+#include "parallel/launch/binding.hpp"
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 
 #include "core/base/text.hpp"
-#include "parallel/launcher.hpp"
-#include "system/cpus.hpp"
-#include "system/kernel_files.hpp"
+#include "parallel/launch/launcher.hpp"
+#include "system/machine/cpus.hpp"
+#include "system/machine/kernel_files.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

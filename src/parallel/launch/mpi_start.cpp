@@ -1,4 +1,4 @@
-#include "parallel/mpi_start.hpp"
+#include "parallel/launch/mpi_start.hpp"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 
 #include "container/hdf5/before_mpi.hpp"
 #include "parallel/mpi.hpp"
-#include "system/process.hpp"
+#include "system/process/process.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "system/kernel_files.hpp"
+#include "system/machine/kernel_files.hpp"
 
 #include <algorithm>
 #include <fstream>

@@ -1,4 +1,4 @@
-#include "parallel/launcher.hpp"
+#include "parallel/launch/launcher.hpp"
 
 #include <unistd.h>
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "system/process.hpp"
+#include "system/process/process.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "system/child.hpp"
+#include "system/process/child.hpp"
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "core/base/phases.hpp"
-#include "system/signals.hpp"
+#include "system/process/signals.hpp"
 
 extern char** environ;
 

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "core/base/error.hpp"
-#include "parallel/launcher.hpp"
+#include "parallel/launch/launcher.hpp"
 
 namespace simeck {
 
