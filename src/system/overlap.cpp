@@ -22,7 +22,7 @@ constexpr std::launch soon = std::launch::async | std::launch::deferred;
 
 class BlockPlan::Buffer {
 public:
-    Buffer() : memory_(static_cast<uint8_t*>(std::aligned_alloc(block_bytes, block_bytes))) {
+    Buffer() : memory_(static_cast<uint8_t*>(std::aligned_alloc(2 * MiB, block_bytes))) {
         if (memory_ == nullptr) throw std::bad_alloc();
     }
     ~Buffer() {

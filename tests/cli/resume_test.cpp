@@ -488,6 +488,23 @@ TEST_CASE("without locks, a job that lost its claim while suspended harms nothin
     box.ok(verify_out);
 }
 
+TEST_CASE("without locks, a live job keeps its claim although its host's clock is behind") {
+    const Sandbox box;
+    make_input(box, false, three_rounds_alone);
+    const std::string no_locks = "lock * 1+ ENOSYS";
+    // Lustre stamps each heartbeat with its client's own time.
+    box.ok(with_fault(no_locks + "; sync */data 1 STOP") + on(1) + encrypt +
+           " & first=$!\n"
+           "until [[ $(ps -o state= $first) == T ]]; do sleep 0.05; done\n"
+           "claim=$(echo out.simeck-partial/claim-*); beat() { touch -cd '1 minute ago' $claim; }\n"
+           "beat; while sleep 0.3; do beat; done &\n" +
+           with_fault(no_locks) + on(1) + encrypt +
+           " --resume || echo exit $?\n"
+           "kill $!; kill -CONT $first; wait $first")
+        .says("exit 2");
+    box.ok(verify_out);
+}
+
 TEST_CASE("random kills on any rank lose nothing") {
     const Sandbox box;
     sweep(box, is_sanitized ? "kills tree --count 1 --size 14000000"

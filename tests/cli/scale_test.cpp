@@ -120,6 +120,17 @@ TEST_CASE("scale times a file on both paths, and leaves only its results") {
           (can_be_cold ? "cold" : "warm"));
 }
 
+TEST_CASE("scale never calls a cold file warm because its user may not write it") {
+    const Sandbox box;
+    box.write_random("in", MiB);
+    const std::string program = box.as_plain_user();
+    const Ran ran = box.ok("chown 0 in || true; chmod 444 in; " + program +
+                           "scale -o s.h5 --input in --cold -t 1 --repeat 1 --json");
+    const std::string cache = columns(ran, "cache");
+    // On tmpfs nothing is ever cold.
+    CHECK((cache == "unknown" || cache == "cold" || box.ok("stat -fc %T .").out == "tmpfs\n"));
+}
+
 TEST_CASE("scale's check notices one wrong byte of output") {
     World alone;
     Reporter silent;
