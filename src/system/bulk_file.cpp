@@ -61,16 +61,23 @@ BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(ca
     if (caching == Caching::bypass && !direct_.is_open()) throw no_direct_io(file.path());
     if (file_system.is_memory) caching_ = Caching::usual;
 #ifdef POSIX_FADV_RANDOM
-    // The kernel's own reading ahead would bring in pages that look as if they had been there.
+    // The blocks are read ahead already.
     if (!is_idle()) posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
 #endif
 }
 
-bool BulkFile::is_idle_for(Range bytes) const {
-    if (caching_ != Caching::spare) return is_idle();
-    const auto missing = uncached_parts(file_, bytes);
-    uint8_t last = 0;
-    return missing ? missing->empty() : read_cached(file_, bytes.end() - 1, {&last, 1}) == 1;
+std::optional<BulkFile::Missing> BulkFile::plan_read(Range bytes) const {
+    if (is_idle()) return {};
+    auto missing = uncached_parts(file_, bytes);
+    if (caching_ == Caching::bypass) return missing.value_or(Missing());
+    if (!missing) {
+        // With no word on the rest, only the page that this probe brings in is known to be ours.
+        uint8_t last = 0;
+        missing = read_cached(file_, bytes.end() - 1, {&last, 1}) == 1
+                      ? Missing()
+                      : Missing{{bytes.end() - 1, 1}};
+    }
+    return missing->empty() ? std::nullopt : missing;
 }
 
 Range BulkFile::direct_part(uint64_t offset, ByteView bytes) const {
@@ -90,11 +97,7 @@ size_t BulkFile::count_of_direct(ssize_t result, const char* action) const {
     return 0;
 }
 
-size_t BulkFile::read_at(uint64_t offset, ByteSpan buffer) const {
-    if (buffer.empty()) return 0;
-    auto missing = uncached_parts(file_, {offset, buffer.size()});
-    // With no word on the rest, only the page that is_idle_for() probed is known to be ours.
-    if (!missing && caching_ == Caching::spare) missing = {{offset + buffer.size() - 1, 1}};
+size_t BulkFile::read_at(uint64_t offset, ByteSpan buffer, const Missing& missing) const {
     const Range direct = direct_part(offset, buffer);
     size_t done = file_.read_at(offset, buffer.first(direct.first));
     if (direct.count > 0 && done == direct.first) {
@@ -106,7 +109,7 @@ size_t BulkFile::read_at(uint64_t offset, ByteSpan buffer) const {
     }
     done += file_.read_at(offset + done, buffer.subspan(done));
     // After a direct read too, which some file systems accept and ignore.
-    for (const Range part : missing.value_or(std::vector<Range>())) drop_cached_pages(file_, part);
+    for (const Range part : missing) drop_cached_pages(file_, part);
     return done;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "core/base/range.hpp"
 #include "system/file_system.hpp"
 
@@ -36,11 +39,13 @@ public:
 
     /// Whether plain calls on the file would do as well.
     [[nodiscard]] bool is_idle() const { return caching_ == Caching::usual; }
-    /// Whether they would for reading these bytes, which are cached.
-    [[nodiscard]] bool is_idle_for(Range bytes) const;
+    /// The parts of a read that should not stay in the cache.
+    using Missing = std::vector<Range>;
+    /// Nothing if plain calls would do for these bytes, which are cached. Ask well before reading:
+    /// a read may set off the kernel's reading ahead, whose pages look as if they had been there.
+    [[nodiscard]] std::optional<Missing> plan_read(Range bytes) const;
 
-    /// As File's, for bytes that it is not idle for.
-    [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const;
+    [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer, const Missing& missing) const;
     void write_at(uint64_t offset, ByteView bytes) const;
     void write_around_zeros(uint64_t offset, ByteView bytes) const;
     /// Its own descriptor, and not the file's.
@@ -63,9 +68,10 @@ private:
 };
 
 /// Reads from a File or a BulkFile that should hold all of these bytes.
-template <class AnyFile>
-void read_whole(const AnyFile& file, uint64_t offset, ByteSpan buffer) {
-    if (file.read_at(offset, buffer) != buffer.size()) throw input_changed_error(file.path());
+template <class AnyFile, class... Plan>
+void read_whole(const AnyFile& file, uint64_t offset, ByteSpan buffer, const Plan&... plan) {
+    if (file.read_at(offset, buffer, plan...) != buffer.size())
+        throw input_changed_error(file.path());
 }
 
 /// Throws a usage error if `caching` asks for what the file system at `path` cannot do.

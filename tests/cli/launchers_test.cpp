@@ -164,7 +164,7 @@ TEST_CASE("a limit on threads, memory or open files is named, and leaves nothing
     box.ok("mkdir -p tree/{1..200}; for d in tree/*; do truncate -s 300K $d/f; done");
     box.fails(5,
               "ulimit -n 24; " + with_fault("read tree/* 1+ sleep 20") +
-                  "simeck-mpi encrypt tree -k k -t 64",
+                  "simeck-mpi encrypt tree -k k -t 64 --direct-io off",
               "ulimit -n")
         .says("-t");
     CHECK(box.listing() == "in k tree");

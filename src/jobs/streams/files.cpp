@@ -43,9 +43,11 @@ void InputFile::expect(Range bytes, WireReader* /*note*/) {
     if (!bulk_ || bytes.first >= *size_) return;
     bytes.count = std::min(bytes.count, *size_ - bytes.first);
     for (const Range block : BlockPlan::blocks_of(bytes, bytes.first)) {
-        if (bulk_->is_idle_for(block)) continue;
-        prefetcher_.expect(block, block.first,
-                           [this](uint64_t at, ByteSpan part) { read_whole(*bulk_, at, part); });
+        const auto missing = bulk_->plan_read(block);
+        if (!missing) continue;
+        prefetcher_.expect(block, block.first, [this, missing](uint64_t at, ByteSpan part) {
+            read_whole(*bulk_, at, part, *missing);
+        });
     }
 }
 

@@ -39,7 +39,10 @@ void read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer) {
     for (const auto& [piece, cached] : missing) {
         const File file = open_piece(run, piece, O_RDONLY);
         if (!cached) {
-            read_whole(BulkFile::buffered(file), piece.in_file, room_of(piece));
+            const BulkFile bulk = BulkFile::buffered(file);
+            read_whole(
+                bulk, piece.in_file, room_of(piece),
+                bulk.plan_read({piece.in_file, piece.bytes.count}).value_or(BulkFile::Missing()));
             continue;
         }
         read_whole(file, piece.in_file, room_of(piece));
@@ -155,12 +158,14 @@ void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFil
     const BulkFile bulk(file, caching_);
     const uint64_t shift = piece.in_file - piece.bytes.first;
     for (const Range block : BlockPlan::blocks_of(piece.bytes, piece.in_file)) {
-        if (bulk.is_idle_for({block.first + shift, block.count})) continue;
-        prefetcher_.expect(block, block.first + shift,
-                           [run, piece, shift, caching = caching_](uint64_t at, ByteSpan part) {
-                               const File own = open_piece(*run, piece, O_RDONLY);
-                               read_whole(BulkFile(own, caching), at + shift, part);
-                           });
+        const auto missing = bulk.plan_read({block.first + shift, block.count});
+        if (!missing) continue;
+        prefetcher_.expect(
+            block, block.first + shift,
+            [run, piece, shift, missing, caching = caching_](uint64_t at, ByteSpan part) {
+                const File own = open_piece(*run, piece, O_RDONLY);
+                read_whole(BulkFile(own, caching), at + shift, part, *missing);
+            });
     }
 }
 
@@ -168,7 +173,7 @@ void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFil
 void TreeSource::expect_small(const std::shared_ptr<RunFiles>& run,
                               const std::vector<RunFiles::Piece>& group) {
     const File first = open_piece(*run, group[0], O_RDONLY);
-    if (BulkFile::buffered(first).is_idle_for({group[0].in_file, group[0].bytes.count})) return;
+    if (!BulkFile::buffered(first).plan_read({group[0].in_file, group[0].bytes.count})) return;
     const Range bytes{group[0].bytes.first, group.back().bytes.end() - group[0].bytes.first};
     prefetcher_.expect(bytes, 0,
                        [run](uint64_t at, ByteSpan part) { read_small_files(*run, at, part); });
