@@ -18,7 +18,7 @@ double checkpoint_interval(double loss_s, double recording_s) {
 
 Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
                  DataPath path)
-    : chunks_(std::move(chunks)), ranks_(ranks), threads_(threads), speeds_(ranks) {
+    : chunks_(std::move(chunks)), ranks_(ranks), speeds_(ranks) {
     for (const Range& range : chunks_) left_ += range.count;
     const bool through_root = path == DataPath::root && ranks > 1;
     grain_ = through_root ? chunks_per_piece(chunk_size)
@@ -36,6 +36,8 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
     most_run_ = through_root ? chunks_for(8 * MiB, std::min(ranks_per_round_, ranks - 1))
                              : chunks_for(256 * MiB, ranks_per_round_);
     run_ = first_run_ = chunks_for(through_root ? 2 * MiB : 4 * MiB, ranks_per_round_);
+    // With less, threads would idle, or small calls would make slow storage slower still.
+    least_run_ = std::max<uint64_t>(threads, 4 * MiB / chunk_size);
 }
 
 uint64_t Planner::whole_grains(double chunks) const {
@@ -59,8 +61,8 @@ void Planner::skip(uint64_t chunks) {
 std::vector<Range> Planner::next_round(const RunLimit& limit) {
     const bool is_measured = speeds_.fastest() > 0;
     if (is_measured) {
-        // With less than a chunk for each thread, some would idle.
-        const double timely = std::max<double>(speeds_.fastest() * round_s, threads_);
+        const double timely =
+            std::max(speeds_.fastest() * round_s, static_cast<double>(least_run_));
         run_ = std::min({whole_grains(timely), 2 * run_, most_run_});
     }
     const std::vector<double> shares = speeds_.shares();

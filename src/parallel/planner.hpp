@@ -68,11 +68,11 @@ private:
     size_t current_ = 0;
     uint64_t left_ = 0;
     int ranks_;
-    unsigned threads_;
     int ranks_per_round_;
     int next_rank_ = 0;
     // In chunks. Runs end on a multiple of the grain, so that no two ranks share a stripe.
     uint64_t grain_;
+    uint64_t least_run_;
     uint64_t first_run_;
     uint64_t most_run_;
     /// The fastest rank's.

@@ -16,6 +16,11 @@
 
 #include "support/sandbox.hpp"
 
+// MPI keeps memory until the process ends.
+extern "C" const char* __asan_default_options() {
+    return "detect_leaks=0";
+}
+
 using simeck::Container;
 using simeck::Key;
 using Failure = simeck::ContainerError::Kind;

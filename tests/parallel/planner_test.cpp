@@ -63,6 +63,12 @@ TEST_CASE("ranks of uneven speed are busy for equally long, to the end") {
     CHECK(last_s < Planner::round_s / 10);
 }
 
+TEST_CASE("slow storage still gets runs that are worth a large call") {
+    Planner planner({{0, 1000}}, 256 * KiB, 1, 2, DataPath::shared);
+    planner.note_effort(0, 1, 60);
+    CHECK(planner.next_round() == std::vector<Range>{{0, 16}});
+}
+
 TEST_CASE("a run ends where its limit says, on a grain") {
     Planner planner({{0, 1000}}, 256 * KiB, 1, 1, DataPath::shared);
     CHECK(planner.next_round([](Range) { return 9; }) == std::vector<Range>{{0, 8}});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "core/base/phases.hpp"
@@ -99,8 +100,8 @@ void Workers::run_batch(size_t task, std::span<const Item> items, const Take& ta
     std::vector<std::span<const Item>> parts;
     std::vector<Bytes> orders;
     for (const double share : shares) {
-        const auto fair =
-            static_cast<size_t>(static_cast<double>(items.size()) * share / share_left + 0.5);
+        const auto fair = static_cast<size_t>(
+            std::lround(static_cast<double>(items.size()) * share / share_left));
         parts.push_back(items.first(
             parts.size() + 1 == shares.size() ? items.size() : std::min(fair, items.size())));
         orders.push_back(orders.empty() ? Bytes() : order_for(task, files_.tree(), parts.back()));
