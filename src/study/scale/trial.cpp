@@ -8,6 +8,7 @@
 
 #include "container/writer.hpp"
 #include "core/keys/slots.hpp"
+#include "jobs/destination.hpp"
 #include "jobs/encrypt.hpp"
 #include "jobs/plaintext.hpp"
 #include "jobs/streams/comparing_sink.hpp"
