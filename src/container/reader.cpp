@@ -87,11 +87,15 @@ size_t ContainerReader::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
         for (uint64_t number = offset / header().chunk_size; number < chunks_end;) {
             for (const Seal& seal :
                  read_seals(stream, {number, std::min<uint64_t>(chunks_end - number, 1024)})) {
-                // A chunk that is wanted whole is decrypted where it is wanted.
+                // A chunk that is wanted whole is decrypted where it is wanted, unless that starts
+                // inside a cache line: the kernel copies there at half the speed.
                 const Range chunk = header().bytes_of_chunks(stream, {number, 1});
-                const bool is_whole = chunk.first >= offset && chunk.end() <= end;
-                const ByteSpan bytes = is_whole ? buffer.subspan(chunk.first - offset, chunk.count)
-                                                : edge.first(chunk.count);
+                const bool is_in_place =
+                    chunk.first >= offset && chunk.end() <= end &&
+                    reinterpret_cast<uintptr_t>(&buffer[chunk.first - offset]) % 64 == 0;
+                const ByteSpan bytes = is_in_place
+                                           ? buffer.subspan(chunk.first - offset, chunk.count)
+                                           : edge.first(chunk.count);
                 read_ciphertext(stream, chunk.first, bytes);
                 if (!opener.open(number, seal, bytes, unused)) {
                     if (lost == nullptr || on_damage_ == OnDamage::stop)
@@ -99,7 +103,7 @@ size_t ContainerReader::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
                     append_range(*lost, chunk);
                 }
                 const uint64_t first = std::max(offset, chunk.first);
-                if (!is_whole)
+                if (!is_in_place)
                     std::copy_n(&bytes[first - chunk.first], std::min(end, chunk.end()) - first,
                                 &buffer[first - offset]);
                 ++number;

@@ -23,8 +23,10 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
     const bool through_root = path == DataPath::root && ranks > 1;
     grain_ = through_root ? chunks_per_piece(chunk_size)
                           : std::lcm(chunk_size, stripe_bytes) / chunk_size;
-    const uint64_t round =
-        through_root ? most_bytes_through_root / chunk_size : most_chunks_per_round;
+    // Few ranks do as well with a little less, which rank 0 holds three times.
+    const uint64_t through_root_bytes =
+        std::clamp(ranks * grain_ * chunk_size, 7 * MiB, most_bytes_through_root);
+    const uint64_t round = through_root ? through_root_bytes / chunk_size : most_chunks_per_round;
     // Only where a round cannot give every rank a grain do they take turns.
     ranks_per_round_ =
         static_cast<int>(std::min<uint64_t>(ranks, std::max<uint64_t>(2, round / grain_)));

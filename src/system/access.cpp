@@ -78,8 +78,9 @@ uint32_t mode_for_another_group(uint32_t mode) {
 ExtraAttributes extra_attributes_of(const File& folder, const std::string& name,
                                     const FileStatus& status) {
     std::string path = folder.path_inside(name);
-    // These calls take no folder, and the whole path may be longer than the system allows.
-    if (path.size() >= 4096)
+    // These calls take no folder, and a long path is slow to walk, or longer than the system
+    // allows.
+    if (path.size() >= 512)
         path = "/proc/self/fd/" + std::to_string(folder.descriptor()) + "/" + name;
     const auto read = [&](const char* attribute) {
         if (auto value = read_attribute(path, attribute)) return std::move(*value);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/base/page_buffer.hpp"
 #include "support/scratch.hpp"
 
 using namespace simeck;
@@ -41,6 +42,10 @@ TEST_CASE("read_at gives the plaintext, for any cipher, length, offset and count
             REQUIRE(container.read_at(Stream::data, offset, found) == count);
             REQUIRE((found == expected));
         }
+        PageBuffer aligned;
+        const ByteSpan all = aligned.first(plain.size());
+        container.read_at(Stream::data, 0, all);
+        CHECK(std::equal(all.begin(), all.end(), plain.begin()));
         Bytes one(1);
         CHECK(container.read_at(Stream::data, UINT64_MAX, one) == 0);
     }
