@@ -1,6 +1,7 @@
 #include "system/page_cache.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -36,6 +37,12 @@ bool tells_the_truth(const File& file) {
     const Bytes beyond =
         page_states(file, {(divide_up(file.size(), GiB) + 1) * GiB / page_bytes, 1});
     return !beyond.empty() && (beyond[0] & 1U) == 0;
+}
+
+long blocks_read_by_thread() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_inblock;
 }
 
 }  // namespace
@@ -77,10 +84,12 @@ std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes) 
 
 std::optional<size_t> read_cached(const File& file, uint64_t offset, ByteSpan buffer) {
     const iovec request{buffer.data(), buffer.size()};
+    const long blocks_before = blocks_read_by_thread();
     const ssize_t count =
         preadv2(file.descriptor(), &request, 1, static_cast<off_t>(offset), RWF_NOWAIT);
     if (count < 0 && errno != EAGAIN) return {};
-    return std::max<ssize_t>(count, 0);
+    // A fast disk may answer the read that this call started before the call is over.
+    return count <= 0 || blocks_read_by_thread() != blocks_before ? 0 : count;
 }
 
 std::optional<double> cached_share(const File& file, uint64_t length) {
