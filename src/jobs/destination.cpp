@@ -96,13 +96,14 @@ bool Destination::take_over_directory(unsigned stored_mode) {
     return true;
 }
 
-std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, uint64_t base) const {
+std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, uint64_t base,
+                                             bool keeps_holes) const {
     if (kind_ == Kind::nowhere) return nullptr;
     if (kind_ == Kind::pipe) {
         return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
     }
     return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync,
-                                      job_.caching(bytes));
+                                      job_.caching(bytes), keeps_holes);
 }
 
 void Destination::commit() {

@@ -42,8 +42,8 @@ public:
     /// the same owner, group, mode and ACLs. False if there is no such directory.
     bool take_over_directory(unsigned stored_mode);
     /// A sink for so many bytes of a file or a pipe, from `base` on. Null for /dev/null.
-    [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes,
-                                                  uint64_t base = 0) const;
+    [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes, uint64_t base = 0,
+                                                  bool keeps_holes = false) const;
 
     /// Gives a stored output its name, once every rank is done. Collective.
     void commit();

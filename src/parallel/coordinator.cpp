@@ -68,20 +68,28 @@ void Coordinator::plan(Round& round) {
     for (const Range run : runs) {
         const bool is_root = round.orders.empty();
         if (run.count > 0 && (is_root || through_root_)) {
-            round.touched.push_back(work_.byte_range(run));
+            touch(round, work_.byte_range(run));
         } else if (run.count > 0) {
             describe(run, notes);
         }
         const size_t note_bytes = notes.bytes.size() - round.note_parts.total;
         round.orders.push_back({run, after_run(round.purpose, is_root, work_.sync), note_bytes});
         round.record_parts.add(run.count * sizeof(ChunkRecord));
-        round.payload_parts.add(through_root_ && !is_root ? work_.bytes_in(run) : 0);
+        round.payload_parts.add(through_root_ ? work_.bytes_in(run) : 0);
         round.note_parts.add(note_bytes);
     }
     round.notes = std::move(notes.bytes);
     round.reports.resize(runs.size());
-    join_ranges(round.touched);
     own_.expect(round, nullptr);
+}
+
+/// Before the bytes are added to the payload's parts.
+void Coordinator::touch(Round& round, Range bytes) {
+    if (!round.touched.empty() && round.touched.back().first.end() == bytes.first) {
+        round.touched.back().first.count += bytes.count;
+    } else {
+        round.touched.emplace_back(bytes, round.payload_parts.total);
+    }
 }
 
 void Coordinator::describe(Range run, WireWriter& notes) {
@@ -130,7 +138,7 @@ void Coordinator::load(Round& round) {
         for (int rank = 0; rank < ranks_; ++rank) {
             const Range run = round.orders[rank].run;
             if (run.count == 0) continue;
-            if (through_root_ && rank > 0) own_.team.read(run, round.payload_of(rank));
+            if (through_root_) own_.team.read(run, round.payload_of(rank));
         }
         const Stopwatch watch;
         if (work_.hooks.load_records)
@@ -172,7 +180,7 @@ void Coordinator::store(Round& round, size_t rank) {
         source_ended_ = true;
     }
     if (records.empty()) return;
-    if (through_root_ && rank > 0 && work_.sink != nullptr)
+    if (through_root_ && work_.sink != nullptr)
         own_.team.write(run, records, round.payload_of(rank));
 
     planner_.note_effort(rank, records.size(), round.reports[rank].busy_s);

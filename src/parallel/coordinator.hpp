@@ -19,7 +19,7 @@ public:
 
     /// Fills in the round's orders, and the parts of its messages.
     void plan(Round& round);
-    /// Fills in its records and, on the root path, the other ranks' chunks.
+    /// Fills in its records and, on the root path, every rank's chunks.
     void load(Round& round);
     /// Takes in its reports and results.
     void collect(Round& round);
@@ -35,6 +35,7 @@ private:
     };
 
     Purpose next_purpose();
+    static void touch(Round& round, Range bytes);
     void describe(Range run, WireWriter& notes);
     void for_each_stretch(Round& round, bool done_only,
                           const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const;

@@ -3,8 +3,11 @@
 // The two ends of the pipeline. Threads call them at once, each with its own number, unless the
 // end is ordered: its calls then come one at a time, at rising offsets.
 
+#include <algorithm>
+
 #include "core/base/range.hpp"
 #include "core/base/wire.hpp"
+#include "system/room.hpp"
 
 namespace simeck {
 
@@ -20,7 +23,8 @@ public:
     /// On rank 0: adds what another rank must know to handle these bytes.
     virtual void describe(Range /*bytes*/, WireWriter& /*note*/) const {}
     /// These bytes are coming. `note` is what describe() wrote, and is null on rank 0.
-    virtual void expect(Range /*bytes*/, WireReader* /*note*/) {}
+    /// `room`, unless it is empty, is where they will be read to and written from.
+    virtual void expect(Range /*bytes*/, WireReader* /*note*/, const Room& /*room*/) {}
     /// All that will come of them has come.
     virtual void release(Range /*bytes*/) {}
 };
@@ -29,12 +33,24 @@ class Source : public Endpoint {
 public:
     /// Fills `buffer`. Only an ordered source may give less, at its end.
     virtual size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) = 0;
+    /// From now on, expect() looks for holes.
+    virtual void look_for_holes() {}
+    /// Whether these expected bytes are known to be zeros, and so need no read.
+    [[nodiscard]] virtual bool is_hole(Range /*bytes*/) { return false; }
 };
 
 class Sink : public Endpoint {
 public:
     /// The bytes may reach their file later, and an error may come from a later call.
     virtual void write(uint64_t offset, ByteView bytes, unsigned thread) = 0;
+    virtual void write_zeros(Range bytes, unsigned thread) {
+        static const Bytes zeros(256 * KiB);
+        for (uint64_t done = 0; done < bytes.count; done += zeros.size()) {
+            write(bytes.first + done,
+                  ByteView(zeros).first(std::min<uint64_t>(zeros.size(), bytes.count - done)),
+                  thread);
+        }
+    }
     /// Comes before each sync(), while no write is under way.
     virtual void prepare_to_sync() {}
     /// Makes durable what this rank has written and released. Later writes may go on beside it.
@@ -53,7 +69,9 @@ public:
         return relayed_.run_length(bytes);
     }
     void describe(Range bytes, WireWriter& note) const override { relayed_.describe(bytes, note); }
-    void expect(Range bytes, WireReader* note) override { relayed_.expect(bytes, note); }
+    void expect(Range bytes, WireReader* note, const Room& /*room*/) override {
+        relayed_.expect(bytes, note, {});
+    }
     void release(Range bytes) override { relayed_.release(bytes); }
 
 private:

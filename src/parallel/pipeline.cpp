@@ -19,7 +19,7 @@ public:
           work_(work),
           sends_payload_(work.path == DataPath::root && world.size() > 1),
           returns_payload_(world.broadcast_value(sends_payload_ && work.sink != nullptr)),
-          worker_(work, world.is_root() || !sends_payload_, [this] { poll(); }) {
+          worker_(work, !sends_payload_, [this] { poll(); }) {
         if (world.is_root()) coordinator_.emplace(work, world.size(), worker_);
         // Taken now: inside the loop, a rank with no room for a message could not go on.
         const auto limits =
@@ -27,8 +27,8 @@ public:
         for (Round& each : rounds_)
             each.records.reserve(coordinator_ ? limits.round_chunks : limits.run_chunks);
         if (!sends_payload_) return;
-        const uint64_t sent = coordinator_ ? limits.sent_chunks : limits.run_chunks;
-        for (PageBuffer& payload : payloads_) payload.reserve(sent * work.chunk_size);
+        payload_bytes_ = (coordinator_ ? limits.round_chunks : limits.run_chunks) * work.chunk_size;
+        payloads_.emplace(payload_bytes_).reserve(rounds_.size());
     }
 
     Outcome run() {
@@ -55,7 +55,14 @@ private:
     Round& round(uint64_t r) { return rounds_[r % rounds_.size()]; }
 
     void send_orders(uint64_t r) {
-        if (coordinator_) coordinator_->plan(round(r));
+        if (coordinator_) {
+            // More, while the storage is still busy with earlier ones.
+            if (sends_payload_)
+                worker_.unless_failed([&] {
+                    round(r).payload = payloads_->take({0, payload_bytes_});
+                });
+            coordinator_->plan(round(r));
+        }
         round(r).scatter_orders(world_);
     }
 
@@ -66,10 +73,8 @@ private:
         next.records.assign(
             coordinator_ ? next.record_parts.total / sizeof(ChunkRecord) : next.order.run.count,
             {});
-        if (sends_payload_) {
-            next.payload = payloads_[r % payloads_.size()].first(
-                coordinator_ ? next.payload_parts.total : work_.bytes_in(next.order.run));
-        }
+        if (sends_payload_ && !coordinator_)
+            next.payload = payloads_->take({0, work_.bytes_in(next.order.run)});
         if (coordinator_) coordinator_->load(next);
         next.scatter_inputs(world_, sends_payload_);
         if (!coordinator_ && !sends_payload_) unannounced_.push_back(&next);
@@ -81,7 +86,7 @@ private:
              unannounced_.pop_front()) {
             Round& next = *unannounced_.front();
             if (next.order.run.count == 0 || next.records[0].cancelled) continue;
-            next.touched = {work_.byte_range(next.order.run)};
+            next.touched = {{work_.byte_range(next.order.run), 0}};
             const Bytes notes = std::exchange(next.notes, {});
             WireReader note(notes);
             worker_.expect(next, &note);
@@ -98,6 +103,7 @@ private:
     void take_results(uint64_t r) {
         wait(round(r).results_sent);
         if (coordinator_) coordinator_->collect(round(r));
+        round(r).payload = {};
     }
 
     void poll() {
@@ -120,7 +126,8 @@ private:
     const bool sends_payload_;
     const bool returns_payload_;
     std::array<Round, 4> rounds_;
-    std::array<PageBuffer, 3> payloads_;
+    uint64_t payload_bytes_ = 0;
+    std::optional<RoomPool> payloads_;
     std::deque<Round*> unannounced_;
     Worker worker_;
     std::optional<Coordinator> coordinator_;

@@ -23,10 +23,8 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
     const bool through_root = path == DataPath::root && ranks > 1;
     grain_ = through_root ? chunks_per_piece(chunk_size)
                           : std::lcm(chunk_size, stripe_bytes) / chunk_size;
-    // Few ranks do as well with a little less, which rank 0 holds three times.
-    const uint64_t through_root_bytes =
-        std::clamp(ranks * grain_ * chunk_size, 7 * MiB, most_bytes_through_root);
-    const uint64_t round = through_root ? through_root_bytes / chunk_size : most_chunks_per_round;
+    const uint64_t round =
+        through_root ? most_bytes_through_root / chunk_size : most_chunks_per_round;
     // Only where a round cannot give every rank a grain do they take turns.
     ranks_per_round_ =
         static_cast<int>(std::min<uint64_t>(ranks, std::max<uint64_t>(2, round / grain_)));
@@ -34,9 +32,7 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
         const uint64_t wanted = threads * std::max(bytes_per_thread, chunk_size) / chunk_size;
         return whole_grains(static_cast<double>(std::min(wanted, round / sharers)));
     };
-    // Rank 0's own run takes no room in a message.
-    most_run_ = through_root ? chunks_for(8 * MiB, std::min(ranks_per_round_, ranks - 1))
-                             : chunks_for(256 * MiB, ranks_per_round_);
+    most_run_ = chunks_for(through_root ? 8 * MiB : 256 * MiB, ranks_per_round_);
     run_ = first_run_ = chunks_for(through_root ? 2 * MiB : 4 * MiB, ranks_per_round_);
     // With less, threads would idle, or small calls would make slow storage slower still.
     least_run_ = std::max<uint64_t>(threads, 4 * MiB / chunk_size);
@@ -94,8 +90,7 @@ std::vector<Range> Planner::next_round(const RunLimit& limit) {
 }
 
 Planner::Limits Planner::limits() const {
-    return {std::min(left_, most_run_), std::min(left_, most_run_ * ranks_per_round_),
-            std::min(left_, most_run_ * std::min(ranks_per_round_, ranks_ - 1))};
+    return {std::min(left_, most_run_), std::min(left_, most_run_ * ranks_per_round_)};
 }
 
 }  // namespace simeck

@@ -56,7 +56,6 @@ public:
     struct Limits {
         uint64_t run_chunks;
         uint64_t round_chunks;
-        uint64_t sent_chunks;  // to ranks other than 0
     };
     [[nodiscard]] Limits limits() const;
 

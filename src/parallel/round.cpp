@@ -31,7 +31,8 @@ void Round::scatter_inputs(const World& world, bool with_payload) noexcept {
     if (world.size() == 1) return;
     scatter(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, inputs_sent);
     if (with_payload)
-        return scatter(world, payload.data(), payload.size(), payload_parts, inputs_sent);
+        return scatter(world, payload.bytes.data(), payload.bytes.size(), payload_parts,
+                       inputs_sent);
     if (!world.is_root()) notes.resize(order.note_bytes);
     scatter(world, notes.data(), notes.size(), note_parts, inputs_sent);
 }
@@ -44,7 +45,8 @@ void Round::gather_results(const World& world, bool with_payload) {
     MPI_Igather(&report, sizeof(RoundReport), MPI_BYTE, reports.data(), sizeof(RoundReport),
                 MPI_BYTE, 0, world.link()->comm, results_sent.add());
     gather(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, results_sent);
-    if (with_payload) gather(world, payload.data(), payload.size(), payload_parts, results_sent);
+    if (with_payload)
+        gather(world, payload.bytes.data(), payload.bytes.size(), payload_parts, results_sent);
 }
 
 }  // namespace simeck

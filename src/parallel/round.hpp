@@ -43,11 +43,11 @@ struct Round {
     RoundReport report;
     std::vector<ChunkRecord> records;
     /// The chunks themselves, on the root path.
-    ByteSpan payload;
+    Room payload;
     /// What the ends must be told about the runs, such as a tree's files.
     Bytes notes;
-    /// The bytes that pass between this rank and its ends.
-    std::vector<Range> touched;
+    /// The bytes that pass between this rank and its ends, and where they lie in the payload.
+    std::vector<std::pair<Range, uint64_t>> touched;
     Requests orders_sent;
     Requests inputs_sent;
     Requests results_sent;
@@ -70,7 +70,7 @@ struct Round {
                 orders[rank].run.count};
     }
     [[nodiscard]] ByteSpan payload_of(size_t rank) const {
-        return payload.subspan(payload_parts.offsets[rank], payload_parts.counts[rank]);
+        return payload.bytes.subspan(payload_parts.offsets[rank], payload_parts.counts[rank]);
     }
 };
 

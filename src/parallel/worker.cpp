@@ -11,14 +11,15 @@ Worker::Worker(const Work& work, bool has_files, std::function<void()> poll)
 
 void Worker::expect(const Round& round, WireReader* note) {
     unless_failed([&] {
-        for (const Range bytes : round.touched) {
-            for (Endpoint* end : work_.endpoints()) end->expect(bytes, note);
+        for (const auto& [bytes, at] : round.touched) {
+            for (Endpoint* end : work_.endpoints())
+                end->expect(bytes, note, round.payload.part({at, bytes.count}));
         }
     });
 }
 
 void Worker::release(Round& round) {
-    for (const Range bytes : std::exchange(round.touched, {})) {
+    for (const auto& [bytes, at] : std::exchange(round.touched, {})) {
         for (Endpoint* end : work_.endpoints()) end->release(bytes);
     }
 }
@@ -30,16 +31,15 @@ void Worker::work_on(Round& round) {
     uint64_t bytes = 0;
     bool syncing = false;
     unless_failed([&] {
-        if (!has_files_) {
-            team.transform(run, round.records, round.payload);
-            bytes = round.payload.size();
-            return;
+        if (has_files_) {
+            bytes = team.process(run, round.records);
+            release(round);
+            if (after == After::close) close_sink();
+            if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
+        } else {
+            bytes = work_.bytes_in(run);
+            team.transform(run, round.records, round.payload.bytes.first(bytes));
         }
-        bytes = team.process(run, round.records);
-        // On the root path, the other ranks' chunks have yet to come back.
-        if (round.payload_parts.total == 0) release(round);
-        if (after == After::close) close_sink();
-        if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
         syncing = !sync_.is_done();
     });
     bytes_ += bytes;

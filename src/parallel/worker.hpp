@@ -13,7 +13,7 @@ namespace simeck {
 /// and reports. After a failure it does nothing more, but still reports.
 class Worker {
 public:
-    /// With `has_files` false, its chunks arrive and leave as messages. `poll` moves messages
+    /// With `has_files` false, its chunks are in the round's payload. `poll` moves messages
     /// along.
     Worker(const Work& work, bool has_files, std::function<void()> poll);
 

@@ -92,7 +92,8 @@ FileStatus from_stat(const struct stat& raw) {
             .mode = raw.st_mode,
             .owner = raw.st_uid,
             .group = raw.st_gid,
-            .links = raw.st_nlink};
+            .links = raw.st_nlink,
+            .bytes_on_disk = static_cast<uint64_t>(raw.st_blocks) * 512};
 }
 
 /// fstatat, but a network file system must ask its server. An empty path means `folder` itself.
@@ -114,7 +115,8 @@ std::optional<FileStatus> fresh_status(int folder, const char* path, Links links
             .mode = found.stx_mode,
             .owner = found.stx_uid,
             .group = found.stx_gid,
-            .links = found.stx_nlink};
+            .links = found.stx_nlink,
+            .bytes_on_disk = found.stx_blocks * 512};
     }
     // Kernels before 4.11, and some containers, refuse the call itself.
     if (errno != ENOSYS && errno != EINVAL && errno != EPERM) return {};
@@ -249,6 +251,23 @@ void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
         at += size;
     }
     visit(offset + unwritten, bytes.subspan(unwritten));
+}
+
+std::vector<Range> holes_in(const File& file, Range bytes) {
+    const FileStatus status = file.status();
+    std::vector<Range> holes;
+    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size)
+        return holes;
+    // In steps, since SEEK_HOLE would walk all the data up to the next hole, however far that is.
+    constexpr uint64_t step = 256 * KiB;
+    for (uint64_t at = bytes.first; at < bytes.end();) {
+        const off_t found = lseek(file.descriptor(), static_cast<off_t>(at), SEEK_DATA);
+        if (found < 0 && errno != ENXIO) break;
+        const uint64_t data = found < 0 ? bytes.end() : std::min<uint64_t>(found, bytes.end());
+        if (data > at) holes.push_back({at, data - at});
+        at = (std::max(data, at) / step + 1) * step;
+    }
+    return holes;
 }
 
 void File::write_around_zeros(uint64_t offset, ByteView bytes) const {

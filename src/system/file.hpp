@@ -12,6 +12,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
+#include "core/base/range.hpp"
 #include "core/base/secret.hpp"
 
 namespace simeck {
@@ -32,6 +33,7 @@ struct FileStatus {
     uint32_t owner = 0;
     uint32_t group = 0;
     uint64_t links = 0;
+    uint64_t bytes_on_disk = 0;
 
     [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
     [[nodiscard]] bool is_directory() const { return S_ISDIR(mode); }
@@ -105,6 +107,9 @@ private:
 /// Calls `visit` with what lies between the aligned blocks of zeros, which may be nothing.
 void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
                              const std::function<void(uint64_t, ByteView)>& visit);
+
+/// The holes in a part of a file, as far as its file system tells. It may miss small ones.
+std::vector<Range> holes_in(const File& file, Range bytes);
 
 /// A whole small file or pipe, or standard input for "-". A usage error past `limit` bytes.
 Secret read_small_file(const std::string& path, uint64_t limit);

@@ -1,62 +1,29 @@
 #include "system/overlap.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-
-#include "core/base/secret.hpp"
+#include <utility>
 
 namespace simeck {
 namespace {
 
 // Each has a call in flight, or is being filled or emptied. Writes take longer.
-constexpr size_t most_read_buffers = 4;
-constexpr size_t most_write_buffers = 6;
+constexpr size_t most_reads = 4;
+constexpr size_t most_writes = 6;
 
 // Where the limits allow no more threads, a transfer runs when it is waited for.
 constexpr std::launch soon = std::launch::async | std::launch::deferred;
 
 }  // namespace
 
-class BlockPlan::Buffer {
-public:
-    Buffer() : memory_(static_cast<uint8_t*>(std::aligned_alloc(2 * MiB, block_bytes))) {
-        if (memory_ == nullptr) throw std::bad_alloc();
-    }
-    ~Buffer() {
-        wipe(memory_ + used_.first, used_.count);
-        std::free(memory_);
-    }
-    Buffer(const Buffer&) = delete;
-    Buffer& operator=(const Buffer&) = delete;
-
-    void use(Range part) {
-#ifdef MADV_HUGEPAGE
-        // Fewer faults, and fewer pieces for the drive to gather.
-        if (part.count > MiB && used_.count <= MiB) madvise(memory_, block_bytes, MADV_HUGEPAGE);
-#endif
-        const uint64_t first = used_.count == 0 ? part.first : std::min(used_.first, part.first);
-        used_ = {first, std::max(used_.end(), part.end()) - first};
-    }
-    [[nodiscard]] uint8_t* data() const {
-        return memory_;
-    }
-
-private:
-    uint8_t* memory_;
-    Range used_;
-};
-
-ByteSpan BlockPlan::Block::memory(Range part) const {
-    return {buffer->data() + skew + (part.first - bytes.first), part.count};
+Room BlockPlan::Block::room_of(Range part) const {
+    return room.part({part.first - bytes.first, part.count});
 }
 
-bool BlockPlan::Block::note_copied(Range part) {
-    copied.push_back(part);
-    join_ranges(copied);
-    return copied[0] == bytes;
+bool BlockPlan::Block::is_complete() const {
+    uint64_t count = skipped;
+    for (const Range part : copied) count += part.count;
+    return count == bytes.count;
 }
 
 std::vector<Range> BlockPlan::blocks_of(Range bytes, uint64_t file_offset) {
@@ -69,10 +36,11 @@ std::vector<Range> BlockPlan::blocks_of(Range bytes, uint64_t file_offset) {
 }
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::add(Range bytes, uint64_t file_offset,
-                                                 Transfer transfer) {
-    const uint64_t skew = file_offset % MiB;
-    if (skew + bytes.count > block_bytes) throw std::logic_error("a block outgrows its buffer");
-    return by_end_[bytes.end()] = std::make_shared<Block>(Block{bytes, skew, std::move(transfer)});
+                                                 Transfer transfer, Room room) {
+    // Direct I/O could not use it.
+    if ((reinterpret_cast<uintptr_t>(room.bytes.data()) - file_offset) % (4 * KiB) != 0) room = {};
+    return by_end_[bytes.end()] = std::make_shared<Block>(
+               Block{bytes, file_offset % MiB, std::move(transfer), std::move(room)});
 }
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::first_part(Range& rest) const {
@@ -94,41 +62,77 @@ std::vector<std::shared_ptr<BlockPlan::Block>> BlockPlan::remove(Range bytes) {
     return removed;
 }
 
-void BlockPlan::lend_buffer(Block& block) {
-    if (spare_buffers_.empty()) spare_buffers_.push_back(std::make_shared<Buffer>());
-    block.buffer = std::move(spare_buffers_.back());
-    spare_buffers_.pop_back();
-    block.buffer->use({block.skew, block.bytes.count});
-    ++buffers_lent_;
+void BlockPlan::begin(Block& block) {
+    if (block.room.empty()) block.room = rooms_.take({block.skew, block.bytes.count});
+    block.is_begun = true;
+    ++blocks_begun_;
 }
 
-void BlockPlan::take_buffer_back(Block& block) {
-    spare_buffers_.push_back(std::move(block.buffer));
-    --buffers_lent_;
+void BlockPlan::end(Block& block) {
+    block.room = {};
+    --blocks_begun_;
 }
 
-void Prefetcher::expect(Range bytes, uint64_t file_offset, Transfer read) {
+void Prefetcher::expect(Range bytes, uint64_t file_offset, Transfer read, const Room& room) {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(add(bytes, file_offset, std::move(read)));
+    waiting_.push_back(add(bytes, file_offset, std::move(read), room));
     start_waiting();
 }
 
+void Prefetcher::expect(Range bytes, const BulkFile& file, uint64_t file_offset,
+                        const BulkRead& read, const Room& room) {
+    if (file.is_idle()) return;
+    for (const Range block : blocks_of(bytes, file_offset)) {
+        const uint64_t done = block.first - bytes.first;
+        const auto missing = file.plan_read({file_offset + done, block.count});
+        if (!missing) continue;
+        expect(
+            block, file_offset + done,
+            [read, missing](uint64_t at, ByteSpan part) { read(at, part, *missing); },
+            room.part({done, block.count}));
+    }
+}
+
+std::vector<Range> Prefetcher::expect_holes(Range bytes, const File& file, uint64_t file_offset) {
+    std::vector<Range> rest;
+    uint64_t next = bytes.first;
+    for (Range hole : holes_in(file, {file_offset, bytes.count})) {
+        hole.first += bytes.first - file_offset;
+        if (hole.first > next) rest.push_back({next, hole.first - next});
+        next = hole.end();
+        const std::lock_guard lock(mutex_);
+        add(hole, 0, {}, {});
+    }
+    if (bytes.end() > next) rest.push_back({next, bytes.end() - next});
+    return rest;
+}
+
+bool Prefetcher::is_hole(Range bytes) {
+    const std::lock_guard lock(mutex_);
+    for (Range part{bytes.first, 0}; part.end() < bytes.end();) {
+        part = {part.end(), bytes.end() - part.end()};
+        const std::shared_ptr<Block> block = first_part(part);
+        if (!block || block->transfer) return false;
+    }
+    return true;
+}
+
 void Prefetcher::start(Block& block) {
-    if (block.done.valid()) return;
-    lend_buffer(block);
-    block.done = std::async(soon, block.transfer, block.bytes.first, block.memory(block.bytes));
+    if (block.is_begun) return;
+    begin(block);
+    block.done = std::async(soon, block.transfer, block.bytes.first, block.room.bytes);
 }
 
 void Prefetcher::start_waiting() {
-    for (; !waiting_.empty() && buffers_lent_ < most_read_buffers; waiting_.pop_front()) {
+    for (; !waiting_.empty() && blocks_begun_ < most_reads; waiting_.pop_front()) {
         if (const auto block = waiting_.front().lock()) start(*block);
     }
 }
 
 void Prefetcher::retire(Block& block) {
-    if (!block.buffer) return;
+    if (!std::exchange(block.is_begun, true)) return;
     block.done.wait();
-    take_buffer_back(block);
+    end(block);
 }
 
 void Prefetcher::read(uint64_t offset, ByteSpan buffer, const Transfer& read_now) {
@@ -136,19 +140,26 @@ void Prefetcher::read(uint64_t offset, ByteSpan buffer, const Transfer& read_now
         part = {part.end(), offset + buffer.size() - part.end()};
         std::unique_lock lock(mutex_);
         const std::shared_ptr<Block> block = first_part(part);
-        // Even past the limit on buffers: the threads that hold those may never finish.
-        if (block) start(*block);
-        const std::shared_future<void> done = block ? block->done : std::shared_future<void>();
-        lock.unlock();
         const ByteSpan into = buffer.subspan(part.first - offset, part.count);
-        if (!block) {
-            read_now(part.first, into);
+        if (!block || !block->transfer) {
+            lock.unlock();
+            block ? std::fill(into.begin(), into.end(), 0) : read_now(part.first, into);
             continue;
         }
+        // Even past the limit: the threads that would end the other blocks may never finish.
+        start(*block);
+        const std::shared_future<void> done = block->done;
+        Room from = block->room_of(part);
+        lock.unlock();
+
         done.get();
-        std::memcpy(into.data(), block->memory(part).data(), part.count);
+        if (from.bytes.data() != into.data())
+            std::memcpy(into.data(), from.bytes.data(), part.count);
         lock.lock();
-        if (!block->note_copied(part)) continue;
+        from = {};
+        block->copied.push_back(part);
+        join_ranges(block->copied);
+        if (!block->is_complete() || block->room.empty()) continue;
         remove(block->bytes);
         retire(*block);
         start_waiting();
@@ -161,23 +172,28 @@ void Prefetcher::release(Range bytes) {
     start_waiting();
 }
 
-void WriteBehind::expect(Range bytes, uint64_t file_offset, Transfer write) {
+void WriteBehind::expect(Range bytes, uint64_t file_offset, const Transfer& write,
+                         const Room& room) {
     const std::lock_guard lock(mutex_);
-    add(bytes, file_offset, std::move(write));
+    for (const Range block : blocks_of(bytes, file_offset)) {
+        const uint64_t done = block.first - bytes.first;
+        add(block, file_offset + done, write, room.part({done, block.count}));
+    }
 }
 
 void WriteBehind::start(const std::shared_ptr<Block>& block) {
+    if (!block->is_begun) return;
     block->done = std::async(soon, [&own = *block] {
-        for (const Range part : own.copied) own.transfer(part.first, own.memory(part));
+        for (const Range part : own.copied) own.transfer(part.first, own.room_of(part).bytes);
     });
     in_flight_.push_back(block);
 }
 
-void WriteBehind::collect(size_t most_lent) {
+void WriteBehind::collect(size_t most_begun) {
     const auto is_done = [](const Block& block) {
         return block.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };
-    for (; !in_flight_.empty() && (buffers_lent_ > most_lent || is_done(*in_flight_.front()));
+    for (; !in_flight_.empty() && (blocks_begun_ > most_begun || is_done(*in_flight_.front()));
          in_flight_.pop_front()) {
         try {
             in_flight_.front()->done.get();
@@ -185,7 +201,7 @@ void WriteBehind::collect(size_t most_lent) {
             // For good: nothing that comes later may pass for a whole output.
             if (!failure_) failure_ = std::current_exception();
         }
-        take_buffer_back(*in_flight_.front());
+        end(*in_flight_.front());
     }
     if (failure_) std::rethrow_exception(failure_);
 }
@@ -196,27 +212,40 @@ void WriteBehind::write(uint64_t offset, ByteView bytes,
         part = {part.end(), offset + bytes.size() - part.end()};
         std::unique_lock lock(mutex_);
         const std::shared_ptr<Block> block = first_part(part);
-        if (block && !block->buffer) {
-            collect(most_write_buffers - 1);
-            lend_buffer(*block);
+        if (block && !block->is_begun) {
+            collect(most_writes - 1);
+            begin(*block);
         }
         lock.unlock();
+
         const ByteView from = bytes.subspan(part.first - offset, part.count);
         if (!block) {
             write_now(part.first, from);
             continue;
         }
-        std::memcpy(block->memory(part).data(), from.data(), part.count);
+        if (uint8_t* into = block->room_of(part).bytes.data(); into != from.data())
+            std::memcpy(into, from.data(), part.count);
         lock.lock();
-        if (block->note_copied(part)) start(remove(block->bytes).at(0));
+        block->copied.push_back(part);
+        join_ranges(block->copied);
+        if (block->is_complete()) start(remove(block->bytes).at(0));
+    }
+}
+
+void WriteBehind::skip(Range bytes) {
+    const std::lock_guard lock(mutex_);
+    for (Range part{bytes.first, 0}; part.end() < bytes.end();) {
+        part = {part.end(), bytes.end() - part.end()};
+        const std::shared_ptr<Block> block = first_part(part);
+        if (!block) continue;
+        block->skipped += part.count;
+        if (block->is_complete()) start(remove(block->bytes).at(0));
     }
 }
 
 void WriteBehind::release(Range bytes) {
     const std::lock_guard lock(mutex_);
-    for (const auto& block : remove(bytes)) {
-        if (block->buffer) start(block);
-    }
+    for (const auto& block : remove(bytes)) start(block);
 }
 
 void WriteBehind::wait() {

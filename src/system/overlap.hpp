@@ -2,6 +2,8 @@
 
 // Reading ahead of the threads that compute, and writing behind them. They copy pieces that fit
 // their caches, while several large calls wait for the storage. Any thread may make any call.
+//
+// A caller that will have the bytes in a `room` of its own may lend it, and then nothing is copied.
 
 #include <deque>
 #include <exception>
@@ -12,8 +14,8 @@
 #include <mutex>
 #include <vector>
 
-#include "core/base/bytes.hpp"
-#include "core/base/range.hpp"
+#include "system/bulk_file.hpp"
+#include "system/room.hpp"
 
 namespace simeck {
 
@@ -21,52 +23,62 @@ namespace simeck {
 class BlockPlan {
 public:
     static constexpr uint64_t block_bytes = 4 * MiB;
-
-    /// Moves the bytes at an offset of the stream, on a thread of its own.
+    /// Moves the bytes at an offset, on a thread of its own.
     using Transfer = std::function<void(uint64_t offset, ByteSpan bytes)>;
+
+protected:
+    struct Block {
+        Range bytes;
+        /// Where it starts in a room, so that addresses are aligned as its file's offsets are.
+        uint64_t skew = 0;
+        /// Empty for a hole.
+        Transfer transfer;
+        Room room;
+        bool is_begun = false;
+        std::vector<Range> copied;
+        uint64_t skipped = 0;
+        /// Last, so that its thread ends before the room goes.
+        std::shared_future<void> done;
+
+        [[nodiscard]] Room room_of(Range part) const;
+        [[nodiscard]] bool is_complete() const;
+    };
 
     /// Cuts `bytes`, which start at `file_offset` in their file, at whole mebibytes of that file.
     static std::vector<Range> blocks_of(Range bytes, uint64_t file_offset);
 
-protected:
-    class Buffer;
-    struct Block {
-        Range bytes;
-        /// Where it starts in its buffer, so that addresses are aligned as its file's offsets are.
-        uint64_t skew;
-        Transfer transfer;
-        std::shared_ptr<Buffer> buffer;
-        std::vector<Range> copied;
-        /// Last, so that its thread ends before the buffer goes.
-        std::shared_future<void> done;
-
-        [[nodiscard]] ByteSpan memory(Range part) const;
-        /// True once all of it has been.
-        bool note_copied(Range part);
-    };
-
     // These need the lock.
-    std::shared_ptr<Block> add(Range bytes, uint64_t file_offset, Transfer transfer);
+    std::shared_ptr<Block> add(Range bytes, uint64_t file_offset, Transfer transfer, Room room);
     /// Cuts `rest` down to its first block or gap, and gives that block or null.
     std::shared_ptr<Block> first_part(Range& rest) const;
     /// Takes the blocks that start in `bytes` out of the plan.
     std::vector<std::shared_ptr<Block>> remove(Range bytes);
-    void lend_buffer(Block& block);
-    void take_buffer_back(Block& block);
+    void begin(Block& block);
+    void end(Block& block);
 
     std::mutex mutex_;
-    size_t buffers_lent_ = 0;
+    size_t blocks_begun_ = 0;
 
 private:
-    std::vector<std::shared_ptr<Buffer>> spare_buffers_;
+    RoomPool rooms_{block_bytes};
     std::map<uint64_t, std::shared_ptr<Block>> by_end_;
 };
 
 class Prefetcher : public BlockPlan {
 public:
-    /// One block, which is read as soon as a buffer is free.
-    void expect(Range bytes, uint64_t file_offset, Transfer read);
-    /// Each byte may be read once. What was not expected comes from `read_now`.
+    /// One block, which is read as soon as it is its turn.
+    void expect(Range bytes, uint64_t file_offset, Transfer read, const Room& room = {});
+    /// Reads at an offset of the stream, by the plan that its file has made.
+    using BulkRead =
+        std::function<void(uint64_t offset, ByteSpan bytes, const BulkFile::Missing& missing)>;
+    /// Those blocks of the bytes that are not cached. They lie in `file` from `file_offset` on.
+    void expect(Range bytes, const BulkFile& file, uint64_t file_offset, const BulkRead& read,
+                const Room& room = {});
+    /// Finds the holes among these bytes, which will come as zeros unread. Gives the rest.
+    std::vector<Range> expect_holes(Range bytes, const File& file, uint64_t file_offset);
+    [[nodiscard]] bool is_hole(Range bytes);
+
+    /// What was not expected, or has been read before, may come from `read_now`.
     void read(uint64_t offset, ByteSpan buffer, const Transfer& read_now);
     /// Forgets what is left of these bytes, which no thread is reading.
     void release(Range bytes);
@@ -81,11 +93,13 @@ private:
 
 class WriteBehind : public BlockPlan {
 public:
-    /// One block, which is written as soon as it is full.
-    void expect(Range bytes, uint64_t file_offset, Transfer write);
+    /// Each block of the bytes is written as soon as it is full.
+    void expect(Range bytes, uint64_t file_offset, const Transfer& write, const Room& room = {});
     /// What was not expected goes to `write_now`. It may throw an earlier write's error.
     void write(uint64_t offset, ByteView bytes,
                const std::function<void(uint64_t, ByteView)>& write_now);
+    /// These bytes will not come.
+    void skip(Range bytes);
     /// Starts to write what has come of these bytes, which no thread is writing.
     void release(Range bytes);
     /// Waits for every write that has started.
@@ -93,8 +107,8 @@ public:
 
 private:
     void start(const std::shared_ptr<Block>& block);
-    /// Takes back the buffers of finished writes, and waits while more than `most_lent` are out.
-    void collect(size_t most_lent);
+    /// Ends the writes that have finished, and waits while more than `most_begun` blocks remain.
+    void collect(size_t most_begun);
 
     std::exception_ptr failure_;
     std::deque<std::shared_ptr<Block>> in_flight_;

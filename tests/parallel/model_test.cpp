@@ -51,7 +51,7 @@ struct Model {
         const Planner::Limits limits = planner.limits();
         const uint64_t records = limits.round_chunks * sizeof(ChunkRecord);
         const uint64_t payload =
-            path == DataPath::root ? limits.sent_chunks * default_chunk_size : 0;
+            path == DataPath::root ? limits.round_chunks * default_chunk_size : 0;
         largest_collective = std::max(records, payload);
         root_memory = 4 * records + 3 * payload + threads * default_chunk_size;
     }

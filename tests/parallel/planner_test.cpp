@@ -23,8 +23,7 @@ TEST_CASE("rounds cover a job once and in order and within their limits") {
             std::vector<Range> runs = planner.next_round();
             uint64_t total = 0;
             for (const Range run : runs) total += run.count;
-            REQUIRE((total > 0 && total <= limits.round_chunks &&
-                     total - runs[0].count <= limits.sent_chunks));
+            REQUIRE((total > 0 && total <= limits.round_chunks));
             std::erase_if(runs, [](Range run) { return run.count == 0; });
             std::sort(runs.begin(), runs.end(), [](Range a, Range b) { return a.first < b.first; });
             for (const Range run : runs) {
@@ -94,7 +93,7 @@ TEST_CASE("a round stays small on 1000 ranks and 100 TB") {
         const std::vector<Range> job = {{0, 100'000'000'000'000 / chunk_size}};
         CHECK(Planner(job, chunk_size, 1000, 64, DataPath::shared).limits().round_chunks <=
               131'072);
-        CHECK(Planner(job, chunk_size, 1000, 64, DataPath::root).limits().sent_chunks *
+        CHECK(Planner(job, chunk_size, 1000, 64, DataPath::root).limits().round_chunks *
                   chunk_size <=
               8 * MiB);
     }

@@ -36,7 +36,8 @@ TEST_CASE("threads copy a stream through more blocks than there are buffers") {
     Prefetcher ahead;
     WriteBehind behind;
     int number = 0;
-    for (const Range block : BlockPlan::blocks_of({0, input.size()}, shift)) {
+    for (Range block; block.end() < input.size();) {
+        block = {block.end(), std::min(input.size() - block.end(), 3 * MiB)};
         if (++number % 4 != 0)
             ahead.expect(block, block.first + shift, [&](uint64_t at, ByteSpan part) {
                 note_address(at, part.data());
@@ -82,4 +83,31 @@ TEST_CASE("a block with gaps is written around them, and a failed write is never
     behind.write(100, Bytes(10), {});
     for (int turn = 0; turn < 2; ++turn)
         CHECK(failure_of([&] { behind.wait(); }) == ErrorKind::system);
+}
+
+TEST_CASE("a lent room is read to and written from in place, and stays out until it is written") {
+    RoomPool pool(8 * MiB);
+    Room room = pool.take({0, 4 * MiB});
+    const ByteSpan memory = room.bytes;
+    std::promise<void> may_finish;
+    std::vector<const uint8_t*> addresses;
+    Prefetcher ahead;
+    WriteBehind behind;
+    ahead.expect(
+        {0, 4 * MiB}, 0, [&](uint64_t, ByteSpan part) { addresses.push_back(part.data()); }, room);
+    const auto write = [&](uint64_t, ByteSpan part) {
+        may_finish.get_future().wait();
+        addresses.push_back(part.data());
+    };
+    behind.expect({0, 4 * MiB}, 0, write, room);
+    ahead.read(0, memory, {});
+    behind.skip({MiB, 3 * MiB});
+    behind.write(0, memory.first(MiB), {});
+
+    room = {};
+    CHECK(pool.take({0, 1}).bytes.data() != memory.data());
+    may_finish.set_value();
+    behind.wait();
+    CHECK(addresses == std::vector<const uint8_t*>(2, memory.data()));
+    CHECK(pool.take({0, 1}).bytes.data() == memory.data());
 }

@@ -28,6 +28,10 @@ public:
         first_difference_ = std::min(first_difference_.value_or(at), at);
     }
 
+    void write_zeros(Range bytes, unsigned thread) override {
+        if (!expected_.is_hole(bytes)) Sink::write_zeros(bytes, thread);
+    }
+
     /// The lowest offset that differs on this rank.
     [[nodiscard]] std::optional<uint64_t> first_difference() const { return first_difference_; }
 

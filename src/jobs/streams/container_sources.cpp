@@ -11,24 +11,18 @@ size_t CiphertextSource::read(uint64_t offset, ByteSpan buffer, unsigned /*threa
     return buffer.size();
 }
 
-void CiphertextSource::expect(Range bytes, WireReader* /*note*/) {
-    if (bulk_.is_idle()) return;
+void CiphertextSource::expect(Range bytes, WireReader* /*note*/, const Room& room) {
     for (const Extent& extent : container_.layout().data.ciphertext.extents) {
         const uint64_t first = std::max(bytes.first, extent.position);
         const uint64_t end = std::min(bytes.end(), extent.position + extent.size);
         if (first >= end) continue;
-        const uint64_t shift = extent.offset - extent.position;
-        for (const Range block : BlockPlan::blocks_of({first, end - first}, first + shift)) {
-            const auto missing = bulk_.plan_read({block.first + shift, block.count});
-            if (!missing) continue;
-            const ReadAt read_at = [this, missing](uint64_t offset, ByteSpan part) {
-                return bulk_.read_at(offset, part, *missing);
-            };
-            prefetcher_.expect(block, block.first + shift,
-                               [this, read_at](uint64_t at, ByteSpan part) {
-                                   container_.read_ciphertext(Stream::data, at, part, read_at);
-                               });
-        }
+        const auto read = [this](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
+            container_.read_ciphertext(Stream::data, at, part, [&](uint64_t offset, ByteSpan each) {
+                return bulk_.read_at(offset, each, missing);
+            });
+        };
+        prefetcher_.expect({first, end - first}, bulk_, first - extent.position + extent.offset,
+                           read, room.part({first - bytes.first, end - first}));
     }
 }
 

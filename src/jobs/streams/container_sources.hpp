@@ -16,7 +16,7 @@ public:
           bulk_(container.file(), container.file().is_open() ? caching : Caching::usual) {}
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    void expect(Range bytes, WireReader* note) override;
+    void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
 
 private:

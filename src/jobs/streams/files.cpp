@@ -39,15 +39,17 @@ void InputFile::set_caching(Caching caching) {
     if (size_ && caching != Caching::usual) bulk_.emplace(file_, caching);
 }
 
-void InputFile::expect(Range bytes, WireReader* /*note*/) {
-    if (!bulk_ || bytes.first >= *size_) return;
+void InputFile::expect(Range bytes, WireReader* /*note*/, const Room& room) {
+    if (!size_ || bytes.first >= *size_) return;
     bytes.count = std::min(bytes.count, *size_ - bytes.first);
-    for (const Range block : BlockPlan::blocks_of(bytes, bytes.first)) {
-        const auto missing = bulk_->plan_read(block);
-        if (!missing) continue;
-        prefetcher_.expect(block, block.first, [this, missing](uint64_t at, ByteSpan part) {
-            read_whole(*bulk_, at, part, *missing);
-        });
+    const auto read = [this](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
+        read_whole(*bulk_, at, part, missing);
+    };
+    for (const Range data :
+         finds_holes_ ? prefetcher_.expect_holes(bytes, file_, bytes.first) : std::vector{bytes}) {
+        if (bulk_)
+            prefetcher_.expect(data, *bulk_, data.first, read,
+                               room.part({data.first - bytes.first, data.count}));
     }
 }
 
@@ -86,20 +88,21 @@ void InputFile::require_unchanged() const {
     }
 }
 
-void FileSink::expect(Range bytes, WireReader* /*note*/) {
+void FileSink::expect(Range bytes, WireReader* /*note*/, const Room& room) {
     if (bulk_.is_idle()) return;
-    for (const Range block : BlockPlan::blocks_of(bytes, base_ + bytes.first)) {
-        behind_.expect(block, base_ + block.first, [this](uint64_t at, ByteView part) {
-            claim_.require_still_held();
-            bulk_.write_at(base_ + at, part);
-        });
-    }
+    const auto write = [this](uint64_t at, ByteView part) {
+        claim_.require_still_held();
+        keeps_holes_ ? bulk_.write_around_zeros(base_ + at, part)
+                     : bulk_.write_at(base_ + at, part);
+    };
+    behind_.expect(bytes, base_ + bytes.first, write, room);
 }
 
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
     behind_.write(offset, bytes, [this](uint64_t at, ByteView part) {
         claim_.require_still_held();
-        file_.write_at(base_ + at, part);
+        keeps_holes_ ? file_.write_around_zeros(base_ + at, part)
+                     : file_.write_at(base_ + at, part);
         if (will_sync_) start_writeback(file_, base_ + at, part.size());
     });
 }

@@ -22,8 +22,10 @@ public:
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return !size_; }
-    void expect(Range bytes, WireReader* note) override;
+    void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
+    void look_for_holes() override { finds_holes_ = true; }
+    [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
 
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
@@ -47,23 +49,26 @@ private:
     std::optional<uint64_t> size_;
     bool ended_ = false;
     bool gave_bytes_ = false;
+    bool finds_holes_ = false;
     std::optional<BulkFile> bulk_;
     Prefetcher prefetcher_;
 };
 
-/// Writes into a claimed output, from `base` on.
+/// Writes into a claimed output, from `base` on, where it has only zeros so far.
 class FileSink : public Sink {
 public:
     FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync,
-             Caching caching)
+             Caching caching, bool keeps_holes)
         : claim_(claim),
           file_(path, O_WRONLY),
           base_(base),
           will_sync_(will_sync),
+          keeps_holes_(keeps_holes),
           bulk_(file_, caching) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void expect(Range bytes, WireReader* note) override;
+    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void write_zeros(Range bytes, unsigned /*thread*/) override { behind_.skip(bytes); }
     void release(Range bytes) override { behind_.release(bytes); }
     void prepare_to_sync() override { behind_.wait(); }
     void sync() override { file_.sync(); }
@@ -74,6 +79,7 @@ private:
     File file_;
     uint64_t base_;
     bool will_sync_;
+    bool keeps_holes_;
     BulkFile bulk_;
     WriteBehind behind_;
 };

@@ -64,12 +64,21 @@ void RangeSink::describe(Range bytes, WireWriter& note) const {
     for (const Range part : ranges_.map({bytes})) inner_.describe(part, note);
 }
 
-void RangeSink::expect(Range bytes, WireReader* note) {
-    for (const Range part : ranges_.map({bytes})) inner_.expect(part, note);
+void RangeSink::expect(Range bytes, WireReader* note, const Room& room) {
+    bool is_taken_whole = false;
+    ranges_.for_each_part(bytes, [&](Range part, uint64_t) { is_taken_whole = part == bytes; });
+    for (const Range part : ranges_.map({bytes}))
+        inner_.expect(part, note, is_taken_whole ? room : Room());
 }
 
 void RangeSink::release(Range bytes) {
     for (const Range part : ranges_.map({bytes})) inner_.release(part);
+}
+
+void RangeSink::write_zeros(Range bytes, unsigned thread) {
+    ranges_.for_each_part(bytes, [&](Range part, uint64_t to) {
+        inner_.write_zeros({to, part.count}, thread);
+    });
 }
 
 void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {

@@ -57,10 +57,11 @@ public:
     RangeSink(const RangeMap& ranges, Sink& inner) : ranges_(ranges), inner_(inner) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
+    void write_zeros(Range bytes, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;
-    void expect(Range bytes, WireReader* note) override;
+    void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
     void prepare_to_sync() override { inner_.prepare_to_sync(); }
     void sync() override { inner_.sync(); }

@@ -139,7 +139,7 @@ size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
     return buffer.size();
 }
 
-void TreeSource::expect(Range bytes, WireReader* note) {
+void TreeSource::expect(Range bytes, WireReader* note, const Room& /*room*/) {
     const auto run = learn(bytes, note);
     if (caching_ == Caching::usual) return;
     std::vector<RunFiles::Piece> group;
@@ -155,18 +155,13 @@ void TreeSource::expect(Range bytes, WireReader* note) {
 
 void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFiles::Piece& piece) {
     const File file = open_piece(*run, piece, O_RDONLY);
-    const BulkFile bulk(file, caching_);
     const uint64_t shift = piece.in_file - piece.bytes.first;
-    for (const Range block : BlockPlan::blocks_of(piece.bytes, piece.in_file)) {
-        const auto missing = bulk.plan_read({block.first + shift, block.count});
-        if (!missing) continue;
-        prefetcher_.expect(
-            block, block.first + shift,
-            [run, piece, shift, missing, caching = caching_](uint64_t at, ByteSpan part) {
-                const File own = open_piece(*run, piece, O_RDONLY);
-                read_whole(BulkFile(own, caching), at + shift, part, *missing);
-            });
-    }
+    const auto read = [run, piece, shift, caching = caching_](uint64_t at, ByteSpan part,
+                                                              const BulkFile::Missing& missing) {
+        const File own = open_piece(*run, piece, O_RDONLY);
+        read_whole(BulkFile(own, caching), at + shift, part, missing);
+    };
+    prefetcher_.expect(piece.bytes, BulkFile(file, caching_), piece.in_file, read);
 }
 
 /// The first file speaks for its neighbours, since asking each would cost as much as reading it.
@@ -203,23 +198,21 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     });
 }
 
-void TreeSink::expect(Range bytes, WireReader* note) {
+void TreeSink::expect(Range bytes, WireReader* note, const Room& /*room*/) {
     const auto run = learn(bytes, note);
     if (caching_ == Caching::usual) return;
     run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
         if (!is_large(*run, piece)) return;
         const uint64_t shift = piece.in_file - piece.bytes.first;
-        for (const Range block : BlockPlan::blocks_of(piece.bytes, piece.in_file)) {
-            behind_.expect(block, block.first + shift,
-                           [this, run, piece, shift](uint64_t at, ByteView part) {
-                               claim_.require_still_held();
-                               File file = open_piece(*run, piece, O_WRONLY);
-                               BulkFile bulk(file, caching_);
-                               bulk.write_around_zeros(at + shift, part);
-                               bulk.close();
-                               file.close();
-                           });
-        }
+        const auto write = [this, run, piece, shift](uint64_t at, ByteView part) {
+            claim_.require_still_held();
+            File file = open_piece(*run, piece, O_WRONLY);
+            BulkFile bulk(file, caching_);
+            bulk.write_around_zeros(at + shift, part);
+            bulk.close();
+            file.close();
+        };
+        behind_.expect(piece.bytes, piece.in_file, write);
     });
 }
 

@@ -64,7 +64,7 @@ public:
                std::vector<bool> skipped = {});
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    void expect(Range bytes, WireReader* note) override;
+    void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
 
 private:
@@ -83,7 +83,8 @@ public:
              Caching caching);
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void expect(Range bytes, WireReader* note) override;
+    void write_zeros(Range bytes, unsigned /*thread*/) override { behind_.skip(bytes); }
+    void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
     void prepare_to_sync() override;
     void sync() override;

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+#include "core/base/range.hpp"
+
+namespace simeck {
+
+/// Memory for large transfers, which lasts for as long as any copy of this does. May be empty.
+struct Room {
+    std::shared_ptr<const void> lease;
+    ByteSpan bytes;
+
+    [[nodiscard]] bool empty() const { return bytes.empty(); }
+    /// Empty, if this is.
+    [[nodiscard]] Room part(Range range) const {
+        return empty() ? Room() : Room{lease, bytes.subspan(range.first, range.count)};
+    }
+};
+
+/// Rooms of one size, which start on a huge page, and are wiped in the end. One thread at a time.
+class RoomPool {
+public:
+    explicit RoomPool(uint64_t size) : size_(size) {}
+    /// Makes sure that so many can be taken without failing.
+    void reserve(size_t count);
+    /// This part of a room that nobody holds, which may be new.
+    Room take(Range part);
+
+private:
+    class Memory;
+    uint64_t size_;
+    std::vector<std::shared_ptr<Memory>> all_;
+};
+
+}  // namespace simeck
