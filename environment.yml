@@ -12,6 +12,8 @@ dependencies:
   - hdf5 * nompi*
   - openssl >=3
   - zlib
+  - zstd
+  - xxhash
   - cli11
   - fmt >=9
   - nlohmann_json
@@ -21,3 +23,5 @@ dependencies:
   - h5py
   - numpy
   - cryptography
+  - zstandard
+  - python-xxhash

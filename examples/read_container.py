@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Decrypt a simeck-mpi container without simeck-mpi, following docs/format.md.
+"""Decrypt a simeck-mpi container without simeck-mpi, following docs/format.md and format-2.md.
 
-Needs h5py, numpy and cryptography. It is meant to be read: it is slow, its ciphers do not run in
-constant time, and it leaves a partial output behind if it meets damage.
+Needs h5py, numpy and cryptography, and for version 2 xxhash and zstandard. It is meant to be read:
+it is slow, its ciphers do not run in constant time, and it leaves a partial output behind if it
+meets damage. Of an archive's attributes it restores only those named user.*.
 
     read_container.py scan.h5 scan.nii --key my.key
 """
@@ -30,7 +31,9 @@ from cryptography.hazmat.primitives.poly1305 import Poly1305
 
 # A word is a Python int, or a numpy array of uint64 that holds one word of many blocks.
 Word = Any
-DIRECTORY, FILE, SYMLINK, HARD_LINK = 1, 2, 3, 4
+DIRECTORY, FILE, SYMLINK, HARD_LINK, LEFT_OUT = 1, 2, 3, 4, 5
+ENCODINGS = ["plain", "zstd", "zeros"]
+SPARED = ["keys", "index/ciphertext", "index/seals", "index/chunks", "data/seals", "data/chunks"]
 ROUNDS = {
     "simeck32/64": 32,
     "simeck48/96": 36,
@@ -168,32 +171,125 @@ def decode(raw: bytes) -> str:
     return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
 
 
-class Container:
-    def __init__(self, file: h5py.File, holder: Holder) -> None:
-        def text(name: str) -> str:
-            return bytes(file.attrs[name]).rstrip(b"\0").decode()
+def checksum(data: bytes, seed: int = 0) -> bytes:
+    import xxhash
 
-        require(text("format") == "simeck-mpi", "not a container")
-        require(file.attrs["version"] == 1, "a container of another version")
-        self.file = file
-        self.cipher = text("cipher")
-        self.chunk_size = int(file.attrs["chunk_size"])
-        self.is_tree = text("content") == "tree"
+    return struct.pack("<Q", xxhash.xxh3_64_intdigest(data, seed))
+
+
+def decompress(packed: bytes, length: int) -> bytes:
+    import zstandard
+
+    try:
+        reader = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+        return bytes(reader.read(length + 1))
+    except zstandard.ZstdError:
+        return b""
+
+
+@dataclass
+class Structure:
+    """What HDF5 or the trailer says. A dataset is anything that gives rows of bytes by slices."""
+
+    version: int
+    cipher: str
+    chunk_size: int
+    content: str
+    compression: str
+    sizes: dict[str, int]
+    mac: bytes
+    datasets: dict[str, Any]
+
+    def part_sizes(self) -> list[int]:
+        index, data = (-(-self.sizes[name] // self.chunk_size) * 32 for name in ("index", "data"))
+        return [4096, self.sizes["index"], index, index, data, data]
+
+    def copies(self, name: str, start: int, count: int) -> Iterator[bytes]:
+        """These bytes of a dataset, and then the same of the spare."""
+        rows = self.datasets[name]
+        width = rows.shape[1] if rows.ndim == 2 else 1
+        yield bytes(rows[start // width : (start + count) // width])
+        if name in SPARED and "spare" in self.datasets:
+            start += sum(self.part_sizes()[: SPARED.index(name)])
+            yield bytes(self.datasets["spare"][start : start + count])
+
+
+def read_hdf5(path: str) -> Structure:
+    file = h5py.File(path, "r")
+
+    def text(name: str) -> str:
+        return bytes(file.attrs[name]).rstrip(b"\0").decode()
+
+    require(text("format") == "simeck-mpi", "not a container")
+    version = int(file.attrs["version"])
+    require(version in (1, 2), "a container of another version")
+    if version == 1:
+        index = len(file["index/ciphertext"]) if text("content") == "tree" else 0
+        sizes = {"data": len(file["data/ciphertext"]), "index": index}
+    else:
+        sizes = {name: int(file.attrs[f"{name}_bytes"]) for name in ("data", "index")}
+    names = [*SPARED, "data/ciphertext", "spare"]
+    return Structure(
+        version,
+        text("cipher"),
+        int(file.attrs["chunk_size"]),
+        text("content"),
+        text("compression") if version == 2 else "none",
+        sizes,
+        bytes(file.attrs["mac"]),
+        {name: file[name] for name in names if name in file},
+    )
+
+
+def read_trailer(path: str) -> Structure:
+    file = np.memmap(path, mode="r")
+    trailer = bytes(file[-192:])
+    require(len(trailer) == 192 and trailer[184:] == checksum(trailer[:184]), "not a container")
+    magic, cipher, chunk_size, is_tree, is_compressed, data, index, mac, length, *places = (
+        struct.unpack("<16s32sQ??6xQQ32sQ8Q", trailer[:184])
+    )
+    require(magic == b"simeck-spare/2\n\0" and length == len(file), "not a container")
+    found = Structure(
+        2,
+        cipher.rstrip(b"\0").decode(),
+        chunk_size,
+        "tree" if is_tree else "file",
+        "zstd" if is_compressed else "none",
+        {"data": data, "index": index},
+        mac,
+        {"data/ciphertext": file[places[6] :][: places[7]]},
+    )
+    for name, offset, size in zip(SPARED, places, found.part_sizes(), strict=False):
+        found.datasets[name] = file[offset:][:size]
+    found.datasets["spare"] = file[-192 - sum(found.part_sizes()) :]
+    return found
+
+
+class Container:
+    def __init__(self, path: str, holder: Holder) -> None:
+        try:
+            self.found = found = read_hdf5(path)
+        except (OSError, KeyError, RuntimeError):
+            self.found = found = read_trailer(path)
+        self.label = f"simeck-mpi/{found.version}"
         self.file_key = self.unlock(holder)
         header = (
-            f"simeck-mpi/1\ncipher={self.cipher}\nchunk_size={self.chunk_size}\n"
-            f"content={text('content')}\ndata={self.size('data')}\n"
-            f"index={self.size('index') if self.is_tree else 0}\n"
-        )
-        header_key = hkdf(self.file_key, b"", "simeck-mpi/1 header", 32)
+            f"{self.label}\ncipher={found.cipher}\nchunk_size={found.chunk_size}\n"
+            f"content={found.content}\ndata={found.sizes['data']}\nindex={found.sizes['index']}\n"
+        ) + (f"compression={found.compression}\n" if found.version == 2 else "")
+        header_key = hkdf(self.file_key, b"", f"{self.label} header", 32)
         mac = hmac.digest(header_key, header.encode(), "sha256")
-        require(hmac.compare_digest(mac, bytes(file.attrs["mac"])), "the header is damaged")
+        require(hmac.compare_digest(mac, found.mac), "the header is damaged")
 
-    def size(self, stream: str) -> int:
-        return len(self.file[stream]["ciphertext"])
+    def slots(self) -> Iterator[bytes]:
+        for number in range(32):
+            for slot in self.found.copies("keys", 128 * number, 128):
+                if self.found.version == 1 or slot[120:] == checksum(slot[:120], number):
+                    yield slot
+                    break
 
     def unlock(self, holder: Holder) -> bytes:
-        slots = [bytes(row) for row in self.file["keys"][:] if row[0] == holder.kind]
+        slots = [slot for slot in self.slots() if slot[0] == holder.kind]
         for slot in slots[:4] if holder.kind == 2 else slots:
             try:
                 return AESGCM(holder.kek(slot)).decrypt(bytes(12), slot[48:96], slot[:48])
@@ -201,20 +297,45 @@ class Container:
                 continue
         raise ContainerError("the key opens no slot")
 
-    def chunks(self, stream: str) -> Iterator[bytes]:
-        for number, start in enumerate(range(0, self.size(stream), self.chunk_size)):
-            data = bytes(self.file[stream]["ciphertext"][start : start + self.chunk_size])
-            seal = bytes(self.file[stream]["seals"][number])
-            label = f"simeck-mpi/1 chunk {self.cipher} {self.chunk_size} {stream} {number}"
-            s = hkdf(self.file_key, seal[:16], label, 80)
+    def record(self, stream: str, number: int, length: int) -> tuple[bytes, int, int, str]:
+        """A chunk's seal, offset, stored length and encoding."""
+        seals = self.found.copies(f"{stream}/seals", 32 * number, 32)
+        if self.found.version == 1:
+            return next(seals), number * self.found.chunk_size, length, "plain"
+        rows = self.found.copies(f"{stream}/chunks", 32 * number, 32)
+        for seal, row in zip(seals, rows, strict=True):
+            if row[24:] == checksum(seal + row[:24], number):
+                offset, stored, encoding = struct.unpack_from("<QII", row)
+                require(encoding < len(ENCODINGS) and stored <= length, "an impossible row")
+                return seal, offset, stored, ENCODINGS[encoding]
+        raise ContainerError(f"the row of chunk {number} of the {stream} is damaged")
+
+    def decrypt(self, secrets: bytes, data: bytes, tag: bytes) -> bytes:
+        if self.found.cipher == "aes-256-gcm":
+            return AESGCM(secrets[:32]).decrypt(secrets[32:44], data + tag, None)
+        Poly1305.verify_tag(secrets[48:], data, tag)
+        return BlockCipher(self.found.cipher, secrets).decrypt_ctr(secrets, data)
+
+    def chunk(self, stream: str, number: int, length: int) -> bytes:
+        seal, offset, stored, encoding = self.record(stream, number, length)
+        info = f"{self.label} chunk {self.found.cipher} {self.found.chunk_size} {stream} {number}"
+        info += f" {encoding}" if self.found.version == 2 else ""
+        secrets = hkdf(self.file_key, seal[:16], info, 80)
+        for copy in self.found.copies(f"{stream}/ciphertext", offset, stored):
             try:
-                if self.cipher == "aes-256-gcm":
-                    yield AESGCM(s[:32]).decrypt(s[32:44], data + seal[16:], None)
-                else:
-                    Poly1305.verify_tag(s[48:], data, seal[16:])
-                    yield BlockCipher(self.cipher, s).decrypt_ctr(s, data)
+                data = self.decrypt(secrets, copy, seal[16:])
             except (InvalidTag, InvalidSignature):
-                raise ContainerError(f"chunk {number} of the {stream} is damaged") from None
+                continue
+            if encoding != "plain":
+                data = decompress(data, length) if encoding == "zstd" else bytes(length)
+            if len(data) == length:
+                return data
+        raise ContainerError(f"chunk {number} of the {stream} is damaged")
+
+    def chunks(self, stream: str) -> Iterator[bytes]:
+        size, step = self.found.sizes[stream], self.found.chunk_size
+        for number, start in enumerate(range(0, size, step)):
+            yield self.chunk(stream, number, min(step, size - start))
 
 
 @dataclass
@@ -225,32 +346,56 @@ class Entry:
     mtime_ns: int
     value: int
     target: bytes
+    attributes: dict[bytes, bytes]
+
+
+def parse_attributes(packed: bytes) -> dict[bytes, bytes]:
+    """The extended attributes of a set, without its owner and names."""
+    attributes, at = {}, 4
+    while at < len(packed):
+        kind, length, number = struct.unpack_from("<BBI", packed, at)
+        name = packed[at + 6 : at + 6 + length]
+        at += 6 + length
+        if kind == 3:
+            attributes[name] = packed[at : at + number]
+            at += number
+    return attributes
 
 
 def parse_index(index: bytes) -> list[Entry]:
     magic, version, count = struct.unpack_from("<12sIQ", index)
-    require(magic == b"simeck-tree\n" and version == 1, "an index of another version")
+    require(magic == b"simeck-tree\n" and version in (1, 2), "an index of another version")
     entries: list[Entry] = []
+    sets: list[dict[bytes, bytes]] = [{}]
     at, last = 24, (0, b"")
+
+    def take(length: int) -> bytes:
+        nonlocal at
+        at += length
+        return index[at - length : at]
+
     for number in range(count):
-        kind, length, mode, parent, _, nanos, seconds, value = struct.unpack_from(
-            "<BBHIIIqQ", index, at
-        )
-        name = index[at + 32 : at + 32 + length]
-        at += 32 + length
-        target = index[at : at + value] if kind == SYMLINK else b""
-        at += len(target)
+        kind, length, mode, parent, _, nanos, seconds, value = struct.unpack("<BBHIIIqQ", take(32))
+        chosen = int.from_bytes(take(4), "little") if version == 2 else 0
+        name = take(length)
+        target = take(value) if kind == SYMLINK else b""
+        require(chosen <= len(sets), "a broken index")
+        if chosen == len(sets):
+            sets.append(parse_attributes(take(int.from_bytes(take(4), "little"))))
         if number == 0:
             require(kind == DIRECTORY and not name, "the top is not a directory")
         else:
+            parents = (DIRECTORY, LEFT_OUT) if kind == LEFT_OUT else (DIRECTORY,)
             require(name not in (b"", b".", b"..") and b"/" not in name, "an unsafe name")
-            require(parent < number and entries[parent].kind == DIRECTORY, "an unsafe parent")
-            require(DIRECTORY <= kind <= HARD_LINK and (parent, name) > last, "a broken index")
+            require(parent < number and entries[parent].kind in parents, "an unsafe parent")
+            require(DIRECTORY <= kind <= LEFT_OUT and (parent, name) > last, "a broken index")
         if kind == HARD_LINK:
             require(value < number and entries[value].kind == FILE, "an unsafe hard link")
         last = (parent, name)
         path = os.path.join(entries[parent].path, name) if number else b""
-        entries.append(Entry(kind, path, mode, seconds * 10**9 + nanos, value, target))
+        entries.append(
+            Entry(kind, path, mode, seconds * 10**9 + nanos, value, target, sets[chosen])
+        )
     require(at == len(index), "a broken index")
     return entries
 
@@ -261,8 +406,8 @@ def create(path: bytes) -> int:
 
 def restore_tree(container: Container, top: bytes) -> None:
     entries = parse_index(b"".join(container.chunks("index")))
-    total = sum(entry.value for entry in entries if entry.kind == FILE)
-    require(total == container.size("data"), "the index does not match the data")
+    total = sum(entry.value for entry in entries if entry.kind in (FILE, LEFT_OUT))
+    require(total == container.found.sizes["data"], "the index does not match the data")
     chunks, rest = container.chunks("data"), b""
     for entry in entries:
         path = os.path.join(top, entry.path)
@@ -273,13 +418,20 @@ def restore_tree(container: Container, top: bytes) -> None:
         elif entry.kind == HARD_LINK:
             os.link(os.path.join(top, entries[entry.value].path), path)
         else:
-            with open(create(path), "wb") as out:
-                while left := entry.value - out.tell():
+            with open(create(path) if entry.kind == FILE else os.devnull, "wb") as out:
+                left = entry.value
+                while left:
                     rest = rest or next(chunks)
-                    out.write(rest[:left])
-                    rest = rest[left:]
+                    written = out.write(rest[:left])
+                    rest, left = rest[written:], left - written
     for entry in reversed(entries):
         path = os.path.join(top, entry.path)
+        if entry.kind == LEFT_OUT:
+            print(f"left out of the container: {entry.path!r}", file=sys.stderr)
+            continue
+        for name, value in entry.attributes.items():
+            if name.startswith(b"user."):
+                os.setxattr(path, name, value, follow_symlinks=False)
         os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
         if entry.kind != SYMLINK:
             os.chmod(path, entry.mode if entry.kind == DIRECTORY else entry.mode & 0o1777)
@@ -295,13 +447,12 @@ def main() -> None:
     args = parser.parse_args()
     try:
         holder = key_holder(args.key) if args.key else passphrase_holder(args.passphrase_file)
-        with h5py.File(args.container, "r") as file:
-            container = Container(file, holder)
-            if container.is_tree:
-                restore_tree(container, args.output)
-            else:
-                with open(create(args.output), "wb") as out:
-                    out.writelines(container.chunks("data"))
+        container = Container(args.container, holder)
+        if container.found.content == "tree":
+            restore_tree(container, args.output)
+        else:
+            with open(create(args.output), "wb") as out:
+                out.writelines(container.chunks("data"))
     except (ContainerError, OSError, KeyError, ValueError, struct.error) as error:
         sys.exit(f"read_container.py: {error}")
 

@@ -44,7 +44,10 @@ if(NOT SIMECK_CORE_ONLY)
     simeck_add_tests(fault_tests LABEL faults LIBRARIES test_sandbox SOURCES
       cli/damage_test.cpp cli/direct_io_test.cpp cli/faults_test.cpp cli/file_systems_test.cpp
       cli/resume_test.cpp)
+    simeck_add_tests(version_2_tests LABEL version-2 LIBRARIES test_sandbox SOURCES
+      cli/archive_test.cpp cli/compress_test.cpp cli/reencrypt_test.cpp cli/spare_test.cpp)
     add_dependencies(fault_tests fault_injector)
+    add_dependencies(version_2_tests fault_injector)
   endif()
   add_subdirectory(system)
   add_subdirectory(study)

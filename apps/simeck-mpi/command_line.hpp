@@ -13,7 +13,7 @@ inline constexpr const char* program_summary =
     "Encrypts files and directories in parallel, over MPI ranks, OpenMP threads and SIMD kernels.";
 inline constexpr const char* exit_code_help =
     "0 done, and on disk; 1 a defect; 2 wrong usage; 3 no key opens it; 4 damaged or different; "
-    "5 the system refused; 75 stopped by a signal";
+    "5 the system refused; 6 on disk, but --keep-going left paths out; 75 stopped by a signal";
 
 /// What the user asked for: a command with its options filled in, or else a text to print.
 struct Invocation {

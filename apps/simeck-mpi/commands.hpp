@@ -15,6 +15,7 @@ std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> list_command();
 std::unique_ptr<Command> rekey_command();
+std::unique_ptr<Command> reencrypt_command();
 std::unique_ptr<Command> raw_command();
 std::unique_ptr<Command> selftest_command();
 std::unique_ptr<Command> bench_command();
@@ -33,6 +34,7 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
              info_command,
              list_command,
              rekey_command,
+             reencrypt_command,
              raw_command,
              selftest_command,
              bench_command,

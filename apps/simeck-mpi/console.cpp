@@ -62,7 +62,7 @@ void Console::print(const std::string& text) {
 }
 
 void Console::begin_listing() {
-    may_be_cut_ = true;
+    let_reader_leave();
     // A launcher's terminal would get a call for each line.
     static std::array<char, 64 * KiB> buffer;
     std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
@@ -139,7 +139,7 @@ void Console::progress(std::string_view stage, uint64_t done, std::optional<uint
 }
 
 void Console::fail(const Error& error) {
-    if (reader_left_) return;
+    if (may_be_cut_ && error.error_number() == EPIPE) return;
     const std::string hint = hint_of(error);
     if (!printed_json_ && !payload_on_stdout_) {
         json({{{"error", error.what()}, {"hint", hint}, {"exit_code", exit_code_of(error)}}});
@@ -150,7 +150,6 @@ void Console::fail(const Error& error) {
 
 void Console::flush() {
     if (speaks_ && (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)) {
-        reader_left_ = errno == EPIPE && may_be_cut_;
         throw system_error("write", "standard output");
     }
 }

@@ -36,7 +36,9 @@ public:
     /// Standard output carries the payload, so text goes to standard error.
     void yield_standard_output() { payload_on_stdout_ = true; }
 
-    /// Many lines follow. A reader such as `head` that leaves early needs no message.
+    /// A reader such as `head` that leaves early needs no message.
+    void let_reader_leave() { may_be_cut_ = true; }
+    /// The same, and many lines follow.
     void begin_listing();
 
     void note(const std::string& message) override;
@@ -56,7 +58,6 @@ private:
     bool speaks_;
     bool payload_on_stdout_ = false;
     bool may_be_cut_ = false;
-    bool reader_left_ = false;
     bool printed_json_ = false;
     bool bar_shown_ = false;
     std::string stage_;

@@ -11,13 +11,14 @@
 namespace simeck {
 
 void show_dry_run(Console& console, const Job& job, const EncryptRequest& request) {
-    const std::optional<Scan> scan = rehearse_encrypt(job, request);
+    std::optional<Scan> scan = rehearse_encrypt(job, request);
     if (!scan) {
         console.json({{{"dry_run", true}}, {{"entries"}}});
         console.summarize("would encrypt what " + quote(request.inputs[0]) +
                           " gives, which a dry run cannot know");
         return;
     }
+    for (LeftOut& each : omissions_in(scan->tree)) scan->left_out.push_back(std::move(each));
     Table left_out{"left_out"};
     std::map<std::string, uint64_t> by_rule;
     for (const LeftOut& each : scan->left_out) {
@@ -30,14 +31,15 @@ void show_dry_run(Console& console, const Job& job, const EncryptRequest& reques
         }
     }
     const Tree& tree = scan->tree;
+    const uint64_t entries = tree.size() - 1 - tree.left_out_count();
     show_entries(console, tree, std::vector<bool>(tree.size(), true),
                  {{{"dry_run", true},
                    {"bytes", tree.data_bytes()},
-                   {"entry_count", tree.size() - 1},
+                   {"entry_count", entries},
                    {"skipped", scan->skipped}},
                   {left_out}});
     console.summarize(fmt::format(
-        "would encrypt {} ({}), and leave out {}{}", count_of(tree.size() - 1, "entry", "entries"),
+        "would encrypt {} ({}), and leave out {}{}", count_of(entries, "entry", "entries"),
         format_size(tree.data_bytes()), count_of(scan->left_out.size(), "path"),
         by_rule.empty() ? "" : ", with all that is under them:"));
     for (const auto& [rule, count] : by_rule)

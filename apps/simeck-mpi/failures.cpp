@@ -73,6 +73,8 @@ const char* words_for(Cure cure) {
         case Cure::more_threads:
             return "raise the limits on processes and memory (ulimit -u and -v), or use fewer "
                    "threads with -t";
+        case Cure::exclude_entry:
+            return "leave it out with --exclude or --keep-going";
     }
     return "";
 }
@@ -92,6 +94,8 @@ int exit_code_of(const Error& error) {
         case ErrorKind::system:
         case ErrorKind::input_changed:
             return 5;
+        case ErrorKind::incomplete:
+            return 6;
         case ErrorKind::stopped:
             return 75;
     }

@@ -1,9 +1,14 @@
 #include "job_summary.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include <fmt/core.h>
 
+#include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "listing.hpp"
 
 namespace simeck {
 namespace {
@@ -12,6 +17,11 @@ double rate_of(const Summary& summary, double seconds) {
     const uint64_t done =
         summary.was_finished ? summary.bytes : summary.bytes - summary.resumed_bytes;
     return static_cast<double>(done) / seconds;
+}
+
+double ratio_of(const Summary& summary) {
+    return static_cast<double>(summary.bytes) /
+           static_cast<double>(std::max<uint64_t>(1, summary.container_bytes.value_or(0)));
 }
 
 const char* direct_io_of(const Summary& summary) {
@@ -39,6 +49,11 @@ Record fields_of(const Job& job, const Summary& summary, double seconds) {
         fields.emplace_back("entries", *summary.entries);
         fields.emplace_back("skipped", summary.skipped);
     }
+    if (summary.container_bytes) {
+        fields.emplace_back("version", summary.container_version);
+        fields.emplace_back("container_bytes", *summary.container_bytes);
+        fields.emplace_back("ratio", ratio_of(summary));
+    }
     return fields;
 }
 
@@ -55,10 +70,15 @@ std::string line_of(const Job& job, const Summary& summary, double seconds, cons
                                     ? ", resumed after " + format_size(summary.resumed_bytes) + ","
                                     : "";
     const std::string direct = direct_io_of(summary);
+    const std::string room =
+        summary.is_compressed && summary.container_bytes
+            ? fmt::format(" ({}, ratio {:.2f})", format_size(*summary.container_bytes),
+                          ratio_of(summary))
+            : "";
     return fmt::format(
-        "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object, history,
+        "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object + room, history,
         format_duration(seconds), format_rate(rate_of(summary, seconds)), summary.cipher->name,
-        summary.cipher->is_aead() ? summary.kernel : summary.kernel + " on " + summary.isa,
+        summary.isa == "auto" ? summary.kernel : summary.kernel + " on " + summary.isa,
         direct == "none" ? "buffered" : "direct " + direct, count_of(job.world.size(), "rank"),
         count_of(job.threads(), "thread"), job.placement.oversubscribed ? " (oversubscribed)" : "",
         job.world.size() > 1 ? fmt::format(", {} io", name_of(summary.path)) : "");
@@ -81,11 +101,56 @@ std::vector<Table> list_damage(Console& console, const Findings& findings) {
         files.add({{"path", path}, {"path_escaped", escape(path)}});
         console.print("damaged: file " + quote(path) + "\n");
     }
-    return {ranges, files};
+    Table copies{"damaged_copies"};
+    for (const Flaw& flaw : findings.damage.flaws) {
+        copies.add({{"copy", flaw.is_in_spare ? "spare" : "first"},
+                    {"part", flaw.part},
+                    {"offset", flaw.bytes.first},
+                    {"length", flaw.bytes.count}});
+        console.print(fmt::format("damaged: {}{}\n", describe(flaw),
+                                  flaw.bytes.count == 0
+                                      ? ""
+                                      : fmt::format(", at bytes {} to {} of the file",
+                                                    flaw.bytes.first, flaw.bytes.end() - 1)));
+    }
+    return {ranges, files, copies};
+}
+
+/// Warns of the first few of each kind, and gives them all as a table.
+Table list_unrestored(Console& console, const std::vector<Unrestored>& all) {
+    constexpr uint64_t most_of_a_kind = 100;
+    Table table{"unrestored"};
+    std::map<std::string, uint64_t> counts;
+    for (const Unrestored& each : all) {
+        table.add({{"path", each.path}, {"path_escaped", escape(each.path)}, {"what", each.what}});
+        if (++counts[each.what] <= most_of_a_kind)
+            console.warn(quote(each.path) + " did not get its " + each.what);
+    }
+    for (const auto& [what, count] : counts) {
+        console.warn(fmt::format("not restored for {}: {}{}", count_of(count, "entry", "entries"),
+                                 what, count > most_of_a_kind ? "; --json names them all" : ""));
+    }
+    return table;
+}
+
+/// For damage that cost nothing, as far as is known.
+Error flaw_error(const Damage& damage, const std::string& container) {
+    const auto in_spare = static_cast<size_t>(
+        std::count_if(damage.flaws.begin(), damage.flaws.end(), std::mem_fn(&Flaw::is_in_spare)));
+    const bool has_whole_copy = in_spare == 0 || in_spare == damage.flaws.size();
+    return {
+        ErrorKind::damaged,
+        fmt::format("{} {} in {} of its structure, keys, tables and index, but its data is whole",
+                    quote(container), damage.cut_short ? "was cut short" : "is damaged",
+                    has_whole_copy ? "one copy" : "both copies"),
+        "restore it from another copy, or make a whole one with 'simeck-mpi reencrypt'"};
 }
 
 Error damage_error(const Findings& findings, const std::string& container,
                    const std::string& salvage) {
+    const Damage& damage = findings.damage;
+    if (!damage.flaws.empty() && damage.data.empty() && damage.index.empty())
+        return flaw_error(damage, container);
     const uint64_t lost = findings.lost_bytes;
     const bool loses_all = lost > 0 && lost == findings.comparison.summary.bytes;
     const bool loses_index = !findings.damage.index.empty();
@@ -116,7 +181,7 @@ Error damage_error(const Findings& findings, const std::string& container,
 void show_summary(Console& console, const Job& job, const Summary& summary, double seconds,
                   const std::string& verb, const std::string& object) {
     if (!job.is_root()) return;
-    console.json({fields_of(job, summary, seconds)});
+    console.json({fields_of(job, summary, seconds), {list_left_out(console, summary.left_out)}});
     console.summarize(line_of(job, summary, seconds, verb, object));
 }
 
@@ -140,6 +205,8 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
         refused.add({{"path", path}, {"path_escaped", escape(path)}, {"detail", error.what()}});
         console.print(fmt::format("not restored: {}\n", error.what()));
     }
+    results.tables.push_back(list_left_out(console, comparison.summary.left_out));
+    results.tables.push_back(list_unrestored(console, findings.unrestored));
     console.json(results);
 
     if (findings.damage.any()) throw damage_error(findings, container, salvage);

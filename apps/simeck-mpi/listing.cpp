@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/format/attributes.hpp"
 #include "jobs/trees/subtree.hpp"
 
 namespace simeck {
@@ -23,7 +24,7 @@ public:
                 continue;
             }
             const auto id = static_cast<EntryId>(pending_.back().first++);
-            if (!chosen_[id]) continue;
+            if (!chosen_[id] || tree_[id].is_left_out()) continue;
             if (tree_[id].kind == EntryKind::directory) pending_.push_back(tree_.children({id, 1}));
             return id;
         }
@@ -35,6 +36,15 @@ private:
     const std::vector<bool>& chosen_;
     std::vector<Range> pending_;
 };
+
+void add_archived(Record& row, const Entry& entry, Attributes attributes) {
+    std::vector<std::string> names;
+    for (const auto& each : attributes.extended) names.push_back(escape(each.first));
+    row.insert(row.end(), {{"owner", attributes.owner},
+                           {"owner_name", attributes.users[attributes.owner]},
+                           {"group_name", attributes.groups[entry.group]},
+                           {"attributes", join(names, " ")}});
+}
 
 std::string entry_line(const Tree& tree, EntryId id) {
     const Entry& entry = tree[id];
@@ -59,6 +69,15 @@ std::string entry_line(const Tree& tree, EntryId id) {
 
 }  // namespace
 
+Table list_left_out(Console& console, const std::vector<LeftOut>& paths) {
+    Table table{"left_out"};
+    for (const LeftOut& each : paths) {
+        table.add({{"path", each.path}, {"path_escaped", escape(each.path)}, {"rule", each.rule}});
+        console.warn("left out of the container: " + quote(each.path) + ": " + each.rule);
+    }
+    return table;
+}
+
 void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
                   const Results& head, ListStyle style) {
     DepthFirst entries(tree, chosen);
@@ -76,6 +95,8 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
                {"target", tree.target(*id)},
                {"path_escaped", listed_path(tree, *id)},
                {"target_escaped", escape(tree.target(*id))}};
+        if (!tree.attributes(*id).empty())
+            add_archived(row, entry, Attributes::decode(tree.attributes(*id)));
         return true;
     });
     while (const auto id = entries.next()) {

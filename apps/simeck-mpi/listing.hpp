@@ -4,8 +4,12 @@
 
 #include "console.hpp"
 #include "core/format/tree.hpp"
+#include "jobs/job.hpp"
 
 namespace simeck {
+
+/// Warns of each path that a container names and does not hold, and gives them as a table.
+Table list_left_out(Console& console, const std::vector<LeftOut>& paths);
 
 enum class ListStyle { long_lines, exact_names };
 

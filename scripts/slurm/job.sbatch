@@ -4,8 +4,9 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #
-# Runs one simeck-mpi command on the job's tasks. Encrypt and decrypt requeue themselves before the
-# time limit, and go on from their checkpoint.
+# Runs one simeck-mpi command on the job's tasks. Encrypt, decrypt and reencrypt requeue themselves
+# before the time limit, and go on from their checkpoint. Exit 6, from --keep-going, is a failure
+# that is not requeued: the output is whole, but paths were left out.
 #
 #   sbatch [SBATCH FLAG]... job.sbatch encrypt INPUT -o OUT.h5 -k my.key
 #   sbatch [SBATCH FLAG]... job.sbatch decrypt IN.h5 -o OUTPUT -k my.key
@@ -25,6 +26,7 @@ set -euo pipefail
 
 program=${SIMECK_MPI:-simeck-mpi}
 most_requeues=${SIMECK_MAX_REQUEUES:-50}
+incomplete=6
 stopped=75
 
 # fail CODE CAUSE HINT
@@ -114,7 +116,7 @@ run_resumable() {
     return "$status"
 }
 
-# Reads encrypt's arguments, and sets `output`. It changes `kind` to dry-run, from-command, or
+# Reads the arguments of encrypt or reencrypt, and sets `output`. It changes `kind` to dry-run, from-command, or
 # recipients where nothing that is named can open a slot.
 classify_encrypt() {
     local recipient=false opener=false
@@ -123,8 +125,9 @@ classify_encrypt() {
         case $1 in
         --) break ;;
         --dry-run | --from-command) kind=${1#--} ;;
-        -k* | --key | --key=* | --passphrase*) opener=true ;;
-        -r* | --recipient*) recipient=true ;;
+        -k* | --key | --key=* | --passphrase*) [[ $command == reencrypt ]] || opener=true ;;
+        --to-key* | --to-passphrase*) opener=true ;;
+        -r* | --recipient* | --to-recipient*) recipient=true ;;
         -o | --output) output=${2:-} ;;
         --output=*) output=${1#*=} ;;
         -o*) output=${1#-o} ;;
@@ -133,7 +136,7 @@ classify_encrypt() {
         case $1 in -[kro] | --output | --exclude) (($# == 1)) || shift ;; esac
         shift
     done
-    if [[ $kind == encrypt ]] && $recipient && ! $opener; then kind=recipients; fi
+    if [[ $kind == "$command" ]] && $recipient && ! $opener; then kind=recipients; fi
 }
 
 # The folder appears with both the key and its id, or not at all.
@@ -166,12 +169,12 @@ finished_mark() {
     echo "simeck-mpi-finished-$(stat -L -c '%n %s %.9Y' -- "$output" | sha256sum | cut -c 1-16)"
 }
 
-# The mark goes in the job's comment, which outlasts a requeue and leaves no file behind.
+# mark_finished STATUS: in the job's comment, which outlasts a requeue and leaves no file behind.
 mark_finished() {
     local comment
     comment=$(job_field %k) || return
     [[ $comment != "(null)" ]] || comment=
-    update_job Comment="${comment:+$comment }$(finished_mark)"
+    update_job Comment="${comment:+$comment }$(finished_mark)-$1"
 }
 
 is_marked_finished() {
@@ -185,17 +188,19 @@ encrypt_with_job_key() {
     output=$(realpath -m -- "$output")
     state=$(realpath -m -- "${SIMECK_JOB_KEYS:-${XDG_STATE_HOME:-$HOME/.local/state}/simeck-mpi}")
     state+=/job-key-$(sha256sum <<<"$output" | cut -c 1-32)
-    local encrypted=$state/encrypted-by-$SLURM_JOB_ID status=0
+    local encrypted=$state/encrypted-by-$SLURM_JOB_ID status=0 flag=--key
+    [[ $command == encrypt ]] || flag=--to-key
 
     if is_marked_finished; then
         echo "job.sbatch: this job finished '$output' before it was requeued" >&2
         if [[ -e $encrypted ]] || [[ -d $state && ! -e $state/key ]]; then drop_job_key; fi
-        return
+        [[ $(job_field %k) != *"$(finished_mark)-$incomplete"* ]] || status=$incomplete
+        return "$status"
     fi
     if [[ ! -e $encrypted ]]; then
         make_job_key
-        run_resumable encrypt --key "$state/key" "$@" || status=$?
-        if ((status != 0)); then
+        run_resumable "$command" "$flag" "$state/key" "$@" || status=$?
+        if ((status != 0 && status != incomplete)); then
             if [[ ! -e $output.simeck-partial ]] && { [[ ! -e $output ]] || lacks_job_slot; }; then
                 drop_job_key
             else
@@ -203,12 +208,16 @@ encrypt_with_job_key() {
             fi
             exit "$status"
         fi
-        touch -- "$encrypted"
+        echo "$status" >"$encrypted.new"
+        sync -- "$encrypted.new"
+        mv -- "$encrypted.new" "$encrypted"
         sync -- "$state"
     fi
+    status=$(<"$encrypted")
     lacks_job_slot || alone rekey "$output" --key "$state/key" --remove "$(<"$state/id")"
-    mark_finished || true # without the mark, a requeue from here on exits 2
+    mark_finished "${status:=0}" || true # without the mark, a requeue from here on exits 2
     drop_job_key
+    return "$status"
 }
 
 if (($# == 0)) || [[ -z ${SLURM_JOB_ID:-} ]]; then
@@ -221,11 +230,12 @@ load_modules
 command -v -- "$program" >/dev/null ||
     fail 2 "cannot find '$program'" "put it on the PATH, or set SIMECK_MPI or SIMECK_MODULES"
 
+command=$1
 kind=$1
-if [[ $1 == encrypt ]]; then classify_encrypt "${@:2}"; fi
+if [[ $1 == encrypt || $1 == reencrypt ]]; then classify_encrypt "${@:2}"; fi
 case $kind in
 recipients) encrypt_with_job_key "${@:2}" ;;
-encrypt | decrypt) run_resumable "$@" ;;
+encrypt | decrypt | reencrypt) run_resumable "$@" ;;
 dry-run) alone "$@" ;;
 from-command)
     # What a program prints can be neither shared out nor resumed, and it may not be safe to repeat.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "container/parser.hpp"
+#include "container/spare.hpp"
 
 namespace simeck {
 namespace {
@@ -33,6 +34,20 @@ Storage take_storage(WireReader& wire) {
     return storage;
 }
 
+bool has_right_sizes(const ContainerLayout& layout) {
+    const Header& header = layout.header;
+    const bool is_first = header.version == 1;
+    const auto fits = [&](Stream stream) {
+        const StreamStorage& storage = layout.storage(stream);
+        const uint64_t seals = header.chunks(stream) * 32;
+        return storage.seals.size() == seals && storage.table.size() == (is_first ? 0 : seals) &&
+               (storage.ciphertext.size() == header.bytes(stream) ||
+                (!is_first && stream == Stream::data));
+    };
+    return fits(Stream::data) && fits(Stream::index) &&
+           (is_first || layout.keys.size() == sizeof(SlotTable));
+}
+
 }  // namespace
 
 Storage Storage::contiguous(uint64_t offset, uint64_t size) {
@@ -57,6 +72,22 @@ bool Storage::lies_inside(uint64_t file_size) const {
     return std::all_of(extents.begin(), extents.end(), [&](const Extent& extent) {
         return extent.offset <= file_size && extent.size <= file_size - extent.offset;
     });
+}
+
+Storage Storage::part(Range bytes) const {
+    Storage part;
+    if (!compact.empty()) {
+        const ByteView kept = ByteView(compact).subspan(bytes.first, bytes.count);
+        part.compact.assign(kept.begin(), kept.end());
+    }
+    for (const Extent& extent : extents) {
+        const uint64_t first = std::max(bytes.first, extent.position);
+        const uint64_t end = std::min(bytes.end(), extent.position + extent.size);
+        if (first < end)
+            part.extents.push_back(
+                {first - bytes.first, first - extent.position + extent.offset, end - first});
+    }
+    return part;
 }
 
 bool Storage::read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const {
@@ -91,6 +122,10 @@ void put(WireWriter& wire, const ContainerLayout& layout) {
         put_storage(wire, stream->ciphertext);
         put_storage(wire, stream->seals);
     }
+    if (layout.header.version == 1) return;
+    for (const Storage* each :
+         {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
+        put_storage(wire, *each);
 }
 
 ContainerLayout take_layout(WireReader& wire) {
@@ -103,25 +138,33 @@ ContainerLayout take_layout(WireReader& wire) {
         stream->ciphertext = take_storage(wire);
         stream->seals = take_storage(wire);
     }
+    if (layout.header.version == 1) return layout;
+    for (Storage* each : {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
+        *each = take_storage(wire);
     return layout;
 }
 
 ContainerLayout read_layout(const File& container, Reporter& reporter) {
-    const Bytes answer = run_parser("container", container, reporter);
-    WireReader wire(answer, "the container");
-    ContainerLayout layout = take_layout(wire);
-    const uint64_t file_size = container.size();
-    for (const Stream stream : {Stream::data, Stream::index}) {
+    ContainerLayout layout;
+    try {
+        const Bytes answer = run_parser("container", container, reporter);
+        WireReader wire(answer, "the container");
+        layout = take_layout(wire);
         // Checked here, since a child that parsed a hostile file may say anything.
-        const StreamStorage& storage = layout.storage(stream);
-        if (storage.ciphertext.size() != layout.header.bytes(stream) ||
-            storage.seals.size() != layout.header.chunks(stream) * 32) {
-            wire.fail("its seals do not match its length");
-        }
-        if (!storage.ciphertext.lies_inside(file_size) || !storage.seals.lies_inside(file_size)) {
-            layout.cut_short = true;
-        }
+        if (!has_right_sizes(layout)) wire.fail("its seals do not match its length");
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::damaged && !is_bad_sector(error)) throw;
+        const std::optional<ContainerLayout> spared = layout_from_trailer(container);
+        if (!spared) throw;
+        layout = *spared;
+        layout.flaws.push_back({false, "HDF5 structure"});
     }
+    const uint64_t file_size = container.size();
+    for (const StreamStorage* stream : {&layout.data, &layout.index}) {
+        for (const Storage* each : {&stream->ciphertext, &stream->seals, &stream->table})
+            layout.cut_short = layout.cut_short || !each->lies_inside(file_size);
+    }
+    if (layout.header.version > 1) consult_spare(container, layout);
     return layout;
 }
 

@@ -36,6 +36,8 @@ struct Storage {
     /// The position from which nothing lies inside a file of this length.
     [[nodiscard]] uint64_t present_end(uint64_t file_size) const;
     [[nodiscard]] bool lies_inside(uint64_t file_size) const;
+    /// These of its bytes, as a dataset of their own.
+    [[nodiscard]] Storage part(Range bytes) const;
 
     /// False if the file ends first: the missing bytes are then zeros.
     [[nodiscard]] bool read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const;
@@ -46,8 +48,20 @@ struct Storage {
 struct StreamStorage {
     Storage ciphertext;
     Storage seals;
+    Storage table;  // version 2 only
 
     bool operator==(const StreamStorage&) const = default;
+};
+
+/// Damage to one of version 2's two copies.
+struct Flaw {
+    bool is_in_spare = false;
+    /// Such as "key slots".
+    std::string part;
+    /// In the file. Empty where that is not known.
+    Range bytes;
+
+    bool operator==(const Flaw&) const = default;
 };
 
 /// All that a container's HDF5 structure says, as plain values. None of it is authenticated yet.
@@ -60,6 +74,14 @@ struct ContainerLayout {
     StreamStorage index;
     bool cut_short = false;
 
+    // Version 2 only.
+    Storage keys;
+    /// Empty if it was not found.
+    Storage spare;
+    /// What opening it met. These stay in the process that did.
+    std::vector<Flaw> flaws;
+    std::vector<std::string> warnings;
+
     [[nodiscard]] const StreamStorage& storage(Stream stream) const {
         return stream == Stream::data ? data : index;
     }
@@ -69,7 +91,7 @@ struct ContainerLayout {
 void put(WireWriter& wire, const ContainerLayout& layout);
 ContainerLayout take_layout(WireReader& wire);
 
-/// Parses a container in another process.
+/// Parses a container in another process. Version 2's spare stands in for what is damaged.
 ContainerLayout read_layout(const File& container, Reporter& reporter);
 
 }  // namespace simeck

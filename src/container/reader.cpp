@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "container/input.hpp"
+#include "container/spare.hpp"
 #include "core/base/page_buffer.hpp"
 #include "core/base/text.hpp"
 
@@ -16,9 +17,18 @@ Error damaged(const std::string& cause, bool has_more) {
                     : Error(ErrorKind::damaged, cause, "restore it from another copy");
 }
 
-/// Whether the disk has lost these bytes, rather than failed to deliver them just now.
-bool is_bad_sector(const Error& error) {
-    return error.error_number() == EIO || error.error_number() == EBADMSG;
+Error bad_disk_error(const Error& error) {
+    return {error.kind(), error.what(), error.advice(), Cure::salvage_bad_disk,
+            error.error_number()};
+}
+
+/// Version 2 loses nothing with its spare, or with the unused bytes that end its ciphertext.
+bool has_lost_data_to_cut(const ContainerLayout& layout, uint64_t file_size) {
+    if (!layout.cut_short || layout.header.version == 1) return layout.cut_short;
+    const Storage& ciphertext = layout.data.ciphertext;
+    return !layout.data.table.lies_inside(file_size) || !layout.data.seals.lies_inside(file_size) ||
+           !layout.index.ciphertext.lies_inside(file_size) ||
+           ciphertext.present_end(file_size) + 16 * KiB < ciphertext.size();
 }
 
 }  // namespace
@@ -29,12 +39,21 @@ ContainerLayout inspect_container(const File& file, Reporter& reporter, OnDamage
         throw Error(ErrorKind::damaged, quote(file.path()) + " is an unfinished container",
                     Cure::resume);
     }
-    if (layout.cut_short && on_damage == OnDamage::stop) {
+    if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, file.size())) {
         const uint64_t first_chunk = std::min(layout.header.chunk_size, layout.header.data_bytes);
         throw damaged(quote(file.path()) + " was cut short",
                       layout.data.ciphertext.present_end(file.size()) >= first_chunk &&
                           layout.data.seals.present_end(file.size()) >=
                               std::min<uint64_t>(first_chunk, sizeof(Seal)));
+    }
+    for (const std::string& warning : layout.warnings)
+        reporter.warn(quote(file.path()) + ": " + warning);
+    // Where reading goes on, the flaws are among the findings.
+    if (!layout.flaws.empty() && on_damage != OnDamage::go_on) {
+        reporter.warn(
+            fmt::format("{} is damaged in {}, and the other copy stands in; 'verify' "
+                        "lists all the damage",
+                        quote(file.path()), describe(layout.flaws[0])));
     }
     return layout;
 }
@@ -80,13 +99,12 @@ size_t ContainerReader::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
     const uint64_t end = offset + buffer.size();
     const uint64_t chunks_end = divide_up(end, header().chunk_size);
 
-    ChunkSealer opener = sealer(stream);
+    ChunkCodec opener = codec(stream);
     PageBuffer edge;
-    Phases unused;
     try {
         for (uint64_t number = offset / header().chunk_size; number < chunks_end;) {
-            for (const Seal& seal :
-                 read_seals(stream, {number, std::min<uint64_t>(chunks_end - number, 1024)})) {
+            for (const ChunkRecord& record :
+                 read_records(stream, {number, std::min<uint64_t>(chunks_end - number, 1024)})) {
                 // A chunk that is wanted whole is decrypted where it is wanted, unless that starts
                 // inside a cache line: the kernel copies there at half the speed.
                 const Range chunk = header().bytes_of_chunks(stream, {number, 1});
@@ -96,8 +114,7 @@ size_t ContainerReader::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
                 const ByteSpan bytes = is_in_place
                                            ? buffer.subspan(chunk.first - offset, chunk.count)
                                            : edge.first(chunk.count);
-                read_ciphertext(stream, chunk.first, bytes);
-                if (!opener.open(number, seal, bytes, unused)) {
+                if (!read_chunk(stream, number, record, bytes, opener)) {
                     if (lost == nullptr || on_damage_ == OnDamage::stop)
                         throw damage_error(stream, number);
                     append_range(*lost, chunk);
@@ -118,7 +135,7 @@ size_t ContainerReader::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
 
 std::optional<Tree> ContainerReader::read_tree(std::vector<Range>* lost) const {
     if (header().index_bytes > Tree::largest_index) {
-        throw Error(ErrorKind::usage,
+        throw Error(header().version == 1 ? ErrorKind::usage : ErrorKind::damaged,
                     "the index of " + quote(file_.path()) + " is larger than 4 GiB",
                     foreign_index_hint);
     }
@@ -132,7 +149,8 @@ std::optional<Tree> ContainerReader::read_tree(std::vector<Range>* lost) const {
     read_at(Stream::index, 0, index, lost);
     if (lost != nullptr && !lost->empty()) return {};
     Tree tree = Tree::decode(index);
-    if (tree.data_bytes() != header().data_bytes) {
+    const bool is_one_file = tree.size() == 2 && tree[1].kind == EntryKind::file;
+    if (tree.data_bytes() != header().data_bytes || (!header().is_tree && !is_one_file)) {
         throw Error(ErrorKind::damaged,
                     "the index of " + quote(file_.path()) + " does not match its data",
                     foreign_index_hint);
@@ -157,11 +175,54 @@ void ContainerReader::read_ciphertext(Stream stream, uint64_t offset, ByteSpan b
     read_stored(layout_.storage(stream).ciphertext, offset, buffer, read_at);
 }
 
-std::vector<Seal> ContainerReader::read_seals(Stream stream, Range chunks) const {
-    std::vector<Seal> seals(chunks.count);
-    read_stored(layout_.storage(stream).seals, chunks.first * sizeof(Seal),
-                bytes_of_seals(std::span(seals)));
-    return seals;
+std::vector<ChunkRecord> ContainerReader::read_records(Stream stream, Range chunks) const {
+    if (header().version == 1) {
+        std::vector<Seal> seals(chunks.count);
+        read_stored(layout_.storage(stream).seals, chunks.first * sizeof(Seal),
+                    bytes_of_all(seals));
+        std::vector<ChunkRecord> records(chunks.count);
+        for (size_t i = 0; i < records.size(); ++i) {
+            const Range bytes = header().bytes_of_chunks(stream, {chunks.first + i, 1});
+            records[i] = {seals[i], bytes.first, 0, static_cast<uint32_t>(bytes.count)};
+        }
+        return records;
+    }
+    std::optional<Error> bad_sector;
+    std::vector<ChunkRecord> records =
+        read_table_copy(file_, layout_, /*is_spare=*/false, stream, chunks, &bad_sector);
+    const auto has_damage = [&] {
+        return std::any_of(records.begin(), records.end(), std::mem_fn(&ChunkRecord::damaged));
+    };
+    if (!has_damage()) return records;
+    *needed_spare_ = true;
+    const std::vector<ChunkRecord> spared =
+        read_table_copy(file_, layout_, /*is_spare=*/true, stream, chunks, &bad_sector);
+    for (size_t i = 0; i < records.size(); ++i) {
+        if (records[i].damaged) records[i] = spared[i];
+    }
+    if (bad_sector && has_damage() && on_damage_ != OnDamage::salvage)
+        throw bad_disk_error(*bad_sector);
+    return records;
+}
+
+bool ContainerReader::read_chunk(Stream stream, uint64_t number, ChunkRecord record, ByteSpan room,
+                                 ChunkCodec& codec) const {
+    Phases unused;
+    if (stream == Stream::data || header().version == 1) {
+        read_ciphertext(stream, record.offset, room.first(record.size));
+        if (record.encoding == Encoding::zeros) std::fill(room.begin(), room.end(), 0);
+        return codec.decode(number, room, record, unused);
+    }
+    std::optional<Error> bad_sector;
+    for (const bool is_spare : {false, true}) {
+        if (is_spare) *needed_spare_ = true;
+        const Storage stored = CopyStorage::of(layout_, is_spare).index.ciphertext;
+        if (const auto failure = read_what_is_there(file_, stored, record.offset, room))
+            bad_sector = failure;
+        if (codec.decode(number, room, record, unused)) return true;
+    }
+    if (bad_sector && on_damage_ != OnDamage::salvage) throw bad_disk_error(*bad_sector);
+    return false;
 }
 
 ChunkSealer ContainerReader::sealer(Stream stream) const {
@@ -178,7 +239,6 @@ Error ContainerReader::damage_error(Stream stream, uint64_t chunk) const {
 /// What lies past a cut, or on a bad sector in a salvage, comes as zeros and fails its tag.
 void ContainerReader::read_stored(const Storage& storage, uint64_t position, ByteSpan buffer,
                                   const ReadAt& read_at) const {
-    constexpr size_t page = 4 * KiB;
     const ReadAt plain = [this](uint64_t offset, ByteSpan part) {
         return file_.read_at(offset, part);
     };
@@ -187,16 +247,8 @@ void ContainerReader::read_stored(const Storage& storage, uint64_t position, Byt
             throw input_changed_error(file_.path());
     } catch (const Error& error) {
         if (!is_bad_sector(error)) throw;
-        if (on_damage_ != OnDamage::salvage) {
-            throw Error(error.kind(), error.what(), error.advice(), Cure::salvage_bad_disk,
-                        error.error_number());
-        }
-        if (buffer.size() <= page) return std::fill(buffer.begin(), buffer.end(), 0);
-        // A bad sector should cost only its own page.
-        for (size_t at = 0; at < buffer.size(); at += page) {
-            read_stored(storage, position + at,
-                        buffer.subspan(at, std::min(page, buffer.size() - at)));
-        }
+        if (on_damage_ != OnDamage::salvage) throw bad_disk_error(error);
+        read_what_is_there(file_, storage, position, buffer);
     }
 }
 

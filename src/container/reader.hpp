@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include <atomic>
+#include <memory>
+
+#include "container/codec.hpp"
 #include "container/layout.hpp"
-#include "core/format/seal.hpp"
 #include "core/format/tree.hpp"
 
 namespace simeck {
@@ -54,12 +57,21 @@ public:
 
     // The steps of read_at(), for a client that spreads them over threads or ranks.
 
-    /// `read_at`, if given, stands in for the file's.
+    /// From whichever copy is whole. Where none is, a record is `damaged`, and has no bytes.
+    [[nodiscard]] std::vector<ChunkRecord> read_records(Stream stream, Range chunks) const;
+    /// From a record's offset. `read_at`, if given, stands in for the file's.
     void read_ciphertext(Stream stream, uint64_t offset, ByteSpan buffer,
                          const ReadAt& read_at = {}) const;
-    [[nodiscard]] std::vector<Seal> read_seals(Stream stream, Range chunks) const;
+    [[nodiscard]] ChunkCodec codec(Stream stream) const {
+        return {header(), stream, file_key_, engine_};
+    }
+    /// Reads and opens a chunk in `room`, which has its length. False, with zeros, for damage.
+    [[nodiscard]] bool read_chunk(Stream stream, uint64_t number, ChunkRecord record, ByteSpan room,
+                                  ChunkCodec& codec) const;
     [[nodiscard]] ChunkSealer sealer(Stream stream) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
+    /// Whether a read has had to turn to the spare.
+    [[nodiscard]] bool has_needed_spare() const { return *needed_spare_; }
 
 private:
     void read_stored(const Storage& storage, uint64_t position, ByteSpan buffer,
@@ -70,6 +82,7 @@ private:
     Secret file_key_;
     std::optional<Engine> engine_;
     OnDamage on_damage_;
+    std::shared_ptr<std::atomic<bool>> needed_spare_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace simeck

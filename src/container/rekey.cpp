@@ -8,6 +8,7 @@
 
 #include "container/input.hpp"
 #include "container/reader.hpp"
+#include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "system/claim.hpp"
 #include "system/paths.hpp"
@@ -35,11 +36,11 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::vector<std::stri
     return chosen;
 }
 
-/// The slot table on disk, held against every other rekey.
+/// The slots on disk, held against every other rekey.
 class SlotEditor {
 public:
-    SlotEditor(const File& file, uint64_t offset, const Claim& claim)
-        : file_(file), offset_(offset), claim_(claim) {
+    SlotEditor(const File& file, const ContainerLayout& layout, const Claim& claim)
+        : file_(file), claim_(claim), has_spare_(layout.header.version > 1) {
         // The claim goes by name, so this also covers a rekey through another hard link.
         if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
             throw Error(ErrorKind::usage, "another program has locked " + quote(file.path()),
@@ -47,10 +48,27 @@ public:
         }
         // Opened anew, which makes NFS drop what it has cached.
         const File fresh(file.path(), O_RDONLY);
-        if (!fresh.status().is_same_file(file.status()) ||
-            fresh.read_at(offset, writable_bytes(slots)) != sizeof slots) {
+        bool is_same = fresh.status().is_same_file(file.status());
+        if (has_spare_) {
+            const Storage spare = CopyStorage::of(layout, /*is_spare=*/true).keys;
+            // The spare goes first, so it never holds a slot that the first copy has lost for good.
+            offsets_ = {spare.offset(), layout.keys.offset()};
+            copies_ = {read_slot_copy(fresh, layout.keys), read_slot_copy(fresh, spare)};
+            slots = merge_slots(copies_[0], copies_[1]);
+        } else {
+            offsets_ = {layout.slots_offset.value()};
+            is_same = is_same && fresh.read_at(offsets_[0], writable_bytes(slots)) == sizeof slots;
+        }
+        if (!is_same) {
             throw Error(ErrorKind::system, quote(file.path()) + " was replaced during the rekey",
                         "run the command again");
+        }
+    }
+
+    /// Makes both copies whole and equal, after damage or a rekey that was killed.
+    void mend_copies() {
+        for (size_t i = 0; i < slot_count && has_spare_; ++i) {
+            if (!copies_[0][i] || copies_[0][i] != copies_[1][i]) set(i, slots[i]);
         }
     }
 
@@ -59,7 +77,7 @@ public:
         const size_t number = std::find_if(slots.begin(), slots.end(),
                                            [](const Slot& each) { return !each.is_used(); }) -
                               slots.begin();
-        if (number < slot_count) fill(number, slot);
+        if (number < slot_count) set(number, slot);
         return number;
     }
 
@@ -67,35 +85,57 @@ public:
     void renew(size_t number, const Slot& slot) {
         const size_t copy = add(slot);
         wipe(number);
-        fill(number, slot);
+        set(number, slot);
         if (copy < slot_count) wipe(copy);
     }
 
-    void wipe(size_t number) {
-        slots[number] = {};
-        write(number, 0, raw_bytes(slots[number]));
-    }
+    void wipe(size_t number) { set(number, {}); }
 
     SlotTable slots{};
 
 private:
-    void fill(size_t number, const Slot& slot) {
-        // The kind goes last, so that a slot is never in use with half a body.
-        write(number, 1, raw_bytes(slot).subspan(1));
-        write(number, 0, raw_bytes(slot).first(1));
+    void set(size_t number, const Slot& slot) {
+        if (has_spare_) {
+            write(number, 0, raw_bytes(stored_slot(slot, number)));
+        } else if (slot.is_used()) {
+            // The kind goes last, so that a slot is never in use with half a body.
+            write(number, 1, raw_bytes(slot).subspan(1));
+            write(number, 0, raw_bytes(slot).first(1));
+        } else {
+            write(number, 0, raw_bytes(slot));
+        }
         slots[number] = slot;
     }
 
     void write(size_t number, size_t at, ByteView bytes) const {
-        claim_.require_held();
-        file_.write_at(offset_ + number * sizeof(Slot) + at, bytes);
-        file_.sync();
+        for (const uint64_t offset : offsets_) {
+            claim_.require_held();
+            file_.write_at(offset + number * sizeof(Slot) + at, bytes);
+            file_.sync();
+        }
     }
 
     const File& file_;
-    uint64_t offset_;
     const Claim& claim_;
+    bool has_spare_;
+    std::vector<uint64_t> offsets_;
+    std::array<SlotCopies, 2> copies_;
 };
+
+void require_editable(const File& file, const ContainerLayout& layout) {
+    const Storage spare = CopyStorage::of(layout, /*is_spare=*/true).keys;
+    if (layout.header.version > 1 && (layout.spare.size() == 0 || layout.cut_short)) {
+        throw Error(ErrorKind::damaged,
+                    "the spare of " + quote(file.path()) +
+                        " is cut or missing, so its keys cannot be changed in both copies",
+                    "'simeck-mpi reencrypt' makes a whole container, for any keys");
+    }
+    if (!layout.slots_offset || (layout.header.version > 1 && spare.extents.size() != 1)) {
+        throw Error(ErrorKind::usage,
+                    "the keys of " + quote(file.path()) + " are not stored in one piece",
+                    "make a copy with 'h5repack -l CONTI', and rekey that");
+    }
+}
 
 size_t count_slots(std::span<const Slot> slots, KeyKind kind) {
     return std::count_if(slots.begin(), slots.end(),
@@ -114,11 +154,8 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     File file = open_hdf5_input(request.container, O_RDWR);
     const ContainerLayout layout = inspect_container(file, reporter);
     const Secret file_key = unlock_container(layout, request.keys, request.container);
-    if (!layout.slots_offset) {
-        throw Error(ErrorKind::usage,
-                    "the keys of " + quote(request.container) + " are not stored in one piece",
-                    "make a copy with 'h5repack -l CONTI', and rekey that");
-    }
+    require_editable(file, layout);
+
     // The slow derivations come first, so that the claim is short.
     const std::set<size_t> doomed = slots_named(layout.slots, request.remove);
     SlotTable staying = layout.slots;
@@ -145,7 +182,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
         held = &own.emplace(work_folder_of(real_path(file.path()).value_or(file.path())),
                             file.path(), false, reporter);
     }
-    SlotEditor editor(file, *layout.slots_offset, *held);
+    SlotEditor editor(file, layout, *held);
     // Another rekey may have added slots meanwhile, which is harmless. A removal may not be.
     for (size_t i = 0; i < slot_count; ++i) {
         if (layout.slots[i].is_used() && editor.slots[i] != layout.slots[i]) {
@@ -167,6 +204,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
                     Cure::add_a_key);
     }
 
+    editor.mend_copies();
     for (const auto& [number, slot] : renewals) editor.renew(number, slot);
     for (const Slot& slot : additions) editor.add(slot);
     // A killed rekey may have left a slot that we count on unsynced, or a body without its kind.

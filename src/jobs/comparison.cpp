@@ -30,8 +30,10 @@ std::optional<uint64_t> compare_with_source(const Job& job, SharedContainer& con
 Comparison compare_with_file(const Job& job, SharedContainer& container, DataPath path,
                              const RangeMap& ranges, const std::string& file) {
     std::optional<InputFile> input;
-    job.on_file_ranks(
-        path, [&](World&) { input.emplace(file).set_caching(job.caching(ranges.bytes())); });
+    job.on_file_ranks(path, [&](World&) {
+        input.emplace(file).set_caching(job.caching(ranges.bytes()));
+        if (container.header().is_compressed) input->look_for_holes();
+    });
     const uint64_t size =
         job.world.broadcast_value(input ? input->size().value_or(ranges.bytes()) : 0);
 
@@ -54,6 +56,22 @@ Comparison compare_with_file(const Job& job, SharedContainer& container, DataPat
     }
     job.on_file_ranks(path, [&](World&) { input->require_unchanged(); });
     return result;
+}
+
+void compare_file_attributes(const Tree& index, const std::string& file, Comparison& result,
+                             Reporter& reporter) {
+    if (file == "-" || status_of(file).value_or(FileStatus{}).is_stream())
+        return reporter.warn("a pipe has no owner or attributes, so those were not compared");
+    const Tree found = scan_file(file, "file", /*keeps_attributes=*/true).tree;
+    for (std::string& detail : archived_differences(index, 1, found, 1))
+        result.differences.push_back({file, "differs", std::move(detail)});
+    if (((found[1].mode ^ index[1].mode) & 0777) != 0) {
+        result.differences.push_back(
+            {file, "differs",
+             fmt::format("its mode is {:o}, not {:o}", found[1].mode, index[1].mode)});
+    }
+    if (found[1].mtime_s != index[1].mtime_s || found[1].mtime_ns != index[1].mtime_ns)
+        ++result.retimed;
 }
 
 }  // namespace simeck

@@ -17,22 +17,41 @@
 namespace simeck {
 namespace {
 
+void require_inside(Range range, uint64_t length, const std::string& name) {
+    if (range.first <= length && range.count <= length - range.first) return;
+    throw Error(ErrorKind::usage,
+                fmt::format("the range {}:{} goes past the end of {}", range.first, range.count,
+                            quote(name)),
+                fmt::format("it holds {} bytes", length));
+}
+
 void check_request(const Job& job, const DecryptRequest& request, const Header& header) {
     if (job.is_root()) refuse_overwriting(request.output, request.input, "input");
     if (request.salvage && job.options.resume) {
         throw Error(ErrorKind::usage, "a salvage cannot be resumed", "leave out --resume");
     }
-    if (header.is_tree && request.range) {
-        throw Error(ErrorKind::usage, quote(request.input) + " holds a tree, which has no --range",
-                    "restore part of it with --only PATH");
-    }
-    const Range range = request.range.value_or(Range());
-    if (range.first > header.data_bytes || range.count > header.data_bytes - range.first) {
+    if (!header.is_tree && request.range)
+        require_inside(*request.range, header.data_bytes, request.input);
+}
+
+/// Where the one file that a pipe is to get lies in the data stream.
+Range member_for_pipe(const Tree& tree, const DecryptRequest& request) {
+    const Choice& choice = request.choice;
+    if (choice.only.size() != 1 || !choice.includes.empty() || !choice.excludes.empty()) {
         throw Error(ErrorKind::usage,
-                    fmt::format("the range {}:{} goes past the end of {}", range.first, range.count,
-                                quote(request.input)),
-                    fmt::format("it holds {} bytes", header.data_bytes));
+                    quote(request.input) + " holds a tree, which cannot go to a pipe",
+                    "give a new directory with -o, or choose one file with --only");
     }
+    const EntryId id = tree.holder(find_entry(tree, choice.only[0]));
+    if (tree[id].kind != EntryKind::file) {
+        throw Error(ErrorKind::usage,
+                    fmt::format("{} is a {}, which cannot go to a pipe", quote(choice.only[0]),
+                                name_of(tree[id].kind)),
+                    "give a new directory with -o, or choose a file that 'simeck-mpi list' shows");
+    }
+    const Range range = request.range.value_or(Range{0, tree[id].size});
+    require_inside(range, tree[id].size, choice.only[0]);
+    return {tree.data_of(id).first + range.first, range.count};
 }
 
 class Decryption {
@@ -44,7 +63,7 @@ public:
           container_(container),
           destination_(destination),
           checkpoints_(checkpoints),
-          is_tree_(tree.has_value()),
+          is_tree_(tree.has_value() && container.header().is_tree),
           whole_tree_(std::move(tree)) {}
 
     Findings run() {
@@ -60,11 +79,12 @@ public:
                                          .sync = job_.options.sync};
         if (job_.is_root() && destination_.is_stored()) prepare(reading);
         rules_ = job_.world.broadcast_value(rules_);
+        zero_bytes_ = job_.world.broadcast_value(zero_bytes_);
         std::optional<TreeFiles> files;
         std::unique_ptr<Sink> sink;
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!is_tree_ || !destination_.is_stored()) {
-                sink = destination_.open_sink(part_.ranges.bytes());
+                sink = destination_.open_sink(part_.ranges.bytes(), 0, zero_bytes_ > 0);
                 return;
             }
             make_tree(ranks, files);
@@ -78,16 +98,29 @@ public:
 
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!files) return;
-            finish_entries({ranks, job_.threads()}, *files, rules_, job_.reporter);
+            findings_.unrestored =
+                finish_entries({ranks, job_.threads()}, *files, rules_, job_.reporter);
             if (job_.options.sync) sink->sync();
         });
         sink.reset();
+        if (job_.is_root() && has_file_attributes()) restore_file_attributes();
         destination_.commit();
         if (job_.is_root()) wrap_up();
         return findings_;
     }
 
 private:
+    [[nodiscard]] bool has_file_attributes() const { return !is_tree_ && whole_tree_; }
+
+    void restore_file_attributes() {
+        if (destination_.is_stored() && !request_.range) {
+            findings_.unrestored = finish_file(destination_.data_path(), request_.output,
+                                               *whole_tree_, job_.options.sync, job_.reporter);
+        } else if (destination_.kind() != Destination::Kind::nowhere) {
+            job_.reporter.note("the stored owner and attributes go only to a whole file");
+        }
+    }
+
     void choose_part() {
         if (!is_tree_) {
             part_.ranges =
@@ -114,6 +147,7 @@ private:
         Summary& summary = findings_.comparison.summary = found.summary;
         summary.resumed_bytes = summary.bytes;
         summary.was_finished = true;
+        summary.left_out = part_.left_out;
         return found.differences.empty();
     }
 
@@ -144,8 +178,10 @@ private:
         const auto saved =
             checkpoints_.load({record, [this] { return first_fingerprint(); }}, file_key);
         const std::string& data = destination_.data_path();
+        if (!is_tree_) zero_bytes_ = container_.zero_bytes(part_.ranges);
         if (saved) {
             reading.chunks_done = saved->chunks_done;
+            if (has_file_attributes()) chmod(data.c_str(), 0600);
             if (!is_tree_ && status_of(data).value().size != part_.ranges.bytes()) {
                 throw Error(ErrorKind::damaged, "the unfinished " + quote(data) + " was cut short",
                             Cure::start_again);
@@ -154,8 +190,10 @@ private:
             destination_.start_afresh();
             if (is_tree_) {
                 if (mkdir(data.c_str(), 0700) != 0) throw system_error("create", data);
-            } else if (request_.salvage) {
-                // What is lost stays a hole, and needs no space.
+            } else if (request_.salvage || zero_bytes_ > 0) {
+                // What is lost, or was stored as zeros, stays a hole, and needs no space.
+                if (!request_.salvage)
+                    destination_.pending().require_space(part_.ranges.bytes() - zero_bytes_);
                 destination_.create_file({}, 0600);
                 File(data, O_WRONLY).resize(part_.ranges.bytes());
             } else {
@@ -212,7 +250,12 @@ private:
     }
 
     void wrap_up() {
-        findings_.note_damage(container_.damage(), part_);
+        Damage damage = container_.damage();
+        // A cut that took only the spare has had its warning.
+        if (container_.header().version > 1 && damage.data.empty() && damage.index.empty())
+            damage.cut_short = false;
+        if (!damage.any()) container_.warn_if_spare_was_needed();
+        findings_.note_damage(damage, part_);
         if (!is_tree_) return;
         findings_.comparison.summary.entries = part_.tree.size() - 1;
         const unsigned owners_rights = part_.tree[0].mode & 0700;
@@ -227,10 +270,11 @@ private:
     Destination& destination_;
     Checkpoints& checkpoints_;
     bool is_tree_;
-    /// On rank 0. Only a salvage keeps these two.
+    /// On rank 0. Of a tree, only a salvage keeps these two.
     std::optional<Tree> whole_tree_;
     std::vector<bool> chosen_;
     FinishRules rules_;
+    uint64_t zero_bytes_ = 0;
     DataPath path_ = DataPath::shared;
     Subtree part_;
     Findings findings_;
@@ -238,25 +282,26 @@ private:
 
 }  // namespace
 
-Findings decrypt(const Job& job, const DecryptRequest& request) {
+Findings decrypt(const Job& job, DecryptRequest request) {
     SharedContainer container(job, request.input, request.keys,
                               request.salvage ? OnDamage::salvage : OnDamage::stop);
     check_request(job, request, container.header());
     require_tree_for(request.choice, container);
-    std::optional<Tree> tree;
-    if (container.header().is_tree) {
-        tree = container.read_tree();
-        if (!tree) {
-            job.reporter.warn(std::string("the index is damaged, so the output is one file: every "
-                                          "file's bytes, end to end") +
-                              (request.choice.has_rules() ? ", whatever was chosen" : ""));
-        }
+    const Header& header = container.header();
+    std::optional<Tree> tree = header.has_index() ? container.read_tree() : std::nullopt;
+    if (header.is_tree && !tree) {
+        job.reporter.warn(std::string("the index is damaged, so the output is one file: every "
+                                      "file's bytes, end to end") +
+                          (request.choice.has_rules() ? ", whatever was chosen" : ""));
     }
-    Destination destination(job, request.output, tree.has_value());
-    if (tree && destination.kind() == Destination::Kind::pipe) {
-        throw Error(ErrorKind::usage,
-                    quote(request.input) + " holds a tree, which cannot go to a pipe",
-                    "give a new directory with -o");
+
+    Destination destination(job, request.output, header.is_tree && tree);
+    if (header.is_tree && tree && destination.kind() == Destination::Kind::pipe) {
+        request.range = member_for_pipe(*tree, request);
+        tree.reset();
+    } else if (header.is_tree && request.range) {
+        throw Error(ErrorKind::usage, quote(request.input) + " holds a tree, which has no --range",
+                    "restore part of it with --only PATH, or a part of one file with -o - as well");
     }
     Checkpoints checkpoints(job, destination, !request.salvage);
     Findings findings;

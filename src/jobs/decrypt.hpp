@@ -13,6 +13,7 @@ struct DecryptRequest {
     std::string input;
     std::string output;
     std::vector<Credential> keys;
+    /// Of a single file, or of the one member of a tree that goes to a pipe.
     std::optional<Range> range;
     Choice choice;
     /// Keeps the output in spite of damage, with zeros for what is lost, and without the entries
@@ -21,6 +22,6 @@ struct DecryptRequest {
 };
 
 /// Restores a container's file or tree. Only a salvage has damage among its findings. Collective.
-Findings decrypt(const Job& job, const DecryptRequest& request);
+Findings decrypt(const Job& job, DecryptRequest request);
 
 }  // namespace simeck

@@ -9,12 +9,28 @@
 #include "jobs/plaintext.hpp"
 #include "jobs/resume/checkpoints.hpp"
 #include "jobs/resume/finished.hpp"
+#include "jobs/resume/saved_scan.hpp"
 #include "jobs/streams/read_ahead.hpp"
 #include "jobs/verify.hpp"
 #include "system/page_cache.hpp"
 
 namespace simeck {
 namespace {
+
+/// Of the oldest version that holds what was asked. Collective.
+Header header_for(const Job& job, const EncryptRequest& request, InputKind kind) {
+    const bool needs_version_2 =
+        request.compression > 0 || request.selection.keeps_attributes ||
+        request.selection.keeps_going ||
+        (request.stored != nullptr &&
+         job.world.broadcast_value(request.stored->part.tree.left_out_count() > 0));
+    return {.cipher = request.cipher,
+            .chunk_size = request.chunk_size,
+            .is_tree = request.stored != nullptr ? request.stored->container.header().is_tree
+                                                 : kind == InputKind::directory,
+            .version = needs_version_2 ? 2U : 1U,
+            .is_compressed = request.compression > 0};
+}
 
 class Encryption {
 public:
@@ -26,28 +42,47 @@ public:
           destination_(destination),
           checkpoints_(checkpoints),
           engine_(container_engine(*request.cipher, job.options.kernel)),
-          header_{request.cipher, request.chunk_size, kind == InputKind::directory},
-          selection_(job.is_root() && header_.is_tree ? without_own_output(request)
-                                                      : request.selection),
+          header_(header_for(job, request, kind)),
+          selection_(job.is_root() && kind == InputKind::directory ? without_own_output(request)
+                                                                   : request.selection),
           verifies_(request.verify) {}
 
     Summary run() {
+        if (request_.stored != nullptr) open_plaintext();
         if (finds_finished(job_, destination_, [&] { return is_output_whole(); })) {
             if (job_.is_root()) renew_recipients();
-            return summary_;
+            return described_summary();
         }
-        open_plaintext();
-        header_.data_bytes = work_.bytes.value_or(0);
+        if (!plaintext_) open_plaintext();
         if (job_.is_root()) prepare();
+        if (plaintext_->omissions() != nullptr) {
+            plaintext_->share_size();
+            work_.bytes = plaintext_->size();
+        }
+        header_.data_bytes = work_.bytes.value_or(0);
         verifies_ = job_.world.broadcast_value(verifies_);
         seal_data();
-        if (!verifies_) plaintext_->require_unchanged();
-        if (!destination_.is_stored()) return summary_;
 
-        const ContainerLayout layout = job_.is_root() ? finish() : ContainerLayout();
-        if (verifies_) read_back(layout);
-        destination_.commit();
-        return summary_;
+        // Reading back takes as long as writing, and a stop during it should not undo the writing.
+        if (job_.is_root() && verifies_ && job_.options.sync)
+            checkpoints_.save(header_.chunks(Stream::data));
+        Reporter silent;
+        if (plaintext_->omissions() != nullptr) {
+            plaintext_->settle_omissions(verifies_ ? silent : job_.reporter);
+        } else if (!verifies_) {
+            plaintext_->require_unchanged();
+        }
+        if (destination_.is_stored()) {
+            if (job_.is_root()) collect_tables();
+            finish();
+            if (verifies_) read_back();
+            destination_.commit();
+        }
+        if (const Tree* tree = header_.is_tree ? plaintext_->index() : nullptr) {
+            summary_.left_out = omissions_in(*tree);
+            summary_.entries = tree->size() - 1 - tree->left_out_count();
+        }
+        return described_summary();
     }
 
 private:
@@ -57,13 +92,19 @@ private:
         } else {
             const std::vector<std::string> inputs = job_.share_paths(request_.inputs);
             work_.path = choose_data_path(job_, {inputs, destination_.claim_path()});
-            plaintext_.emplace(job_, work_.path, inputs, kind_, selection_);
+            if (request_.stored != nullptr) {
+                plaintext_.emplace(job_, work_.path, *request_.stored);
+            } else {
+                plaintext_.emplace(job_, work_.path, inputs, kind_, selection_);
+            }
         }
-        if (job_.is_root() && header_.is_tree)
+        if (job_.is_root() && kind_ == InputKind::directory)
             judge_own_output(request_, *plaintext_->scan(), job_.reporter);
         work_.source = plaintext_->source();
         work_.bytes = plaintext_->size();
+        if (work_.source != nullptr && header_.is_compressed) work_.source->look_for_holes();
         if (work_.bytes) return;
+
         work_.bytes = read_ahead_.emplace(*work_.source).size();
         work_.source = &*read_ahead_;
         plaintext_->judge_if_empty(request_.output);
@@ -90,33 +131,81 @@ private:
 
     bool is_output_whole() {
         SharedContainer container(job_, request_.output, request_.keys, OnDamage::stop);
-        if (container.header().cipher != header_.cipher ||
-            container.header().chunk_size != header_.chunk_size ||
+        const Header& found = container.header();
+        if (found.cipher != header_.cipher || found.chunk_size != header_.chunk_size ||
             (job_.is_root() &&
              !has_exactly_these_holders(container.reader().layout().slots, request_.keys))) {
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
         }
-        const Comparison found = verify(job_, container, {request_.inputs, selection_}).comparison;
-        summary_ = found.summary;
+        const Error other_format(ErrorKind::usage, "it has another version, compression or index");
+        if (found.version != header_.version || found.is_compressed != header_.is_compressed)
+            throw Error(other_format);
+
+        bool is_whole = false;
+        if (request_.stored != nullptr) {
+            if (found.data_bytes != work_.bytes || (job_.is_root() && !has_our_index(container)))
+                throw Error(other_format);
+            is_whole = plaintext_->is_held_by(container, summary_);
+        } else {
+            const Findings findings = verify(job_, container, {request_.inputs, selection_});
+            if (job_.is_root() && findings.has_attributes != selection_.keeps_attributes)
+                throw Error(other_format);
+            const Comparison& comparison = findings.comparison;
+            summary_ = comparison.summary;
+            is_whole =
+                comparison.retimed == 0 && !findings.damage.any() &&
+                (selection_.keeps_going || summary_.left_out.empty()) &&
+                std::all_of(comparison.differences.begin(), comparison.differences.end(),
+                            [](const Difference& each) { return each.detail == was_left_out; });
+        }
         summary_.resumed_bytes = summary_.bytes;
         summary_.was_finished = true;
-        return found.differences.empty() && found.retimed == 0;
+        return is_whole;
     }
 
-    /// On rank 0: makes or reopens the container, and writes a tree's index.
-    void prepare() {
-        const Scan* scan = plaintext_->scan();
-        if (scan != nullptr) header_.index_bytes = scan->tree.index_bytes();
-        ResumeRecord record{
-            .encrypting = true, .header = header_, .fingerprint = plaintext_->fingerprint()};
-        const auto saved = checkpoints_.load(
-            {record, [this] { return plaintext_->first_fingerprint(); }, request_.keys}, file_key_);
-        if (saved && !verifies_ && plaintext_->first_fingerprint() != record.fingerprint) {
+    [[nodiscard]] bool has_our_index(const SharedContainer& container) const {
+        const Tree* index = plaintext_->index();
+        return index != nullptr ? container.reader().has_index_of(*index)
+                                : !container.header().has_index();
+    }
+
+    void describe_input(ResumeRecord& record) {
+        const Tree* index = plaintext_->index();
+        header_.data_bytes = plaintext_->size().value_or(work_.bytes.value_or(0));
+        header_.index_bytes = index == nullptr                     ? 0
+                              : plaintext_->omissions() != nullptr ? index->most_index_bytes()
+                                                                   : index->index_bytes();
+        record.header = header_;
+        record.fingerprint = plaintext_->fingerprint();
+    }
+
+    std::optional<ResumeRecord> load_checkpoint(ResumeRecord& record) {
+        ResumingJob job{record, [this] { return plaintext_->first_fingerprint(); }, request_.keys};
+        if (plaintext_->omissions() != nullptr) {
+            job.reconcile = [&](const ResumeRecord& saved, ByteView file_key) {
+                plaintext_->go_back_to(load_scan(work_folder(), saved.header, file_key));
+                describe_input(record);
+            };
+        }
+        auto saved = checkpoints_.load(job, file_key_);
+        if (saved && plaintext_->omissions() != nullptr)
+            plaintext_->omissions()->add_encoded(saved->omissions, *plaintext_->index());
+        if (saved && !verifies_ && plaintext_->may_hide_changes()) {
             job_.reporter.note(
                 "the input's file system may hide a change between two runs, so the output will be "
                 "verified");
             verifies_ = true;
         }
+        return saved;
+    }
+
+    /// On rank 0: makes or reopens the container.
+    void prepare() {
+        ResumeRecord record{.encrypting = true,
+                            .keeps_attributes = selection_.keeps_attributes,
+                            .keeps_going = selection_.keeps_going};
+        describe_input(record);
+        const auto saved = load_checkpoint(record);
         if (!saved) file_key_ = random_secret(file_key_bytes);
         // Made anew on resuming, so that the container opens with the keys that were given last.
         record.slots = make_slots(file_key_, request_.keys);
@@ -125,34 +214,49 @@ private:
         if (saved) {
             Skeleton skeleton = Skeleton::decode(saved->skeleton);
             skeleton.set_slots(record.slots);
-            writer_.emplace(destination_.pending(), std::move(skeleton));
             work_.chunks_done = saved->chunks_done;
+            writer_ = ContainerWriter::resume(destination_.pending(), std::move(skeleton),
+                                              saved->chunks_done);
         } else {
             destination_.start_afresh();
-            writer_.emplace(destination_.pending(), header_, record.slots, work_.bytes.has_value());
+            writer_ = ContainerWriter::start(destination_.pending(), header_, record.slots,
+                                             work_.bytes.has_value());
         }
         record.skeleton = writer_->skeleton().encode();
         checkpoints_.begin(record, file_key_, work_.hooks,
-                           [this] { plaintext_->require_file_unchanged(); });
-        if (scan != nullptr) writer_->write_index(scan->tree, file_key_, engine_);
+                           [this, has_scan = saved.has_value()](ResumeRecord& next) mutable {
+                               plaintext_->require_file_unchanged();
+                               writer_->sync_records();
+                               if (plaintext_->omissions() == nullptr) return;
+                               if (!std::exchange(has_scan, true))
+                                   save_scan(work_folder(), *plaintext_->index(), next.header,
+                                             file_key_);
+                               next.omissions = plaintext_->omissions()->encode();
+                           });
+    }
+
+    [[nodiscard]] std::string work_folder() const {
+        return destination_.pending().claim().folder();
     }
 
     void seal_data() {
         job_.world.broadcast(file_key_);
-        const uint64_t offset =
-            job_.world.broadcast_value(writer_ ? writer_->ciphertext_offset(Stream::data) : 0);
+        const uint64_t offset = job_.world.broadcast_value(writer_ ? writer_->data_offset() : 0);
+        const bool packs = header_.is_compressed && destination_.is_stored();
         const std::unique_ptr<Sink> sink =
-            work_.source != nullptr ? destination_.open_sink(work_.bytes, offset) : nullptr;
+            work_.source != nullptr ? destination_.open_sink(work_.bytes, packs ? 0 : offset)
+                                    : nullptr;
         work_.chunk_size = header_.chunk_size;
         work_.threads = job_.threads();
         work_.sink = sink.get();
-        work_.make_transform = sealing(header_, file_key_, engine_);
-        if (writer_) {
-            work_.hooks.store_records = [this](uint64_t first,
-                                               std::span<const ChunkRecord> records) {
-                writer_->store_seals(Stream::data, first, seals_of(records));
-            };
-        }
+        work_.make_transform = sealing(header_, file_key_, engine_, request_.compression);
+        work_.skips_holes = header_.is_compressed;
+        if (packs) work_.pack_from = offset;
+        plaintext_->report_failures(work_);
+        if (writer_)
+            work_.hooks.store_records =
+                std::bind_front(&ContainerWriter::store_records, writer_.get());
+
         const uint64_t resumed =
             std::min(header_.data_bytes, work_.chunks_done * header_.chunk_size);
         work_.sync = job_.options.sync;
@@ -168,56 +272,64 @@ private:
                     .path = work_.path,
                     .ranks = outcome.ranks};
         summary_.name_kernel(*header_.cipher, engine_, header_.chunk_size);
-        if (const Scan* scan = plaintext_->scan()) {
-            summary_.entries = scan->tree.size() - 1;
-            summary_.skipped = scan->skipped;
-        }
+        if (const Scan* scan = plaintext_->scan()) summary_.skipped = scan->skipped;
     }
 
-    ContainerLayout finish() {
-        // Reading back takes as long as writing, and a stop during it should not undo the writing.
-        if (verifies_ && job_.options.sync) checkpoints_.save(header_.chunks(Stream::data));
-        Results results;
-        if (request_.more_results) {
-            results = request_.more_results(summary_, destination_.pending().work_path("scratch"));
-        }
-        if (request_.timing) results.tables.push_back(timing_table(summary_.ranks));
-        return writer_->finish(header_, file_key_, results, job_.options.sync);
+    void collect_tables() {
+        if (request_.more_results)
+            tables_ = request_.more_results(summary_, destination_.pending().work_path("scratch"));
+        if (request_.timing) tables_.tables.push_back(timing_table(summary_.ranks));
     }
 
-    /// A tag cannot reveal a wrong keystream, so another kernel decrypts what is on the disk.
-    void read_back(const ContainerLayout& layout) {
+    void finish() {
+        if (!job_.is_root()) return;
+        const Tree* index = plaintext_->index();
+        header_.index_bytes = index != nullptr ? index->index_bytes() : 0;
+        layout_ = writer_->finish({header_, file_key_, engine_, index, tables_, job_.options.sync});
+    }
+
+    /// From the disk, and with another kernel, since a tag cannot reveal a wrong keystream.
+    void reopen_output(std::optional<SharedContainer>& container) {
         job_.on_file_ranks(work_.path, [&](World&) {
             const File output(destination_.data_path(), O_RDONLY);
             finish_writeback(output);
             drop_cached_pages(output);
         });
-        SharedContainer container(job_, destination_.data_path(), layout, file_key_,
-                                  engine_ ? std::optional(engine_->witness()) : std::nullopt);
-        bool right = true;
-        if (job_.is_root()) {
-            right = has_exactly_these_holders(layout.slots, request_.keys) &&
-                    (!header_.is_tree || container.reader().has_index_of(plaintext_->scan()->tree));
+        container.emplace(job_, destination_.data_path(), layout_, file_key_,
+                          engine_ ? std::optional(engine_->witness()) : std::nullopt);
+    }
+
+    void read_back() {
+        const auto omissions = [this] {
+            return job_.is_root() && header_.is_tree ? plaintext_->index()->left_out_count() : 0;
+        };
+        const uint64_t omitted_before = omissions();
+        std::optional<SharedContainer> container;
+        reopen_output(container);
+        Summary unused;
+        const bool has_data =
+            plaintext_->is_held_by(*container, unused) && !container->damage().any();
+        if (job_.world.broadcast_value(omissions() != omitted_before)) {
+            finish();
+            reopen_output(container);
         }
-        const RangeMap all({0, header_.data_bytes});
-        SharedContainer::Reading reading{.stage = "verifying", .path = work_.path, .ranges = all};
-        if (CommandSource* command = plaintext_->command()) {
-            // A program cannot be asked twice, so a digest stands for what it printed.
-            DigestSink sink;
-            reading.sink = &sink;
-            container.read_data(reading);
-            right = right && sink.digest() == command->digest();
-        } else {
-            Summary unused;
-            right = !compare_with_source(job_, container, reading, work_.source, unused) && right;
-        }
-        plaintext_->require_unchanged();
-        if (job_.is_root() && (!right || container.damage().any())) {
+        if (!job_.is_root()) return;
+        container->check_both_copies();
+        if (!has_data || container->damage().any() || !has_our_index(*container) ||
+            !has_exactly_these_holders(layout_.slots, request_.keys)) {
             throw Error(
                 ErrorKind::damaged,
                 quote(request_.output) + " did not read back as the input, and was not kept",
                 "check the disk, and run 'simeck-mpi selftest' on every node");
         }
+    }
+
+    Summary described_summary() {
+        summary_.container_version = header_.version;
+        summary_.is_compressed = header_.is_compressed;
+        if (job_.is_root() && destination_.is_stored())
+            summary_.container_bytes = status_of(request_.output).value_or(FileStatus{}).size;
+        return summary_;
     }
 
     const Job& job_;
@@ -232,31 +344,28 @@ private:
     Secret file_key_;
     std::optional<Plaintext> plaintext_;
     std::optional<ReadAhead> read_ahead_;
-    std::optional<ContainerWriter> writer_;
     Work work_;
     Summary summary_;
+    // Rank 0 only.
+    std::unique_ptr<ContainerWriter> writer_;
+    Results tables_;
+    ContainerLayout layout_;
 };
 
 }  // namespace
 
 std::function<Transform()> sealing(const Header& header, ByteView file_key,
-                                   const std::optional<Engine>& engine) {
-    return [&header, file_key, &engine]() -> Transform {
-        const auto sealer = std::make_shared<ChunkSealer>(header, Stream::data, file_key, engine);
-        return [sealer](Chunk chunk, Phases& phases) {
-            chunk.record.seal = sealer->seal(chunk.number, chunk.bytes(), phases);
+                                   const std::optional<Engine>& engine, int level) {
+    return [&header, file_key, &engine, level]() -> Transform {
+        return [codec = std::make_shared<ChunkCodec>(header, Stream::data, file_key, engine,
+                                                     level)](Chunk chunk, Phases& phases) {
+            codec->encode(chunk.number, chunk.room, chunk.record, phases);
         };
     };
 }
 
 Summary encrypt(const Job& job, const EncryptRequest& request) {
     const InputKind kind = check_encrypt(job, request);
-    if (job.is_root() && job.options.resume && !can_open(request.keys)) {
-        throw Error(
-            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
-            "add a temporary job key: 'keygen -o job.key', then encrypt with '-k job.key' as "
-            "well, and at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id");
-    }
     Destination destination(job, request.output, /*is_tree=*/false);
     if (destination.kind() == Destination::Kind::pipe ||
         (!destination.is_stored() && (request.verify || request.more_results))) {

@@ -2,30 +2,14 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "container/layout.hpp"
 #include "core/base/text.hpp"
 #include "system/output.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
-namespace {
-
-Scan scan_of_file(const std::string& path) {
-    const File file(path, O_RDONLY);
-    const FileStatus status = file.status();
-    Scan scan;
-    scan.tree.add({}, "");
-    scan.tree.add({.size = file.size(),
-                   .mtime_s = status.mtime_s,
-                   .group = status.group,
-                   .mode = static_cast<uint16_t>(status.mode & 07777),
-                   .kind = EntryKind::file},
-                  input_name(path));
-    return scan;
-}
-
-}  // namespace
-
 InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
     const InputKind kind =
         request.from_command ? InputKind::pipe : classify_inputs(job, request.inputs);
@@ -50,6 +34,19 @@ InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
         throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
                     "leave them out, or give the directory");
     }
+    if (job.options.resume && !request.keys.empty() && !can_open(request.keys)) {
+        throw Error(
+            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
+            fmt::format(
+                "add a temporary job key: 'keygen -o job.key', then {} job.key' as well, and "
+                "at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id",
+                request.stored != nullptr ? "reencrypt with '--to-key" : "encrypt with '-k"));
+    }
+    if (kind == InputKind::pipe && request.selection.keeps_attributes)
+        job.reporter.warn("a pipe has no owner or attributes for --archive to keep");
+    if (kind != InputKind::directory && request.selection.keeps_going)
+        job.reporter.warn(
+            "--keep-going can leave out only a tree's entries, so any failure ends this job");
     return kind;
 }
 
@@ -89,7 +86,9 @@ std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& reque
                           " already exists, so the job itself needs --force or another name");
     }
     if (kind == InputKind::pipe) return {};
-    if (kind == InputKind::file) return scan_of_file(request.inputs[0]);
+    if (kind == InputKind::file)
+        return scan_file(request.inputs[0], input_name(request.inputs[0]),
+                         request.selection.keeps_attributes);
     Scan scan = scan_tree({job.world, job.threads()}, request.inputs, without_own_output(request),
                           job.reporter, LeftOutPaths::keep);
     warn_of_losses(scan, request.selection, job.reporter);

@@ -73,7 +73,8 @@ Table timing_table(const std::vector<RankTiming>& ranks) {
                    {"sync_s", timing.phases.sync_s},
                    {"total_s", timing.total_s},
                    {"direct_read_bytes", timing.direct.read},
-                   {"direct_write_bytes", timing.direct.written}});
+                   {"direct_write_bytes", timing.direct.written},
+                   {"compress_s", timing.phases.compress_s}});
     }
     return table;
 }

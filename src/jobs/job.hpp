@@ -52,6 +52,13 @@ struct Job {
     [[nodiscard]] std::vector<std::string> share_paths(std::vector<std::string> paths) const;
 };
 
+/// A path that was met and not taken. Nothing under it was looked at.
+struct LeftOut {
+    std::string path;
+    /// Such as "--exclude '*.tmp'", "named pipe" or "it vanished".
+    std::string rule;
+};
+
 /// What a job did, on rank 0.
 struct Summary {
     uint64_t bytes = 0;
@@ -63,6 +70,12 @@ struct Summary {
     /// Trees only. The top directory is not counted.
     std::optional<uint64_t> entries;
     uint64_t skipped = 0;
+    /// What the container names and does not hold.
+    std::vector<LeftOut> left_out;
+    /// Of a container that the job made.
+    std::optional<uint64_t> container_bytes;
+    uint32_t container_version = 1;
+    bool is_compressed = false;
     /// --resume found the output whole, and equal to the input.
     bool was_finished = false;
     std::vector<RankTiming> ranks;

@@ -1,6 +1,9 @@
 #include "jobs/plaintext.hpp"
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
+#include "jobs/resume/saved_scan.hpp"
 #include "jobs/trees/changes.hpp"
 
 namespace simeck {
@@ -8,6 +11,7 @@ namespace simeck {
 Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::string>& paths,
                      InputKind kind, const Selection& selection)
     : job_(job), data_path_(data_path) {
+    if (kind == InputKind::directory && selection.keeps_going) omissions_.emplace();
     job.on_file_ranks(data_path, [&](World& ranks) {
         if (kind == InputKind::directory) {
             scan_ = scan_tree({ranks, job.threads()}, paths, selection, job.reporter);
@@ -15,6 +19,7 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
             size_ = ranks.broadcast_value(scan_.tree.data_bytes());
             roots_ = {paths, selection.dereference};
             tree_source_.emplace(scan_.tree, roots_, job.threads(), job.caching(size_));
+            if (omissions_) tree_source_->keep_going();
             return;
         }
         const std::string& path = paths[0];
@@ -23,8 +28,27 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
         if (!size_) refuse_pipe_under_launcher(job, path);
         // The ranks open it at different moments.
         if (ranks.broadcast_value(fingerprint()) != fingerprint()) throw input_changed_error(path);
+        if (job.is_root() && selection.keeps_attributes && size_)
+            scan_ = scan_file(path, "file", /*keeps_attributes=*/true);
     });
     size_ = job.world.broadcast_value(size_);
+}
+
+Plaintext::Plaintext(const Job& job, DataPath data_path, StoredInput& stored)
+    : job_(job), data_path_(data_path), scan_{std::move(stored.part.tree)} {
+    RangeMap& ranges = stored.part.ranges;
+    job.on_file_ranks(data_path, [&](World& ranks) {
+        ranges.share(ranks);
+        stored_source_.emplace(stored.container.opened_reader(), ranges, job.threads(),
+                               job.caching(ranges.bytes()));
+    });
+    size_ = job.world.broadcast_value(ranges.bytes());
+    // The header's MAC tells one container from any other, and outlasts a rekey or a move.
+    Sha256 hash;
+    hash.add(stored.container.reader().layout().mac);
+    ranges.add_to(hash);
+    hash.add(tree_fingerprint(scan_.tree));
+    stored_fingerprint_ = hash.finish();
 }
 
 Plaintext::Plaintext(const Job& job, const std::vector<std::string>& command, bool digests)
@@ -33,15 +57,71 @@ Plaintext::Plaintext(const Job& job, const std::vector<std::string>& command, bo
 Source* Plaintext::source() {
     if (command_) return &*command_;
     if (file_) return &*file_;
+    if (stored_source_) return &*stored_source_;
     return tree_source_ ? &*tree_source_ : nullptr;
 }
 
 Digest Plaintext::fingerprint() const {
+    if (stored_source_) return stored_fingerprint_;
     return file_ ? file_->fingerprint() : tree_fingerprint(scan_.tree);
 }
 
 Digest Plaintext::first_fingerprint() const {
+    if (stored_source_ || omissions_) return fingerprint();
     return file_ ? file_->first_fingerprint() : tree_fingerprint(scan_.tree, scan_.first_stamps);
+}
+
+void Plaintext::report_failures(Work& work) {
+    if (!omissions_ || !tree_source_) return;
+    work.make_remark = [this] { return tree_source_->take_failures(); };
+    work.hooks.take_remark = [this](ByteView remark) {
+        omissions_->add_failures(remark, scan_.tree);
+    };
+}
+
+void Plaintext::go_back_to(Tree saved) {
+    require_nothing_new(saved, scan_.tree, roots_);
+    scan_.tree = std::move(saved);
+    size_ = scan_.tree.data_bytes();
+}
+
+void Plaintext::share_size() {
+    size_ = job_.world.broadcast_value(size_);
+}
+
+bool Plaintext::settle_omissions(Reporter& reporter) {
+    job_.on_file_ranks(data_path_, [&](World& ranks) {
+        for (const Bytes& failures : ranks.gather(tree_source_->take_failures()))
+            omissions_->add_failures(failures, scan_.tree);
+        require_tree_unchanged({ranks, job_.threads()}, scan_.tree, roots_, reporter,
+                               [this](EntryId id, Omission why) { omissions_->add(id, why); });
+    });
+    return job_.world.broadcast_value(job_.is_root() && omissions_->apply_to(scan_.tree));
+}
+
+bool Plaintext::is_held_by(SharedContainer& container, Summary& summary) {
+    const RangeMap all({0, container.header().data_bytes});
+    SharedContainer::Reading reading{.stage = "verifying", .path = data_path_, .ranges = all};
+    if (command_) {
+        // A program cannot be asked twice, so a digest stands for what it printed.
+        DigestSink sink;
+        reading.sink = &sink;
+        summary = container.read_data(reading);
+        return sink.digest() == command_->digest();
+    }
+    if (omissions_) {
+        const std::set<std::string> differing =
+            differing_files(job_, container, reading, tree_source_ ? &*tree_source_ : nullptr);
+        settle_omissions(job_.reporter);
+        const auto is_left_out = [this](const std::string& path) {
+            return scan_.tree[scan_.tree.find(path).value()].is_left_out();
+        };
+        return job_.world.broadcast_value(
+            job_.is_root() && std::all_of(differing.begin(), differing.end(), is_left_out));
+    }
+    const bool is_same = !compare_with_source(job_, container, reading, source(), summary);
+    require_unchanged();
+    return is_same;
 }
 
 void Plaintext::judge_if_empty(const std::string& output) const {

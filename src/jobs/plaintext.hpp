@@ -3,16 +3,26 @@
 #include <optional>
 #include <string>
 
+#include "jobs/comparison.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/command_source.hpp"
+#include "jobs/streams/container_sources.hpp"
 #include "jobs/streams/files.hpp"
+#include "jobs/trees/omissions.hpp"
 #include "jobs/trees/scan.hpp"
 #include "jobs/trees/tree_streams.hpp"
 
 namespace simeck {
 
-/// What is to be encrypted: a file, a pipe, a program's output or a tree, opened on the ranks that
-/// touch files.
+/// What is taken from another container.
+struct StoredInput {
+    SharedContainer& container;
+    /// On rank 0. Its tree is empty where the output will have no index.
+    Subtree part;
+};
+
+/// What is to be encrypted: a file, a pipe, a program's output, a tree or another container's
+/// content, opened on the ranks that touch files.
 class Plaintext {
 public:
     /// `paths` come from Job::share_paths(). Collective.
@@ -20,6 +30,8 @@ public:
               InputKind kind, const Selection& selection);
     /// What a program prints, for a job of one rank.
     Plaintext(const Job& job, const std::vector<std::string>& command, bool digests);
+    /// It takes the part. Collective.
+    Plaintext(const Job& job, DataPath data_path, StoredInput& stored);
     Plaintext(const Plaintext&) = delete;
     Plaintext& operator=(const Plaintext&) = delete;
 
@@ -29,16 +41,37 @@ public:
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
     /// Null unless it is a tree, and empty but on rank 0.
     [[nodiscard]] const Scan* scan() const { return tree_source_ ? &scan_ : nullptr; }
-    /// Null unless it is a program's output.
-    [[nodiscard]] CommandSource* command() { return command_ ? &*command_ : nullptr; }
+    /// On rank 0: a tree, or the attributes of a single file. Null where there is neither.
+    [[nodiscard]] const Tree* index() const {
+        return scan_.tree.size() > 0 ? &scan_.tree : nullptr;
+    }
     [[nodiscard]] Digest fingerprint() const;
     /// As version 1.0 took it. It differs where the file system is now trusted for less.
     [[nodiscard]] Digest first_fingerprint() const;
+
+    [[nodiscard]] bool may_hide_changes() const {
+        return file_ ? first_fingerprint() != fingerprint() : !scan_.first_stamps.empty();
+    }
+
+    // For a tree whose selection keeps going.
+
+    /// Null for any other input.
+    [[nodiscard]] Omissions* omissions() { return omissions_ ? &*omissions_ : nullptr; }
+    /// Has the pipeline tell rank 0 what could not be read.
+    void report_failures(Work& work);
+    /// On rank 0: takes an earlier run's scan in place of this one. Then call share_size().
+    void go_back_to(Tree saved);
+    void share_size();
+    /// Marks in the tree whatever has failed or changed. True if there is more of that. Collective.
+    bool settle_omissions(Reporter& reporter);
 
     /// On rank 0, once it has been read. A pipe that gave nothing may have had a writer that
     /// failed, so it never replaces an output.
     void judge_if_empty(const std::string& output) const;
 
+    /// Whether a container's data is this, but for files that are then left out. It throws as
+    /// require_unchanged() does. Collective.
+    bool is_held_by(SharedContainer& container, Summary& summary);
     /// Throws if the input is not as it was found. Collective.
     void require_unchanged();
     /// The part of that which rank 0 can do cheaply and alone.
@@ -53,6 +86,9 @@ private:
     Scan scan_;
     TreeRoots roots_;
     std::optional<TreeSource> tree_source_;
+    std::optional<Omissions> omissions_;
+    Digest stored_fingerprint_{};
+    std::optional<ContainerSource> stored_source_;
 };
 
 /// Throws a usage error if `output` exists, since `what` was a pipe that gave nothing.

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "container/input.hpp"
+#include "container/spare.hpp"
+#include "core/base/text.hpp"
 #include "jobs/streams/container_sources.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {
@@ -29,6 +33,39 @@ ContainerReader open_everywhere(const Job& job, const std::string& path,
             on_damage};
 }
 
+ContainerReader open_without_key(const Job& job, const std::string& path) {
+    File file = job.is_root() ? open_hdf5_input(path) : File();
+    const ContainerLayout roots =
+        job.is_root() ? inspect_container(file, job.reporter, OnDamage::go_on) : ContainerLayout();
+    const ContainerLayout layout = share_layout(job.world, roots);
+    if (layout.header.version == 1) {
+        throw Error(ErrorKind::usage,
+                    quote(path) + " is a version 1 container, which has no checksums",
+                    "verify it with a key, or make a version 2 copy with 'reencrypt --compress'");
+    }
+    return {std::move(file), job.is_root() ? roots : layout, {}, {}, OnDamage::go_on};
+}
+
+/// Where reading goes on, a damaged chunk is marked.
+Transform opening(const ContainerReader& container, ChunkCodec::Aim aim) {
+    // A tag is the stronger check, but whoever verifies also vouches for the checksums.
+    const bool checks_sums =
+        container.header().version > 1 && container.on_damage() == OnDamage::go_on;
+    std::shared_ptr<ChunkCodec> codec;
+    if (!container.file_key().empty()) codec.reset(new ChunkCodec(container.codec(Stream::data)));
+    return [&container, aim, checks_sums, codec](Chunk chunk, Phases& phases) {
+        ChunkRecord& record = chunk.record;
+        if (checks_sums && !record.damaged) {
+            const Stopwatch watch;
+            record.damaged = checksum_of(chunk.bytes()) != record.checksum;
+            phases.mac_s += watch.seconds();
+        }
+        if (codec) record.damaged = !codec->decode(chunk.number, chunk.room, record, phases, aim);
+        if (record.damaged && container.on_damage() == OnDamage::stop)
+            throw container.damage_error(Stream::data, chunk.number);
+    };
+}
+
 }  // namespace
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
@@ -36,6 +73,12 @@ SharedContainer::SharedContainer(const Job& job, const std::string& path,
     : job_(job),
       path_(job.share_path(path)),
       reader_(open_everywhere(job, path, keys, on_damage)),
+      damage_{.cut_short = reader_.layout().cut_short} {}
+
+SharedContainer::SharedContainer(const Job& job, const std::string& path)
+    : job_(job),
+      path_(job.share_path(path)),
+      reader_(open_without_key(job, path)),
       damage_{.cut_short = reader_.layout().cut_short} {}
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
@@ -59,8 +102,11 @@ std::optional<Tree> SharedContainer::read_tree() {
 std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges) {
     std::vector<Range> chunks = ranges.chunks(header().chunk_size);
     if (!job_.is_root() || !damage_.cut_short) return chunks;
-    const uint64_t present = divide_up(
-        reader_.layout().data.ciphertext.present_end(reader_.file().size()), header().chunk_size);
+    const StreamStorage& data = reader_.layout().data;
+    const uint64_t size = reader_.file().size();
+    const uint64_t present =
+        header().version > 1 ? data.table.present_end(size) / sizeof(TableRow)
+                             : divide_up(data.ciphertext.present_end(size), header().chunk_size);
     for (Range& run : chunks) {
         const uint64_t kept = std::clamp(present, run.first, run.end()) - run.first;
         const Range lost{run.first + kept, run.count - kept};
@@ -70,16 +116,54 @@ std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges
     return chunks;
 }
 
-Summary SharedContainer::read_data(Reading reading) {
-    if (reading.path == DataPath::shared && !reader_.file().is_open()) {
+void SharedContainer::check_both_copies() {
+    if (header().version > 1) damage_.flaws = find_flaws(reader_.file(), reader_.layout());
+}
+
+void SharedContainer::warn_if_spare_was_needed() const {
+    if (!reader_.has_needed_spare() || !reader_.layout().flaws.empty()) return;
+    job_.reporter.warn(quote(path_) +
+                       " is damaged in the first copy's seals, table or index, and the spare "
+                       "stands in; 'verify' lists all the damage");
+}
+
+uint64_t SharedContainer::zero_bytes(const RangeMap& ranges) const {
+    uint64_t bytes = 0;
+    if (!header().is_compressed || reader_.on_damage() != OnDamage::stop) return bytes;
+    for (const Range run : ranges.chunks(header().chunk_size)) {
+        for (uint64_t number = run.first; number < run.end();) {
+            throw_if_stopped();
+            for (const ChunkRecord& record : reader_.read_records(
+                     Stream::data, {number, std::min(run.end() - number, 16 * KiB)})) {
+                const Range chunk = header().bytes_of_chunks(Stream::data, {number++, 1});
+                if (record.encoding == Encoding::zeros)
+                    ranges.for_each_part(chunk, [&](Range part, uint64_t) { bytes += part.count; });
+            }
+        }
+    }
+    return bytes;
+}
+
+const ContainerReader& SharedContainer::opened_reader() {
+    if (!reader_.file().is_open()) {
         reader_ = {File(path_, O_RDONLY), reader_.layout(), reader_.file_key(), reader_.engine(),
                    reader_.on_damage()};
     }
+    return reader_;
+}
+
+Summary SharedContainer::read_data(Reading reading) {
+    if (reading.path == DataPath::shared) opened_reader();
     Summary summary{.bytes = reading.ranges.bytes(), .path = reading.path};
     summary.resumed_bytes = std::min(summary.bytes, reading.chunks_done * header().chunk_size);
     summary.name_kernel(*header().cipher, reader_.engine(), header().chunk_size);
 
-    Work work = opening(reader_, job_.world.broadcast_value(reading.sink != nullptr));
+    if (reader_.file_key().empty()) summary.kernel = "xxh3";
+
+    const auto aim = job_.world.broadcast_value(reading.sink != nullptr ? ChunkCodec::Aim::plaintext
+                                                                        : ChunkCodec::Aim::check);
+    Work work{.chunk_size = header().chunk_size, .bytes = header().data_bytes};
+    work.make_transform = [&] { return opening(reader_, aim); };
     CiphertextSource source(reader_, job_.caching(summary.bytes));
     std::optional<RangeSink> sink;
     if (reading.sink != nullptr) work.sink = &sink.emplace(reading.ranges, *reading.sink);
@@ -89,8 +173,12 @@ Summary SharedContainer::read_data(Reading reading) {
     work.path = reading.path;
     work.threads = job_.threads();
     work.sync = reading.sync;
-    reading.hooks.load_records = work.hooks.load_records;
     work.hooks = reading.hooks;
+    work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
+        const std::vector<ChunkRecord> stored =
+            reader_.read_records(Stream::data, {first, records.size()});
+        std::copy(stored.begin(), stored.end(), records.begin());
+    };
     work.hooks.store_records = [&](uint64_t number, std::span<const ChunkRecord> records) {
         for (const ChunkRecord& record : records) {
             const Range bytes = header().bytes_of_chunks(Stream::data, {number++, 1});
@@ -111,24 +199,6 @@ Summary SharedContainer::read_data(Reading reading) {
     summary.ranks = run_pipeline(job_.world, work).ranks;
     join_ranges(damage_.data);
     return summary;
-}
-
-Work opening(const ContainerReader& container, bool decrypts) {
-    Work work{.chunk_size = container.header().chunk_size, .bytes = container.header().data_bytes};
-    work.make_transform = [&container, decrypts]() -> Transform {
-        const std::shared_ptr<ChunkSealer> sealer(new ChunkSealer(container.sealer(Stream::data)));
-        return [&container, decrypts, sealer](Chunk chunk, Phases& phases) {
-            chunk.record.damaged =
-                !(decrypts ? sealer->open(chunk.number, chunk.record.seal, chunk.bytes(), phases)
-                           : sealer->check(chunk.number, chunk.record.seal, chunk.bytes(), phases));
-            if (chunk.record.damaged && container.on_damage() == OnDamage::stop)
-                throw container.damage_error(Stream::data, chunk.number);
-        };
-    };
-    work.hooks.load_records = [&container](uint64_t first, std::span<ChunkRecord> records) {
-        set_seals(records, container.read_seals(Stream::data, {first, records.size()}));
-    };
-    return work;
 }
 
 }  // namespace simeck

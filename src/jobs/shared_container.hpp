@@ -16,8 +16,12 @@ struct Damage {
     std::vector<Range> data;
     std::vector<Range> index;
     bool cut_short = false;
+    /// In one of version 2's copies, which costs nothing while the other is whole.
+    std::vector<Flaw> flaws;
 
-    [[nodiscard]] bool any() const { return !data.empty() || !index.empty() || cut_short; }
+    [[nodiscard]] bool any() const {
+        return !data.empty() || !index.empty() || cut_short || !flaws.empty();
+    }
 };
 
 /// A container that every rank reads a part of.
@@ -26,6 +30,8 @@ public:
     /// Opens it on rank 0, and gives every rank its layout and file key. Collective.
     SharedContainer(const Job& job, const std::string& path, std::span<const Credential> keys,
                     OnDamage on_damage);
+    /// With no key: reading then goes on, and checks only the checksums. Collective.
+    SharedContainer(const Job& job, const std::string& path);
     /// For one that this job has just written, with the kernel that should read it. `path` comes
     /// from Job::share_path(), and rank 0's `layout` counts. Collective.
     SharedContainer(const Job& job, const std::string& path, const ContainerLayout& layout,
@@ -33,6 +39,8 @@ public:
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const ContainerReader& reader() const { return reader_; }
+    /// The same, with its file open on this rank too.
+    const ContainerReader& opened_reader();
     [[nodiscard]] const Header& header() const { return reader_.header(); }
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
@@ -40,6 +48,14 @@ public:
     /// The tree on rank 0, and an empty one on the others. Nothing on any rank if the index is
     /// damaged and reading goes on. Collective.
     std::optional<Tree> read_tree();
+
+    // Rank 0 only, and for version 2.
+
+    /// Adds the flaws of both copies to the damage.
+    void check_both_copies();
+    void warn_if_spare_was_needed() const;
+    /// How many of these bytes lie in chunks that are stored as zeros.
+    [[nodiscard]] uint64_t zero_bytes(const RangeMap& ranges) const;
 
     struct Reading {
         std::string_view stage;
@@ -64,9 +80,5 @@ private:
     ContainerReader reader_;
     Damage damage_;
 };
-
-/// The pipeline's work of opening a container's data, but for its source and its sink. Where
-/// reading goes on, a damaged chunk is marked. Unless it `decrypts`, it only authenticates.
-Work opening(const ContainerReader& container, bool decrypts);
 
 }  // namespace simeck

@@ -12,6 +12,7 @@ namespace simeck {
 
 void Findings::note_damage(const Damage& found, const Subtree& part) {
     damage = found;
+    comparison.summary.left_out = part.left_out;
     const std::vector<Range> lost = part.ranges.map(damage.data);
     for (const Range range : lost) lost_bytes += range.count;
     for (EntryId id = 0; id < part.tree.size() && !lost.empty(); ++id) {
@@ -52,15 +53,15 @@ Findings verify(const Job& job, SharedContainer& container, VerifyRequest reques
     const DataPath path = choose_data_path(job, files);
 
     Subtree part{.ranges = RangeMap({0, header.data_bytes})};
-    std::optional<Tree> tree = header.is_tree ? container.read_tree() : std::nullopt;
-    const bool has_tree = tree.has_value();
+    std::optional<Tree> tree = header.has_index() ? container.read_tree() : std::nullopt;
+    const bool has_tree = header.is_tree && tree.has_value();
+    Findings findings{.has_attributes = tree && tree->has_attributes()};
     if (has_tree && job.is_root()) {
         for (const std::string& only : request.choice.only)
             disk.selection.only.push_back(tree->path(find_entry(*tree, only)));
         part = choose_subtree(std::move(*tree), request.choice, job.reporter);
     }
 
-    Findings findings;
     if (compares && has_tree) {
         job.on_file_ranks(path, [&](World& ranks) { part.ranges.share(ranks); });
         if (job.is_root()) {
@@ -71,13 +72,30 @@ Findings verify(const Job& job, SharedContainer& container, VerifyRequest reques
         findings.comparison = compare_with_tree(job, container, path, part, disk);
     } else if (compares && !header.is_tree) {
         findings.comparison = compare_with_file(job, container, path, part.ranges, disk.paths[0]);
+        if (job.is_root() && tree)
+            compare_file_attributes(*tree, disk.paths[0], findings.comparison, job.reporter);
     } else {
         findings.comparison.summary =
             container.read_data({.stage = "verifying", .path = path, .ranges = part.ranges});
     }
     if (!job.is_root()) return findings;
+    container.check_both_copies();
     findings.note_damage(container.damage(), part);
     if (has_tree) findings.comparison.summary.entries = part.tree.size() - 1;
+    return findings;
+}
+
+Findings verify_checksums(const Job& job, const std::string& path) {
+    SharedContainer container(job, path);
+    const Subtree all{.ranges = RangeMap({0, container.header().data_bytes})};
+    Findings findings;
+    findings.comparison.summary =
+        container.read_data({.stage = "checking",
+                             .path = choose_data_path(job, {{container.path()}}),
+                             .ranges = all.ranges});
+    if (!job.is_root()) return findings;
+    container.check_both_copies();
+    findings.note_damage(container.damage(), all);
     return findings;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "jobs/comparison.hpp"
+#include "jobs/trees/attributes.hpp"
 
 namespace simeck {
 
@@ -17,6 +18,9 @@ struct Findings {
     std::vector<std::string> damaged_files;
     /// For a salvage, the paths that the output's file system would not take, and why.
     std::vector<std::pair<std::string, Error>> refused;
+    /// Whether it is an archive, and what a restore could not keep of that.
+    bool has_attributes = false;
+    std::vector<Unrestored> unrestored;
 
     /// Takes the damage that reading `part` met. Its tree is empty for a single file.
     void note_damage(const Damage& found, const Subtree& part);
@@ -32,6 +36,9 @@ struct VerifyRequest {
 /// Reads a container, and compares it with the plaintext if that is given. Damage and differences
 /// are findings, not errors. Collective.
 Findings verify(const Job& job, SharedContainer& container, VerifyRequest request);
+
+/// Finds accidental damage in a version 2 container, without a key. Collective.
+Findings verify_checksums(const Job& job, const std::string& path);
 
 /// Throws a usage error if entries are chosen from a container that has none.
 void require_tree_for(const Choice& choice, const SharedContainer& container);

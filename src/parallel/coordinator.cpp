@@ -39,7 +39,8 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
       ranks_(ranks),
       through_root_(work.path == DataPath::root && ranks > 1),
       own_(own),
-      planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path),
+      planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path,
+               work.holds_runs(ranks)),
       chunks_done_(work.chunks_done),
       // A cautious guess, until the first has been timed.
       recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 5)),
@@ -138,7 +139,7 @@ void Coordinator::load(Round& round) {
         for (int rank = 0; rank < ranks_; ++rank) {
             const Range run = round.orders[rank].run;
             if (run.count == 0) continue;
-            if (through_root_) own_.team.read(run, round.payload_of(rank));
+            if (through_root_) own_.team.read(run, round.records_of(rank), round.payload_of(rank));
         }
         const Stopwatch watch;
         if (work_.hooks.load_records)
@@ -158,6 +159,9 @@ void Coordinator::collect(Round& round) {
     own_.unless_failed([&] {
         for (int rank = 0; rank < ranks_; ++rank) store(round, rank);
         own_.release(round);
+        for (const Bytes& remark : round.remarks) {
+            if (!remark.empty()) work_.hooks.take_remark(remark);
+        }
         const Stopwatch watch;
         if (work_.hooks.store_records)
             for_each_stretch(round, /*done_only=*/true, work_.hooks.store_records);

@@ -19,7 +19,8 @@ public:
           work_(work),
           sends_payload_(work.path == DataPath::root && world.size() > 1),
           returns_payload_(world.broadcast_value(sends_payload_ && work.sink != nullptr)),
-          worker_(work, !sends_payload_, [this] { poll(); }) {
+          lag_(work.holds_runs(world.size()) ? 1 : 0),
+          worker_(work, !sends_payload_, work.holds_runs(world.size()), [this] { poll(); }) {
         if (world.is_root()) coordinator_.emplace(work, world.size(), worker_);
         // Taken now: inside the loop, a rank with no room for a message could not go on.
         const auto limits =
@@ -28,7 +29,7 @@ public:
             each.records.reserve(coordinator_ ? limits.round_chunks : limits.run_chunks);
         if (!sends_payload_) return;
         payload_bytes_ = (coordinator_ ? limits.round_chunks : limits.run_chunks) * work.chunk_size;
-        payloads_.emplace(payload_bytes_).reserve(rounds_.size());
+        payloads_.emplace(payload_bytes_).reserve(4);
     }
 
     Outcome run() {
@@ -42,9 +43,11 @@ public:
             send_orders(r + 2);
             send_inputs(r + 1);
             work_on(r);
-            if (r > 0) take_results(r - 1);
+            if (r >= lag_) conclude(r - lag_);
+            if (r > lag_) take_results(r - lag_ - 1);
         }
-        if (r > 0) take_results(r - 1);
+        if (lag_ > 0 && r > 0) conclude(r - 1);
+        for (uint64_t last = r - std::min(r, lag_ + 1); last < r; ++last) take_results(last);
         wait(round(r + 1).orders_sent);
 
         worker_.rethrow_failure();
@@ -97,12 +100,21 @@ private:
         wait(round(r).inputs_sent);
         announce_runs();
         worker_.work_on(round(r));
+        if (lag_ > 0) round(r).add_up_lengths(world_);
+    }
+
+    void conclude(uint64_t r) {
+        wait(round(r).lengths_sent);
+        worker_.conclude(round(r));
         round(r).gather_results(world_, returns_payload_);
     }
 
     void take_results(uint64_t r) {
         wait(round(r).results_sent);
-        if (coordinator_) coordinator_->collect(round(r));
+        if (coordinator_) {
+            round(r).receive_remarks(world_);
+            coordinator_->collect(round(r));
+        }
         round(r).payload = {};
     }
 
@@ -110,6 +122,7 @@ private:
         for (Round& each : rounds_) {
             each.orders_sent.test();
             each.inputs_sent.test();
+            each.lengths_sent.test();
             each.results_sent.test();
         }
         announce_runs();
@@ -125,7 +138,9 @@ private:
     const Work& work_;
     const bool sends_payload_;
     const bool returns_payload_;
-    std::array<Round, 4> rounds_;
+    /// Where runs are held, each is written one round later, so that no rank waits for its place.
+    const uint64_t lag_;
+    std::array<Round, 5> rounds_;
     uint64_t payload_bytes_ = 0;
     std::optional<RoomPool> payloads_;
     std::deque<Round*> unannounced_;
@@ -134,17 +149,6 @@ private:
 };
 
 }  // namespace
-
-std::vector<Seal> seals_of(std::span<const ChunkRecord> records) {
-    std::vector<Seal> seals;
-    seals.reserve(records.size());
-    for (const ChunkRecord& record : records) seals.push_back(record.seal);
-    return seals;
-}
-
-void set_seals(std::span<ChunkRecord> records, std::span<const Seal> seals) {
-    for (size_t i = 0; i < records.size(); ++i) records[i].seal = seals[i];
-}
 
 Outcome run_pipeline(World& world, const Work& work) {
     Outcome outcome;

@@ -19,20 +19,6 @@
 
 namespace simeck {
 
-/// What travels with each chunk, out from rank 0 and back.
-struct ChunkRecord {
-    Seal seal;
-    /// How much of its room the chunk fills. On the way out, 0 means all of it.
-    uint32_t size = 0;
-    bool damaged = false;
-    /// The job has failed, and rank 0 loaded nothing for this chunk.
-    bool cancelled = false;
-};
-
-/// The seals of these records, and the reverse.
-std::vector<Seal> seals_of(std::span<const ChunkRecord> records);
-void set_seals(std::span<ChunkRecord> records, std::span<const Seal> seals);
-
 /// One chunk, in room of the length that it has in the plaintext.
 struct Chunk {
     uint64_t number;
@@ -43,6 +29,7 @@ struct Chunk {
 };
 
 /// Changes a chunk inside its room, and sets what its record says: the seal, a new size, or damage.
+/// A chunk whose record says `zeros`, before or after, has nothing in its room.
 using Transform = std::function<void(Chunk chunk, Phases& phases)>;
 
 /// How rank 0 keeps a job's books. The hooks run on its main thread, between rounds, and each is
@@ -51,6 +38,8 @@ struct CoordinatorHooks {
     std::function<void(uint64_t first_chunk, std::span<ChunkRecord> records)> load_records;
     std::function<void(uint64_t first_chunk, std::span<const ChunkRecord> records)> store_records;
     std::function<void(uint64_t bytes)> note_progress;
+    /// Gets what Work::make_remark gave on any rank, before that round counts as done.
+    std::function<void(ByteView remark)> take_remark;
     /// Called once this many of the job's chunks, in order, are synced on every rank. Unlike the
     /// others, it runs on a thread of its own while the work goes on.
     std::function<void(uint64_t chunks_done)> checkpoint;
@@ -77,15 +66,28 @@ struct Work {
     Sink* sink = nullptr;
     /// Called once by each thread that gets work.
     std::function<Transform()> make_transform;
+    /// If set, on every rank, the chunks go end to end from this offset of the sink, and each
+    /// record gets its chunk's offset.
+    std::optional<uint64_t> pack_from;
+    /// Whether the transform takes `zeros` chunks, so that the source's holes need no read.
+    bool skips_holes = false;
+    /// Called after each run, on a rank that has a source. It is usually empty.
+    std::function<Bytes()> make_remark;
+
     bool sync = false;
     CoordinatorHooks hooks;
 
+    /// Those that go by the stream's offsets.
     [[nodiscard]] std::vector<Endpoint*> endpoints() const {
-        std::vector<Endpoint*> ends = {source, sink};
+        std::vector<Endpoint*> ends = {source, pack_from ? nullptr : sink};
         std::erase(ends, nullptr);
         return ends;
     }
 
+    /// Whether each run waits in memory until the ranks have agreed on its place.
+    [[nodiscard]] bool holds_runs(int ranks) const {
+        return pack_from && path == DataPath::shared && ranks > 1;
+    }
     [[nodiscard]] Range byte_range(Range run) const {
         return {run.first * chunk_size, bytes_in(run)};
     }

@@ -17,7 +17,7 @@ double checkpoint_interval(double loss_s, double recording_s) {
 }
 
 Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
-                 DataPath path)
+                 DataPath path, bool holds_runs)
     : chunks_(std::move(chunks)), ranks_(ranks), speeds_(ranks) {
     for (const Range& range : chunks_) left_ += range.count;
     const bool through_root = path == DataPath::root && ranks > 1;
@@ -32,7 +32,10 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
         const uint64_t wanted = threads * std::max(bytes_per_thread, chunk_size) / chunk_size;
         return whole_grains(static_cast<double>(std::min(wanted, round / sharers)));
     };
-    most_run_ = chunks_for(through_root ? 8 * MiB : 256 * MiB, ranks_per_round_);
+    most_run_ = chunks_for(through_root ? 8 * MiB
+                           : holds_runs ? 4 * MiB
+                                        : 256 * MiB,
+                           ranks_per_round_);
     run_ = first_run_ = chunks_for(through_root ? 2 * MiB : 4 * MiB, ranks_per_round_);
     // With less, threads would idle, or small calls would make slow storage slower still.
     least_run_ = std::max<uint64_t>(threads, 4 * MiB / chunk_size);

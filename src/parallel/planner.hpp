@@ -36,8 +36,9 @@ public:
     /// Long enough to ride out a rank's pause, and short enough for signals and checkpoints.
     static constexpr double round_s = 0.1;
 
+    /// Where it `holds_runs`, a rank must have room for several in memory.
     Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsigned threads,
-            DataPath path);
+            DataPath path, bool holds_runs = false);
 
     /// Passes over chunks that an earlier run did.
     void skip(uint64_t chunks);

@@ -4,6 +4,7 @@
 
 #include "core/base/range.hpp"
 #include "parallel/mpi.hpp"
+#include "parallel/packer.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace simeck {
@@ -35,6 +36,7 @@ struct RoundReport {
     uint64_t wants_stop = 0;
     /// Whether the last checkpoint's sync may be unfinished. Every earlier one has finished.
     uint64_t syncing = 0;
+    uint64_t remark_bytes = 0;
 };
 
 /// The messages of one round. Rank 0's buffers start with its own part, which stays in place.
@@ -48,8 +50,15 @@ struct Round {
     Bytes notes;
     /// The bytes that pass between this rank and its ends, and where they lie in the payload.
     std::vector<std::pair<Range, uint64_t>> touched;
+    /// Where runs are held: this rank's, the bytes of the ranks before it, and those of all.
+    Packer::Run held;
+    uint64_t held_before = 0;
+    uint64_t held_total = 0;
+    /// This rank's. On rank 0, the others' are added.
+    std::vector<Bytes> remarks;
     Requests orders_sent;
     Requests inputs_sent;
+    Requests lengths_sent;
     Requests results_sent;
 
     // Rank 0 only.
@@ -59,11 +68,15 @@ struct Round {
     Parts record_parts;
     Parts payload_parts;
     Parts note_parts;
+    uint64_t unused_sum = 0;
 
     void scatter_orders(const World& world);
     /// A rank with no room for its note could not go on passing messages, so that ends the job.
     void scatter_inputs(const World& world, bool with_payload) noexcept;
+    void add_up_lengths(const World& world);
     void gather_results(const World& world, bool with_payload);
+    /// On rank 0, once the results are in.
+    void receive_remarks(const World& world) noexcept;
 
     [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {
         return {records.data() + record_parts.offsets[rank] / sizeof(ChunkRecord),

@@ -49,8 +49,11 @@ private:
 
 }  // namespace
 
-ThreadTeam::ThreadTeam(const Work& work, std::function<void()> poll)
-    : work_(work), poll_(std::move(poll)), threads_(work.threads) {}
+ThreadTeam::ThreadTeam(const Work& work, bool holds_runs, std::function<void()> poll)
+    : work_(work), poll_(std::move(poll)), threads_(work.threads) {
+    if (work.pack_from && work.sink != nullptr)
+        packer.emplace(*work.sink, *work.pack_from, !holds_runs, work.chunk_size);
+}
 
 Phases ThreadTeam::mean_phases() const {
     Phases mean;
@@ -66,8 +69,8 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
         try {
             ByteSpan bytes = threads_[thread].buffer.first(work_.bytes_in(piece));
             ChunkRecord* own = &records[piece.first - run.first];
-            if (!reading.pass(piece,
-                              [&] { bytes = bytes.first(read_piece(piece, bytes, thread)); })) {
+            if (!reading.pass(
+                    piece, [&] { bytes = bytes.first(read_piece(piece, own, bytes, thread)); })) {
                 return;
             }
             transform_piece(piece, own, bytes, thread);
@@ -82,10 +85,11 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
     return done;
 }
 
-void ThreadTeam::read(Range run, ByteSpan memory) {
+void ThreadTeam::read(Range run, std::span<ChunkRecord> records, ByteSpan memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
-        const uint64_t at = (piece.first - run.first) * work_.chunk_size;
-        read_piece(piece, memory.subspan(at, work_.bytes_in(piece)), thread);
+        const uint64_t at = piece.first - run.first;
+        read_piece(piece, &records[at],
+                   memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
     });
 }
 
@@ -97,7 +101,7 @@ void ThreadTeam::transform(Range run, std::span<ChunkRecord> records, ByteSpan m
     });
 }
 
-void ThreadTeam::write(Range run, std::span<const ChunkRecord> records, ByteView memory) {
+void ThreadTeam::write(Range run, std::span<ChunkRecord> records, ByteView memory) {
     for_each_piece(run, [&](Range piece, unsigned thread) {
         const uint64_t at = piece.first - run.first;
         write_piece(piece, &records[at],
@@ -116,7 +120,12 @@ void ThreadTeam::for_each_piece(Range run, const std::function<void(Range, unsig
                  });
 }
 
-size_t ThreadTeam::read_piece(Range piece, ByteSpan bytes, unsigned thread) {
+size_t ThreadTeam::read_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread) {
+    if (work_.skips_holes && work_.source->is_hole(work_.byte_range(piece))) {
+        for (ChunkRecord& record : std::span(records, piece.count))
+            record.encoding = Encoding::zeros;
+        return bytes.size();
+    }
     const Stopwatch watch;
     const size_t size = work_.source->read(piece.first * work_.chunk_size, bytes, thread);
     if (work_.bytes && size != bytes.size()) throw std::logic_error("a source came up short");
@@ -130,14 +139,14 @@ void ThreadTeam::transform_piece(Range piece, ChunkRecord* records, ByteSpan byt
     if (!state.transform) state.transform = work_.make_transform();
     for (uint64_t i = 0; !bytes.empty(); ++i) {
         const ByteSpan room = bytes.first(std::min<uint64_t>(bytes.size(), work_.chunk_size));
-        if (records[i].size == 0) records[i].size = static_cast<uint32_t>(room.size());
+        if (records[i].size == 0 && records[i].encoding == Encoding::plain)
+            records[i].size = static_cast<uint32_t>(room.size());
         state.transform({piece.first + i, room, records[i]}, state.phases);
         bytes = bytes.subspan(room.size());
     }
 }
 
-void ThreadTeam::write_piece(Range piece, const ChunkRecord* records, ByteView bytes,
-                             unsigned thread) {
+void ThreadTeam::write_piece(Range piece, ChunkRecord* records, ByteView bytes, unsigned thread) {
     if (work_.sink == nullptr) return;
     const Stopwatch watch;
     // Chunks that fill their room go out in one call.
@@ -148,14 +157,27 @@ void ThreadTeam::write_piece(Range piece, const ChunkRecord* records, ByteView b
                           bytes.subspan(pending.first, pending.count), thread);
     };
     for (uint64_t at = 0; at < bytes.size(); at += work_.chunk_size) {
-        const ChunkRecord& record = records[at / work_.chunk_size];
+        ChunkRecord& record = records[at / work_.chunk_size];
+        if (packer) {
+            if (record.size > 0)
+                record.offset = packer->add(bytes.subspan(at, record.size), thread);
+            continue;
+        }
         // A damaged chunk is left out, except where its zeros must keep later bytes in their place.
         if (record.damaged && !work_.sink->is_ordered()) continue;
         if (pending.end() != at) {
             flush();
             pending = {at, 0};
         }
-        pending.count += record.size;
+        if (record.encoding != Encoding::zeros) {
+            pending.count += record.size;
+            continue;
+        }
+        flush();
+        pending = {};
+        work_.sink->write_zeros({piece.first * work_.chunk_size + at,
+                                 std::min<uint64_t>(work_.chunk_size, bytes.size() - at)},
+                                thread);
     }
     flush();
     threads_[thread].phases.write_s += watch.seconds();

@@ -6,6 +6,7 @@
 
 #include "core/base/page_buffer.hpp"
 #include "core/base/range.hpp"
+#include "parallel/packer.hpp"
 #include "parallel/pipeline.hpp"
 
 namespace simeck {
@@ -14,17 +15,20 @@ namespace simeck {
 class ThreadTeam {
 public:
     /// The main thread calls `poll` between pieces.
-    ThreadTeam(const Work& work, std::function<void()> poll);
+    ThreadTeam(const Work& work, bool holds_runs, std::function<void()> poll);
 
     /// Reads, transforms and writes, a piece at a time while it is in cache. Gives the bytes done.
     uint64_t process(Range run, std::span<ChunkRecord> records);
 
     // The same three steps apart, for chunks that pass through rank 0.
-    void read(Range run, ByteSpan memory);
+    void read(Range run, std::span<ChunkRecord> records, ByteSpan memory);
     void transform(Range run, std::span<ChunkRecord> records, ByteSpan memory);
-    void write(Range run, std::span<const ChunkRecord> records, ByteView memory);
+    void write(Range run, std::span<ChunkRecord> records, ByteView memory);
 
     [[nodiscard]] Phases mean_phases() const;
+
+    /// Where the work is packed, and this rank has the sink.
+    std::optional<Packer> packer;
 
 private:
     // Apart by a cache line, since each thread keeps writing its own.
@@ -35,9 +39,9 @@ private:
     };
 
     void for_each_piece(Range run, const std::function<void(Range, unsigned)>& body);
-    size_t read_piece(Range piece, ByteSpan bytes, unsigned thread);
+    size_t read_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread);
     void transform_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread);
-    void write_piece(Range piece, const ChunkRecord* records, ByteView bytes, unsigned thread);
+    void write_piece(Range piece, ChunkRecord* records, ByteView bytes, unsigned thread);
 
     const Work& work_;
     std::function<void()> poll_;

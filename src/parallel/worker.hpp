@@ -15,14 +15,16 @@ class Worker {
 public:
     /// With `has_files` false, its chunks are in the round's payload. `poll` moves messages
     /// along.
-    Worker(const Work& work, bool has_files, std::function<void()> poll);
+    Worker(const Work& work, bool has_files, bool holds_runs, std::function<void()> poll);
 
     /// Tells the ends of the bytes that a round touches, before and after. `note` is null on rank
     /// 0.
     void expect(const Round& round, WireReader* note);
     void release(Round& round);
-    /// Does the round's order, and fills in its report.
+    /// Does the round's run.
     void work_on(Round& round);
+    /// Writes a run that was held, does what was ordered after it, and fills in the report.
+    void conclude(Round& round);
 
     /// Syncs all that this rank has written so far, and then calls `next`. Unless it `waits`, both
     /// happen beside the work.
@@ -45,8 +47,11 @@ public:
     Phases main_thread;
 
 private:
+    void place_held_run(Round& round);
+
     const Work& work_;
     bool has_files_;
+    bool holds_runs_;
     std::exception_ptr failure_;
     bool cancelled_ = false;
     Stopwatch elapsed_;

@@ -4,9 +4,48 @@
 
 #include <string>
 
+#include <optional>
+#include <vector>
+
 #include "system/file.hpp"
 
 namespace simeck {
+
+inline constexpr const char* access_acl = "system.posix_acl_access";
+inline constexpr const char* default_acl = "system.posix_acl_default";
+
+struct AclEntry {
+    enum Tag : uint16_t { named_user = 2, owning_group = 4, named_group = 8 };
+    uint16_t tag;
+    uint32_t id;
+    uint16_t rights;
+
+    auto operator<=>(const AclEntry&) const = default;
+};
+
+/// From a POSIX ACL as Linux encodes it, and back. Bytes after the last whole entry are ignored.
+std::vector<AclEntry> parse_acl(ByteView acl);
+std::string encode_acl(const std::vector<AclEntry>& entries);
+
+/// The extended attributes of the entry `name` in `folder`.
+class ExtendedAttributes {
+public:
+    ExtendedAttributes(const File& folder, const std::string& name, Links links);
+
+    [[nodiscard]] std::vector<std::string> names() const;
+    /// Empty where there is none.
+    [[nodiscard]] std::string value(const char* attribute) const;
+    /// These two give false where the file system or the user's rights refuse, and throw otherwise.
+    [[nodiscard]] bool set(const std::string& attribute, std::string_view value) const;
+    [[nodiscard]] bool remove(const std::string& attribute) const;
+
+private:
+    [[nodiscard]] bool is_accepted(int result) const;
+
+    std::string shown_path_;
+    std::string path_;
+    Links links_;
+};
 
 struct ExtraAttributes {
     bool has_acl = false;

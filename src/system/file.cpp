@@ -164,6 +164,11 @@ Error input_changed_error(const std::string& path) {
             "run the command again once nothing writes to the input"};
 }
 
+Error input_vanished_error(const std::string& path) {
+    const Error changed = input_changed_error(path);
+    return {changed.kind(), changed.what(), changed.advice(), Cure::none, ENOENT};
+}
+
 std::optional<FileStatus> status_of(const std::string& path, Links links) {
     if (path.empty()) return {};
     return File::working_directory().status_inside(path, links);

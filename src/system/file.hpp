@@ -21,6 +21,13 @@ namespace simeck {
 Error system_error(std::string_view action, std::string_view path, int error_number = errno);
 
 Error input_changed_error(const std::string& path);
+/// The same, with ENOENT.
+Error input_vanished_error(const std::string& path);
+
+/// Whether the disk has lost these bytes, rather than failed to deliver them just now.
+inline bool is_bad_sector(const Error& error) {
+    return error.error_number() == EIO || error.error_number() == EBADMSG;
+}
 
 struct FileStatus {
     uint64_t device = 0;

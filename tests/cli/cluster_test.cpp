@@ -212,6 +212,28 @@ TEST_CASE("SLURM jobs encrypt, verify and decrypt, and fail when a step does") {
           "(2, 2, 'shared')");
 }
 
+TEST_CASE("a SLURM job that leaves paths out fails once, and its output can be reencrypted") {
+    const Cluster box("--slurm");
+    box.write("d/kept", "text");
+    std::string out;
+    const char* script = R"sh(
+        export SIMECK_JOB_KEYS=$PWD/keys
+        ln -s nowhere d/dangling
+        simeck-mpi keygen --x25519 -o lab -q
+        await-job "$(sbatch --parsable -N 2 "$job" encrypt d -o d.h5 -r lab.pub --dereference --keep-going)"
+        await-job "$(sbatch --parsable -N 2 "$job" reencrypt d.h5 -k lab -o e.h5 --to-recipient lab.pub)"
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out ==
+          "JobState=FAILED Restarts=0 ExitCode=6:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n");
+    for (const std::string name : {"d.h5", "e.h5"}) {
+        CHECK(box.ok("simeck-mpi info --json " + name).json("len(j['keys'])") == "1");
+        box.ok("simeck-mpi list -k lab " + name).says("kept").says("'dangling'");
+    }
+    CHECK(box.ok("ls keys").out.empty());
+}
+
 TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
     const Cluster box("--slurm");
     // Stands in for the program. Once each, the job is killed and requeued before and after rekey.

@@ -28,9 +28,16 @@ TEST_CASE("read_at gives the plaintext, for any cipher, length, offset and count
     };
     for (size_t turn = 0; turn < 3 * ciphers().size(); ++turn) {
         const uint64_t chunk = 4 * KiB << random() % 2;
-        const Bytes plain = seeded_bytes(random, near_edges(chunk));
-        const auto container =
-            write_container(scratch.path("c"), {&ciphers()[turn % ciphers().size()], chunk}, plain);
+        Bytes plain = seeded_bytes(random, near_edges(chunk));
+        const bool is_compressed = turn % 3 == 0;
+        if (plain.size() > chunk)
+            std::fill_n(&plain[100], std::min(plain.size(), 2 * chunk) - 100, 0);
+        const auto container = write_container(scratch.path("c"),
+                                               {.cipher = &ciphers()[turn % ciphers().size()],
+                                                .chunk_size = chunk,
+                                                .version = turn % 3 == 2 ? 1U : 2U,
+                                                .is_compressed = is_compressed},
+                                               plain);
         for (int read = 0; read < 40; ++read) {
             const uint64_t offset = near_edges(chunk);
             Bytes found(near_edges(chunk), 0xaa);

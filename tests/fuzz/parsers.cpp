@@ -7,8 +7,12 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "container/chunk_table.hpp"
+#include "container/codec.hpp"
+#include "container/spare.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
+#include "core/format/attributes.hpp"
 #include "core/format/resume_record.hpp"
 #include "core/format/tree.hpp"
 #include "core/keys/key_file.hpp"
@@ -104,18 +108,29 @@ Examples index_examples() {
     tree.add({.kind = EntryKind::symlink}, "c", "../a");
     tree.add({.parent = 2, .link = 1, .kind = EntryKind::hard_link}, "..a");
     tree.add({.size = 1, .parent = 2, .kind = EntryKind::file}, "d");
-    return {as_string(tree.encode())};
+    const std::string first = as_string(tree.encode());
+    const Attributes attributes{5, {{5, "ann"}}, {{6, "lab"}}, {{"user.note", "text"}}};
+    tree.add({.parent = 2}, "e", {}, attributes.encode());
+    tree.add({.size = 2, .parent = 6, .kind = EntryKind::file}, "f", {}, attributes.encode());
+    tree.leave_out(6, Omission::vanished);
+    tree.spread_omissions();
+    return {first, as_string(tree.encode())};
 }
 
 void fuzz_index(ByteView input) {
     may_refuse({ErrorKind::damaged, ErrorKind::usage}, [&] {
         const Tree tree = Tree::decode(input);
-        expect(text_of(tree.encode()) == text_of(input), "one encoding for each tree");
+        const Bytes again = tree.encode();
+        const bool could_be_older = input[12] == 2 && again[12] == 1;
+        expect(could_be_older || text_of(again) == text_of(input), "one encoding for each tree");
         for (EntryId id = 1; id < tree.size(); ++id) {
             const std::string path = tree.path(id);
             expect(!path.starts_with('/') && ("/" + path + "/").find("/../") == std::string::npos,
                    "a path that stays inside");
-            expect(tree[tree[id].parent].kind == EntryKind::directory, "no path through a link");
+            const Entry& parent = tree[tree[id].parent];
+            expect(parent.kind == EntryKind::directory ||
+                       (parent.is_left_out() && tree[id].is_left_out()),
+                   "no path through a link");
             expect(tree.find(path) == id, "one entry for each path");
             const Range data = tree.data_of(id);
             expect(data.count == 0 || tree.file_at(data.end() - 1) == id, "its own bytes");
@@ -125,7 +140,10 @@ void fuzz_index(ByteView input) {
 
 Examples record_examples() {
     return {as_string(ResumeRecord{.chunks_done = 3}.encode(file_key)),
-            as_string(ResumeRecord{.encrypting = true, .skeleton = {1, 2, 3}}.encode(file_key))};
+            as_string(ResumeRecord{.encrypting = true, .skeleton = {1, 2, 3}}.encode(file_key)),
+            as_string(ResumeRecord{
+                .header = {.version = 2}, .keeps_going = true, .omissions = {1, 0, 0, 0, 2}}
+                          .encode(file_key))};
 }
 
 void fuzz_record(ByteView input) {
@@ -136,6 +154,72 @@ void fuzz_record(ByteView input) {
     may_refuse({ErrorKind::damaged, ErrorKind::usage}, [&] {
         expect(is_chunk_size(ResumeRecord::decode(input).header.chunk_size), "a usable header");
     });
+}
+
+Examples trailer_examples() {
+    ContainerLayout layout{{.is_tree = true, .data_bytes = 5000, .index_bytes = 90, .version = 2}};
+    layout.keys = Storage::contiguous(4096, sizeof(SlotTable));
+    layout.data.ciphertext = Storage::contiguous(16 * KiB, 5000);
+    layout.spare = Storage::contiguous(32 * KiB, spare_bytes(layout.header));
+    return {as_string(encode_trailer(layout))};
+}
+
+/// With its checksum made right, as a forger would.
+void fuzz_trailer(ByteView input) {
+    WireWriter trailer{{input.begin(), input.end()}};
+    trailer.bytes.resize(trailer_bytes - sizeof(uint64_t));
+    trailer.put(checksum_of(trailer.bytes));
+    const auto layout = decode_trailer(trailer.bytes);
+    if (!layout) return;
+    const uint64_t file_size = layout->spare.offset() + layout->spare.size();
+    for (const bool is_spare : {false, true}) {
+        const CopyStorage copy = CopyStorage::of(*layout, is_spare);
+        expect(copy.keys.lies_inside(file_size) && copy.index.ciphertext.lies_inside(file_size) &&
+                   copy.data.table.lies_inside(file_size) &&
+                   copy.data.table.size() / sizeof(TableRow) == layout->header.chunks(Stream::data),
+               "parts that the file holds");
+    }
+}
+
+constexpr uint64_t fuzzed_chunk_bytes = 4 * KiB;
+
+const Header& compressed_header() {
+    static const Header header{
+        &parse_cipher("aes-256-gcm"), fuzzed_chunk_bytes, false, 0, 0, 2, true};
+    return header;
+}
+
+/// An encoding, and then what is to be sealed.
+Examples chunk_examples() {
+    Bytes room(fuzzed_chunk_bytes, 'a');
+    std::copy_n("some words, and some more words", 31, &room[100]);
+    ChunkRecord record;
+    Phases unused;
+    ChunkCodec(compressed_header(), Stream::data, file_key, {}).encode(0, room, record, unused);
+    const ByteSpan stored = ByteSpan(room).first(record.size);
+    expect(ChunkSealer(compressed_header(), Stream::data, file_key, {})
+               .open(0, record.seal, stored, unused, Encoding::zstd),
+           "an example that was compressed");
+    return {"\1" + as_string(stored), "\2"};
+}
+
+/// What a holder of the key could store.
+void fuzz_chunks(ByteView input) {
+    if (input.empty() || input.size() > fuzzed_chunk_bytes) return;
+    Bytes room(input.begin() + 1, input.end());
+    const ChunkRecord forged{.size = static_cast<uint32_t>(room.size()),
+                             .encoding = static_cast<Encoding>(input[0])};
+    auto record = decode_row(7, {}, encode_row(7, forged), fuzzed_chunk_bytes);
+    if (!record) return;
+    Phases unused;
+    record->seal = ChunkSealer(compressed_header(), Stream::data, file_key, {})
+                       .seal(7, room, unused, record->encoding);
+    room.resize(fuzzed_chunk_bytes);
+    ChunkCodec codec(compressed_header(), Stream::data, file_key, {});
+    const bool is_intact = codec.decode(7, room, *record, unused);
+    expect(is_intact ? record->size == room.size() || record->encoding == Encoding::zeros
+                     : room == Bytes(room.size()),
+           "exactly a chunk, or nothing");
 }
 
 Examples size_examples() {
@@ -180,10 +264,14 @@ struct Target {
     void (*fuzz)(ByteView);
 };
 
-constexpr std::array targets = {
-    Target{"keys", key_examples, fuzz_keys},     Target{"slots", slot_examples, fuzz_slots},
-    Target{"index", index_examples, fuzz_index}, Target{"record", record_examples, fuzz_record},
-    Target{"sizes", size_examples, fuzz_sizes},  Target{"lists", list_examples, fuzz_lists}};
+constexpr std::array targets = {Target{"keys", key_examples, fuzz_keys},
+                                Target{"slots", slot_examples, fuzz_slots},
+                                Target{"index", index_examples, fuzz_index},
+                                Target{"record", record_examples, fuzz_record},
+                                Target{"trailer", trailer_examples, fuzz_trailer},
+                                Target{"chunks", chunk_examples, fuzz_chunks},
+                                Target{"sizes", size_examples, fuzz_sizes},
+                                Target{"lists", list_examples, fuzz_lists}};
 const Target* chosen = nullptr;
 
 }  // namespace

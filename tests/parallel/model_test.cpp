@@ -47,13 +47,13 @@ struct Model {
         round_bytes = round_chunks * default_chunk_size;
         busy_share = static_cast<double>(round_chunks) / busy_speed / round_s;
 
-        // The pipeline keeps four rounds of records and three of payload.
+        // The pipeline keeps five rounds of records, and up to eight of payload.
         const Planner::Limits limits = planner.limits();
         const uint64_t records = limits.round_chunks * sizeof(ChunkRecord);
         const uint64_t payload =
             path == DataPath::root ? limits.round_chunks * default_chunk_size : 0;
         largest_collective = std::max(records, payload);
-        root_memory = 4 * records + 3 * payload + threads * default_chunk_size;
+        root_memory = 5 * records + 8 * payload + threads * default_chunk_size;
     }
 
     uint64_t rounds = 0;
@@ -73,7 +73,7 @@ TEST_CASE("the manual's model of 1,000 ranks and 100 TB is the planner's") {
     for (const auto& [path, threads] :
          {std::pair(DataPath::shared, 1), {DataPath::shared, 32}, {DataPath::root, 1}}) {
         const Model model(path, threads);
-        CHECK(model.root_memory < 64 * MiB);
+        CHECK(model.root_memory < 72 * MiB);
         CHECK(model.largest_collective <= 8 * MiB);
         if (path == DataPath::shared)
             CHECK((model.busy_ranks == model_ranks && model.busy_share > 0.95));
@@ -93,10 +93,11 @@ TEST_CASE("rank 0's own work for a round of that model", "[.bench]") {
     const File seals(scratch.path("seals"), O_WRONLY | O_CREAT);
     Work work{.chunk_size = default_chunk_size, .bytes = model_bytes};
     work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
-        const std::vector<Seal> stored = seals_of(records);
-        seals.write_at(first * sizeof(Seal), bytes_of_seals(std::span(stored)));
+        std::vector<Seal> stored;
+        for (const ChunkRecord& record : records) stored.push_back(record.seal);
+        seals.write_at(first * sizeof(Seal), bytes_of_all(stored));
     };
-    Worker own(work, true, [] {});
+    Worker own(work, true, false, [] {});
     Coordinator coordinator(work, model_ranks, own);
     Round round;
     std::vector<double> seconds;

@@ -3,6 +3,7 @@
 // Test lines that run the program under the fault injector, whose rules fault_injector.cpp
 // explains.
 
+#include <algorithm>
 #include <string>
 
 #include "core/base/bytes.hpp"
@@ -58,6 +59,20 @@ inline Ran sweep(const Sandbox& box, const std::string& arguments) {
 inline void flip_byte(const Sandbox& box, const std::string& name, size_t at) {
     std::string content = box.read(name);
     content.at(at) ^= 1;
+    box.write(name, content);
+}
+
+/// Noise, text and zeros in turn, which version 2 stores in its three ways.
+inline void write_mixed(const Sandbox& box, const std::string& name, uint64_t size,
+                        uint64_t step = simeck::MiB + 77) {
+    box.write_random(name, size);
+    std::string content = box.read(name);
+    const std::string words = "the quick brown fox, " + name;
+    for (uint64_t at = step; at < size; at += 3 * step) {
+        for (uint64_t i = at; i < std::min(size, at + step); i += 64)
+            words.copy(&content[i], std::min(words.size(), size - i));
+        if (at + step < size) std::fill_n(&content[at + step], std::min(step, size - at - step), 0);
+    }
     box.write(name, content);
 }
 

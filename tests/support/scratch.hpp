@@ -63,17 +63,23 @@ inline simeck::ContainerReader write_container(
     header.index_bytes = tree != nullptr ? tree->index_bytes() : 0;
     const Secret key = random_secret(file_key_bytes);
     const auto engine = container_engine(*header.cipher, {});
+    const SlotTable slots{};
     Reporter silent;
     PendingOutput output(path, {.force = true, .sync = false}, silent);
-    ContainerWriter writer(output, header, {}, /*length_known=*/true);
-    if (tree != nullptr) writer.write_index(*tree, key, engine);
-    ChunkSealer sealer(header, Stream::data, key, engine);
-    for (uint64_t number = 0; number < header.chunks(Stream::data); ++number) {
+    const auto writer = ContainerWriter::start(output, header, slots, /*length_known=*/true);
+    const File file(output.work_path(), O_WRONLY);
+    ChunkCodec codec(header, Stream::data, key, engine);
+    Phases unused;
+    ChunkRecord record{.offset = writer->data_offset()};
+    for (uint64_t number = 0, end = record.offset; number < header.chunks(Stream::data); ++number) {
         const Range bytes = header.bytes_of_chunks(Stream::data, {number, 1});
-        writer.write_chunk(Stream::data, number, ByteSpan(data).subspan(bytes.first, bytes.count),
-                           sealer);
+        const ByteSpan room = ByteSpan(data).subspan(bytes.first, bytes.count);
+        codec.encode(number, room, record = {}, unused);
+        if (record.size > 0) record.offset = std::exchange(end, end + record.size);
+        file.write_at(record.offset, room.first(record.size));
+        writer->store_records(number, {&record, 1});
     }
-    const ContainerLayout layout = writer.finish(header, key, {}, /*sync=*/false);
+    const ContainerLayout layout = writer->finish({header, key, engine, tree, {}, /*sync=*/false});
     output.commit();
     return {File(path, O_RDONLY), layout, key, engine, on_damage};
 }

@@ -5,11 +5,13 @@ Prints a tally, and fails at the first outcome that is not allowed.
 """
 
 import argparse
+import functools
 import hashlib
 import json
 import os
 import random
 import shutil
+import struct
 import subprocess
 import sys
 from collections import Counter
@@ -66,17 +68,62 @@ def remove(*paths):
             path.unlink(missing_ok=True)
 
 
+def mixed_bytes(size, chance):
+    """A third each of noise, of text and of zeros."""
+    third = size // 3
+    return (
+        chance.randbytes(third)
+        + chance.randbytes(third).hex()[:third].encode()
+        + bytes(size - 2 * third)
+    )
+
+
 def make_plaintext(kind, size, chance):
     remove(kind, f"{kind}.h5")
     if kind == "file":
-        Path(kind).write_bytes(chance.randbytes(size))
+        Path(kind).write_bytes(mixed_bytes(size, chance))
         return
     Path("tree/sub/empty").mkdir(parents=True)
-    Path("tree/big").write_bytes(chance.randbytes(size * 3 // 4))
+    Path("tree/big").write_bytes(mixed_bytes(size * 3 // 4, chance))
     Path("tree/link").symlink_to("big")
     parts = 1 + size // MIB
     for number in range(parts):
         Path(f"tree/sub/{number}").write_bytes(chance.randbytes(size // 4 // parts))
+
+
+@functools.cache
+def places_of(container):
+    """The offsets in a version 2 file of its stored chunks, and of what it keeps twice."""
+    import h5py
+
+    with h5py.File(container) as file:
+        start = file["data/ciphertext"].id.get_offset()
+        rows = [struct.unpack_from("<QI", row) for row in file["data/chunks"][:]]
+        data = {at for offset, size in rows for at in range(start + offset, start + offset + size)}
+        names = [
+            "keys",
+            "spare",
+            "data/seals",
+            "data/chunks",
+            *(f"index/{n}" for n in file.get("index", [])),
+        ]
+        spans = [(file[name].id.get_offset(), file[name].size) for name in names]
+        copies = {at for first, size in spans for at in range(first, first + size)}
+    return data, copies
+
+
+def check_spare(container, damage, decrypted, story):
+    """Only damage to the data may cost anything, and the checksums must find all that matters."""
+    data, copies = places_of(container)
+    hit = (
+        set(range(Path(container).stat().st_size)[damage])
+        if isinstance(damage, slice)
+        else {damage}
+    )
+    require(decrypted.returncode == (4 if hit & data else 0), story, decrypted)
+    checked = run("verify", "bad.h5", "--checksums", "-t", "1")
+    must_fail = hit & data or hit & copies or b"damaged" in decrypted.stderr
+    require(checked.returncode in ((4,) if must_fail else (0, 4)), story, checked)
 
 
 def sweep_damage(options, chance):
@@ -85,7 +132,7 @@ def sweep_damage(options, chance):
         make_plaintext(kind, options.size or 5000, chance)
         # The timing table is a third of the file, and a sample covers it well enough.
         tables = [] if options.count else ["--no-timing"]
-        succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables)
+        succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables, *options.flags)
         whole, original = Path(f"{kind}.h5").read_bytes(), content(kind)
         places = range(len(whole))
         if options.count:
@@ -98,8 +145,13 @@ def sweep_damage(options, chance):
             Path("bad.h5").write_bytes(damaged)
             story = f"{options.mode}, {kind}, at {at}"
             ran = run("decrypt", "bad.h5", "-o", "out", *KEY, "-t", "1", "--no-sync")
+            if options.flags:
+                check_spare(
+                    f"{kind}.h5", at if options.mode == "bytes" else slice(at, None), ran, story
+                )
             if ran.returncode == 0:
-                require(options.mode == "bytes" and content("out") == original, story, ran)
+                may_open = options.mode == "bytes" or options.flags
+                require(may_open and content("out") == original, story, ran)
                 remove("out")
             require(ran.returncode in (0, 3, 4) and not any(Path().glob("out*")), story, ran)
             tally[f"exit {ran.returncode}"] += 1
@@ -187,7 +239,9 @@ def sweep_kills(options, chance):
             def equals_input(kind=kind):
                 return content("out") == content(kind)
 
-            kill_until_done(["encrypt", kind], "sealed.h5", holds_input, chance, tally)
+            kill_until_done(
+                ["encrypt", kind, *options.flags], "sealed.h5", holds_input, chance, tally
+            )
             kill_until_done(["decrypt", "sealed.h5"], "out", equals_input, chance, tally)
     return tally
 
@@ -201,7 +255,9 @@ def main():
     )
     parser.add_argument("--size", type=int, help="bytes of plaintext")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--version", type=int, choices=[1, 2], default=1)
     options = parser.parse_args()
+    options.flags = ["--compress", "--archive", "--keep-going"] if options.version == 2 else []
     sweep = sweep_kills if options.mode == "kills" else sweep_damage
     tally = sweep(options, random.Random(options.seed))
     print(

@@ -23,7 +23,8 @@ public:
         keys_.declare(options);
         options.insert(
             options.end(),
-            {{"--range", "OFFSET:LENGTH", "Only these bytes of a file", &range_},
+            {{"--range", "OFFSET:LENGTH",
+              "Only these bytes of a file, or of a member that goes to a pipe", &range_},
              {"--salvage", "",
               "Recover every intact chunk, with zeros for the rest; exits 4 if there is damage",
               &request_.salvage}});
@@ -40,6 +41,7 @@ public:
                 .examples = {"mpirun -np 3 simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
                              "simeck-mpi decrypt study.h5 -o part -k alice --only raw/run7.csv",
                              "simeck-mpi decrypt study.h5 -o tables -k my.key --include '*.csv'",
+                             "simeck-mpi decrypt study.h5 -o - -k my.key --only ids.csv | head",
                              "simeck-mpi decrypt study.tar.h5 -o - -k my.key | tar x"},
                 .options = options,
                 .ranks = Ranks::all,
@@ -49,6 +51,7 @@ public:
     void run(Session& session) override {
         if (request_.output.empty()) request_.output = default_output();
         prepare_console_for(session, request_.output);
+        if (!choice_.load().only.empty()) session.console.let_reader_leave();
         if (!range_.empty()) request_.range = parse_range(range_, "--range");
         const Job job = run_.make_job(session);
         request_.keys = keys_.load(session, {}, request_.output);

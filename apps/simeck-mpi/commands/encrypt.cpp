@@ -6,8 +6,10 @@
 
 #include "commands.hpp"
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "dry_run.hpp"
 #include "job_summary.hpp"
+#include "options/format_options.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
@@ -26,27 +28,20 @@ public:
              &inputs_, true, true},
             {"-o,--output", "FILE", "The container (default: INPUT.h5)", &output_}};
         keys_.declare(options);
-        std::vector<std::string> names;
-        for (const Cipher& cipher : ciphers()) names.emplace_back(cipher.name);
-        options.insert(
-            options.end(),
-            {{"--cipher", "NAME", "One of " + join(names, ", ") + " (default: the first)",
-              &cipher_},
-             {"--allow-weak", "", "Allow a cipher that is too weak to protect data", &allow_weak_},
-             {"--chunk-size", "SIZE", "A power of two from 4K to 64M (default: 256K)",
-              &chunk_size_},
-             {"--verify", "",
-              "Read the output back through another kernel, and compare it with the input, before "
-              "it gets its name",
-              &verify_},
-             {"--dry-run", "", "List what would be taken, and write nothing; needs no key",
-              &dry_run_},
-             {"--from-command", "",
-              "Encrypt what a program prints, if it exits 0. Give it last, after --",
-              &from_command_},
-             {"--speedup", "",
-              "Also time one rank and one thread on the same input, and store /speedup", &speedup_},
-             {"--no-timing", "", "Store no /timing table", &no_timing_}});
+        format_.declare(options);
+        options.insert(options.end(),
+                       {{"--keep-going", "",
+                         "Leave out a tree's entries that cannot be read, vanish or change, name "
+                         "each, and exit 6",
+                         &keep_going_},
+                        {"--dry-run", "",
+                         "List what would be taken, and write nothing; needs no key", &dry_run_},
+                        {"--from-command", "",
+                         "Encrypt what a program prints, if it exits 0. Give it last, after --",
+                         &from_command_},
+                        {"--speedup", "",
+                         "Also time one rank and one thread on the same input, and store /speedup",
+                         &speedup_}});
         selection_.declare(options);
         run_.declare_output(options);
         run_.declare_resume(options);
@@ -55,10 +50,12 @@ public:
                 .summary = "Encrypt a file, a directory or a pipe into an HDF5 container",
                 .details =
                     "The output appears whole and synced, or not at all. Pass --verify if you will "
-                    "delete the input.",
+                    "delete the input. --compress, --archive and --keep-going write format version "
+                    "2, which has a spare of its keys and index, and checksums.",
                 .examples =
                     {"mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
                      "simeck-mpi encrypt study/ -r alice.pub -r bob.pub --exclude '*.tmp' --verify",
+                     "simeck-mpi encrypt project -r lab.pub --compress --archive --keep-going",
                      "simeck-mpi encrypt study notes.txt --dry-run --exclude study/phi",
                      "simeck-mpi encrypt --from-command -o db.h5 -k my.key -- pg_dump lab"},
                 .options = options,
@@ -83,25 +80,30 @@ private:
     void run_job(Session& session) {
         EncryptRequest request{.inputs = inputs_,
                                .from_command = from_command_,
-                               .output = output_.empty() ? default_output() : output_,
-                               .cipher = &chosen_cipher(),
-                               .chunk_size = parse_chunk_size(chunk_size_),
-                               .verify = verify_,
-                               .timing = !no_timing_};
+                               .output = output_.empty() ? default_output() : output_};
+        format_.apply(request);
         const Job job = run_.make_job(session);
         const std::vector<std::string> paths = from_command_ ? std::vector<std::string>() : inputs_;
         if (paths.size() == 1) reserve_standard_input(paths[0], "the data");
         if (!dry_run_ || keys_.are_given())
             request.keys = keys_.load(session, paths, request.output);
+        const bool keeps_attributes = request.selection.keeps_attributes;
         request.selection = selection_.load(session, paths, request.output);
+        request.selection.keeps_attributes = keeps_attributes;
+        request.selection.keeps_going = keep_going_;
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);
         if (dry_run_) return show_dry_run(session.console, job, request);
         const Stopwatch watch;
         const Summary summary = encrypt(job, request);
         show_summary(session.console, job, summary, watch.seconds() - baseline_s,
-                     verify_ ? "encrypted and verified" : "encrypted",
+                     request.verify ? "encrypted and verified" : "encrypted",
                      "to " + quote(request.output));
+        if (summary.left_out.empty()) return;
+        throw Error(ErrorKind::incomplete,
+                    quote(request.output) + " is complete but for " +
+                        count_of(summary.left_out.size(), "path") + " that could not be taken",
+                    "do not delete those; 'simeck-mpi list' names them");
     }
 
     void check_inputs(const std::vector<std::string>& arguments) const {
@@ -135,28 +137,13 @@ private:
                     "give its name with -o");
     }
 
-    [[nodiscard]] const Cipher& chosen_cipher() const {
-        const Cipher& cipher = cipher_.empty() ? ciphers()[0] : parse_cipher(cipher_);
-        if (cipher.is_weak() && !allow_weak_) {
-            throw Error(
-                ErrorKind::usage,
-                fmt::format("{} is {}", cipher.name,
-                            cipher.grade == Grade::broken ? "broken" : "too weak to protect data"),
-                "choose another --cipher, or pass --allow-weak for an experiment");
-        }
-        return cipher;
-    }
-
     std::vector<std::string> inputs_;
     std::string output_;
-    std::string cipher_;
-    std::string chunk_size_;
-    bool allow_weak_ = false;
-    bool verify_ = false;
+    bool keep_going_ = false;
     bool dry_run_ = false;
     bool from_command_ = false;
     bool speedup_ = false;
-    bool no_timing_ = false;
+    FormatOptions format_{/*inherited=*/false};
     KeyOptions keys_{KeyOptions::Purpose::encrypt};
     SelectionOptions selection_;
     RunOptions run_;

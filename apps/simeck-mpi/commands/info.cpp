@@ -63,13 +63,19 @@ private:
 
     void show_container(Session& session) const {
         reader_.finish(session);
-        const ContainerLayout layout = inspect_container(open_hdf5_input(input_), session.console);
+        const File file = open_hdf5_input(input_);
+        const ContainerLayout layout = inspect_container(file, session.console);
         const Header& header = layout.header;
-        Results results{{{"version", container_version},
+        const double ratio =
+            static_cast<double>(header.data_bytes) / static_cast<double>(file.size());
+        Results results{{{"version", header.version},
                          {"cipher", header.cipher->name},
                          {"chunk_size", header.chunk_size},
                          {"content", header.content()},
-                         {"bytes", header.data_bytes}},
+                         {"bytes", header.data_bytes},
+                         {"compression", header.compression()},
+                         {"container_bytes", file.size()},
+                         {"ratio", ratio}},
                         {slot_table(layout.slots)}};
         Console& console = session.console;
         add_optional_tables(results, console);
@@ -77,9 +83,13 @@ private:
         console.print(
             fmt::format("version     {}\ncipher      {}{}\nchunk size  {}\ncontent     {}\nsize    "
                         "    {} ({} bytes)\n",
-                        container_version, header.cipher->name,
+                        header.version, header.cipher->name,
                         header.cipher->is_weak() ? " (weak)" : "", format_size(header.chunk_size),
                         header.content(), format_size(header.data_bytes), header.data_bytes));
+        if (header.is_compressed) {
+            console.print(fmt::format("compressed  zstd, to {} (ratio {:.2f})\n",
+                                      format_size(file.size()), ratio));
+        }
         for (const Table& table : results.tables) {
             console.print("\n" + table.name + "\n" + to_text(table));
         }

@@ -43,10 +43,15 @@ public:
         }
         const Tree tree = container.read_tree().value();
         const std::vector<bool> chosen = mark_chosen(tree, choice, session.console);
-        const uint64_t bytes =
-            choice.has_rules() ? take_subtree(tree, chosen).tree.data_bytes() : tree.data_bytes();
-        show_entries(session.console, tree, chosen, {{{"bytes", bytes}}},
-                     null_ ? ListStyle::exact_names : ListStyle::long_lines);
+        const Subtree part = choice.has_rules() || tree.left_out_count() > 0
+                                 ? take_subtree(tree, chosen)
+                                 : Subtree{.ranges = RangeMap({0, tree.data_bytes()})};
+        if (container.has_needed_spare())
+            session.console.warn("the first copy of the index is damaged, and the spare stands in");
+        show_entries(
+            session.console, tree, chosen,
+            {{{"bytes", part.ranges.bytes()}}, {list_left_out(session.console, part.left_out)}},
+            null_ ? ListStyle::exact_names : ListStyle::long_lines);
     }
 
 private:

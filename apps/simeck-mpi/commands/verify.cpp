@@ -20,7 +20,9 @@ public:
             {"CONTAINER", "", "What to check", &input_, true},
             {"--against", "FILE",
              "Also compare it with this file, directory or pipe; repeat it for several inputs",
-             &against_}};
+             &against_},
+            {"--checksums", "", "Need no key, and find accidental damage only (format version 2)",
+             &checksums_}};
         keys_.declare(options);
         selection_.declare(options);
         choice_.declare(options);
@@ -31,6 +33,7 @@ public:
                     "It lists every damaged range, and whatever differs from --against, is missing "
                     "there or is extra. Any of those exits 4.",
                 .examples = {"simeck-mpi verify scan.h5 -k my.key --against scan.nii",
+                             "simeck-mpi verify project.h5 --checksums",
                              "mpirun -np 4 simeck-mpi verify study.h5 -k alice --against study "
                              "--exclude '*.tmp'"},
                 .options = options,
@@ -40,6 +43,7 @@ public:
 
     void run(Session& session) override {
         const Job job = run_.make_job(session);
+        if (checksums_) return check_without_key(session, job);
         if (against_.size() == 1) reserve_standard_input(against_[0], "the data");
         const std::vector<Credential> keys = keys_.load(session, against_);
         const VerifyRequest request{against_, selection_.load(session, against_), choice_.load()};
@@ -62,6 +66,24 @@ public:
     }
 
 private:
+    void check_without_key(Session& session, const Job& job) {
+        const Selection selection = selection_.load(session, against_);
+        if (keys_.are_given() || !against_.empty() || choice_.load().has_rules() ||
+            selection.has_rules() || selection.dereference) {
+            throw Error(ErrorKind::usage,
+                        "--checksums checks a whole container, with no key and no plaintext",
+                        "leave it out: with a key, verify checks the checksums too");
+        }
+        keys_.reader().finish(session);
+        const Stopwatch watch;
+        const Findings findings = verify_checksums(job, input_);
+        session.console.note(
+            "checksums find accidents, and prove nothing against tampering; that takes a key");
+        show_findings(session.console, job, findings, watch.seconds(), "checked the checksums for",
+                      "in " + quote(input_), input_);
+    }
+
+    bool checksums_ = false;
     std::string input_;
     std::vector<std::string> against_;
     ChoiceOptions choice_;

@@ -149,15 +149,22 @@ private:
     std::vector<hsize_t> shape_;
 };
 
-StreamStorage parse_stream(hid_t file, Stream stream, uint64_t chunk_size,
-                           const MoreTime& more_time) {
+/// In version 1 this also sets the stream's length.
+StreamStorage parse_stream(hid_t file, Stream stream, Header& header, const MoreTime& more_time) {
     const Handle group = open_child(file, name_of(stream), H5I_GROUP);
     const ByteDataset ciphertext(group, "ciphertext", 1);
-    const ByteDataset seals(group, "seals", sizeof(Seal));
-    if (seals.size() != divide_up(ciphertext.size(), chunk_size) * sizeof(Seal)) {
-        refuse("its seals do not match its length");
-    }
-    return {ciphertext.storage(more_time), seals.storage(more_time)};
+    if (header.version == 1)
+        (stream == Stream::data ? header.data_bytes : header.index_bytes) = ciphertext.size();
+    const auto rows = [&](const char* name) {
+        const ByteDataset dataset(group, name, sizeof(Seal));
+        if (dataset.size() != header.chunks(stream) * sizeof(Seal))
+            refuse(fmt::format("its {} do not match its length", name));
+        return dataset.storage(more_time);
+    };
+    StreamStorage storage{.seals = rows("seals")};
+    if (header.version > 1) storage.table = rows("chunks");
+    storage.ciphertext = ciphertext.storage(more_time);
+    return storage;
 }
 
 Header parse_header(hid_t file, const std::string& path) {
@@ -169,11 +176,12 @@ Header parse_header(hid_t file, const std::string& path) {
             format.starts_with(container_format) ? Cure::report_results : Cure::give_container);
     }
     const auto version = unsigned_attribute<uint32_t>(file, "version", H5T_NATIVE_UINT32);
-    if (version != container_version) {
-        throw Error(ErrorKind::damaged,
-                    fmt::format("{} is a version {} container, and this program reads version {}",
-                                quote(path), version, container_version),
-                    "upgrade simeck-mpi");
+    if (version == 0 || version > newest_container_version) {
+        throw Error(
+            ErrorKind::damaged,
+            fmt::format("{} is a version {} container, and this program reads up to version {}",
+                        quote(path), version, newest_container_version),
+            "upgrade simeck-mpi");
     }
     const std::string cipher = text_attribute(file, "cipher");
     const auto known = std::find_if(ciphers().begin(), ciphers().end(),
@@ -183,7 +191,20 @@ Header parse_header(hid_t file, const std::string& path) {
     if (content != "file" && content != "tree") refuse("its content is neither file nor tree");
     const auto chunk_size = unsigned_attribute<uint64_t>(file, "chunk_size", H5T_NATIVE_UINT64);
     if (!is_chunk_size(chunk_size)) refuse("its chunk size is not allowed");
-    return {.cipher = &*known, .chunk_size = chunk_size, .is_tree = content == "tree"};
+    Header header{.cipher = &*known,
+                  .chunk_size = chunk_size,
+                  .is_tree = content == "tree",
+                  .version = version};
+    if (version == 1) return header;
+
+    const std::string compression = text_attribute(file, "compression");
+    header.is_compressed = compression == "zstd";
+    if (compression != header.compression()) refuse("its compression is unknown");
+    header.data_bytes = unsigned_attribute<uint64_t>(file, "data_bytes", H5T_NATIVE_UINT64);
+    header.index_bytes = unsigned_attribute<uint64_t>(file, "index_bytes", H5T_NATIVE_UINT64);
+    if (std::max(header.data_bytes, header.index_bytes) > longest_stream)
+        refuse("its length is impossible");
+    return header;
 }
 
 Handle open_even_if_cut(const std::string& path, bool& cut_short) {
@@ -216,13 +237,20 @@ ContainerLayout parse_container(const std::string& path, const MoreTime& more_ti
     if (keys.size() != sizeof layout.slots) refuse("'keys' has the wrong shape");
     const Storage key_storage = keys.storage(more_time);
     if (key_storage.extents.size() == 1) layout.slots_offset = key_storage.offset();
-    keys.read(writable_bytes(layout.slots));
+    if (layout.header.version == 1) {
+        keys.read(writable_bytes(layout.slots));
+    } else {
+        layout.keys = key_storage;
+    }
 
-    layout.data = parse_stream(file, Stream::data, layout.header.chunk_size, more_time);
-    layout.header.data_bytes = layout.data.ciphertext.size();
-    if (layout.header.is_tree) {
-        layout.index = parse_stream(file, Stream::index, layout.header.chunk_size, more_time);
-        layout.header.index_bytes = layout.index.ciphertext.size();
+    layout.data = parse_stream(file, Stream::data, layout.header, more_time);
+    if (layout.header.has_index())
+        layout.index = parse_stream(file, Stream::index, layout.header, more_time);
+    try {
+        if (layout.header.version > 1)
+            layout.spare = ByteDataset(file, "spare", 1).storage(more_time);
+    } catch (const Failure&) {
+        return layout;  // the first copy is enough, and whoever opens it tells of the loss
     }
     return layout;
 }

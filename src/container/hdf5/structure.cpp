@@ -4,6 +4,7 @@
 
 #include "container/hdf5/container_parser.hpp"
 #include "container/hdf5/tables.hpp"
+#include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
 
@@ -15,11 +16,17 @@ using hdf5::Handle;
 
 constexpr uint64_t structure_bytes = 4 * KiB;
 
-Handle write_access() {
+/// What takes less than this may be placed anywhere.
+struct Alignment {
+    uint64_t least_size = stripe_bytes;
+    uint64_t multiple = stripe_bytes;
+};
+
+Handle write_access(Alignment alignment = {}) {
     Handle access = hdf5::file_access();
     // 1.8's headers have checksums, and no "open" flag that a killed writer would leave set.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-    check(H5Pset_alignment(access, stripe_bytes, stripe_bytes));
+    check(H5Pset_alignment(access, alignment.least_size, alignment.multiple));
     // One block at the start takes the whole structure, ahead of any payload.
     check(H5Pset_meta_block_size(access, structure_bytes));
     check(H5Pset_small_data_block_size(access, 0));
@@ -40,9 +47,10 @@ void create_with(const std::string& path, const std::function<void(hid_t)>& acti
     hdf5::write_with(path, create, action);
 }
 
-void change_with(const std::string& path, const std::function<void(hid_t)>& action) {
+void change_with(const std::string& path, const std::function<void(hid_t)>& action,
+                 Alignment alignment = {}) {
     const auto open = [&] {
-        const Handle access = write_access();
+        const Handle access = write_access(alignment);
         return check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
     };
     hdf5::write_with(path, open, action);
@@ -57,16 +65,20 @@ Handle allocate(hid_t group, const char* name, const std::vector<hsize_t>& shape
                              H5P_DEFAULT));
 }
 
-void write_head(hid_t file, const Header& header, const SlotTable& slots) {
+/// Gives the offset of the slots.
+uint64_t write_head(hid_t file, const Header& header, const SlotTable& slots) {
     hdf5::write_text_attribute(file, "format", container_format);
-    hdf5::write_attribute(file, "version", H5T_NATIVE_UINT32, &container_version);
+    hdf5::write_attribute(file, "version", H5T_NATIVE_UINT32, &header.version);
     hdf5::write_text_attribute(file, "cipher", header.cipher->name);
     hdf5::write_attribute(file, "chunk_size", H5T_NATIVE_UINT64, &header.chunk_size);
     hdf5::write_text_attribute(file, "content", header.content());
+    if (header.version > 1) hdf5::write_text_attribute(file, "compression", header.compression());
     hdf5::write_attribute(file, "mac", H5T_NATIVE_UINT8, Digest{}.data(), {sizeof(Digest)});
     Handle keys = allocate(file, "keys", {slot_count, sizeof(Slot)});
     check(H5Dwrite(keys, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, slots.data()));
+    const uint64_t offset = H5Dget_offset(keys);
     keys.close();
+    return offset;
 }
 
 void allocate_stream(hid_t file, const Header& header, Stream stream, bool seals_first = true) {
@@ -75,6 +87,23 @@ void allocate_stream(hid_t file, const Header& header, Stream stream, bool seals
     if (seals_first) allocate(group, "seals", seals).close();
     allocate(group, "ciphertext", {header.bytes(stream)}).close();
     if (!seals_first) allocate(group, "seals", seals).close();
+}
+
+/// For version 2, with so many bytes of `ciphertext`.
+void allocate_tabled_stream(hid_t file, const Header& header, Stream stream, uint64_t ciphertext) {
+    const Handle group(H5Gcreate2(file, name_of(stream), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    for (const char* name : {"seals", "chunks"})
+        allocate(group, name, {header.chunks(stream), sizeof(Seal)}).close();
+    allocate(group, "ciphertext", {ciphertext}).close();
+}
+
+Skeleton with_head(const std::string& path, ContainerLayout layout) {
+    const File file(path, O_RDONLY);
+    Skeleton skeleton{std::move(layout), file.size()};
+    skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof(SlotTable));
+    if (file.read_at(0, skeleton.head) != skeleton.head.size())
+        throw system_error("read", path, EIO);
+    return skeleton;
 }
 
 ContainerLayout read_back(const std::string& path) {
@@ -108,11 +137,6 @@ Skeleton Skeleton::decode(ByteView bytes) {
     return skeleton;
 }
 
-void Skeleton::restore(const File& file) const {
-    file.write_at(0, head);
-    file.resize(file_size);
-}
-
 void Skeleton::set_slots(const SlotTable& slots) {
     layout.slots = slots;
     const ByteView bytes = raw_bytes(slots);
@@ -126,18 +150,44 @@ Skeleton create_skeleton(const std::string& path, const Header& header, const Sl
         if (header.is_tree) allocate_stream(file, header, Stream::index);
         allocate_stream(file, header, Stream::data);
     });
-    const File file(path, O_RDONLY);
-    Skeleton skeleton{read_back(path), file.size()};
-    skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof slots);
-    if (file.read_at(0, skeleton.head) != skeleton.head.size()) {
-        throw system_error("read", path, EIO);
-    }
-    return skeleton;
+    return with_head(path, read_back(path));
 }
 
-void begin_streamed_container(const std::string& path, const Header& header,
-                              const SlotTable& slots) {
-    create_with(path, [&](hid_t file) { write_head(file, header, slots); });
+Skeleton begin_container(const std::string& path, const Header& header, const SlotTable& slots) {
+    ContainerLayout layout{.header = header, .slots = slots};
+    create_with(path, [&](hid_t file) { layout.slots_offset = write_head(file, header, slots); });
+    return with_head(path, layout);
+}
+
+uint64_t front_bytes(const Header& header) {
+    // HDF5 takes a block at each opening, and a little for alignment.
+    return divide_up(spare_bytes(header) + 3 * structure_bytes, 4 * KiB) * 4 * KiB;
+}
+
+ContainerLayout describe_stored_chunks(const std::string& path, const Header& header, Range stored,
+                                       const Results& tables) {
+    // HDF5 chooses where the ciphertext starts: no earlier than this, and before the chunks do.
+    const uint64_t least_offset = spare_bytes(header) - trailer_bytes + structure_bytes;
+    const auto describe = [&](hid_t file) {
+        hdf5::write_attribute(file, "data_bytes", H5T_NATIVE_UINT64, &header.data_bytes);
+        hdf5::write_attribute(file, "index_bytes", H5T_NATIVE_UINT64, &header.index_bytes);
+        if (header.has_index())
+            allocate_tabled_stream(file, header, Stream::index, header.index_bytes);
+        allocate_tabled_stream(file, header, Stream::data, stored.end() - least_offset);
+        hdf5::write_results(file, tables);
+        allocate(file, "spare", {spare_bytes(header)}).close();
+    };
+    // No slot of the spare then lies across two sectors.
+    change_with(path, describe, {sizeof(SlotTable), sizeof(Slot)});
+
+    ContainerLayout layout = read_back(path);
+    const uint64_t start = layout.data.ciphertext.offset();
+    if (start < least_offset || start > stored.first ||
+        layout.spare.offset() + layout.spare.size() != File(path, O_RDONLY).size()) {
+        throw std::logic_error(
+            "HDF5 did not place the ciphertext over its chunks, and the spare last");
+    }
+    return layout;
 }
 
 ContainerLayout describe_streamed_data(const std::string& path, const Header& header) {
@@ -161,10 +211,12 @@ void finish_container(const std::string& path, ContainerLayout layout, const Dig
         attribute.close();
     });
     layout.mac = mac;
-    if (read_back(path) != layout) {
-        throw Error(ErrorKind::system, quote(path) + " does not read back as it was written",
-                    "check the disk or the file server, then run the command again");
-    }
+    if (read_back(path) != layout) throw misread_error(path);
+}
+
+Error misread_error(const std::string& path) {
+    return {ErrorKind::system, quote(path) + " does not read back as it was written",
+            "check the disk or the file server, then run the command again"};
 }
 
 }  // namespace simeck

@@ -36,6 +36,11 @@ requires std::is_trivially_copyable_v<T> ByteSpan writable_bytes(T& value) {
     return {reinterpret_cast<uint8_t*>(&value), sizeof value};
 }
 
+template <class T>
+requires std::is_trivially_copyable_v<T> ByteSpan bytes_of_all(std::vector<T>& values) {
+    return {reinterpret_cast<uint8_t*>(values.data()), values.size() * sizeof(T)};
+}
+
 constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
     return value / divisor + (value % divisor != 0 ? 1 : 0);
 }

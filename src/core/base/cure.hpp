@@ -38,6 +38,7 @@ enum class Cure : uint8_t {
     more_memory,
     more_open_files,
     more_threads,
+    exclude_entry,
 };
 
 }  // namespace simeck

@@ -17,6 +17,7 @@ enum class ErrorKind : uint8_t {
     system,
     input_changed,
     stopped,
+    incomplete,  // the output is whole and synced, but paths were left out
 };
 
 /// The one way to report a failure: its kind, its cause in lower case, and what would cure it.

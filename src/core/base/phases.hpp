@@ -12,6 +12,7 @@ struct Phases {
     double write_s = 0;
     double mpi_s = 0;
     double sync_s = 0;
+    double compress_s = 0;
 
     void add(const Phases& other, double weight = 1) {
         read_s += weight * other.read_s;
@@ -20,6 +21,7 @@ struct Phases {
         write_s += weight * other.write_s;
         mpi_s += weight * other.mpi_s;
         sync_s += weight * other.sync_s;
+        compress_s += weight * other.compress_s;
     }
 };
 

@@ -12,8 +12,10 @@
 namespace simeck {
 
 inline constexpr std::string_view container_format = "simeck-mpi";
-inline constexpr uint32_t container_version = 1;
+inline constexpr uint32_t newest_container_version = 2;
 inline constexpr uint64_t default_chunk_size = 256 * KiB;
+
+inline constexpr uint64_t longest_stream = uint64_t{1} << 62;
 
 enum class Stream { data, index };
 
@@ -28,8 +30,15 @@ struct Header {
     bool is_tree = false;
     uint64_t data_bytes = 0;
     uint64_t index_bytes = 0;
+    uint32_t version = 1;
+    bool is_compressed = false;
 
     [[nodiscard]] std::string_view content() const { return is_tree ? "tree" : "file"; }
+    [[nodiscard]] std::string_view compression() const { return is_compressed ? "zstd" : "none"; }
+    /// A single file has one only for its attributes.
+    [[nodiscard]] bool has_index() const { return is_tree || index_bytes > 0; }
+    /// What the texts of its keys start with.
+    [[nodiscard]] std::string label() const { return "simeck-mpi/" + std::to_string(version); }
     [[nodiscard]] uint64_t bytes(Stream stream) const {
         return stream == Stream::data ? data_bytes : index_bytes;
     }

@@ -18,6 +18,11 @@ struct ResumeRecord {
     SlotTable slots{};
     /// Encrypting only: the unfinished container's layout and first bytes.
     Bytes skeleton;
+    // Encrypting to version 2 only.
+    bool keeps_attributes = false;
+    bool keeps_going = false;
+    /// The entries that could not be read so far.
+    Bytes omissions;
 
     [[nodiscard]] Bytes encode(ByteView file_key) const;
 

@@ -34,8 +34,9 @@ std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice
 ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
                          const std::optional<Engine>& engine)
     : file_key_(file_key.begin(), file_key.end()),
-      label_("simeck-mpi/1 chunk " + std::string(header.cipher->name) + " " +
+      label_(header.label() + " chunk " + std::string(header.cipher->name) + " " +
              std::to_string(header.chunk_size) + " " + name_of(stream) + " "),
+      names_encoding_(header.version > 1),
       engine_(engine) {
     if (header.cipher->is_aead()) {
         gcm_.emplace();
@@ -44,11 +45,11 @@ ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
     }
 }
 
-Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases) {
+Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding encoding) {
     Stopwatch watch;
     Seal seal;
     random_bytes(seal.salt);
-    const Secret secrets = secrets_for(number, seal);
+    const Secret secrets = secrets_for(number, seal, encoding);
     phases.mac_s += watch.lap();
     if (gcm_) {
         seal.tag = gcm_->encrypt(gcm_key(secrets), gcm_iv(secrets), {}, chunk);
@@ -62,9 +63,10 @@ Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases) {
     return seal;
 }
 
-bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases) {
+bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+                       Encoding encoding) {
     Stopwatch watch;
-    const Secret secrets = secrets_for(number, seal);
+    const Secret secrets = secrets_for(number, seal, encoding);
     if (gcm_) {
         const bool intact = gcm_->decrypt(gcm_key(secrets), gcm_iv(secrets), {}, chunk, seal.tag);
         phases.cipher_s += watch.lap();
@@ -81,16 +83,20 @@ bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases
     return intact;
 }
 
-bool ChunkSealer::check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases) {
-    if (gcm_) return open(number, seal, chunk, phases);
+bool ChunkSealer::check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+                        Encoding encoding) {
+    if (gcm_) return open(number, seal, chunk, phases, encoding);
     const Stopwatch watch;
-    const bool intact = has_tag(secrets_for(number, seal), seal, chunk);
+    const bool intact = has_tag(secrets_for(number, seal, encoding), seal, chunk);
     phases.mac_s += watch.seconds();
     return intact;
 }
 
-Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal) {
-    return hkdf_.derive(file_key_, seal.salt, label_ + std::to_string(number), secret_bytes);
+Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal, Encoding encoding) {
+    constexpr std::array names = {" plain", " zstd", " zeros"};
+    std::string info = label_ + std::to_string(number);
+    if (names_encoding_) info += names.at(static_cast<size_t>(encoding));
+    return hkdf_.derive(file_key_, seal.salt, info, secret_bytes);
 }
 
 bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
@@ -98,6 +104,7 @@ bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
 }
 
 void ChunkSealer::apply_keystream(ByteView secrets, ByteSpan chunk) const {
+    if (chunk.empty()) return;
     const Engine& engine = engine_.value();
     const ByteView first = secrets.subspan(counter_at, engine.cipher().block_bytes);
     Secret counter(first.begin(), first.end());

@@ -18,13 +18,20 @@ struct Seal {
 };
 static_assert(sizeof(Seal) == 32);
 
-/// Seals as the container stores them.
-inline ByteView bytes_of_seals(std::span<const Seal> seals) {
-    return {reinterpret_cast<const uint8_t*>(seals.data()), seals.size_bytes()};
-}
-inline ByteSpan bytes_of_seals(std::span<Seal> seals) {
-    return {reinterpret_cast<uint8_t*>(seals.data()), seals.size_bytes()};
-}
+/// The values are those of version 2's table. Version 1 has only the first.
+enum class Encoding : uint8_t { plain, zstd, zeros };
+
+/// How one chunk is stored. It travels between the ranks as it is.
+struct ChunkRecord {
+    Seal seal;
+    uint64_t offset = 0;
+    uint64_t checksum = 0;
+    uint32_t size = 0;
+    Encoding encoding = Encoding::plain;
+    bool damaged = false;
+    /// The job has failed, and rank 0 loaded nothing for this chunk.
+    bool cancelled = false;
+};
 
 /// The engine for a container's cipher, or nothing for OpenSSL's AES-GCM.
 std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice);
@@ -36,21 +43,24 @@ public:
                 const std::optional<Engine>& engine);
 
     /// Draws a new salt each time, so sealing a chunk again never repeats a keystream.
-    Seal seal(uint64_t number, ByteSpan chunk, Phases& phases);
+    Seal seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding encoding = Encoding::plain);
 
     /// False if the tag is wrong: the chunk is then zeroed, never decrypted.
-    [[nodiscard]] bool open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases);
+    [[nodiscard]] bool open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+                            Encoding encoding = Encoding::plain);
 
     /// The same check, which may leave the chunk as it is.
-    [[nodiscard]] bool check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases);
+    [[nodiscard]] bool check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+                             Encoding encoding = Encoding::plain);
 
 private:
-    Secret secrets_for(uint64_t number, const Seal& seal);
+    Secret secrets_for(uint64_t number, const Seal& seal, Encoding encoding);
     bool has_tag(ByteView secrets, const Seal& seal, ByteView chunk);
     void apply_keystream(ByteView secrets, ByteSpan chunk) const;
 
     Secret file_key_;
     std::string label_;
+    bool names_encoding_;
     std::optional<Engine> engine_;
     Hkdf hkdf_;
     std::optional<Poly1305> poly1305_;

@@ -6,12 +6,12 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
+#include "core/format/attributes.hpp"
 
 namespace simeck {
 namespace {
 
 constexpr std::string_view index_magic = "simeck-tree\n";
-constexpr uint32_t index_version = 1;
 constexpr uint64_t index_head_bytes = 24;
 constexpr uint64_t entry_head_bytes = 32;
 
@@ -35,8 +35,23 @@ std::string_view name_of(EntryKind kind) {
             return "file";
         case EntryKind::symlink:
             return "symlink";
+        case EntryKind::left_out:
+            return "left out";
         default:
             return "hardlink";
+    }
+}
+
+std::string_view name_of(Omission omission) {
+    switch (omission) {
+        case Omission::denied:
+            return "permission was denied";
+        case Omission::vanished:
+            return "it vanished";
+        case Omission::changed:
+            return "it changed";
+        default:
+            return "it could not be read";
     }
 }
 
@@ -54,7 +69,8 @@ void Tree::check_place(const Entry& entry, std::string_view name) const {
         return;
     }
     if (!is_one_name(name)) refuse_entry(name, "is not a plain name");
-    if (entry.parent >= size() || (*this)[entry.parent].kind != EntryKind::directory) {
+    if (entry.parent >= size() || ((*this)[entry.parent].kind != EntryKind::directory &&
+                                   !(entry.is_left_out() && (*this)[entry.parent].is_left_out()))) {
         refuse_entry(name, "is not inside a directory");
     }
     const EntryId last = size() - 1;
@@ -63,9 +79,13 @@ void Tree::check_place(const Entry& entry, std::string_view name) const {
     }
 }
 
-void Tree::add(const Entry& entry, std::string_view name, std::string_view symlink_target) {
+void Tree::add(const Entry& entry, std::string_view name, std::string_view symlink_target,
+               std::string_view attributes) {
     check_place(entry, name);
-    if (entry.mode > 07777 || entry.mtime_ns >= 1'000'000'000) {
+    const bool has_reason = entry.mode >= static_cast<int>(Omission::denied) &&
+                            entry.mode <= static_cast<int>(Omission::changed);
+    if (entry.mode > 07777 || entry.mtime_ns >= 1'000'000'000 ||
+        (entry.is_left_out() && !has_reason)) {
         refuse_entry(name, "has an impossible mode or time");
     }
     if (entry.size > std::numeric_limits<int64_t>::max() - data_bytes_) {
@@ -88,6 +108,7 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
                     "the path " + quote(child_path(entry.parent, name)) + " is too long",
                     "a name holds at most 255 bytes, and a path inside the tree 4095");
     }
+    const uint32_t set = number_of_set(attributes);
     const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
     if (nodes_.size() > most_entries || index_bytes() + entry_bytes > largest_index) {
         throw Error(ErrorKind::usage, "the tree has more than 50 million entries or 4 GiB of index",
@@ -98,7 +119,37 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
                       static_cast<uint16_t>(symlink_target.size()),
                       static_cast<uint16_t>(path_bytes)});
     text_.append(name).append(symlink_target);
+    nodes_.back().entry.attribute_set = set;
     data_bytes_ += entry.size;
+    variable_bytes_ += name.size() + symlink_target.size();
+    left_out_count_ += entry.is_left_out() ? 1 : 0;
+}
+
+uint32_t Tree::number_of_set(std::string_view attributes) {
+    if (attributes.empty()) return 0;
+    if (const auto known = set_numbers_.find(attributes); known != set_numbers_.end())
+        return known->second;
+    Attributes::decode(attributes);
+    sets_.push_back(std::make_shared<const std::string>(attributes));
+    variable_bytes_ += sizeof(uint32_t) + attributes.size();
+    return set_numbers_[*sets_.back()] = static_cast<uint32_t>(sets_.size());
+}
+
+void Tree::leave_out(EntryId id, Omission why) {
+    Entry& entry = nodes_[id].entry;
+    if (entry.is_left_out()) return;
+    variable_bytes_ -= symlink_target(id).size();
+    entry.kind = EntryKind::left_out;
+    entry.mode = static_cast<uint16_t>(why);
+    ++left_out_count_;
+}
+
+void Tree::spread_omissions() {
+    for (EntryId id = 1; id < size(); ++id) {
+        for (const EntryId other : {(*this)[id].parent, holder(id)}) {
+            if ((*this)[other].is_left_out()) leave_out(id, (*this)[other].omission());
+        }
+    }
 }
 
 std::string_view Tree::name(EntryId id) const {
@@ -108,6 +159,7 @@ std::string_view Tree::name(EntryId id) const {
 }
 
 std::string_view Tree::symlink_target(EntryId id) const {
+    if ((*this)[id].is_left_out()) return {};
     return std::string_view(text_).substr(nodes_[id].text_at + name(id).size(),
                                           nodes_[id].target_bytes);
 }
@@ -167,7 +219,12 @@ std::optional<EntryId> Tree::find(std::string_view path) const {
 }
 
 uint64_t Tree::index_bytes() const {
-    return index_head_bytes + nodes_.size() * entry_head_bytes + text_.size();
+    return most_index_bytes() - (needs_version_2() ? 0 : nodes_.size() * sizeof(uint32_t));
+}
+
+uint64_t Tree::most_index_bytes() const {
+    return index_head_bytes + nodes_.size() * (entry_head_bytes + sizeof(uint32_t)) +
+           variable_bytes_;
 }
 
 Bytes Tree::encode() const {
@@ -184,7 +241,8 @@ void Tree::encode_in_pieces(size_t piece_bytes,
     WireWriter wire;
     uint64_t offset = 0;
     wire.put_raw(bytes_of(index_magic));
-    wire.put(index_version);
+    uint32_t sets_written = 0;
+    wire.put<uint32_t>(needs_version_2() ? 2 : 1);
     wire.put<uint64_t>(size());
     for (EntryId id = 0; id < size(); ++id) {
         const Entry& entry = (*this)[id];
@@ -198,8 +256,14 @@ void Tree::encode_in_pieces(size_t piece_bytes,
         wire.put<uint64_t>(entry.kind == EntryKind::hard_link ? entry.link
                            : entry.kind == EntryKind::symlink ? symlink_target(id).size()
                                                               : entry.size);
+        if (needs_version_2()) wire.put(entry.attribute_set);
         wire.put_raw(bytes_of(name(id)));
         wire.put_raw(bytes_of(symlink_target(id)));
+        if (entry.attribute_set > sets_written) {
+            ++sets_written;
+            wire.put(static_cast<uint32_t>(attributes(id).size()));
+            wire.put_raw(bytes_of(attributes(id)));
+        }
         for (; wire.bytes.size() >= piece_bytes; offset += piece_bytes) {
             take(offset, ByteSpan(wire.bytes).first(piece_bytes));
             wire.bytes.erase(wire.bytes.begin(),
@@ -212,7 +276,8 @@ void Tree::encode_in_pieces(size_t piece_bytes,
 Tree Tree::decode(ByteView index) {
     WireReader wire(index, "the tree's index");
     if (text_of(wire.take_raw(index_magic.size())) != index_magic) wire.fail("it is not an index");
-    if (wire.take<uint32_t>() != index_version) {
+    const auto version = wire.take<uint32_t>();
+    if (version != 1 && version != 2) {
         throw Error(ErrorKind::damaged, "the tree's index is of a newer version",
                     "upgrade simeck-mpi");
     }
@@ -230,9 +295,10 @@ Tree Tree::decode(ByteView index) {
         entry.mtime_ns = wire.take<uint32_t>();
         entry.mtime_s = wire.take<int64_t>();
         const auto value = wire.take<uint64_t>();
+        const uint32_t set = version > 1 ? wire.take<uint32_t>() : 0;
         const std::string_view name = text_of(wire.take_raw(name_bytes));
         std::string_view target;
-        if (entry.kind == EntryKind::file) {
+        if (entry.kind == EntryKind::file || (entry.is_left_out() && version > 1)) {
             entry.size = value;
         } else if (entry.kind == EntryKind::symlink) {
             target = text_of(wire.take_raw(value));
@@ -241,7 +307,13 @@ Tree Tree::decode(ByteView index) {
         } else if (entry.kind != EntryKind::directory || value != 0) {
             refuse_entry(name, "is of an unknown kind");
         }
-        tree.add(entry, name, target);
+        const std::string_view attributes = set == 0 ? std::string_view()
+                                            : set <= tree.sets_.size()
+                                                ? *tree.sets_[set - 1]
+                                                : text_of(wire.take_raw(wire.take<uint32_t>()));
+        tree.add(entry, name, target, attributes);
+        if (tree[tree.size() - 1].attribute_set != set)
+            refuse_entry(name, "has a set of attributes that is empty or out of order");
     }
     if (!wire.at_end()) wire.fail("it has bytes after its last entry");
     return tree;

@@ -2,6 +2,8 @@
 
 #include <deque>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +14,18 @@
 namespace simeck {
 
 /// The values are those of the index.
-enum class EntryKind : uint8_t { directory = 1, file = 2, symlink = 3, hard_link = 4 };
+enum class EntryKind : uint8_t {
+    directory = 1,
+    file = 2,
+    symlink = 3,
+    hard_link = 4,
+    left_out = 5
+};
+
+/// Why an entry was left out. The values are those of the index.
+enum class Omission : uint8_t { denied = 1, unreadable, vanished, changed };
+
+std::string_view name_of(Omission omission);
 
 std::string_view name_of(EntryKind kind);
 
@@ -22,16 +35,20 @@ inline constexpr const char* foreign_index_hint =
 using EntryId = uint32_t;
 
 struct Entry {
-    uint64_t size = 0;  // files only
+    uint64_t size = 0;  // of a file, or the room of one that was left out
     int64_t mtime_s = 0;
     uint64_t change_stamp = 0;  // from the file system, to notice changes; never stored
     uint32_t mtime_ns = 0;
     uint32_t group = 0;
     EntryId parent = 0;
-    EntryId link = 0;  // hard links only: the file that holds the bytes
-    uint16_t mode = 0;
-    uint16_t mode_on_disk = 0;  // differs where an ACL was dropped; never stored
+    EntryId link = 0;            // hard links only: the file that holds the bytes
+    uint32_t attribute_set = 0;  // the tree's own number, which it sets
+    uint16_t mode = 0;           // for an entry that was left out, the Omission
+    uint16_t mode_on_disk = 0;   // differs where an ACL was dropped; never stored
     EntryKind kind = EntryKind::directory;
+
+    [[nodiscard]] bool is_left_out() const { return kind == EntryKind::left_out; }
+    [[nodiscard]] Omission omission() const { return static_cast<Omission>(mode); }
 };
 
 /// A directory's entries, ordered by parent and then by name, which is breadth first. Entry 0 is
@@ -44,12 +61,25 @@ public:
     static constexpr uint64_t largest_index = 4 * GiB;
 
     /// Throws a usage error past a limit, and a `damaged` error for any other broken rule.
-    void add(const Entry& entry, std::string_view name, std::string_view symlink_target = {});
+    void add(const Entry& entry, std::string_view name, std::string_view symlink_target = {},
+             std::string_view attributes = {});
+    void set_change_stamp(EntryId id, uint64_t stamp) { nodes_[id].entry.change_stamp = stamp; }
+    /// The entry keeps its name and its room. Call spread_omissions() after the last.
+    void leave_out(EntryId id, Omission why);
+    /// Also leaves out what lies under such an entry, or is a hard link to one.
+    void spread_omissions();
+    [[nodiscard]] uint64_t left_out_count() const { return left_out_count_; }
 
     [[nodiscard]] EntryId size() const { return static_cast<EntryId>(nodes_.size()); }
     [[nodiscard]] const Entry& operator[](EntryId id) const { return nodes_[id].entry; }
     [[nodiscard]] std::string_view name(EntryId id) const;
     [[nodiscard]] std::string_view symlink_target(EntryId id) const;
+    /// As Attributes::encode() gives them. Empty where none were kept.
+    [[nodiscard]] std::string_view attributes(EntryId id) const {
+        const uint32_t number = (*this)[id].attribute_set;
+        return number == 0 ? std::string_view() : *sets_[number - 1];
+    }
+    [[nodiscard]] bool has_attributes() const { return !sets_.empty(); }
     /// A symlink's target, or the path of a hard link's file.
     [[nodiscard]] std::string target(EntryId id) const {
         return holder(id) != id ? path(holder(id)) : std::string(symlink_target(id));
@@ -81,6 +111,8 @@ public:
     void encode_in_pieces(size_t piece_bytes,
                           const std::function<void(uint64_t, ByteSpan)>& take) const;
     [[nodiscard]] uint64_t index_bytes() const;
+    /// What that may come to, whichever entries are left out.
+    [[nodiscard]] uint64_t most_index_bytes() const;
     static Tree decode(ByteView index);
 
 private:
@@ -93,11 +125,19 @@ private:
     };
 
     void check_place(const Entry& entry, std::string_view name) const;
+    uint32_t number_of_set(std::string_view attributes);
+    [[nodiscard]] bool needs_version_2() const { return has_attributes() || left_out_count_ > 0; }
 
     // A deque grows without a second copy, which matters at millions of entries.
     std::deque<Node> nodes_;
     std::string text_;  // each entry's name, then its target
     uint64_t data_bytes_ = 0;
+    // Most entries share a few sets. The pointers keep the map's keys valid in a copy of the tree.
+    std::vector<std::shared_ptr<const std::string>> sets_;
+    std::map<std::string_view, uint32_t> set_numbers_;
+    /// The index's names, targets and sets.
+    uint64_t variable_bytes_ = 0;
+    uint64_t left_out_count_ = 0;
 };
 
 /// A relative path's names, without empty parts and ".".

@@ -48,10 +48,10 @@ std::optional<ResumeRecord> Checkpoints::load(const ResumingJob& job, Secret& fi
 }
 
 void Checkpoints::begin(ResumeRecord record, ByteView file_key, CoordinatorHooks& hooks,
-                        std::function<void()> check) {
+                        std::function<void(ResumeRecord&)> prepare) {
     record_ = std::move(record);
     file_key_.assign(file_key.begin(), file_key.end());
-    check_ = std::move(check);
+    prepare_ = std::move(prepare);
     if (!resumable_) return;
     hooks.checkpoint = [this](uint64_t chunks_done) { save(chunks_done); };
     hooks.checkpoint_every_s = job_.options.checkpoint_every_s.value_or(usual_checkpoint_s);
@@ -59,7 +59,7 @@ void Checkpoints::begin(ResumeRecord record, ByteView file_key, CoordinatorHooks
 
 void Checkpoints::save(uint64_t chunks_done) {
     if (!resumable_) return;
-    if (check_) check_();
+    if (prepare_) prepare_(record_.value());
     const Claim& claim = destination_.pending().claim();
     claim.require_held();
     record_.value().chunks_done = chunks_done;

@@ -23,9 +23,9 @@ public:
     /// The record that an earlier run of this job left, if --resume was given. See load_record().
     std::optional<ResumeRecord> load(const ResumingJob& job, Secret& file_key);
     /// From now on the work folder is this job's, and `hooks` saves `record` as the work goes on.
-    /// `check` runs before each save, on any thread, and throws to prevent it.
+    /// `prepare` runs before each save, on any thread. It may add to the record, or throw.
     void begin(ResumeRecord record, ByteView file_key, CoordinatorHooks& hooks,
-               std::function<void()> check = {});
+               std::function<void(ResumeRecord&)> prepare = {});
 
     void save(uint64_t chunks_done);
 
@@ -35,7 +35,7 @@ private:
     bool resumable_;
     std::optional<ResumeRecord> record_;
     Secret file_key_;
-    std::function<void()> check_;
+    std::function<void(ResumeRecord&)> prepare_;
 };
 
 }  // namespace simeck

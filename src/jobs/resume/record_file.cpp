@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include <tuple>
+
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
@@ -11,8 +13,7 @@
 namespace simeck {
 namespace {
 
-std::optional<std::string> find_mismatch(const ResumeRecord& saved, const ResumingJob& job) {
-    const ResumeRecord& now = job.now;
+std::optional<std::string> find_other_flags(const ResumeRecord& saved, const ResumeRecord& now) {
     if (saved.encrypting != now.encrypting) return "it was started by another command";
     if (now.encrypting && saved.header.cipher != now.header.cipher) {
         return fmt::format("it was started with --cipher {}", saved.header.cipher->name);
@@ -20,11 +21,19 @@ std::optional<std::string> find_mismatch(const ResumeRecord& saved, const Resumi
     if (now.encrypting && saved.header.chunk_size != now.header.chunk_size) {
         return fmt::format("it was started with --chunk-size {}", saved.header.chunk_size);
     }
-    if (saved.header != now.header ||
-        (saved.fingerprint != now.fingerprint && saved.fingerprint != job.first_fingerprint())) {
-        return "the input, or the part of it that is asked for, has changed";
+    for (const auto& [then, asked, flag] :
+         {std::tuple(saved.header.is_compressed, now.header.is_compressed, "--compress"),
+          std::tuple(saved.keeps_attributes, now.keeps_attributes, "--archive"),
+          std::tuple(saved.keeps_going, now.keeps_going, "--keep-going")}) {
+        if (now.encrypting && then != asked)
+            return fmt::format("it was started {} {}", then ? "with" : "without", flag);
     }
     return {};
+}
+
+bool has_same_input(const ResumeRecord& saved, const ResumingJob& job) {
+    return saved.header == job.now.header && (saved.fingerprint == job.now.fingerprint ||
+                                              saved.fingerprint == job.first_fingerprint());
 }
 
 }  // namespace
@@ -46,7 +55,7 @@ ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secr
     Secret file;
     ResumeRecord saved;
     try {
-        file = read_small_file(path, MiB);
+        file = read_small_file(path, 256 * MiB);
         saved = ResumeRecord::decode(file);
     } catch (const Error& error) {
         throw Error(error.is_from_system() || error.kind() == ErrorKind::stopped ? error : damaged);
@@ -55,7 +64,11 @@ ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secr
     if (own_key) file_key = open_slots(saved.slots, job.keys, folder);
     const bool authentic = !file_key.empty() && ResumeRecord::is_authentic(file, file_key);
     // Another job's record is under another key, which is no sign of damage.
-    const auto mismatch = find_mismatch(saved, job);
+    auto mismatch = find_other_flags(saved, job.now);
+    if (authentic && !mismatch && job.reconcile && !has_same_input(saved, job))
+        job.reconcile(saved, file_key);
+    if (!mismatch && !has_same_input(saved, job))
+        mismatch = "the input, or the part of it that is asked for, has changed";
     if (!authentic && (own_key || !mismatch)) throw Error(damaged);
     if (mismatch) {
         throw Error(ErrorKind::usage,

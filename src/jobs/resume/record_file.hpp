@@ -20,6 +20,8 @@ struct ResumingJob {
     std::function<Digest()> first_fingerprint;
     /// Where the file key is not known yet, these open the record's slots.
     std::span<const Credential> keys;
+    /// If set, it gets an authentic record whose input differs, and may bring `now` into line.
+    std::function<void(const ResumeRecord& saved, ByteView file_key)> reconcile;
 };
 
 /// Reads the record in a work folder, and fills `file_key` if that is empty. Throws a usage error

@@ -28,6 +28,13 @@ std::vector<Range> RangeMap::chunks(uint64_t chunk_size) const {
     return chunks;
 }
 
+RangeMap RangeMap::inverse() const {
+    RangeMap inverse = *this;
+    for (Mapping& range : inverse.ranges_) std::swap(range.from.first, range.to);
+    inverse.sort();
+    return inverse;
+}
+
 void RangeMap::add_to(Sha256& hash) const {
     for (const Mapping& range : ranges_) hash.add(raw_bytes(range));
 }

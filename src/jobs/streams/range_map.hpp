@@ -27,12 +27,8 @@ public:
     void share(World& ranks);
     void add_to(Sha256& hash) const;
 
-private:
-    friend class RangeSink;
-    struct Mapping {
-        Range from;
-        uint64_t to;
-    };
+    /// From where the bytes end up to where they came from.
+    [[nodiscard]] RangeMap inverse() const;
 
     /// Calls `visit(part of bytes, where it goes)` for each wanted part.
     template <class Visit>
@@ -46,6 +42,12 @@ private:
                   range->to + first - range->from.first);
         }
     }
+
+private:
+    struct Mapping {
+        Range from;
+        uint64_t to;
+    };
 
     std::vector<Mapping> ranges_;
     uint64_t bytes_ = 0;

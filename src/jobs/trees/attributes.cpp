@@ -3,18 +3,21 @@
 #include <unistd.h>
 
 #include <array>
+#include <ctime>
 
+#include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "jobs/trees/tree_streams.hpp"
-#include "system/access.hpp"
+#include "system/ownership.hpp"
 #include "system/page_cache.hpp"
+#include "system/paths.hpp"
 #include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {
 
 /// What an entry could not keep.
-enum Loss : uint8_t { copied, narrowed, unsupported };
+enum Loss : uint8_t { copied, narrowed, unsupported, named /* and its text follows */ };
 
 class Finisher {
 public:
@@ -55,7 +58,10 @@ public:
         const File directory = entry.kind == EntryKind::directory && syncs_each()
                                    ? place.open(O_RDONLY | O_DIRECTORY)
                                    : File();
-        bool is_kept = (id == 0 && rules_.keeps_top) || set_access(id, place, losses);
+        const std::string_view archived = files_.tree().attributes(id);
+        bool is_kept = archived.empty()
+                           ? (id == 0 && rules_.keeps_top) || set_access(id, place, losses)
+                           : set_archived(id, place, Attributes::decode(archived), losses);
         const std::array<timespec, 2> times = {
             timespec{0, UTIME_OMIT},
             timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
@@ -87,11 +93,68 @@ private:
     }
 
     bool set_access(EntryId id, const TreeFiles::Place& place, WireWriter& losses) {
+        return set_mode(id, place, set_group(files_.tree()[id].group, place), inherits_group_,
+                        losses);
+    }
+
+    /// In an order that lets nobody in early, and needs no rights that an earlier step took away.
+    bool set_archived(EntryId id, const TreeFiles::Place& place, const Attributes& stored,
+                      WireWriter& losses) {
         const Entry& entry = files_.tree()[id];
-        const bool has_group = set_group(entry.group, place);
+        const auto lose = [&](const std::string& what) {
+            losses.put<uint8_t>(named);
+            losses.put_text(what);
+        };
+        const ExtendedAttributes extended(place.folder, place.name, Links::keep);
+        for (const auto& [name, value] : stored.extended) {
+            if (name == access_acl || name == default_acl) continue;
+            if (!name.starts_with("user.") || !extended.set(name, value))
+                lose("attribute " + quote(name));
+        }
+        if (id == 0 && rules_.keeps_top) {
+            const Attributes found = attributes_of(place.folder, place.name, top_);
+            if (!attribute_differences(stored, entry.group, found, top_.group).empty())
+                lose("owner, group or ACL, since the directory was there before");
+            return true;
+        }
+
+        const auto change_owner = [&](uid_t user, gid_t group) {
+            return fchownat(place.folder.descriptor(), place.name.c_str(), user, group,
+                            AT_SYMLINK_NOFOLLOW) == 0;
+        };
+        const FileStatus now = place.status().value_or(FileStatus{});
+        const std::optional<uint32_t> group = local_group(stored, entry.group);
+        const std::optional<uint32_t> owner = local_user(stored, stored.owner);
+        const bool has_group = group && (*group == now.group || change_owner(-1, *group));
+        if (!has_group) lose("group");
+        if (!owner || (*owner != now.owner && (geteuid() != 0 || !change_owner(*owner, -1))))
+            lose("owner");
+        if (entry.kind == EntryKind::symlink) return true;
+        if (restored_mode(entry.kind, entry.mode) != entry.mode) lose("setuid or setgid bit");
+
+        // One that came from the folder above would let in whoever it names.
+        for (const std::string& name : extended.names()) {
+            if ((name == access_acl || name == default_acl) && !extended.remove(name)) return false;
+        }
+        const bool has_mode = set_mode(id, place, has_group, /*inherits_group=*/false, losses);
+        for (const char* name : {access_acl, default_acl}) {
+            const auto acl = stored.extended.find(name);
+            if (acl == stored.extended.end()) continue;
+            // Under another group, the group's entry would be for other people.
+            const auto local = has_group ? local_acl(stored, acl->second) : std::nullopt;
+            if (!local || !extended.set(name, *local))
+                lose(name == access_acl ? "ACL" : "default ACL");
+        }
+        if (id == 0) fchmodat(place.folder.descriptor(), ".", files_.top().status().mode | 0700, 0);
+        return has_mode;
+    }
+
+    bool set_mode(EntryId id, const TreeFiles::Place& place, bool has_group, bool inherits_group,
+                  WireWriter& losses) {
+        const Entry& entry = files_.tree()[id];
         if (entry.kind == EntryKind::symlink) return true;
         unsigned stored = restored_mode(entry.kind, entry.mode) | (id == 0 ? 0700 : 0);
-        if (inherits_group_ && entry.kind == EntryKind::directory) stored |= S_ISGID;
+        if (inherits_group && entry.kind == EntryKind::directory) stored |= S_ISGID;
         const unsigned mode = has_group ? stored : mode_for_another_group(stored);
         if (!is_supported(fchmodat(place.folder.descriptor(), place.name.c_str(), mode, 0),
                           "set the mode of", id))
@@ -117,7 +180,8 @@ unsigned restored_mode(EntryKind kind, unsigned mode) {
     return kind == EntryKind::directory ? mode : mode & ~(S_ISUID | S_ISGID);
 }
 
-void finish_entries(Team team, TreeFiles& files, FinishRules rules, Reporter& reporter) {
+std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules rules,
+                                       Reporter& reporter) {
     Finisher finisher(files, rules);
     Workers workers(team, files);
     const size_t finish = workers.add([&](Workers::Item item, unsigned thread, WireWriter& losses) {
@@ -126,11 +190,18 @@ void finish_entries(Team team, TreeFiles& files, FinishRules rules, Reporter& re
                 : finisher.set_attributes(item.id, thread, losses);
     });
     std::array<uint64_t, 3> counts{};
+    std::vector<Unrestored> unrestored;
     workers.lead([&] {
         const Tree& tree = files.tree();
         const auto is_link = [&](EntryId id) { return tree[id].kind == EntryKind::hard_link; };
-        const auto count = [&](const Workers::Item&, WireReader& losses) {
-            while (!losses.at_end()) ++counts.at(losses.take<uint8_t>());
+        const auto count = [&](const Workers::Item& item, WireReader& losses) {
+            while (!losses.at_end()) {
+                if (const auto loss = losses.take<uint8_t>(); loss != named) {
+                    ++counts.at(loss);
+                } else {
+                    unrestored.push_back({tree.path(item.id), losses.take_text()});
+                }
+            }
         };
         workers.run(finish, {0, tree.size()}, is_link, count);
         // Deepest first: a directory's own mode may shut its owner out.
@@ -151,6 +222,23 @@ void finish_entries(Team team, TreeFiles& files, FinishRules rules, Reporter& re
         reporter.warn("this file system could not keep the mode or time of " +
                       count_of(count, "entry", "entries") + "; check who can read the output");
     }
+    return unrestored;
+}
+
+std::vector<Unrestored> finish_file(const std::string& path, const std::string& shown,
+                                    const Tree& index, bool sync, Reporter& reporter) {
+    Tree tree;
+    tree.add({.mtime_s = std::time(nullptr)}, "");
+    tree.add(index[1], name_in_folder(path), {}, index.attributes(1));
+    TreeFiles files(tree, {{folder_of(path)}}, 1);
+    // Opened first, since its own mode may shut its owner out.
+    const File file(path, O_RDONLY);
+    World alone;
+    std::vector<Unrestored> unrestored =
+        finish_entries({alone, 1}, files, {.keeps_top = true, .sync = false}, reporter);
+    if (sync) file.sync();
+    for (Unrestored& each : unrestored) each.path = shown;
+    return unrestored;
 }
 
 }  // namespace simeck

@@ -1,6 +1,7 @@
 #include "jobs/trees/changes.hpp"
 
 #include "core/base/units.hpp"
+#include "jobs/trees/failures.hpp"
 
 namespace simeck {
 namespace {
@@ -43,27 +44,43 @@ Digest tree_fingerprint(const Tree& tree, std::span<const std::pair<EntryId, uin
     return hash.finish();
 }
 
-void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots,
-                            Reporter& reporter) {
+void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots, Reporter& reporter,
+                            const std::function<void(EntryId, Omission)>& on_change) {
+    constexpr uint8_t changed_directory = 0;
     TreeFiles files(tree, roots, team.threads);
-    Workers workers(team, files);
-    const size_t check = workers.add([&](Workers::Item item, unsigned thread, WireWriter& answer) {
-        const Entry& entry = files.tree()[item.id];
-        const auto now = files.place(item.id, thread).status();
-        if (now && has_stamp(*now, entry.change_stamp) && now->mtime_s == entry.mtime_s &&
+    const auto is_as_scanned = [&](EntryId id, unsigned thread) {
+        const Entry& entry = files.tree()[id];
+        const auto now = files.place(id, thread).status();
+        if (!now) throw input_vanished_error(files.path(id));
+        if (has_stamp(*now, entry.change_stamp) && now->mtime_s == entry.mtime_s &&
             now->mtime_ns == entry.mtime_ns &&
             (entry.kind != EntryKind::file || now->size == entry.size)) {
-            return;
+            return true;
         }
-        if (!now || entry.kind != EntryKind::directory)
-            throw input_changed_error(files.path(item.id));
-        answer.put(true);
+        if (entry.kind == EntryKind::directory && now->is_directory()) return false;
+        throw input_changed_error(files.path(id));
+    };
+    Workers workers(team, files);
+    const size_t check = workers.add([&](Workers::Item item, unsigned thread, WireWriter& answer) {
+        try {
+            if (!is_as_scanned(item.id, thread)) answer.put(changed_directory);
+        } catch (const Error& error) {
+            if (!on_change || !is_fault_of_path(error) || item.id == 0) throw;
+            answer.put(static_cast<uint8_t>(omission_for(error)));
+        }
     });
     uint64_t count = 0;
     workers.lead([&] {
-        const auto is_on_disk = [&](EntryId id) { return id != 0 || !roots.are_joined(); };
+        const auto is_on_disk = [&](EntryId id) {
+            return id == 0 ? !roots.are_joined() : !tree[id].is_left_out();
+        };
         workers.run(check, {0, tree.size()}, is_on_disk,
-                    [&](const Workers::Item&, WireReader&) { ++count; });
+                    [&](const Workers::Item& item, WireReader& answer) {
+                        const auto what = answer.take<uint8_t>();
+                        if (what != changed_directory)
+                            return on_change(item.id, static_cast<Omission>(what));
+                        ++count;
+                    });
     });
     if (count > 0) {
         reporter.warn(count_of(count, "directory", "directories") +

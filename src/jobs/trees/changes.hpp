@@ -14,8 +14,9 @@ uint64_t change_stamp_of(const FileStatus& status);
 Digest tree_fingerprint(const Tree& tree,
                         std::span<const std::pair<EntryId, uint64_t>> stamps = {});
 
-/// Throws if a file or link is not as the scan found it, and warns if a directory is not.
-void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots,
-                            Reporter& reporter);
+/// Throws if a file or link is not as the scan found it, and warns if a directory is not. With
+/// `on_change`, rank 0 calls that for each such entry instead of throwing.
+void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots, Reporter& reporter,
+                            const std::function<void(EntryId, Omission)>& on_change = {});
 
 }  // namespace simeck

@@ -13,7 +13,7 @@
 #include "jobs/trees/attributes.hpp"
 #include "jobs/trees/changes.hpp"
 #include "jobs/trees/tree_streams.hpp"
-#include "system/access.hpp"
+#include "system/ownership.hpp"
 
 namespace simeck {
 namespace {
@@ -37,17 +37,19 @@ bool shows_one_mode(const Tree& tree) {
 /// Walks a stored tree and a scanned one side by side.
 class StructureComparer {
 public:
-    StructureComparer(const Tree& stored, const Tree& found, const DiskTree& disk,
+    StructureComparer(const Subtree& stored, const Tree& found, const DiskTree& disk,
                       Comparison& result)
-        : stored_(stored),
+        : stored_(stored.tree),
           found_(found),
           disk_(disk),
           result_(result),
           excludes_(disk.selection.excludes),
-          files_(stored, {disk.paths}, 1),
+          files_(stored.tree, {disk.paths}, 1),
           is_posix_(FileSystem::of(disk.paths[0]).is_posix),
           keeps_modes_(is_posix_ || !shows_one_mode(found)),
-          twins_{std::vector<bool>(stored.size(), true)} {}
+          twins_{std::vector<bool>(stored.tree.size(), true)} {
+        for (const LeftOut& each : stored.left_out) left_out_.insert(each.path);
+    }
 
     Twins run(Reporter& reporter) {
         // A restore into a directory leaves that its mode, and joined inputs have no top on disk.
@@ -56,6 +58,7 @@ public:
                                       quote(disk_.paths[0]), found_[0].mode_on_disk,
                                       stored_[0].mode));
         }
+        if (disk_.paths.size() == 1) compare_attributes(0, 0);
         for (folders_ = {{0, 0}}; !folders_.empty();) {
             const auto [ours, theirs] = folders_.back();
             folders_.pop_back();
@@ -81,7 +84,10 @@ private:
             if (b == theirs.end() || (a < ours.end() && stored_.name(a) < found_.name(b))) {
                 note_missing(a++);
             } else if (a == ours.end() || found_.name(b) < stored_.name(a)) {
-                result_.differences.push_back({found_.path(b++), "extra", "not in the container"});
+                const std::string path = found_.path(b++);
+                result_.differences.push_back(
+                    {path, "extra",
+                     left_out_.contains(path) ? was_left_out : "not in the container"});
             } else {
                 compare_entries(a++, b++);
             }
@@ -116,16 +122,23 @@ private:
         return twin && found_.holder(*twin) == found_.holder(b);
     }
 
+    void compare_attributes(EntryId a, EntryId b) {
+        for (std::string& detail : archived_differences(stored_, a, found_, b))
+            result_.differences.push_back({stored_.path(a), "differs", std::move(detail)});
+    }
+
     void compare_entries(EntryId a, EntryId b) {
         const auto differs = [&](const std::string& detail) {
             result_.differences.push_back({stored_.path(a), "differs", detail});
         };
         const Entry& ours = stored_[stored_.holder(a)];
         const Entry& theirs = found_[found_.holder(b)];
+        if (theirs.is_left_out()) return differs(std::string(name_of(theirs.omission())));
         if (ours.kind != theirs.kind) {
             return differs(
                 fmt::format("it is a {}, not a {}", name_of(theirs.kind), name_of(ours.kind)));
         }
+        compare_attributes(a, b);
         if (ours.kind == EntryKind::symlink) {
             if (stored_.target(a) == found_.target(b)) return;
             return differs("it points to " + quote(found_.target(b)) + ", not " +
@@ -162,6 +175,7 @@ private:
     bool is_posix_;
     bool keeps_modes_;
     Twins twins_;
+    std::set<std::string> left_out_;
     std::vector<std::pair<EntryId, EntryId>> folders_;
     uint64_t excused_copies_ = 0;
     uint64_t excused_absences_ = 0;
@@ -194,6 +208,10 @@ public:
         });
     }
 
+    void write_zeros(Range bytes, unsigned thread) override {
+        if (!copies_.empty() || !disk_.is_hole(bytes)) Sink::write_zeros(bytes, thread);
+    }
+
     /// On rank 0, the files whose bytes differ on any rank.
     std::set<std::string> gather(World& ranks) {
         WireWriter mine;
@@ -218,16 +236,37 @@ private:
     std::set<std::string> differing_;
 };
 
-Twins compare_structure(const Tree& stored, const Tree& found, const DiskTree& disk,
+Twins compare_structure(const Subtree& stored, const Tree& found, const DiskTree& disk,
                         Comparison& result, Reporter& reporter) {
     if (disk.includes.empty()) return StructureComparer(stored, found, disk, result).run(reporter);
     Reporter silent;
-    const Subtree included =
-        take_subtree(found, mark_chosen(found, {.includes = disk.includes}, silent));
+    const Subtree included = take_subtree(
+        found, mark_chosen(found, {.includes = disk.includes}, silent), {.omissions = true});
     return StructureComparer(stored, included.tree, disk, result).run(reporter);
 }
 
 }  // namespace
+
+std::vector<std::string> archived_differences(const Tree& stored, EntryId ours, const Tree& found,
+                                              EntryId theirs) {
+    const std::string_view kept = stored.attributes(ours);
+    const std::string_view now = found.attributes(theirs);
+    if (kept.empty() || now.empty() || (kept == now && stored[ours].group == found[theirs].group))
+        return {};
+    return attribute_differences(Attributes::decode(kept), stored[ours].group,
+                                 Attributes::decode(now), found[theirs].group);
+}
+
+std::set<std::string> differing_files(const Job& job, SharedContainer& container,
+                                      SharedContainer::Reading reading, TreeSource* disk) {
+    std::optional<ContentComparer> contents;
+    if (disk != nullptr)
+        reading.sink = &contents.emplace(*disk, std::vector<std::string>(), job.threads());
+    container.read_data(reading);
+    std::set<std::string> differing;
+    job.on_file_ranks(reading.path, [&](World& ranks) { differing = contents->gather(ranks); });
+    return differing;
+}
 
 Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPath path,
                              const Subtree& stored, const DiskTree& disk) {
@@ -238,16 +277,21 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
     std::optional<ContentComparer> contents;
     job.on_file_ranks(path, [&](World& ranks) {
         Reporter silent;
-        found = scan_tree({ranks, job.threads()}, disk.paths, disk.selection,
+        Selection selection = disk.selection;
+        selection.keeps_attributes = stored.tree.has_attributes() && !disk.is_restored;
+        // What could not be read then may be no better now.
+        selection.keeps_going = !stored.left_out.empty();
+        found = scan_tree({ranks, job.threads()}, disk.paths, selection,
                           disk.is_restored ? silent : job.reporter);
         Twins twins = ranks.is_root()
-                          ? compare_structure(stored.tree, found.tree, disk, result, job.reporter)
+                          ? compare_structure(stored, found.tree, disk, result, job.reporter)
                           : Twins();
         WireWriter copies;
         copies.put_texts(twins.copies);
         ranks.broadcast(copies.bytes);
         source.emplace(stored.tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
                        std::move(twins.lacks_own));
+        if (container.header().is_compressed) source->look_for_holes();
         contents.emplace(*source, WireReader(copies.bytes).take_texts(), job.threads());
     });
     result.summary = container.read_data({.stage = "verifying",

@@ -4,13 +4,14 @@
 
 #include "core/base/text.hpp"
 #include "jobs/trees/changes.hpp"
-#include "system/access.hpp"
+#include "system/ownership.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
 
-Examiner::Examiner(TreeFiles& files, const TreeRoots& roots)
+Examiner::Examiner(TreeFiles& files, const TreeRoots& roots, bool keeps_attributes)
     : files_(files),
+      keeps_attributes_(keeps_attributes),
       user_(geteuid()),
       first_device_(status_of(roots.paths[0]).value_or(FileStatus{}).device),
       first_file_system_(FileSystem::of(roots.paths[0])) {
@@ -19,14 +20,15 @@ Examiner::Examiner(TreeFiles& files, const TreeRoots& roots)
 }
 
 Facts Examiner::examine(EntryId parent, std::string_view name, bool is_listed, unsigned thread,
-                        std::string& link) {
+                        std::string& link, std::string& attributes) {
     const TreeFiles::Place place = files_.place(parent, name, thread);
     const std::optional<FileStatus> found = place.folder.status_inside(place.name);
     if (!found && is_listed) {
         throw Error(ErrorKind::system, "the listed path " + quote(place.path()) + " does not exist",
-                    "list paths from the top of the directory, one on a line or NUL-separated");
+                    "list paths from the top of the directory, one on a line or NUL-separated",
+                    Cure::none, ENOENT);
     }
-    if (!found) throw input_changed_error(place.path());
+    if (!found) throw input_vanished_error(place.path());
     Facts facts{found->is_symlink() && place.links == Links::follow ? follow(parent, place, link)
                                                                     : *found};
     FileStatus& status = facts.status;
@@ -40,9 +42,10 @@ Facts Examiner::examine(EntryId parent, std::string_view name, bool is_listed, u
             place.open(O_RDONLY | O_NONBLOCK).close();
         const ExtraAttributes extra = extra_attributes_of(place.folder, place.name, status);
         facts.plain_mode = extra.plain_mode;
-        facts.has_acl = extra.has_acl;
-        facts.has_attributes = extra.has_others;
+        facts.has_acl = extra.has_acl && !keeps_attributes_;
+        facts.has_attributes = extra.has_others && !keeps_attributes_;
     }
+    if (keeps_attributes_) attributes = attributes_of(place.folder, place.name, status).encode();
     const FileSystem file_system =
         status.device == first_device_
             ? first_file_system_

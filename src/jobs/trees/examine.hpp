@@ -23,12 +23,12 @@ struct Facts {
 /// Looks at single entries for a scan, on any thread.
 class Examiner {
 public:
-    Examiner(TreeFiles& files, const TreeRoots& roots);
+    Examiner(TreeFiles& files, const TreeRoots& roots, bool keeps_attributes);
 
     /// Throws if the entry cannot be taken. `link` gets a kept symlink's target, or the true path
-    /// that a followed one leads to.
+    /// that a followed one leads to, and `attributes` those that are kept.
     Facts examine(EntryId parent, std::string_view name, bool is_listed, unsigned thread,
-                  std::string& link);
+                  std::string& link, std::string& attributes);
 
     /// Each input's true path.
     [[nodiscard]] const std::vector<std::string>& true_roots() const { return true_roots_; }
@@ -41,6 +41,7 @@ private:
 
     TreeFiles& files_;
     std::vector<std::string> true_roots_;
+    bool keeps_attributes_;
     uint32_t user_;
     uint64_t first_device_;
     FileSystem first_file_system_;

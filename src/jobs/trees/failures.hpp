@@ -1,13 +1,28 @@
 #pragma once
 
 #include <algorithm>
+#include <cerrno>
 #include <string>
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/format/tree.hpp"
 #include "system/reporter.hpp"
 
 namespace simeck {
+
+/// Whether a path is to blame for an error, rather than the job or a limit of the process.
+inline bool is_fault_of_path(const Error& error) {
+    return error.is_from_system() &&
+           (error.cure() == Cure::none || error.cure() == Cure::exclude_entry);
+}
+
+inline Omission omission_for(const Error& error) {
+    const int number = error.error_number();
+    if (number == ENOENT || number == ENOTDIR) return Omission::vanished;
+    if (number == EACCES || number == EPERM) return Omission::denied;
+    return error.kind() == ErrorKind::input_changed ? Omission::changed : Omission::unreadable;
+}
 
 /// Throws one error that names every path, if there are any: "N paths `what`: ...". Past the first
 /// twenty, each gets a warning instead.

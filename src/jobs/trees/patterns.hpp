@@ -37,8 +37,6 @@ public:
 
     explicit Matcher(std::vector<Pattern> patterns);
 
-    [[nodiscard]] const std::vector<Pattern>& patterns() const { return patterns_; }
-
     /// Whatever matches the entry `name` in the directory at `folder`. Any thread may call it.
     [[nodiscard]] std::vector<Hit> match(const std::string& folder, std::string_view name) const;
     /// The first pattern among the hits whose meaning in use matched. Null if there is none.

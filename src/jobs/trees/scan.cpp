@@ -14,6 +14,7 @@
 #include "jobs/trees/changes.hpp"
 #include "jobs/trees/examine.hpp"
 #include "jobs/trees/failures.hpp"
+#include "system/ownership.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -53,7 +54,7 @@ public:
           keeps_left_out_(left_out == LeftOutPaths::keep),
           files_(scan_.tree, roots, team.threads),
           workers_(team, files_),
-          examiner_(files_, roots),
+          examiner_(files_, roots, selection.keeps_attributes),
           only_(selection.only.begin(), selection.only.end()),
           listing_(add_task(&Scanner::list)),
           examining_(add_task(&Scanner::examine_one)) {
@@ -68,7 +69,7 @@ public:
     void run() {
         workers_.lead([this] {
             Tree& tree = scan_.tree;
-            add({0, ""}, examine_top(), "");
+            add_top();
             for (EntryId next = 0; next < tree.size();) {
                 std::vector<Workers::Item> folders;
                 for (; next < tree.size() && folders.size() < folders_per_batch; ++next) {
@@ -115,28 +116,37 @@ private:
                 answer.put(true);
                 (this->*task)(item, thread, answer);
             } catch (const Error& error) {
-                // A limit of the process is no fault of this path.
-                if (!error.is_from_system() || error.cure() != Cure::none) throw;
+                if (!is_fault_of_path(error)) throw;
                 answer.bytes = {0};
                 put(answer, error);
             }
         });
     }
 
-    bool is_answer(WireReader& message) {
-        if (message.take<bool>()) return true;
-        failures_.push_back(take_error(message));
-        return false;
+    void fail(const Candidate& candidate, const Error& error) {
+        if (!selection_.keeps_going) return failures_.push_back(error);
+        scan_.tree.add({.parent = candidate.id,
+                        .mode = static_cast<uint16_t>(omission_for(error)),
+                        .kind = EntryKind::left_out},
+                       candidate.argument);
     }
 
-    Facts examine_top() {
+    void fail_folder(EntryId id, const Error& error) {
+        if (!selection_.keeps_going || id == 0) return failures_.push_back(error);
+        scan_.tree.leave_out(id, omission_for(error));
+    }
+
+    void add_top() {
         std::string unused;
-        if (files_.inputs().empty()) return examiner_.examine(0, ".", false, 0, unused);
-        // Private, since the inputs may have relied on the folders that they came from.
-        return {
+        std::string attributes;
+        // Private, where it joins inputs that may have relied on the folders that they came from.
+        Facts facts{
             .status = {.mtime_s = std::time(nullptr), .mode = S_IFDIR | 0700, .group = getegid()},
             .plain_mode = 0700,
             .is_on_local_posix = true};
+        if (files_.inputs().empty())
+            facts = examiner_.examine(0, ".", false, 0, unused, attributes);
+        add({0, ""}, facts, "", attributes);
     }
 
     /// Notes where the omitted paths lie in the tree, given that `path` in it is `real` on disk.
@@ -204,7 +214,9 @@ private:
         std::vector<Matcher::Hit> hits;
         // The names point into the listings, which last until the last is taken.
         const auto take_listing = [&](const Workers::Item& folder, WireReader& wire) {
-            if (is_answer(wire) && wire.take<bool>()) {
+            if (!wire.take<bool>()) {
+                fail_folder(folder.id, take_error(wire));
+            } else if (wire.take<bool>()) {
                 const std::string path = scan_.tree.path(folder.id);
                 (selection_.listed.contains(path) ? partial_folders_ : whole_folders_).add(path);
             }
@@ -243,22 +255,26 @@ private:
         const bool is_listed =
             selection_.has_list && selection_.listed.contains(files_.tree().path(candidate.id));
         std::string link;
-        const Facts facts =
-            examiner_.examine(candidate.id, candidate.argument, is_listed, thread, link);
+        std::string attributes;
+        const Facts facts = examiner_.examine(candidate.id, candidate.argument, is_listed, thread,
+                                              link, attributes);
         message.put_raw(raw_bytes(facts));
         message.put_text(link);
+        message.put_text(attributes);
     }
 
     void examine(const std::vector<Candidate>& candidates) {
         workers_.run(examining_, candidates, [&](const Candidate& candidate, WireReader& wire) {
-            if (!is_answer(wire)) return;
+            if (!wire.take<bool>()) return fail(candidate, take_error(wire));
             Facts facts;
             wire.take_into(writable_bytes(facts));
-            add(candidate, facts, text_of(wire.take_sized()));
+            const std::string_view link = text_of(wire.take_sized());
+            add(candidate, facts, link, text_of(wire.take_sized()));
         });
     }
 
-    void add(const Candidate& candidate, const Facts& facts, std::string_view link) {
+    void add(const Candidate& candidate, const Facts& facts, std::string_view link,
+             std::string_view attributes) {
         Tree& tree = scan_.tree;
         const FileStatus& status = facts.status;
         if (!status.is_directory() && selection_.has_list &&
@@ -302,7 +318,7 @@ private:
         }
         if (facts.change_stamp != change_stamp_of(status))
             scan_.first_stamps.emplace_back(tree.size(), change_stamp_of(status));
-        tree.add(entry, candidate.argument, status.is_symlink() ? link : "");
+        tree.add(entry, candidate.argument, status.is_symlink() ? link : "", attributes);
         scan_.with_acls += facts.has_acl ? 1 : 0;
         scan_.with_attributes += facts.has_attributes ? 1 : 0;
         is_on_local_posix_ = is_on_local_posix_ && facts.is_on_local_posix;
@@ -353,17 +369,46 @@ Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection sele
     }
 }
 
+Scan scan_file(const std::string& path, const std::string& name, bool keeps_attributes) {
+    const File file(path, O_RDONLY);
+    const FileStatus status = file.status();
+    const File here = File::working_directory();
+    const uint32_t mode =
+        keeps_attributes ? extra_attributes_of(here, path, status).plain_mode : status.mode;
+    Scan scan;
+    scan.tree.add({.mode = 0700}, "");
+    scan.tree.add({.size = file.size(),
+                   .mtime_s = status.mtime_s,
+                   .mtime_ns = status.mtime_ns,
+                   .group = status.group,
+                   .mode = static_cast<uint16_t>(mode & 07777),
+                   .mode_on_disk = static_cast<uint16_t>(status.mode & 07777),
+                   .kind = EntryKind::file},
+                  name, {}, keeps_attributes ? attributes_of(here, path, status).encode() : "");
+    return scan;
+}
+
+std::vector<LeftOut> omissions_in(const Tree& tree) {
+    std::vector<LeftOut> all;
+    for (EntryId id = 0; all.size() < tree.left_out_count(); ++id) {
+        if (tree[id].is_left_out())
+            all.push_back({tree.path(id), std::string(name_of(tree[id].omission()))});
+    }
+    return all;
+}
+
 void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter) {
     if (scan.tree.size() == 1 && selection.has_rules()) {
         reporter.warn("nothing was chosen, so the container holds an empty directory");
     }
     if (scan.with_acls > 0) {
         reporter.warn("the ACLs of " + count_of(scan.with_acls, "entry", "entries") +
-                      " are not kept; each gets a mode that gives nobody more");
+                      " are not kept without --archive; each gets a mode that gives nobody more");
     }
     if (scan.with_attributes > 0) {
         reporter.warn("the extended attributes of " +
-                      count_of(scan.with_attributes, "entry", "entries") + " are not kept");
+                      count_of(scan.with_attributes, "entry", "entries") +
+                      " are not kept without --archive");
     }
 }
 

@@ -3,19 +3,13 @@
 #include <string>
 
 #include "core/crypto/crypto.hpp"
+#include "jobs/job.hpp"
 #include "jobs/trees/selection.hpp"
 #include "jobs/trees/tree_files.hpp"
 #include "jobs/trees/workers.hpp"
 #include "system/reporter.hpp"
 
 namespace simeck {
-
-/// An entry that a scan met and did not take. Nothing under it was looked at.
-struct LeftOut {
-    std::string path;
-    /// Such as "--exclude '*.tmp'" or "named pipe".
-    std::string rule;
-};
 
 struct Scan {
     Tree tree;
@@ -39,6 +33,12 @@ enum class LeftOutPaths { drop, keep };
 /// `selection` counts. One error names every path that cannot be taken.
 Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
                Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
+
+/// One file, as the only entry of a tree.
+Scan scan_file(const std::string& path, const std::string& name, bool keeps_attributes);
+
+/// The entries that could not be taken, each with the reason as its rule.
+std::vector<LeftOut> omissions_in(const Tree& tree);
 
 /// Warns of what a container of this scan will not hold.
 void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter);

@@ -156,6 +156,8 @@ void Selection::omit(const std::string& path) {
 void put(WireWriter& wire, const Selection& selection) {
     put(wire, selection.excludes);
     wire.put(selection.dereference);
+    wire.put(selection.keeps_attributes);
+    wire.put(selection.keeps_going);
     wire.put(selection.has_list);
     wire.put(selection.recursive);
     wire.put_texts(selection.only);
@@ -170,6 +172,8 @@ void put(WireWriter& wire, const Selection& selection) {
 Selection take_selection(WireReader& wire) {
     Selection selection{.excludes = take_patterns(wire),
                         .dereference = wire.take<bool>(),
+                        .keeps_attributes = wire.take<bool>(),
+                        .keeps_going = wire.take<bool>(),
                         .has_list = wire.take<bool>(),
                         .recursive = wire.take<bool>(),
                         .only = wire.take_texts(),

@@ -12,6 +12,10 @@ namespace simeck {
 struct Selection {
     std::vector<Pattern> excludes;
     bool dereference = false;
+    /// Also takes owners, ACLs and extended attributes.
+    bool keeps_attributes = false;
+    /// What cannot be taken becomes an entry that was left out, and no error.
+    bool keeps_going = false;
 
     /// How a list treats a directory.
     struct Listed {

@@ -1,6 +1,7 @@
 #include "jobs/trees/slice.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace simeck {
@@ -24,6 +25,7 @@ std::vector<EntryId> put_slice(WireWriter& wire, const Tree& tree, std::vector<E
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
 
     wire.put<uint64_t>(ids.size());
+    std::set<uint32_t> sets_sent = {0};
     for (const EntryId id : ids) {
         Entry entry = tree[id];
         entry.parent = number_in_slice(ids, entry.parent);
@@ -31,17 +33,23 @@ std::vector<EntryId> put_slice(WireWriter& wire, const Tree& tree, std::vector<E
         wire.put_raw(raw_bytes(entry));
         wire.put_text(tree.name(id));
         if (entry.kind == EntryKind::symlink) wire.put_text(tree.symlink_target(id));
+        if (sets_sent.insert(entry.attribute_set).second) wire.put_text(tree.attributes(id));
     }
     return ids;
 }
 
 Tree take_slice(WireReader& wire) {
     Tree slice;
+    std::map<uint32_t, std::string_view> sets = {{0, ""}};
     for (auto left = wire.take<uint64_t>(); left > 0; --left) {
         Entry entry;
         wire.take_into(writable_bytes(entry));
         const std::string_view name = text_of(wire.take_sized());
-        slice.add(entry, name, entry.kind == EntryKind::symlink ? text_of(wire.take_sized()) : "");
+        const std::string_view target =
+            entry.kind == EntryKind::symlink ? text_of(wire.take_sized()) : "";
+        const auto [set, is_new] = sets.try_emplace(entry.attribute_set);
+        if (is_new) set->second = text_of(wire.take_sized());
+        slice.add(entry, name, target, set->second);
     }
     return slice;
 }

@@ -39,9 +39,14 @@ std::vector<bool> mark_matches(const Tree& tree, const std::vector<Pattern>& pat
 }  // namespace
 
 EntryId find_entry(const Tree& tree, const std::string& path) {
-    if (const auto exact = tree.find(path)) return *exact;
-    if (const auto listed = tree.find(unescape(path))) return *listed;
-    throw Error(ErrorKind::usage, "the tree has no " + quote(path), hint_for(tree, path));
+    std::optional<EntryId> id = tree.find(path);
+    if (!id) id = tree.find(unescape(path));
+    if (!id) throw Error(ErrorKind::usage, "the tree has no " + quote(path), hint_for(tree, path));
+    if (!tree[*id].is_left_out()) return *id;
+    throw Error(ErrorKind::usage,
+                quote(path) + " was left out when the container was made: " +
+                    std::string(name_of(tree[*id].omission())),
+                "look for it in another container");
 }
 
 std::string listed_path(const Tree& tree, EntryId id) {
@@ -77,18 +82,24 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
 }
 
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
-    if (choice.has_rules()) return take_subtree(whole, mark_chosen(whole, choice, reporter));
+    if (choice.has_rules() || whole.left_out_count() > 0)
+        return take_subtree(whole, mark_chosen(whole, choice, reporter));
     const RangeMap all({0, whole.data_bytes()});
     return {std::move(whole), all};
 }
 
-Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen) {
+Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, SubtreeExtras keeps) {
     constexpr EntryId absent = 0;
     std::vector<EntryId> renumbered(whole.size(), absent);
     Subtree part;
     for (EntryId id = 0; id < whole.size(); ++id) {
         if (!chosen[id]) continue;
         Entry entry = whole[id];
+        if (entry.is_left_out()) {
+            part.left_out.push_back({whole.path(id), std::string(name_of(entry.omission()))});
+            if (!keeps.omissions) continue;
+            entry.size = 0;
+        }
         entry.parent = renumbered[entry.parent];
         EntryId holder = id;
         if (entry.kind == EntryKind::hard_link && renumbered[entry.link] == absent) {
@@ -99,8 +110,9 @@ Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen) {
             entry.link = renumbered[entry.link];
         }
         renumbered[holder] = part.tree.size();
-        part.tree.add(entry, whole.name(id), whole.symlink_target(id));
-        part.ranges.add(whole.data_of(holder));
+        part.tree.add(entry, whole.name(id), whole.symlink_target(id),
+                      keeps.attributes ? whole.attributes(id) : "");
+        part.ranges.add({whole.data_of(holder).first, entry.size});
     }
     part.ranges.sort();
     return part;

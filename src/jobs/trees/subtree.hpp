@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "jobs/streams/range_map.hpp"
-#include "jobs/trees/patterns.hpp"
+#include "jobs/trees/scan.hpp"
 
 namespace simeck {
 
@@ -32,10 +32,19 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
 struct Subtree {
     Tree tree;
     RangeMap ranges;
+    /// The chosen entries that the container does not hold.
+    std::vector<LeftOut> left_out;
 };
 
-/// A hard link whose file is left out becomes the file.
-Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen);
+/// What a subtree keeps of version 2's entries.
+struct SubtreeExtras {
+    bool attributes = true;
+    /// Entries that were left out, without their room.
+    bool omissions = false;
+};
+
+/// A hard link whose file is not chosen becomes the file.
+Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, SubtreeExtras keeps = {});
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter);
 
 }  // namespace simeck

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "jobs/trees/failures.hpp"
 #include "jobs/trees/slice.hpp"
 #include "system/page_cache.hpp"
 
@@ -25,31 +26,6 @@ bool is_large(const RunFiles& run, const RunFiles::Piece& piece) {
     return run.files.tree()[piece.id].size >= large_member_bytes;
 }
 
-/// Asks for all of them before it waits for any, and drops those that were not in the cache.
-void read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer) {
-    const auto room_of = [&](const RunFiles::Piece& piece) {
-        return buffer.subspan(piece.bytes.first - offset, piece.bytes.count);
-    };
-    std::vector<std::pair<RunFiles::Piece, std::optional<size_t>>> missing;
-    run.for_each_piece({offset, buffer.size()}, [&](const RunFiles::Piece& piece) {
-        const auto cached =
-            read_cached(open_piece(run, piece, O_RDONLY), piece.in_file, room_of(piece));
-        if (cached != piece.bytes.count) missing.emplace_back(piece, cached);
-    });
-    for (const auto& [piece, cached] : missing) {
-        const File file = open_piece(run, piece, O_RDONLY);
-        if (!cached) {
-            const BulkFile bulk = BulkFile::buffered(file);
-            read_whole(
-                bulk, piece.in_file, room_of(piece),
-                bulk.plan_read({piece.in_file, piece.bytes.count}).value_or(BulkFile::Missing()));
-            continue;
-        }
-        read_whole(file, piece.in_file, room_of(piece));
-        if (cached == 0) drop_cached_pages(file, {piece.in_file, piece.bytes.count});
-    }
-}
-
 }  // namespace
 
 void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&)>& visit) const {
@@ -59,7 +35,8 @@ void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&
         if (data.count == 0) continue;
         const uint64_t in_file = bytes.first - start - data.first;
         const uint64_t count = std::min(bytes.count, data.count - in_file);
-        if (skipped.empty() || !skipped[id]) visit({id, {bytes.first, count}, in_file});
+        if ((skipped.empty() || !skipped[id]) && !tree[id].is_left_out())
+            visit({id, {bytes.first, count}, in_file});
         bytes = {bytes.first + count, bytes.count - count};
     }
 }
@@ -128,40 +105,104 @@ TreeSource::TreeSource(const Tree& tree, const TreeRoots& roots, unsigned thread
     for (const std::string& path : roots.paths) require_caching(caching, path);
 }
 
+void TreeSource::try_piece(const RunFiles::Piece& piece, ByteSpan room,
+                           const std::function<void()>& step) {
+    try {
+        step();
+    } catch (const Error& error) {
+        if (!keeps_going_ || !is_fault_of_path(error)) throw;
+        std::fill(room.begin(), room.end(), 0);
+        const std::lock_guard lock(failures_mutex_);
+        failures_.put(piece.bytes.first);
+        failures_.put(static_cast<uint8_t>(omission_for(error)));
+    }
+}
+
+Bytes TreeSource::take_failures() {
+    const std::lock_guard lock(failures_mutex_);
+    return std::exchange(failures_.bytes, {});
+}
+
 size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
     const auto run = files_at(offset);
     prefetcher_.read(offset, buffer, [&](uint64_t at, ByteSpan part) {
         run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
-            read_whole(run->files.file(piece.id, O_RDONLY, thread), piece.in_file,
-                       part.subspan(piece.bytes.first - at, piece.bytes.count));
+            const ByteSpan room = part.subspan(piece.bytes.first - at, piece.bytes.count);
+            try_piece(piece, room, [&] {
+                read_whole(run->files.file(piece.id, O_RDONLY, thread), piece.in_file, room);
+            });
         });
     });
     return buffer.size();
 }
 
+/// Asks for all of them before it waits for any, and drops those that were not in the cache.
+void TreeSource::read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer) {
+    const auto room_of = [&](const RunFiles::Piece& piece) {
+        return buffer.subspan(piece.bytes.first - offset, piece.bytes.count);
+    };
+    std::vector<std::pair<RunFiles::Piece, std::optional<size_t>>> missing;
+    run.for_each_piece({offset, buffer.size()}, [&](const RunFiles::Piece& piece) {
+        try_piece(piece, room_of(piece), [&] {
+            const auto cached =
+                read_cached(open_piece(run, piece, O_RDONLY), piece.in_file, room_of(piece));
+            if (cached != piece.bytes.count) missing.emplace_back(piece, cached);
+        });
+    });
+    for (const auto& each : missing) {
+        const RunFiles::Piece& piece = each.first;
+        const Range bytes{piece.in_file, piece.bytes.count};
+        try_piece(piece, room_of(piece), [&] {
+            const File file = open_piece(run, piece, O_RDONLY);
+            if (!each.second) {
+                const BulkFile bulk = BulkFile::buffered(file);
+                return read_whole(bulk, bytes.first, room_of(piece),
+                                  bulk.plan_read(bytes).value_or(BulkFile::Missing()));
+            }
+            read_whole(file, bytes.first, room_of(piece));
+            if (each.second == 0) drop_cached_pages(file, bytes);
+        });
+    }
+}
+
 void TreeSource::expect(Range bytes, WireReader* note, const Room& /*room*/) {
     const auto run = learn(bytes, note);
-    if (caching_ == Caching::usual) return;
+    if (caching_ == Caching::usual && !finds_holes_) return;
     std::vector<RunFiles::Piece> group;
+    const auto end_group = [&] {
+        try_piece(group[0], {}, [&] { expect_small(run, group); });
+        group.clear();
+    };
     run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
-        const bool ends_group =
-            !group.empty() && (is_large(*run, piece) || group.size() == most_files_per_block ||
-                               piece.bytes.end() - group[0].bytes.first > large_member_bytes);
-        if (ends_group) expect_small(run, std::exchange(group, {}));
-        is_large(*run, piece) ? expect_large(run, piece) : group.push_back(piece);
+        if (!group.empty() && (is_large(*run, piece) || group.size() == most_files_per_block ||
+                               piece.bytes.end() - group[0].bytes.first > large_member_bytes)) {
+            end_group();
+        }
+        if (is_large(*run, piece)) {
+            try_piece(piece, {}, [&] { expect_large(run, piece); });
+        } else if (caching_ != Caching::usual) {
+            group.push_back(piece);
+        }
     });
-    if (!group.empty()) expect_small(run, group);
+    if (!group.empty()) end_group();
 }
 
 void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFiles::Piece& piece) {
-    const File file = open_piece(*run, piece, O_RDONLY);
     const uint64_t shift = piece.in_file - piece.bytes.first;
-    const auto read = [run, piece, shift, caching = caching_](uint64_t at, ByteSpan part,
-                                                              const BulkFile::Missing& missing) {
-        const File own = open_piece(*run, piece, O_RDONLY);
-        read_whole(BulkFile(own, caching), at + shift, part, missing);
+    const auto read = [this, run, piece, shift](uint64_t at, ByteSpan part,
+                                                const BulkFile::Missing& missing) {
+        try_piece(piece, part, [&] {
+            const File own = open_piece(*run, piece, O_RDONLY);
+            read_whole(BulkFile(own, caching_), at + shift, part, missing);
+        });
     };
-    prefetcher_.expect(piece.bytes, BulkFile(file, caching_), piece.in_file, read);
+    const File file = open_piece(*run, piece, O_RDONLY);
+    const BulkFile bulk(file, caching_);
+    for (const Range data : finds_holes_
+                                ? prefetcher_.expect_holes(piece.bytes, file, piece.in_file)
+                                : std::vector{piece.bytes}) {
+        prefetcher_.expect(data, bulk, data.first + shift, read);
+    }
 }
 
 /// The first file speaks for its neighbours, since asking each would cost as much as reading it.
@@ -170,8 +211,8 @@ void TreeSource::expect_small(const std::shared_ptr<RunFiles>& run,
     const File first = open_piece(*run, group[0], O_RDONLY);
     if (!BulkFile::buffered(first).plan_read({group[0].in_file, group[0].bytes.count})) return;
     const Range bytes{group[0].bytes.first, group.back().bytes.end() - group[0].bytes.first};
-    prefetcher_.expect(bytes, 0,
-                       [run](uint64_t at, ByteSpan part) { read_small_files(*run, at, part); });
+    prefetcher_.expect(
+        bytes, 0, [this, run](uint64_t at, ByteSpan part) { read_small_files(*run, at, part); });
 }
 
 void TreeSource::release(Range bytes) {

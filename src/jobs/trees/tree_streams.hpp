@@ -66,13 +66,27 @@ public:
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
+    void look_for_holes() override { finds_holes_ = true; }
+    [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
+
+    /// From now on, what cannot be read comes as zeros, and is noted.
+    void keep_going() { keeps_going_ = true; }
+    /// Since the last call: for each failure, an offset in its file's part of the stream, and the
+    /// Omission.
+    Bytes take_failures();
 
 private:
+    void try_piece(const RunFiles::Piece& piece, ByteSpan room, const std::function<void()>& step);
+    void read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer);
     void expect_large(const std::shared_ptr<RunFiles>& run, const RunFiles::Piece& piece);
     void expect_small(const std::shared_ptr<RunFiles>& run,
                       const std::vector<RunFiles::Piece>& group);
 
     Caching caching_;
+    bool finds_holes_ = false;
+    bool keeps_going_ = false;
+    std::mutex failures_mutex_;
+    WireWriter failures_;
     Prefetcher prefetcher_;
 };
 

@@ -168,7 +168,7 @@ public:
             MemorySource output(output_);
             Work work = decryption(&output);
             work.hooks.load_records = [this](uint64_t first, std::span<ChunkRecord> records) {
-                set_seals(records, std::span(seals_).subspan(first));
+                for (ChunkRecord& record : records) record.seal = seals_[first++];
             };
             require_match(alone, work, &input_);
         });
@@ -192,15 +192,16 @@ public:
     }
 
     TrialSample run() override {
-        std::optional<ContainerWriter> draft;
+        std::unique_ptr<ContainerWriter> draft;
         Work work = encryption(plaintext_.source());
         if (job_.is_root()) {
             destination_.pending().clear();
-            draft.emplace(destination_.pending(), header_, SlotTable{}, /*length_known=*/true);
-            ciphertext_at_ = draft->ciphertext_offset(Stream::data);
+            draft = ContainerWriter::start(destination_.pending(), header_, SlotTable{},
+                                           /*length_known=*/true);
+            ciphertext_at_ = draft->data_offset();
             stored_seals_ = draft->skeleton().layout.data.seals;
             work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
-                draft->store_seals(Stream::data, first, seals_of(records));
+                draft->store_records(first, records);
             };
         }
         ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
@@ -224,7 +225,8 @@ public:
         CiphertextSource ciphertext(stored, job_.caching(header_.data_bytes));
         Work work = decryption(touches_files ? &ciphertext : nullptr);
         work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
-            set_seals(records, stored.read_seals(Stream::data, {first, records.size()}));
+            std::ranges::copy(stored.read_records(Stream::data, {first, records.size()}),
+                              records.begin());
         };
         require_match(job_.world, work, plaintext_.source());
     }

@@ -1,0 +1,93 @@
+#include "jobs/reencrypt.hpp"
+
+#include "commands.hpp"
+#include "core/base/text.hpp"
+#include "job_summary.hpp"
+#include "options/format_options.hpp"
+#include "options/key_options.hpp"
+#include "options/run_options.hpp"
+#include "options/selection_options.hpp"
+#include "system/output.hpp"
+
+namespace simeck {
+namespace {
+
+class Reencrypt : public Command {
+public:
+    Description describe() override {
+        std::vector<Option> options = {
+            {"CONTAINER", "", "What to read", &request_.input, true},
+            {"-o,--output", "FILE", "The new container", &request_.output.output, true}};
+        keys_.declare(options);
+        options.insert(
+            options.end(),
+            {{"--to-key", "FILE", "Let this key open the output; may repeat", &holders_.keys},
+             {"--to-recipient", "FILE", "Let this public key's owner open it; may repeat",
+              &holders_.recipients},
+             {"--to-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
+              &holders_.passphrases}});
+        choice_.declare(options);
+        excludes_.declare(options);
+        format_.declare(options);
+        run_.declare_output(options);
+        run_.declare_resume(options);
+        run_.declare(options);
+        return {.name = "reencrypt",
+                .summary = "Make a new container from all or part of another, under a new file key",
+                .details =
+                    "No plaintext is written. Only the holders that are named here can open the "
+                    "output. As "
+                    "with encrypt, it is compressed only with --compress, and keeps attributes "
+                    "only with --archive.",
+                .examples = {"simeck-mpi reencrypt study.h5 -k my.key --only raw -o for-bob.h5 "
+                             "--to-recipient bob.pub",
+                             "mpirun -np 4 simeck-mpi reencrypt old.h5 -k old.key -o new.h5 "
+                             "--to-key new.key --compress"},
+                .options = options,
+                .ranks = Ranks::all,
+                .stops_on_signal = true};
+    }
+
+    void run(Session& session) override {
+        EncryptRequest& output = request_.output;
+        if (holders_.empty()) {
+            throw Error(ErrorKind::usage, "nobody was named who could open the output",
+                        "pass --to-key, --to-recipient or --to-passphrase-file");
+        }
+        format_.apply(output);
+        const Job job = run_.make_job(session);
+        if (job.is_root()) {
+            for (const auto* paths :
+                 {&holders_.keys, &holders_.recipients, &holders_.passphrases}) {
+                for (const std::string& path : *paths)
+                    refuse_overwriting(output.output, path, "key file");
+            }
+            output.keys = holders_.read(session, keys_.reader(), /*all_must_count=*/true);
+        }
+        request_.keys = keys_.load(session, {}, output.output);
+        request_.choice = choice_.load(excludes_.load(session, output.output));
+
+        const Stopwatch watch;
+        const Summary summary = reencrypt(job, request_);
+        show_summary(session.console, job, summary, watch.seconds(),
+                     output.verify ? "reencrypted and verified" : "reencrypted",
+                     "to " + quote(output.output));
+    }
+
+private:
+    ReencryptRequest request_;
+    KeyOptions keys_{KeyOptions::Purpose::open};
+    KeyPaths holders_;
+    ChoiceOptions choice_;
+    ExcludeOptions excludes_;
+    FormatOptions format_{/*inherited=*/true};
+    RunOptions run_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> reencrypt_command() {
+    return std::make_unique<Reencrypt>();
+}
+
+}  // namespace simeck

@@ -1,0 +1,61 @@
+#include "options/format_options.hpp"
+
+#include <fmt/core.h>
+
+#include "core/base/parse.hpp"
+#include "core/base/text.hpp"
+#include "options/run_options.hpp"
+
+namespace simeck {
+
+void FormatOptions::declare(std::vector<Option>& options) {
+    std::vector<std::string> names;
+    for (const Cipher& cipher : ciphers()) names.emplace_back(cipher.name);
+    const auto by_default = [this](const char* value) {
+        return fmt::format(" (default: {})", inherited_ ? "the old container's" : value);
+    };
+    options.insert(
+        options.end(),
+        {{"--compress", "", "Compress each chunk with Zstandard; zeros and holes take no room",
+          &compress_},
+         {"--compress-level", "N", "The same at this level, from 1 to 22 (default: 3)", &level_},
+         {"--archive", "",
+          "Also keep owners, ACLs and extended attributes. It does not imply --compress",
+          &archive_},
+         {"--cipher", "NAME", "One of " + join(names, ", ") + by_default("the first"), &cipher_},
+         {"--allow-weak", "", "Allow a cipher that is too weak to protect data", &allow_weak_},
+         {"--chunk-size", "SIZE", "A power of two from 4K to 64M" + by_default("256K"),
+          &chunk_size_},
+         {"--verify", "",
+          "Read the output back through another kernel, and compare it with the input, before it "
+          "gets its name",
+          &verify_},
+         {"--no-timing", "", "Store no /timing table", &no_timing_}});
+}
+
+const Cipher& FormatOptions::chosen_cipher() const {
+    const Cipher& cipher = cipher_.empty() ? ciphers()[0] : parse_cipher(cipher_);
+    if (cipher.is_weak() && !allow_weak_) {
+        throw Error(
+            ErrorKind::usage,
+            fmt::format("{} is {}", cipher.name,
+                        cipher.grade == Grade::broken ? "broken" : "too weak to protect data"),
+            "choose another --cipher, or pass --allow-weak for an experiment");
+    }
+    return cipher;
+}
+
+void FormatOptions::apply(EncryptRequest& request) const {
+    request.cipher = inherited_ && cipher_.empty() ? nullptr : &chosen_cipher();
+    request.chunk_size = inherited_ && chunk_size_.empty() ? 0 : parse_chunk_size(chunk_size_);
+    request.compression = !level_.empty()
+                              ? static_cast<int>(parse_count(level_, "--compress-level", 1,
+                                                             highest_compression_level))
+                          : compress_ ? default_compression_level
+                                      : 0;
+    request.selection.keeps_attributes = archive_;
+    request.verify = verify_;
+    request.timing = !no_timing_;
+}
+
+}  // namespace simeck

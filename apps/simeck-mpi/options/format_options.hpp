@@ -1,0 +1,32 @@
+#pragma once
+
+#include "command.hpp"
+#include "jobs/encrypt.hpp"
+
+namespace simeck {
+
+/// The options that say what kind of container to write.
+class FormatOptions {
+public:
+    /// For `reencrypt`, the defaults are `inherited` from the old container.
+    explicit FormatOptions(bool inherited) : inherited_(inherited) {}
+
+    void declare(std::vector<Option>& options);
+    /// Throws a usage error.
+    void apply(EncryptRequest& request) const;
+
+private:
+    [[nodiscard]] const Cipher& chosen_cipher() const;
+
+    bool inherited_;
+    std::string cipher_;
+    std::string chunk_size_;
+    std::string level_;
+    bool allow_weak_ = false;
+    bool compress_ = false;
+    bool archive_ = false;
+    bool verify_ = false;
+    bool no_timing_ = false;
+};
+
+}  // namespace simeck

@@ -1,0 +1,102 @@
+#include "container/codec.hpp"
+
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "container/chunk_table.hpp"
+
+namespace simeck {
+namespace {
+
+/// Whether a call succeeded. Lack of memory is no fault of the bytes.
+bool zstd_succeeded(size_t result) {
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    return ZSTD_isError(result) == 0;
+}
+
+}  // namespace
+
+/// Each is made when it is first needed.
+struct ChunkCodec::Zstandard {
+    std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> compressor{nullptr, ZSTD_freeCCtx};
+    std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> decompressor{nullptr, ZSTD_freeDCtx};
+};
+
+ChunkCodec::ChunkCodec(const Header& header, Stream stream, ByteView file_key,
+                       const std::optional<Engine>& engine, int level)
+    : sealer_(header, stream, file_key, engine),
+      has_checksums_(header.version > 1),
+      compresses_(header.is_compressed && stream == Stream::data),
+      level_(level),
+      zstandard_(std::make_unique<Zstandard>()) {}
+
+ChunkCodec::~ChunkCodec() = default;
+
+void ChunkCodec::compress(ByteSpan room, ChunkRecord& record) {
+    if (record.encoding == Encoding::zeros ||
+        (room[0] == 0 && std::memcmp(room.data(), room.data() + 1, room.size() - 1) == 0)) {
+        record = {.encoding = Encoding::zeros};
+        return;
+    }
+    auto& compressor = zstandard_->compressor;
+    if (!compressor) compressor.reset(ZSTD_createCCtx());
+    if (!compressor) throw std::bad_alloc();
+    // It fails where the result would be no shorter.
+    const ByteSpan shorter = scratch_.first(room.size() - 1);
+    const size_t size = ZSTD_compressCCtx(compressor.get(), shorter.data(), shorter.size(),
+                                          room.data(), room.size(), level_);
+    if (!zstd_succeeded(size)) return;
+    std::copy_n(shorter.begin(), size, room.begin());
+    record = {.size = static_cast<uint32_t>(size), .encoding = Encoding::zstd};
+}
+
+void ChunkCodec::encode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases) {
+    record.size = static_cast<uint32_t>(room.size());
+    if (compresses_) {
+        const Stopwatch watch;
+        compress(room, record);
+        phases.compress_s += watch.seconds();
+    }
+    record.seal = sealer_.seal(number, room.first(record.size), phases, record.encoding);
+    if (!has_checksums_) return;
+    const Stopwatch watch;
+    record.checksum = checksum_of(room.first(record.size));
+    phases.mac_s += watch.seconds();
+}
+
+bool ChunkCodec::decompress(ByteSpan room, size_t stored) {
+    auto& decompressor = zstandard_->decompressor;
+    if (!decompressor) decompressor.reset(ZSTD_createDCtx());
+    if (!decompressor) throw std::bad_alloc();
+    const ByteSpan packed = scratch_.first(stored);
+    std::copy_n(room.begin(), stored, packed.begin());
+    // In one call, which takes no memory for whatever window the frame asks for.
+    const size_t size =
+        ZSTD_decompressDCtx(decompressor.get(), room.data(), room.size(), packed.data(), stored);
+    return zstd_succeeded(size) && size == room.size();
+}
+
+bool ChunkCodec::decode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+                        Aim aim) {
+    const ByteSpan stored = room.first(record.size);
+    const bool is_packed = record.encoding == Encoding::zstd;
+    bool is_intact = !record.damaged &&
+                     (aim == Aim::check && !is_packed
+                          ? sealer_.check(number, record.seal, stored, phases, record.encoding)
+                          : sealer_.open(number, record.seal, stored, phases, record.encoding));
+    if (is_intact && record.encoding == Encoding::zeros) return true;
+    if (is_intact && is_packed) {
+        const Stopwatch watch;
+        is_intact = decompress(room, stored.size());
+        phases.compress_s += watch.seconds();
+    }
+    if (!is_intact) std::fill(room.begin(), room.end(), 0);
+    record.size = static_cast<uint32_t>(room.size());
+    record.encoding = Encoding::plain;
+    return is_intact;
+}
+
+}  // namespace simeck

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "core/base/page_buffer.hpp"
+#include "core/format/seal.hpp"
+
+namespace simeck {
+
+inline constexpr int default_compression_level = 3;
+inline constexpr int highest_compression_level = 22;
+
+/// Turns the chunks of one stream into what is stored, and back. Each thread needs its own.
+///
+/// `room` has the length of the chunk's plaintext, and the stored bytes lie at its start. The room
+/// of a `zeros` chunk is neither read nor written, since there may be terabytes of them.
+class ChunkCodec {
+public:
+    ChunkCodec(const Header& header, Stream stream, ByteView file_key,
+               const std::optional<Engine>& engine, int level = default_compression_level);
+    ~ChunkCodec();
+
+    /// Fills in all of `record` but its offset. A chunk that it calls `zeros` already is taken so.
+    void encode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases);
+
+    enum class Aim {
+        plaintext,
+        check,  // may leave anything in the room
+    };
+    /// Authenticates, and only then decompresses. False for damage, and the room is then zeroed.
+    /// Afterwards the record's size is the room's, unless the chunk is `zeros`.
+    [[nodiscard]] bool decode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+                              Aim aim = Aim::plaintext);
+
+private:
+    void compress(ByteSpan room, ChunkRecord& record);
+    bool decompress(ByteSpan room, size_t stored);
+
+    ChunkSealer sealer_;
+    bool has_checksums_;
+    bool compresses_;
+    int level_;
+    struct Zstandard;
+    std::unique_ptr<Zstandard> zstandard_;
+    PageBuffer scratch_;
+};
+
+}  // namespace simeck

@@ -1,0 +1,308 @@
+#include "container/spare.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "system/process/signals.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr std::string_view trailer_magic{"simeck-spare/2\n\0", 16};
+constexpr size_t cipher_name_bytes = 32;
+constexpr size_t slot_checksum_at = sizeof(Slot) - sizeof(uint64_t);
+
+/// In the spare's order.
+template <class Copy>
+auto parts_of_copy(Copy& copy) {
+    return std::array{&copy.keys,        &copy.index.ciphertext, &copy.index.seals,
+                      &copy.index.table, &copy.data.seals,       &copy.data.table};
+}
+
+std::array<uint64_t, 6> part_sizes(const Header& header) {
+    const uint64_t index = header.chunks(Stream::index) * sizeof(Seal);
+    const uint64_t data = header.chunks(Stream::data) * sizeof(Seal);
+    return {sizeof(SlotTable), header.index_bytes, index, index, data, data};
+}
+
+/// Where a part of a dataset lies in the file, or starts to.
+Range place_in_file(const Storage& storage, Range bytes) {
+    const Storage part = storage.part(bytes);
+    return part.extents.empty() ? Range() : Range{part.offset(), part.extents[0].size};
+}
+
+void note_flaw(std::vector<Flaw>& flaws, const Flaw& flaw) {
+    if (!flaws.empty() && flaws.back().is_in_spare == flaw.is_in_spare &&
+        flaws.back().part == flaw.part && flaws.back().bytes.end() == flaw.bytes.first) {
+        flaws.back().bytes.count += flaw.bytes.count;
+    } else {
+        flaws.push_back(flaw);
+    }
+}
+
+void check_trailer(const File& file, ContainerLayout& layout) {
+    const Range place{layout.spare.size() - trailer_bytes, trailer_bytes};
+    Bytes trailer(trailer_bytes);
+    read_what_is_there(file, layout.spare, place.first, trailer);
+    const std::optional<ContainerLayout> spared = decode_trailer(trailer);
+    if (!spared || spared->header != layout.header || spared->mac != layout.mac) {
+        layout.flaws.push_back({true, "trailer", place_in_file(layout.spare, place)});
+    } else if (encode_trailer(layout) != trailer ||
+               layout.spare.offset() + layout.spare.size() != file.size()) {
+        layout.warnings.emplace_back(
+            "another program has moved or added to its parts, so the spare cannot stand in for a "
+            "damaged HDF5 structure; 'reencrypt' makes a whole container");
+    }
+}
+
+}  // namespace
+
+uint64_t spare_bytes(const Header& header) {
+    uint64_t bytes = trailer_bytes;
+    for (const uint64_t size : part_sizes(header)) bytes += size;
+    return bytes;
+}
+
+CopyStorage CopyStorage::of(const ContainerLayout& layout, bool is_spare) {
+    if (!is_spare) return {layout.keys, layout.index, {{}, layout.data.seals, layout.data.table}};
+    CopyStorage copy;
+    const auto sizes = part_sizes(layout.header);
+    Range place;
+    for (size_t i = 0; i < sizes.size() && layout.spare.size() > 0; ++i) {
+        place = {place.end(), sizes[i]};
+        *parts_of_copy(copy)[i] = layout.spare.part(place);
+    }
+    return copy;
+}
+
+Bytes encode_trailer(const ContainerLayout& layout) {
+    const Header& header = layout.header;
+    WireWriter wire;
+    wire.put_raw(bytes_of(trailer_magic));
+    wire.put_raw(bytes_of(header.cipher->name));
+    wire.bytes.resize(trailer_magic.size() + cipher_name_bytes);
+    wire.put(header.chunk_size);
+    wire.put<uint64_t>((header.is_tree ? 1 : 0) | (header.is_compressed ? 0x100 : 0));
+    wire.put(header.data_bytes);
+    wire.put(header.index_bytes);
+    wire.put_raw(layout.mac);
+    wire.put(layout.spare.offset() + layout.spare.size());
+    for (const Storage* part : parts_of_copy(layout)) wire.put(part->offset());
+    wire.put(layout.data.ciphertext.offset());
+    wire.put(layout.data.ciphertext.size());
+    wire.put(checksum_of(wire.bytes));
+    return std::move(wire.bytes);
+}
+
+std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
+    const ByteView body = trailer.first(trailer_bytes - sizeof(uint64_t));
+    if (WireReader(trailer.subspan(body.size())).take<uint64_t>() != checksum_of(body)) return {};
+    WireReader wire(body);
+    if (text_of(wire.take_raw(trailer_magic.size())) != trailer_magic) return {};
+    const std::string_view padded = text_of(wire.take_raw(cipher_name_bytes));
+    const auto cipher = std::find_if(ciphers().begin(), ciphers().end(), [&](const Cipher& each) {
+        return each.name == padded.substr(0, padded.find('\0'));
+    });
+    if (cipher == ciphers().end()) return {};
+
+    ContainerLayout layout{{.cipher = &*cipher, .chunk_size = wire.take<uint64_t>(), .version = 2}};
+    Header& header = layout.header;
+    header.is_tree = wire.take<bool>();
+    header.is_compressed = wire.take<bool>();
+    wire.take_raw(6);
+    header.data_bytes = wire.take<uint64_t>();
+    header.index_bytes = wire.take<uint64_t>();
+    wire.take_into(layout.mac);
+    const auto file_size = wire.take<uint64_t>();
+    if (!is_chunk_size(header.chunk_size) ||
+        std::max({header.data_bytes, header.index_bytes, file_size}) > longest_stream ||
+        spare_bytes(header) > file_size) {
+        return {};
+    }
+    layout.spare = Storage::contiguous(file_size - spare_bytes(header), spare_bytes(header));
+
+    bool lies_inside = true;
+    const auto stored_at = [&](uint64_t offset, uint64_t size) {
+        lies_inside = lies_inside && offset <= file_size && size <= file_size - offset;
+        return Storage::contiguous(offset, size);
+    };
+    const auto sizes = part_sizes(header);
+    for (size_t i = 0; i < sizes.size(); ++i)
+        *parts_of_copy(layout)[i] = stored_at(wire.take<uint64_t>(), sizes[i]);
+    const auto data_offset = wire.take<uint64_t>();
+    layout.data.ciphertext = stored_at(data_offset, wire.take<uint64_t>());
+    layout.slots_offset = layout.keys.offset();
+    if (!lies_inside) return {};
+    return layout;
+}
+
+std::optional<ContainerLayout> layout_from_trailer(const File& file) {
+    const uint64_t size = file.size();
+    if (size < trailer_bytes) return {};
+    Bytes trailer(trailer_bytes);
+    read_what_is_there(file, Storage::contiguous(size - trailer_bytes, trailer_bytes), 0, trailer);
+    std::optional<ContainerLayout> layout = decode_trailer(trailer);
+    // Another length means that this is only the last member of some other file.
+    if (layout && layout->spare.offset() + layout->spare.size() != size) return {};
+    return layout;
+}
+
+Slot stored_slot(Slot slot, size_t number) {
+    WireWriter sum;
+    sum.put(checksum_of(raw_bytes(slot).first(slot_checksum_at), number));
+    std::copy(sum.bytes.begin(), sum.bytes.end(), &writable_bytes(slot)[slot_checksum_at]);
+    return slot;
+}
+
+SlotCopies read_slot_copy(const File& file, const Storage& keys) {
+    SlotTable stored{};
+    read_what_is_there(file, keys, 0, writable_bytes(stored));
+    SlotCopies copies;
+    for (size_t i = 0; i < slot_count; ++i) {
+        if (stored_slot(stored[i], i) != stored[i]) continue;
+        std::fill_n(&writable_bytes(stored[i])[slot_checksum_at], sizeof(uint64_t), 0);
+        copies[i] = stored[i];
+    }
+    return copies;
+}
+
+SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
+    SlotTable slots{};
+    for (size_t i = 0; i < slot_count; ++i) slots[i] = first[i].value_or(spare[i].value_or(Slot{}));
+    return slots;
+}
+
+void consult_spare(const File& file, ContainerLayout& layout) {
+    if (layout.spare.size() != spare_bytes(layout.header)) {
+        const std::optional<ContainerLayout> spared = layout_from_trailer(file);
+        layout.spare = spared && spared->header == layout.header ? spared->spare : Storage();
+        layout.flaws.push_back(layout.spare.size() > 0 ? Flaw{false, "HDF5 structure"}
+                                                       : Flaw{true, "whole content"});
+    }
+    const bool has_spare = layout.spare.size() > 0;
+    if (has_spare) check_trailer(file, layout);
+
+    std::array<SlotCopies, 2> copies;
+    for (const bool is_spare : {false, true}) {
+        const Storage keys = CopyStorage::of(layout, is_spare).keys;
+        const SlotCopies& copy = copies[is_spare ? 1 : 0] = read_slot_copy(file, keys);
+        for (size_t i = 0; i < slot_count && keys.size() > 0; ++i) {
+            if (copy[i]) continue;
+            note_flaw(layout.flaws, {is_spare, "key slots",
+                                     place_in_file(keys, {i * sizeof(Slot), sizeof(Slot)})});
+        }
+    }
+    layout.slots = merge_slots(copies[0], copies[1]);
+    if (layout.slots != merge_slots(copies[1], copies[0]))
+        layout.warnings.emplace_back("a rekey was stopped halfway; run it again");
+
+    const auto is_lost = [&](size_t i) { return !copies[0][i] && !copies[1][i]; };
+    size_t lost = 0;
+    for (size_t i = 0; i < slot_count; ++i) lost += is_lost(i) ? 1 : 0;
+    if (lost > 0 && std::none_of(layout.slots.begin(), layout.slots.end(),
+                                 [](const Slot& slot) { return slot.is_used(); })) {
+        throw Error(ErrorKind::damaged,
+                    "the key slots of " + quote(file.path()) + " are damaged in both copies",
+                    "restore it from another copy");
+    }
+}
+
+std::optional<Error> read_what_is_there(const File& file, const Storage& storage, uint64_t position,
+                                        ByteSpan buffer) {
+    constexpr uint64_t page = 4 * KiB;
+    std::optional<Error> bad_sector;
+    const ReadAt read_at = [&](uint64_t offset, ByteSpan part) -> size_t {
+        try {
+            return file.read_at(offset, part);
+        } catch (const Error& error) {
+            if (!is_bad_sector(error)) throw;
+            bad_sector = error;
+        }
+        // A bad sector should cost only its own page.
+        const uint64_t first = page - offset % page;
+        if (part.size() <= first) return 0;
+        for (Range piece{0, first}; piece.first < part.size(); piece = {piece.end(), page}) {
+            const ByteSpan each = part.subspan(
+                piece.first, std::min<uint64_t>(piece.count, part.size() - piece.first));
+            read_what_is_there(file, Storage::contiguous(offset + piece.first, each.size()), 0,
+                               each);
+        }
+        return part.size();
+    };
+    if (storage.size() == 0) {
+        std::fill(buffer.begin(), buffer.end(), 0);
+    } else {
+        std::ignore = storage.read(read_at, position, buffer);
+    }
+    return bad_sector;
+}
+
+std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout& layout,
+                                         bool is_spare, Stream stream, Range chunks,
+                                         std::optional<Error>* bad_sector) {
+    const CopyStorage spare = is_spare ? CopyStorage::of(layout, true) : CopyStorage();
+    const StreamStorage& copy = is_spare ? spare.stream(stream) : layout.storage(stream);
+    std::vector<Seal> seals(chunks.count);
+    std::vector<TableRow> rows(chunks.count);
+    for (const auto& [storage, into] : {std::pair(&copy.seals, bytes_of_all(seals)),
+                                        std::pair(&copy.table, bytes_of_all(rows))}) {
+        const auto failure = read_what_is_there(file, *storage, chunks.first * sizeof(Seal), into);
+        if (failure && bad_sector != nullptr) *bad_sector = failure;
+    }
+
+    const uint64_t room = layout.storage(stream).ciphertext.size();
+    std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
+    for (size_t i = 0; i < records.size(); ++i) {
+        const Range bytes = layout.header.bytes_of_chunks(stream, {chunks.first + i, 1});
+        const auto record = decode_row(chunks.first + i, seals[i], rows[i], bytes.count);
+        if (!record || record->offset > room || record->size > room - record->offset) continue;
+        if (stream == Stream::index && Range{record->offset, record->size} != bytes) continue;
+        records[i] = *record;
+    }
+    return records;
+}
+
+std::vector<Flaw> find_flaws(const File& file, const ContainerLayout& layout) {
+    constexpr uint64_t batch = 32 * KiB;
+    std::vector<Flaw> flaws = layout.flaws;
+    Bytes chunk;
+    for (const bool is_spare : {false, true}) {
+        const CopyStorage copy = CopyStorage::of(layout, is_spare);
+        for (const Stream stream : {Stream::index, Stream::data}) {
+            const StreamStorage& storage = copy.stream(stream);
+            const std::string table = std::string("seals or table of the ") + name_of(stream);
+            const auto note_rows = [&](Range rows) {
+                note_flaw(flaws, {is_spare, table,
+                                  place_in_file(storage.table, {rows.first * sizeof(TableRow),
+                                                                rows.count * sizeof(TableRow)})});
+            };
+            // What lies past a cut may be far larger than the file.
+            const uint64_t all = storage.table.size() / sizeof(TableRow);
+            const uint64_t present = storage.table.present_end(file.size()) / sizeof(TableRow);
+            for (uint64_t number = 0; number < present;) {
+                throw_if_stopped();
+                for (const ChunkRecord& record :
+                     read_table_copy(file, layout, is_spare, stream,
+                                     {number, std::min(batch, present - number)})) {
+                    if (record.damaged) note_rows({number, 1});
+                    ++number;
+                    if (record.damaged || stream == Stream::data) continue;
+                    chunk.resize(record.size);
+                    read_what_is_there(file, storage.ciphertext, record.offset, chunk);
+                    if (checksum_of(chunk) == record.checksum) continue;
+                    note_flaw(flaws,
+                              {is_spare, "index",
+                               place_in_file(storage.ciphertext, {record.offset, record.size})});
+                }
+            }
+            if (present < all) note_rows({present, all - present});
+        }
+    }
+    return flaws;
+}
+
+std::string describe(const Flaw& flaw) {
+    return (flaw.is_in_spare ? "the spare's " : "the first copy's ") + flaw.part;
+}
+
+}  // namespace simeck

@@ -1,0 +1,61 @@
+#pragma once
+
+// Version 2 keeps all but the data's ciphertext twice: before the data, and in a spare after it.
+
+#include "container/chunk_table.hpp"
+#include "container/layout.hpp"
+
+namespace simeck {
+
+inline constexpr uint64_t trailer_bytes = 192;
+
+uint64_t spare_bytes(const Header& header);
+
+/// Where one copy's parts lie. The spare's are empty if it was not found.
+struct CopyStorage {
+    Storage keys;
+    StreamStorage index;
+    /// The spare has no ciphertext here.
+    StreamStorage data;
+
+    static CopyStorage of(const ContainerLayout& layout, bool is_spare);
+    [[nodiscard]] const StreamStorage& stream(Stream which) const {
+        return which == Stream::data ? data : index;
+    }
+};
+
+/// For a layout whose spare ends the file.
+Bytes encode_trailer(const ContainerLayout& layout);
+/// All of a layout but its slots. Nothing for a trailer that is damaged or impossible.
+std::optional<ContainerLayout> decode_trailer(ByteView trailer);
+/// The same from the file's last bytes.
+std::optional<ContainerLayout> layout_from_trailer(const File& file);
+
+/// A slot with its checksum.
+Slot stored_slot(Slot slot, size_t number);
+/// One copy's slots, without their checksums. Nothing for each that is damaged.
+using SlotCopies = std::array<std::optional<Slot>, slot_count>;
+SlotCopies read_slot_copy(const File& file, const Storage& keys);
+/// For each slot, the first copy that is whole.
+SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
+
+/// Sets a layout's slots from both copies, checks the trailer, and notes what is wrong.
+void consult_spare(const File& file, ContainerLayout& layout);
+
+/// What lies past the file's end or on a bad sector comes as zeros. Gives the last such sector's
+/// error.
+std::optional<Error> read_what_is_there(const File& file, const Storage& storage, uint64_t position,
+                                        ByteSpan buffer);
+
+/// One copy's records of these chunks. Those that it cannot give are `damaged`.
+std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout& layout,
+                                         bool is_spare, Stream stream, Range chunks,
+                                         std::optional<Error>* bad_sector = nullptr);
+
+/// What opening found, and the damage in both copies' tables and index. It needs no key.
+std::vector<Flaw> find_flaws(const File& file, const ContainerLayout& layout);
+
+/// Such as "the spare's key slots".
+std::string describe(const Flaw& flaw);
+
+}  // namespace simeck

@@ -1,0 +1,54 @@
+#include "core/format/attributes.hpp"
+
+#include "core/base/wire.hpp"
+
+namespace simeck {
+namespace {
+
+enum RecordKind : uint8_t { user_name = 1, group_name, extended_attribute };
+
+}  // namespace
+
+std::string Attributes::encode() const {
+    WireWriter wire;
+    const auto put_record = [&](RecordKind kind, const std::string& name, size_t number) {
+        wire.put<uint8_t>(kind);
+        wire.put(static_cast<uint8_t>(name.size()));
+        wire.put(static_cast<uint32_t>(number));
+        wire.put_raw(bytes_of(name));
+    };
+    wire.put(owner);
+    for (const auto& [id, name] : users) put_record(user_name, name, id);
+    for (const auto& [id, name] : groups) put_record(group_name, name, id);
+    for (const auto& [name, value] : extended) {
+        put_record(extended_attribute, name, value.size());
+        wire.put_raw(bytes_of(value));
+    }
+    return std::string(text_of(wire.bytes));
+}
+
+Attributes Attributes::decode(std::string_view set) {
+    WireReader wire(bytes_of(set), "a set of attributes in the tree's index");
+    if (set.size() > largest_set) wire.fail("it is larger than 1 MiB");
+    Attributes attributes{wire.take<uint32_t>()};
+    while (!wire.at_end()) {
+        const auto kind = wire.take<uint8_t>();
+        const auto name_bytes = wire.take<uint8_t>();
+        const auto number = wire.take<uint32_t>();
+        const std::string_view name = text_of(wire.take_raw(name_bytes));
+        if (name.empty() || name.find('\0') != std::string_view::npos)
+            wire.fail("it has an impossible name");
+        bool is_new = false;
+        if (kind == user_name || kind == group_name) {
+            is_new = (kind == user_name ? attributes.users : attributes.groups)
+                         .emplace(number, name)
+                         .second;
+        } else if (kind == extended_attribute && number <= largest_value) {
+            is_new = attributes.extended.emplace(name, text_of(wire.take_raw(number))).second;
+        }
+        if (!is_new) wire.fail("a record is unknown, repeated, or larger than 64 KiB");
+    }
+    return attributes;
+}
+
+}  // namespace simeck

@@ -1,0 +1,22 @@
+#pragma once
+
+// A job that keeps going must be able to resume after its input has changed. The data stream's
+// layout is that of its first scan, so it saves that beside its checkpoints.
+
+#include "core/format/header.hpp"
+#include "jobs/trees/tree_files.hpp"
+
+namespace simeck {
+
+/// Sealed, and synced.
+void save_scan(const std::string& folder, const Tree& tree, const Header& header,
+               ByteView file_key);
+
+/// Throws a `damaged` error unless it is there, whole.
+Tree load_scan(const std::string& folder, const Header& header, ByteView file_key);
+
+/// Throws a usage error unless the entries of `now` are those of `saved`, but for some that have
+/// vanished. A new one could be neither taken nor recorded as left out.
+void require_nothing_new(const Tree& saved, const Tree& now, const TreeRoots& roots);
+
+}  // namespace simeck

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "core/format/tree.hpp"
+
+namespace simeck {
+
+/// On rank 0: the entries that failed after the scan. The tree stays as it is until they are
+/// applied, since the pipeline and the checkpoints read it meanwhile. Any thread may call this.
+class Omissions {
+public:
+    void add(EntryId id, Omission why);
+    /// What TreeSource::take_failures() gave.
+    void add_failures(ByteView failures, const Tree& tree);
+
+    /// For a checkpoint: the zeros that stand for a failed read must never pass for a file.
+    [[nodiscard]] Bytes encode() const;
+    void add_encoded(ByteView encoded, const Tree& tree);
+
+    /// True if the tree changed.
+    bool apply_to(Tree& tree) const;
+
+private:
+    mutable std::mutex mutex_;
+    std::map<EntryId, Omission> all_;
+};
+
+}  // namespace simeck
