@@ -78,10 +78,6 @@ public:
             if (verifies_) read_back();
             destination_.commit();
         }
-        if (const Tree* tree = header_.is_tree ? plaintext_->index() : nullptr) {
-            summary_.left_out = omissions_in(*tree);
-            summary_.entries = tree->size() - 1 - tree->left_out_count();
-        }
         return described_summary();
     }
 
@@ -325,6 +321,10 @@ private:
     }
 
     Summary described_summary() {
+        if (const Tree* tree = plaintext_ && header_.is_tree ? plaintext_->index() : nullptr) {
+            summary_.left_out = omissions_in(*tree);
+            summary_.entries = tree->size() - 1 - tree->left_out_count();
+        }
         summary_.container_version = header_.version;
         summary_.is_compressed = header_.is_compressed;
         if (job_.is_root() && destination_.is_stored())

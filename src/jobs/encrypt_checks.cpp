@@ -34,6 +34,12 @@ InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
         throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
                     "leave them out, or give the directory");
     }
+    if (request.more_results && (request.compression > 0 || request.selection.keeps_going)) {
+        throw Error(
+            ErrorKind::usage,
+            "--speedup times a plain job on all of the input, which is no measure for this one",
+            "leave out --speedup, or --compress and --keep-going");
+    }
     if (job.options.resume && !request.keys.empty() && !can_open(request.keys)) {
         throw Error(
             ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",

@@ -20,6 +20,8 @@ TEST_CASE("only --compress, --archive and --keep-going write version 2") {
     box.ok("simeck-mpi encrypt d -f -k k --compress").says("ratio");
     box.ok("simeck-mpi info d.h5; h5dump -H d.h5").says("ratio").says("spare");
     box.fails(2, "simeck-mpi encrypt d -f -k k --compress-level 23", "--compress-level");
+    box.fails(2, "simeck-mpi encrypt d -f -k k --compress --speedup", "plain job");
+    box.ok("simeck-mpi encrypt d -f -k k --archive --speedup; simeck-mpi verify d.h5 --checksums");
     box.ok("simeck-mpi encrypt --help").says("does not imply");
 }
 

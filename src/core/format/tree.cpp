@@ -108,7 +108,7 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
                     "the path " + quote(child_path(entry.parent, name)) + " is too long",
                     "a name holds at most 255 bytes, and a path inside the tree 4095");
     }
-    const uint32_t set = number_of_set(attributes);
+    const uint32_t set = number_of_set(attributes, entry.attribute_set);
     const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
     if (nodes_.size() > most_entries || index_bytes() + entry_bytes > largest_index) {
         throw Error(ErrorKind::usage, "the tree has more than 50 million entries or 4 GiB of index",
@@ -125,8 +125,11 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     left_out_count_ += entry.is_left_out() ? 1 : 0;
 }
 
-uint32_t Tree::number_of_set(std::string_view attributes) {
+uint32_t Tree::number_of_set(std::string_view attributes, uint32_t likely) {
     if (attributes.empty()) return 0;
+    // A million entries may share one large set, which is not to be compared for each.
+    if (likely > 0 && likely <= sets_.size() && sets_[likely - 1]->data() == attributes.data())
+        return likely;
     if (const auto known = set_numbers_.find(attributes); known != set_numbers_.end())
         return known->second;
     Attributes::decode(attributes);
@@ -295,7 +298,7 @@ Tree Tree::decode(ByteView index) {
         entry.mtime_ns = wire.take<uint32_t>();
         entry.mtime_s = wire.take<int64_t>();
         const auto value = wire.take<uint64_t>();
-        const uint32_t set = version > 1 ? wire.take<uint32_t>() : 0;
+        const uint32_t set = entry.attribute_set = version > 1 ? wire.take<uint32_t>() : 0;
         const std::string_view name = text_of(wire.take_raw(name_bytes));
         std::string_view target;
         if (entry.kind == EntryKind::file || (entry.is_left_out() && version > 1)) {

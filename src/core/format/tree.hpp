@@ -125,7 +125,7 @@ private:
     };
 
     void check_place(const Entry& entry, std::string_view name) const;
-    uint32_t number_of_set(std::string_view attributes);
+    uint32_t number_of_set(std::string_view attributes, uint32_t likely);
     [[nodiscard]] bool needs_version_2() const { return has_attributes() || left_out_count_ > 0; }
 
     // A deque grows without a second copy, which matters at millions of entries.
