@@ -234,3 +234,51 @@ TEST_CASE("Ctrl-C at a prompt leaves the terminal as it was") {
         .says(" echo ")
         .never_says("error");
 }
+
+TEST_CASE("the keys of age-keygen work wherever ours do") {
+    const Sandbox box;
+    if (box.run("command -v age-keygen").code != 0) return skip_because("age is not installed");
+    box.ok(
+        "for who in ann bob cy dee; do age-keygen -o $who 2>$who.said; age-keygen -y $who "
+        ">$who.pub; done\n"
+        "(echo '# The team'; cat ann.pub; echo; cat bob.pub) >team; cat dee bob >two; chmod 600 "
+        "two\n"
+        "cp dee.pub $(cat cy.pub); echo text >f; simeck-mpi encrypt f -r team -r $(cat cy.pub)");
+    for (const std::string key : {"ann", "two", "cy"}) {
+        box.ok("simeck-mpi verify f.h5 --against f -k " + key).never_says("warning");
+    }
+    box.fails(3, "simeck-mpi verify f.h5 -k dee");
+    const std::string ids = "[(k['kind'], k['id']) for k in j['keys']]";
+    const std::string slots = box.ok("simeck-mpi info f.h5 --json").json(ids);
+    CHECK(box.ok("cat ann bob cy >all; simeck-mpi info all --json").json(ids) == slots);
+    CHECK(box.ok("cat team cy.said | simeck-mpi info - --json").json(ids) == slots);
+
+    box.ok("on 2 rekey f.h5 -k ann --add-recipient $(cat dee.pub) --remove team");
+    box.ok("simeck-mpi rekey f.h5 -k dee --add-key bob; simeck-mpi verify f.h5 -k bob");
+    box.fails(3, "simeck-mpi verify f.h5 -k ann");
+    box.fails(2, "simeck-mpi encrypt f -f -r ann", "secret key").says("age-keygen -y");
+    box.fails(2, "simeck-mpi verify f.h5 -k $(cat dee.pub)", "public key");
+    box.fails(2, "simeck-mpi encrypt f -f -r $(cut -c-61 ann.pub)", "checksum");
+    box.fails(2, "simeck-mpi encrypt f -f -r 'ssh-ed25519 AAAAC3Nza/C1l me@lab'", "an SSH key");
+    box.fails(5, "simeck-mpi encrypt f -f -r $(cat ann.pub).pub", ".pub");
+
+    for (const std::string armor : {"", "-a"}) {
+        box.ok("age -R ann.pub " + armor + " dee >locked; chmod 600 locked");
+        box.fails(2, "simeck-mpi verify f.h5 -k locked", "age encrypted").says("age -d");
+    }
+    box.ok("age -d -i ann locked | simeck-mpi verify f.h5 -k -");
+}
+
+TEST_CASE("an age identity that is typed as an argument is never shown") {
+    const Sandbox box;
+    const std::string digits = "QX4ZUYQV6EU4MUPV94A08CDGNP2P7NQMNL302PACJPV92F8S9SPS7JDUJ4";
+    box.ok("simeck-mpi encrypt k -k k -o c.h5");
+    for (const char* use : {"verify c.h5 -k ", "verify c.h5 --json --passphrase-file ",
+                            "encrypt k -o new.h5 -r ", "rekey c.h5 -k k --add-key "}) {
+        box.fails(2,
+                  std::string("simeck-mpi ").append(use).append("$'# mine\\nAGE-SECRET-KEY-1'") +
+                      digits,
+                  "secret age key")
+            .never_says(digits.substr(8, 8));
+    }
+}

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/keys/age_keys.hpp"
 #include "core/keys/key_text.hpp"
 #include "options/prompt.hpp"
 #include "options/user_files.hpp"
@@ -13,6 +14,37 @@
 #include "system/process/process.hpp"
 
 namespace simeck {
+namespace {
+
+Secret read_named_file(Session& session, const std::string& path) {
+    refuse_typed_identity(path);
+    return read_secret_file(path, session.console);
+}
+
+/// A post-quantum recipient has 2,000 characters.
+std::string shortened_key(const std::string& typed) {
+    constexpr size_t most = 70;
+    return typed.size() <= most ? typed : typed.substr(0, most) + "...";
+}
+
+}  // namespace
+
+bool is_typed_public_key(const std::string& argument) {
+    // An SSH key counts, so that it is refused by name rather than as a missing file.
+    const bool is_ssh = argument.starts_with("ssh-") && argument.find(" AAAA") != std::string::npos;
+    const bool is_age = has_age_key(argument) && !has_age_identity(argument) &&
+                        argument.find_first_of("./") >= argument.find('#');
+    // No file is looked for: one planted under a recipient's name would take the data.
+    return is_ssh || is_age;
+}
+
+void refuse_typed_identity(const std::string& argument) {
+    if (!has_age_identity(argument)) return;
+    throw Error(ErrorKind::usage,
+                "an argument holds a secret age key, which other users and your shell's history "
+                "may now have",
+                "a secret is never an argument: give the name of the file that holds it");
+}
 
 void KeyFileReader::declare(std::vector<Option>& options) {
     options.push_back({"--key-passphrase-file", "FILE",
@@ -24,8 +56,7 @@ Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) 
     if (passphrase_path_.empty()) return ask_for_key_passphrase(path);
     if (passphrase_.empty()) {
         passphrase_ =
-            parse_passphrase(read_secret_file(passphrase_path_, session.console), passphrase_path_)
-                .secret;
+            parse_passphrase(read_named_file(session, passphrase_path_), passphrase_path_).secret;
     }
     return passphrase_;
 }
@@ -35,7 +66,9 @@ KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_
     if (!passphrase_path_.empty() || (!session.world.is_launched() && has_terminal())) {
         source = [&] { return passphrase_for(session, path); };
     }
-    KeyFile file = parse_key_file(read_secret_file(path, session.console), path, source);
+    KeyFile file = is_typed_public_key(path)
+                       ? parse_key_file(bytes_of(path), shortened_key(path))
+                       : parse_key_file(read_named_file(session, path), path, source);
     if (file.refusal && all_must_count) throw Error(*file.refusal);
     if (file.refusal) session.console.warn(file.refusal->what());
     if (file.stray_line != 0) {
@@ -66,14 +99,16 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
     for (const std::string& path : recipients) {
         const KeyFile found = reader.read(session, path, all_must_count);
         if (!found.has_public_key) {
-            throw Error(ErrorKind::usage,
-                        quote(path) + " holds a secret key, where X25519 public keys were expected",
-                        Cure::give_public_key);
+            throw Error(
+                ErrorKind::usage,
+                quote(path) + " holds a secret key, where X25519 public keys were expected",
+                found.has_age_keys ? "give its recipient, which 'age-keygen -y' prints" : "",
+                found.has_age_keys ? Cure::none : Cure::give_public_key);
         }
         for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : passphrases) {
-        add_once(all, parse_passphrase(read_secret_file(path, session.console), path));
+        add_once(all, parse_passphrase(read_named_file(session, path), path));
     }
     return all;
 }
@@ -81,10 +116,12 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
 void KeyOptions::declare(std::vector<Option>& options) {
     options.insert(
         options.end(),
-        {{"-k,--key", "FILE", "Keys, or X25519 private keys; may repeat", &paths_.keys},
+        {{"-k,--key", "FILE", "Keys, X25519 private keys or age identities; may repeat",
+          &paths_.keys},
          {"-r,--recipient", "FILE",
-          purpose_ == Purpose::encrypt ? "X25519 public keys that may open the output; may repeat"
-                                       : "Only for encrypt: a public key opens nothing",
+          purpose_ == Purpose::encrypt
+              ? "Public keys whose owners may open the output, or age1... itself; may repeat"
+              : "Only for encrypt: a public key opens nothing",
           &paths_.recipients},
          {"--passphrase-file", "FILE", "A passphrase, on one line; may repeat",
           &paths_.passphrases},
@@ -108,6 +145,8 @@ std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std
     }
     for (const auto* paths : {&paths_.keys, &paths_.recipients, &paths_.passphrases}) {
         for (const std::string& path : *paths) {
+            refuse_typed_identity(path);
+            if (is_typed_public_key(path)) continue;
             if (!output.empty()) refuse_overwriting(output, path, "key file");
             const auto holds_it = [&](const std::string& input) {
                 return lies_within(input, path);

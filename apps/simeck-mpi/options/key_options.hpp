@@ -9,13 +9,18 @@
 
 namespace simeck {
 
+/// Whether an argument is a public key itself, as age takes them, rather than a file's name.
+bool is_typed_public_key(const std::string& argument);
+/// Throws a usage error, which does not show the argument, if it holds an age identity.
+void refuse_typed_identity(const std::string& argument);
+
 /// Reads files of keys, with --key-passphrase-file for those that are protected.
 class KeyFileReader {
 public:
     void declare(std::vector<Option>& options);
 
-    /// Every key in a file. A part that cannot be used is an error where `all_must_count`, and
-    /// otherwise gets a warning.
+    /// Every key in a file, or typed in place of its name. A part that cannot be used is an error
+    /// where `all_must_count`, and otherwise gets a warning.
     KeyFile read(Session& session, const std::string& path, bool all_must_count);
     /// Warns if the passphrase was given for nothing.
     void finish(Session& session) const;

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
+#include "core/keys/age_keys.hpp"
 #include "core/keys/key_text.hpp"
 
 namespace simeck {
@@ -38,7 +39,7 @@ size_t block_length(std::string_view text) {
                     text.find(pem_begin, 1));
 }
 
-/// Reads PEM blocks, and between them runs of hex lines, which a comment ends.
+/// Reads PEM blocks, and between them age's keys and runs of hex lines, which a comment ends.
 class KeyFileParser {
 public:
     KeyFileParser(const std::string& name, const PassphraseSource& passphrase)
@@ -63,14 +64,21 @@ public:
     }
 
 private:
-    void refuse(const std::string& what, Cure cure = Cure::make_key_pair) {
-        if (found_.refusal) return;
-        found_.refusal.emplace(ErrorKind::usage,
-                               "line " + std::to_string(line_) + " of " + quote(name_) + " " + what,
-                               cure);
+    [[nodiscard]] std::string place() const {
+        return "line " + std::to_string(line_) + " of " + quote(name_);
+    }
+
+    void refuse(const std::string& what, Cure cure = Cure::make_key_pair, const char* advice = "") {
+        if (!found_.refusal)
+            found_.refusal.emplace(ErrorKind::usage, place() + " " + what, advice, cure);
     }
 
     bool refuse_foreign(std::string_view text) {
+        if (is_age_file(text)) {
+            refuse("starts a file that age encrypted, which this program cannot open", Cure::none,
+                   "if it is a protected identity, pipe in what 'age -d' makes of it");
+            return true;
+        }
         const std::string_view format = foreign_key_format(bytes_of(text));
         if (!format.empty())
             refuse("holds " + std::string(format) + ", which this program cannot use");
@@ -88,8 +96,26 @@ private:
             hex_.insert(hex_.end(), line.begin(), line.end());
         } else {
             end_hex();
+            if (has_age_key(line)) return take_age_line(line);
             if (!refuse_foreign(line)) note_stray(line_);
         }
+    }
+
+    void take_age_line(std::string_view line) {
+        found_.has_age_keys = true;
+        try {
+            for (Credential& key : parse_age_line(line, place())) take_x25519(std::move(key));
+        } catch (const Error& error) {
+            if (error.kind() != ErrorKind::usage) throw;
+            if (!found_.refusal) found_.refusal = error;
+        }
+    }
+
+    void take_x25519(Credential key) {
+        if (!key.can_open() && !x25519_shared_secret(random_secret(32), key.public_key))
+            return refuse("holds a public key that anyone could open");
+        found_.has_public_key |= !key.can_open();
+        add_once(found_.keys, std::move(key));
     }
 
     void note_stray(size_t line) {
@@ -108,7 +134,7 @@ private:
     }
 
     void take_block(std::string_view block) {
-        if (refuse_foreign(block)) return;
+        if (refuse_foreign(block.substr(0, block.find('\n')))) return;
         const bool is_protected = contains(block, "ENCRYPTED");
         if (is_protected && !passphrase_)
             return refuse("holds a protected key", Cure::unlock_key_file);
@@ -123,12 +149,8 @@ private:
             refuse("starts a PEM block that is damaged, or is no X25519 key");
         } else if (key.algorithm != "X25519") {
             refuse("holds a key for " + escape(key.algorithm) + ", not X25519");
-        } else if (key.private_key.empty() &&
-                   !x25519_shared_secret(random_secret(32), key.public_key)) {
-            refuse("holds a public key that anyone could open");
         } else {
-            found_.has_public_key |= key.private_key.empty();
-            add_once(found_.keys, {KeyKind::x25519, std::move(key.private_key), key.public_key});
+            take_x25519({KeyKind::x25519, std::move(key.private_key), key.public_key});
         }
     }
 
@@ -144,8 +166,9 @@ private:
 
 KeyFile parse_key_file(ByteView file, const std::string& name, const PassphraseSource& passphrase) {
     const Secret text = clean_lines(file);
-    const bool has_pem = file.size() != key_file_bytes && contains(text_of(text), pem_begin);
-    if (!has_pem) {
+    const bool names_its_keys = contains(text_of(text), pem_begin) || has_age_key(text_of(text)) ||
+                                is_age_file(text_of(text));
+    if (file.size() == key_file_bytes || !names_its_keys) {
         try {
             return {{{KeyKind::key_file, parse_key_bytes(file, key_file_bytes, name)}}};
         } catch (const Error&) {

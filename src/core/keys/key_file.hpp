@@ -18,6 +18,7 @@ struct KeyFile {
     std::vector<Credential> keys;
     /// Whether a public key was written in it, rather than derived from a private one.
     bool has_public_key = false;
+    bool has_age_keys = false;
     /// Why a part that looks like a key is not among them.
     std::optional<Error> refusal;
     /// The first line that is neither a key nor a comment, or 0.

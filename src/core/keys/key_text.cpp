@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/keys/age_keys.hpp"
 
 namespace simeck {
 namespace {
@@ -108,7 +109,7 @@ std::string_view foreign_key_format(ByteView bytes) {
         std::string_view start;
         std::string_view name;
     };
-    static constexpr std::array<Format, 13> formats = {
+    static constexpr std::array<Format, 11> formats = {
         {{"-----BEGIN OPENSSH", "an SSH key"},
          {"---- BEGIN SSH2", "an SSH key"},
          {"ssh-", "an SSH key"},
@@ -119,8 +120,6 @@ std::string_view foreign_key_format(ByteView bytes) {
          {"-----BEGIN CRYPT4GH", "a Crypt4GH key"},
          {"-----BEGIN ENCRYPTED CRYPT4GH", "a Crypt4GH key"},
          {"c4gh-v1", "a Crypt4GH key"},
-         {"AGE-SECRET-KEY-", "an age key"},
-         {"age1", "an age key"},
          {"-----BEGIN CERTIFICATE", "a certificate"}}};
     const Secret text = decode_text(bytes);
     for (const std::string_view line : split(text_of(text), '\n')) {
@@ -128,6 +127,8 @@ std::string_view foreign_key_format(ByteView bytes) {
             if (trim(line).starts_with(format.start)) return format.name;
         }
     }
+    if (is_age_file(text_of(text))) return "a file that age encrypted";
+    if (has_age_key(text_of(text))) return "an age key";
     // An exported OpenPGP key starts with a key packet's tag and length, and then version 4 to 6.
     constexpr std::string_view key_tags = "\x94\x95\x98\x99\xc5\xc6";
     const auto is_version = [&](size_t at) { return bytes[at] >= 4 && bytes[at] <= 6; };
