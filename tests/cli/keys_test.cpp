@@ -259,7 +259,8 @@ TEST_CASE("the keys of age-keygen work wherever ours do") {
     box.fails(2, "simeck-mpi encrypt f -f -r ann", "secret key").says("age-keygen -y");
     box.fails(2, "simeck-mpi verify f.h5 -k $(cat dee.pub)", "public key");
     box.fails(2, "simeck-mpi encrypt f -f -r $(cut -c-61 ann.pub)", "checksum");
-    box.fails(2, "simeck-mpi encrypt f -f -r 'ssh-ed25519 AAAAC3Nza/C1l me@lab'", "an SSH key");
+    box.fails(2, "simeck-mpi encrypt f -f -r 'ssh-ed25519 AAAAC3NzaC1lZDI1/TE5 me@lab'",
+              "an SSH key");
     box.fails(5, "simeck-mpi encrypt f -f -r $(cat ann.pub).pub", ".pub");
 
     for (const std::string armor : {"", "-a"}) {
