@@ -41,6 +41,10 @@ public:
         // The private half goes first: a public key alone would take data that nothing opens.
         write_file(output_, x25519_ ? x25519_private_pem(key.secret) : format_key_file(key), {},
                    console, 0600);
+        if (const auto status = status_of(output_); status && (status->mode & 0044) != 0) {
+            console.warn("this file system keeps no modes, so others may be able to read " +
+                         quote(output_));
+        }
         if (x25519_) write_file(public_path, x25519_public_pem(key.secret), {}, console);
 
         Record fields = {
