@@ -30,7 +30,11 @@ target_sources(simeck_study PRIVATE
   report/analysis.cpp
   report/chart.cpp
   report/kernels.cpp
+  report/page.cpp
+  report/phases.cpp
   report/png.cpp
   report/render.cpp
   report/report.cpp
-  report/scaling.cpp)
+  report/scaling.cpp
+  report/scaling_findings.cpp
+  report/summary.cpp)

@@ -8,13 +8,10 @@
 #include "core/base/text.hpp"
 
 namespace simeck {
-namespace {
 
 size_t characters_in(const std::string& utf8) {
     return std::count_if(utf8.begin(), utf8.end(), [](char byte) { return (byte & 0xc0) != 0x80; });
 }
-
-}  // namespace
 
 std::string short_number(double value, int digits) {
     if (std::isnan(value)) return "-";
@@ -22,10 +19,27 @@ std::string short_number(double value, int digits) {
     return whole ? fmt::format("{:.0f}", value) : fmt::format("{:.{}g}", value, digits);
 }
 
+std::string three_digits(double value) {
+    if (!std::isfinite(value) || std::abs(value) >= 99.95) return short_number(value);
+    return fmt::format("{:#.3g}", value);
+}
+
+std::string percent(double share) {
+    return std::isfinite(share) ? fmt::format("{:.0f}%", 100 * share) : "-";
+}
+
 std::string shown(const Cell& cell) {
     if (const auto* real = std::get_if<double>(&cell)) return short_number(*real, 4);
     if (const auto* flag = std::get_if<bool>(&cell)) return *flag ? "yes" : "no";
     return to_text(cell);
+}
+
+bool holds_numbers(const Table& table, size_t column) {
+    return std::all_of(table.rows.begin(), table.rows.end(), [&](const std::vector<Cell>& row) {
+        const std::string text = shown(row[column]);
+        const bool is_date = text.find(':') != std::string::npos;
+        return text.empty() || (text.find_first_of("0123456789-<") == 0 && !is_date);
+    });
 }
 
 std::string to_text(const Table& table) {

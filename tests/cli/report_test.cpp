@@ -4,7 +4,7 @@ namespace {
 
 /// `job(path, rows, ...)` writes a scale file. A row is (nodes, ranks, threads, seconds).
 constexpr std::string_view helpers = R"(
-import csv, glob, json, re, subprocess, h5py, numpy as np
+import csv, glob, html, json, re, subprocess, h5py, numpy as np
 import xml.etree.ElementTree as xml
 def table(f, name, rows):
     kinds = {str: 'S64', bool: '?', int: 'i8', float: 'f8'}
@@ -25,6 +25,27 @@ def job(path, rows, weak=False, fields={}, **settings):
                  bytes_per_second=size / seconds, speedup=1.0, efficiency=1.0) | settings
             for nodes, ranks, threads, seconds in rows
             for size in [2**30 * (ranks * threads if weak else 1)]])
+def study(path, rows, fields={}, **settings):
+    """A row is (ranks, the seconds of each run, the median run's phases)."""
+    def named(ranks):
+        return dict(cipher='simeck64/128', weak=False, nodes=1, ranks=ranks, threads=1,
+                    oversubscribed=ranks > 8) | settings
+    def size(ranks):
+        return 12 * 10**9 * (ranks if settings.get('weak') else 1)
+    idle = {f'{phase}_s': 0.0 for phase in 'read cipher mac write mpi sync'.split()}
+    with results(path, 'scale', **fields) as f:
+        table(f, 'speedup', [named(ranks) | dict(
+            bytes=size(ranks), seconds=float(np.median(runs)), min_seconds=min(runs), max_seconds=max(runs),
+            bytes_per_second=size(ranks) / float(np.median(runs))) for ranks, runs, _ in rows])
+        table(f, 'samples', [named(ranks) | dict(bytes=size(ranks), seconds=run)
+                             for ranks, runs, _ in rows for run in runs])
+        table(f, 'phases', [named(ranks) | dict(total_bytes=size(ranks), total_s=sum(phases.values())) | idle | phases
+                            for ranks, _, phases in rows])
+def opening(*paths):
+    """The text of the page before its first plot."""
+    report(*paths, '-fo', 'page.html')
+    page = open('page.html').read()
+    return html.unescape(re.sub('<[^>]*>', '', page[page.index('</header>'):page.index('<svg')]))
 def report(*words):
     return subprocess.run(['simeck-mpi', 'report', *words], check=True, capture_output=True, text=True)
 def merged(*paths):
@@ -59,6 +80,67 @@ assert 'cut short' in report('cut.h5').stderr
 job('w1.h5', [(1, 1, 1, 4.0)], weak=True)
 job('w4.h5', [(4, 4, 1, 5.0)], weak=True)
 assert np.allclose([r['efficiency'] for r in merged('w1.h5', 'w4.h5', '4.h5')], [1, .8, 1])
+)");
+}
+
+TEST_CASE("the page opens with the best layout, the fall in efficiency and its cause") {
+    check_in_python(Sandbox(), R"(
+rows = [(1, [11.9, 12., 12.1], dict(cipher_s=10., write_s=2.)),
+        (2, [6., 6.25, 6.4], dict(cipher_s=5., write_s=1.25)),
+        (4, [4.8, 5., 6.], dict(cipher_s=2.75, write_s=.5, mpi_s=1.75)),
+        (8, [7., 8., 12.], dict(cipher_s=1.25, write_s=6.75)),
+        (16, [1.], dict(cipher_s=1.))]
+study('s.h5', rows)
+text = opening('s.h5')
+for words in ('Zen, on host s.h5', '4 ranks × 1 thread: 2.40 GB/s (2.00 to 2.50)', 'overlap those of 2 ranks',
+              'Falls below 80% at 4 workers, to 60% (50% to 62%) from 96%', 'mpi (moving data',
+              'takes 88% of the time that is lost', 'In 1 of 5 configurations, there were more workers',
+              'In 1 of 5 configurations, the runs spread', 'In 1 of 5 configurations, only one run'):
+    assert words in text, (words, text)
+assert re.search(r'2\.400 +2\.000 to 2\.500 +3 ', report('s.h5').stdout)
+
+study('calm.h5', rows[:2])
+text = opening('calm.h5')
+assert 'Holds up to 2 workers' in text and 'cipher (encrypting) takes 80%' in text, text
+assert 'Warning' not in text and 'overlap' not in text, text
+
+study('weak.h5', [rows[0], (4, [23., 24., 25.], dict(cipher_s=13., write_s=11.))], weak=True)
+assert 'write (writing the output) takes 75% of the time that is lost' in opening('weak.h5')
+
+study('one.h5', rows[4:], fields=dict(build='Debug'), cipher='other', mode='file', sync=False)
+text = opening('one.h5')
+assert 'EfficiencyUnknown' in text and 'not optimised' in text and 'not synced' in text, text
+text = opening('one.h5', 'calm.h5')
+assert 'thread: 1.92 GB/s' in text and 'below 80% in 0 of 1' in text, text
+)");
+}
+
+TEST_CASE("the page shows a few plots, and folds each of the others away once") {
+    check_in_python(Sandbox(), R"(
+import os
+source = os.environ['SOURCE']
+text = opening(*glob.glob(source + '/results/**/*.h5', recursive=True), source + '/tests/data/analyze-v1.h5',
+               '--svg', 'plots')
+assert all(topic in text for topic in ('Machine', 'Best layout', 'Fastest kernel', 'Statistical tests'))
+page = open('page.html').read()
+top, contents = page.split('<h2 id="contents">')
+assert 2 <= top.count('<svg') <= 6 and '<details' not in top and '<details open' not in page
+plots = [open(path).read() for path in glob.glob('plots/*.svg')]
+assert len(plots) == page.count('<svg') and all(plot in page for plot in plots)
+assert not re.search(r'<script|\bnan\b|\binf\b', re.sub('base64,[^"]*', '', page))
+)");
+}
+
+TEST_CASE("whiskers reach the slowest and the fastest run") {
+    check_in_python(Sandbox(),
+                    R"(
+study('s.h5', [(1, [12.], dict(cipher_s=12.)), (2, [6., 8., 12.], dict(cipher_s=8.))])
+report('s.h5', '--svg', 'plots')
+svg = open('plots/scaling-speedup.svg').read()
+(low, high), = re.findall(r'M\S+ (\S+)h10m-5 0V(\S+?)m', svg)
+ideal = re.search(r'M\S+ (\S+?)L\S+ ([\d.]+)[^>]*dasharray', svg)
+assert (low, high) == ideal.groups()
+assert '1.00 to 2.00' in open('plots/scaling-layouts.svg').read()
 )");
 }
 
@@ -108,8 +190,9 @@ assert all(f'Figure {n} ' in page for n in range(3, 9))
 assert not re.search(r'<script|(src|href)="(?!#|data:)|\bnan\b|\binf\b', page)
 assert len([xml.parse(path) for path in glob.glob('plots/*.svg')]) == page.count('<svg') == 15
 png = base64.b64decode(re.search('base64,([^"]*)', open('plots/analysis-encrypted_image.svg').read())[1], validate=True)
-assert zlib.crc32(png[37:-16]) == int.from_bytes(png[-16:-12], 'big')
-rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(512, 513)
+starts = [found.start() for found in re.finditer(b'IDAT', png)]
+packed = b''.join(png[at + 4:at + 4 + int.from_bytes(png[at - 4:at], 'big')] for at in starts)
+rows = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(512, 513)
 assert (rows[:, 1:] == h5py.File('a.h5')['encrypted_image'][:]).all()
 )");
 }

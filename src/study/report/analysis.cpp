@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "study/analyze/analyze.hpp"
 #include "study/report/png.hpp"
 #include "study/report/sections.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 /// Dark where a pair is common, with the first byte across and the second upward.
 Image as_plotted(const Image& recurrence) {
-    Image plot{"", recurrence.width, recurrence.height};
+    Image plot{recurrence.name, recurrence.width, recurrence.height};
     for (size_t second = recurrence.width; second-- > 0;) {
         for (size_t first = 0; first < recurrence.height; ++first) {
             plot.pixels.push_back(255 - recurrence.pixels[first * recurrence.width + second]);
@@ -218,6 +219,17 @@ private:
     std::string label_;
 };
 
+Finding verdict_of(const ReportInput& source, const Table& tests, const std::string& label) {
+    std::vector<std::string> failed;
+    for (size_t row = 0; row < tests.rows.size(); ++row) {
+        if (tests.number(row, "passed") == 0) failed.push_back(tests.text(row, "name"));
+    }
+    return {"Statistical tests", label + ":",
+            " " + conclusion_of(source.results) +
+                (failed.empty() ? "" : " They are " + join(failed, ", ") + "."),
+            !failed.empty()};
+}
+
 }  // namespace
 
 Section analysis_section(const ReportInput& source) {
@@ -246,6 +258,9 @@ Section analysis_section(const ReportInput& source) {
     }
     section.details.push_back(std::move(meanings));
     Figures(source, section, label).draw();
+    section.lead_with("key_avalanche");
+    section.lead_with("positions");
+    section.findings = {verdict_of(source, *tests, label)};
     return section;
 }
 

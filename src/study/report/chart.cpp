@@ -52,7 +52,9 @@ void draw_series(Canvas& canvas, const Series& series, size_t index, const Ruler
         double& best = highest.try_emplace(point.x, point.y).first->second;
         best = std::max(best, point.y);
         if (y.shows(point.low) && y.shows(point.high)) {
-            canvas.line(x(point.x), y(point.low), x(point.x), y(point.high), colour_of(index));
+            canvas.add(fmt::format(
+                R"(<path d="M{:.1f} {:.1f}h10m-5 0V{:.1f}m-5 0h10" fill="none" stroke="{}"/>)",
+                x(point.x) - 5, y(point.low), y(point.high), colour_of(index)));
         }
         if (series.style == Style::marked) {
             marks += marker(x(point.x), y(point.y), index, point.oversubscribed);
@@ -153,6 +155,7 @@ std::string bar_chart(const Heading& heading, const std::string& unit,
         totals.push_back(
             std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0,
                             [&](double sum, double part) { return sum + drawable(part); }));
+        totals.push_back(drawable(bar.high));
         left = std::max(left, 20 + Canvas::width_of(Canvas::shortened(bar.label, 40)));
     }
     Canvas canvas(heading);
@@ -175,8 +178,15 @@ std::string bar_chart(const Heading& heading, const std::string& unit,
             canvas.box(start, middle - 0.36 * pitch, x(sum) - start, 0.72 * pitch, colour_of(part));
         }
         if (unit.ends_with("(%)")) continue;  // every share adds up to 100
-        canvas.text(x(sum) + 5, middle + 4, sum > 0 ? short_number(sum) : "-", "",
-                    Canvas::faint_ink);
+        const double high = drawable(bars[row].high);
+        if (high > 0) {
+            canvas.add(fmt::format(
+                R"(<path d="M{:.1f} {:.1f}v8m0-4H{:.1f}m0-4v8" fill="none" stroke="{}"/>)",
+                x(drawable(bars[row].low)), middle - 4, x(high), Canvas::ink));
+        }
+        // At a whisker's end, the bar's value would pass for the whisker's.
+        canvas.text(high > 0 ? right + 8 : x(sum) + 5, middle + 4,
+                    sum > 0 ? short_number(sum) : "-", "", Canvas::faint_ink);
     }
     std::vector<LegendEntry> legend;
     for (size_t part = 0; part < parts.size(); ++part) {
@@ -215,9 +225,15 @@ std::string heat_map(const Heading& heading, const std::string& x_title, const s
         canvas.box(
             x_of(cell.x) - across / 2, y_of(cell.y) - down / 2, across - 2, down - 2,
             fmt::format("#{:02x}{:02x}{:02x}", blend(240, 8), blend(246, 74), blend(252, 140)));
-        canvas.centred(x_of(cell.x), y_of(cell.y) + 3,
-                       short_number(cell.value) + (cell.oversubscribed ? "*" : ""),
-                       share > 0.62 ? "#fff" : "#000");
+        const std::string_view colour = share > 0.62 ? "#fff" : "#000";
+        const bool has_note =
+            !cell.note.empty() && down >= 36 && Canvas::width_of(cell.note) < across;
+        canvas.centred(x_of(cell.x), y_of(cell.y) + (has_note ? -4 : 3),
+                       three_digits(cell.value) + (cell.oversubscribed ? "*" : ""), colour);
+        if (has_note) {
+            canvas.text(x_of(cell.x), y_of(cell.y) + 11, cell.note,
+                        R"(text-anchor="middle" font-size="11")", colour);
+        }
         if (cell.oversubscribed) legend = {{"* " + std::string(oversubscribed_note), ""}};
     }
     for (const double x : xs) {

@@ -61,6 +61,9 @@ struct Series {
 struct Bar {
     std::string label;
     std::vector<double> parts;
+    /// The ends of a whisker.
+    double low = std::nan("");
+    double high = std::nan("");
 };
 
 struct HeatCell {
@@ -68,6 +71,8 @@ struct HeatCell {
     double y = 0;
     double value = 0;
     bool oversubscribed = false;
+    /// Goes under the value, where the cell has room.
+    std::string note;
 };
 
 // Each returns one SVG document on its own white ground. Values that are not finite are left out.

@@ -16,6 +16,19 @@ std::string kernel_of(const Table& bench, size_t row) {
     return bench.text(row, "kernel") + (isa.empty() ? "" : " " + isa);
 }
 
+constexpr const char* turns_caption = "A whisker spans the median and the best turn.";
+
+/// How many times faster the best turn was than the median one.
+double best_to_median(const Table& bench, size_t row) {
+    if (!bench.has("best_bytes_per_second")) return std::nan("");
+    return bench.number(row, "best_bytes_per_second") / bench.number(row, "bytes_per_second");
+}
+
+Bar cycles_bar(std::string label, const Table& bench, size_t row) {
+    const double cycles = bench.number(row, "cycles_per_byte");
+    return {std::move(label), {cycles}, cycles, cycles * best_to_median(bench, row)};
+}
+
 /// Returns the row of the cipher's fastest kernel at its largest size.
 size_t add_cipher_figures(Section& section, const Table& bench, const std::vector<size_t>& rows,
                           const std::string& machine) {
@@ -33,12 +46,14 @@ size_t add_cipher_figures(Section& section, const Table& bench, const std::vecto
     std::map<std::string, std::string> fastest_of_kernel;
     for (const size_t row : ranked) {
         const std::string name = kernel_of(bench, row);
-        if (size(row) == size(best)) bars.push_back({name, {cycles(row)}});
+        if (size(row) == size(best)) bars.push_back(cycles_bar(name, bench, row));
         if (fastest_of_kernel.try_emplace(bench.text(row, "kernel"), name).second) {
             lines.push_back({name});
         }
         for (Series& line : lines) {
-            if (line.name == name) line.points.push_back({size(row), rate(row) / 1e9});
+            if (line.name != name) continue;
+            const double median = rate(row) / 1e9;
+            line.points.push_back({size(row), median, median, median * best_to_median(bench, row)});
         }
     }
     if (bars.size() < 2) return best;
@@ -49,13 +64,16 @@ size_t add_cipher_figures(Section& section, const Table& bench, const std::vecto
     section.figures.push_back(
         {"cycles-" + cipher,
          bar_chart({"Cycles per byte by kernel: " + cipher, largest + " on " + machine},
-                   "cycles per byte (less is faster)", {}, bars)});
+                   "cycles per byte (less is faster)", {}, bars),
+         turns_caption});
     if (size(ranked.back()) != size(best)) {
         section.figures.push_back(
             {"throughput-" + cipher,
              xy_chart({"Throughput by size: " + cipher, machine}, {"size", Scale::sizes},
                       {"throughput (GB/s)", Scale::linear, {0}}, lines),
-             "Each kernel with the instruction set that is fastest at the largest size."});
+             std::string(
+                 "Each kernel with the instruction set that is fastest at the largest size. ") +
+                 turns_caption});
     }
     return best;
 }
@@ -63,12 +81,15 @@ size_t add_cipher_figures(Section& section, const Table& bench, const std::vecto
 Table readable_bench(std::string name, const Table& bench, const std::vector<size_t>& rows) {
     Table readable{std::move(name)};
     for (const size_t row : rows) {
+        const double median = bench.number(row, "bytes_per_second") / 1e9;
+        const double best = median * best_to_median(bench, row);
         readable.add(
             {{"cipher", bench.text(row, "cipher")},
              {"kernel", bench.text(row, "kernel")},
              {"isa", bench.text(row, "isa")},
              {"size", format_size(static_cast<uint64_t>(bench.number(row, "size")))},
-             {"GB/s", fmt::format("{:.3f}", bench.number(row, "bytes_per_second") / 1e9)},
+             {"GB/s", fmt::format("{:.3f}", median)},
+             {"best GB/s", std::isfinite(best) ? fmt::format("{:.3f}", best) : "-"},
              {"cycles/byte", fmt::format("{:.2f}", bench.number(row, "cycles_per_byte"))}});
     }
     return readable;
@@ -83,16 +104,29 @@ void add_fastest_figures(Section& section, const Table& bench, std::vector<size_
     std::vector<Bar> rates;
     for (const size_t row : winners) {
         const std::string label = bench.text(row, "cipher") + ", " + kernel_of(bench, row);
-        cycles.push_back({label, {bench.number(row, "cycles_per_byte")}});
-        rates.push_back({label, {bench.number(row, "bytes_per_second") / 1e9}});
+        const double median = bench.number(row, "bytes_per_second") / 1e9;
+        cycles.push_back(cycles_bar(label, bench, row));
+        rates.push_back({label, {median}, median, median * best_to_median(bench, row)});
     }
     const std::string subtitle = "the largest size on " + machine;
-    section.figures.insert(
-        section.figures.begin(),
-        {{"cycles", bar_chart({"Cycles per byte: each cipher's fastest kernel", subtitle},
-                              "cycles per byte (less is faster)", {}, cycles)},
-         {"throughput", bar_chart({"Throughput: each cipher's fastest kernel", subtitle},
-                                  "throughput (GB/s)", {}, rates)}});
+    section.figures.insert(section.figures.begin(),
+                           {{"cycles",
+                             bar_chart({"Cycles per byte: each cipher's fastest kernel", subtitle},
+                                       "cycles per byte (less is faster)", {}, cycles),
+                             turns_caption},
+                            {"throughput",
+                             bar_chart({"Throughput: each cipher's fastest kernel", subtitle},
+                                       "throughput (GB/s)", {}, rates),
+                             turns_caption}});
+}
+
+Finding fastest_kernel(const ReportInput& source, const Table& bench, size_t row) {
+    return {"Fastest kernel",
+            fmt::format("{}, {}: {} GB/s", bench.text(row, "cipher"), kernel_of(bench, row),
+                        three_digits(bench.number(row, "bytes_per_second") / 1e9)),
+            fmt::format(" on one core for {}, and {} cycles a byte at best ({}).",
+                        format_size(static_cast<uint64_t>(bench.number(row, "size"))),
+                        three_digits(bench.number(row, "cycles_per_byte")), source.path)};
 }
 
 }  // namespace
@@ -125,6 +159,10 @@ Section bench_section(const ReportInput& source, const Table& bench) {
     if (winners.size() > 1 || section.figures.empty()) {
         add_fastest_figures(section, bench, winners, machine);
     }
+    section.figures.at(0).leads = true;
+    section.lead_with("throughput");
+    // The first cipher is the default or the one asked for, whereas the fastest is a weak one.
+    section.findings = {fastest_kernel(source, bench, winners[0])};
     Table all = readable_bench("every kernel and size", bench, rows);
     if (std::erase_if(rows, [&](size_t row) { return bench.number(row, "size") < largest; }) > 0) {
         section.details.push_back(std::move(all));

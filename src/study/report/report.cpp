@@ -10,6 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "study/report/sections.hpp"
+#include "study/report/summary.hpp"
 #include "study/speedup.hpp"
 
 namespace simeck {
@@ -57,12 +58,29 @@ void merge(Results& merged, const ReportInput& source) {
     }
 }
 
+Finding container_finding(const ReportInput& source, const Table& timing,
+                          const std::vector<size_t>& rows) {
+    double bytes = 0;
+    double seconds = 0;
+    for (const size_t row : rows) {
+        bytes += timing.number(row, "bytes");
+        seconds = std::max(seconds, timing.number(row, "total_s"));
+    }
+    const auto phase = largest_phase(mean_phases(timing, rows));
+    if (!phase || seconds <= 0) return {"Container", source.path, " holds no timings."};
+    return {"Container", source.path + ": " + three_digits(bytes / seconds / 1e9) + " GB/s",
+            fmt::format(" on {}. The longest phase is {} ({}), with {} of a rank's time.",
+                        count_of(rows.size(), "rank"), phase->name, phase->meaning,
+                        percent(phase->share))};
+}
+
 Section container_section(const ReportInput& source) {
     Section section{"container", "Container: " + source.path};
     const Table* timing = source.results.table("timing");
     if (timing == nullptr || timing->rows.empty()) {
         section.notes.push_back("Encrypted with " + source.text("cipher") +
                                 ". It holds no timings.");
+        section.findings = {{"Container", source.path, " holds no timings."}};
         return section;
     }
     section.notes.push_back("Encrypted with " + source.text("cipher") + " by " +
@@ -77,6 +95,8 @@ Section container_section(const ReportInput& source) {
         bars.push_back({"rank " + timing->text(row, "rank"), mean_phases(*timing, {row})});
     }
     section.figures.push_back({"phases", phase_chart({"Time by phase", source.path}, bars)});
+    section.lead_with("phases");
+    section.findings = {container_finding(source, *timing, rows)};
     return section;
 }
 
@@ -125,36 +145,6 @@ Section sources_section(const std::vector<ReportInput>& sources) {
 
 }  // namespace
 
-const std::vector<std::string>& phase_names() {
-    static const std::vector<std::string> names{"read", "cipher", "mac",  "write",
-                                                "mpi",  "sync",   "other"};
-    return names;
-}
-
-std::vector<double> mean_phases(const Table& table, const std::vector<size_t>& rows) {
-    std::vector<double> means;
-    double counted = 0;
-    for (const std::string& phase : phase_names()) {
-        double sum = 0;
-        for (const size_t row : rows) {
-            sum += table.number(row, phase == "other" ? "total_s" : phase + "_s");
-        }
-        means.push_back(sum / double(rows.size()) - (phase == "other" ? counted : 0));
-        counted += means.back();
-    }
-    return means;
-}
-
-std::string phase_chart(const Heading& heading, std::vector<Bar> bars) {
-    const bool brief = std::all_of(bars.begin(), bars.end(), [](const Bar& bar) {
-        return std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0) < 1;
-    });
-    for (Bar& bar : bars) {
-        for (double& part : bar.parts) part *= brief ? 1000 : 1;
-    }
-    return bar_chart(heading, brief ? "milliseconds" : "seconds", phase_names(), bars);
-}
-
 Report make_report(const std::vector<ReportInput>& sources) {
     Report report;
     Report own;
@@ -178,10 +168,11 @@ Report make_report(const std::vector<ReportInput>& sources) {
     for (Table& table : merged.tables) {
         if (table.name != "speedup") continue;
         compute_speedup(table);
-        add_scaling(report, table, merged.table("phases"));
+        add_scaling(report, merged);
     }
     report.sections.insert(report.sections.end(), own.sections.begin(), own.sections.end());
     report.sections.push_back(sources_section(sources));
+    summarize(report, sources);
     std::map<std::string, int> seen;
     for (Section& section : report.sections) {
         if (const int count = ++seen[section.name]; count > 1) {

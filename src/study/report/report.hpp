@@ -27,6 +27,17 @@ struct Figure {
     std::string name;
     std::string svg;
     std::string caption;
+    /// Shown under the summary, instead of folded away with its section.
+    bool leads = false;
+};
+
+/// A line of the summary.
+struct Finding {
+    std::string topic;
+    std::string answer;
+    /// Goes on where the answer ends.
+    std::string rest;
+    bool is_bad = false;
 };
 
 struct Section {
@@ -39,11 +50,19 @@ struct Section {
     std::vector<Figure> figures;
     /// Left off the terminal, and folded away on the page.
     std::vector<Table> details;
+    std::vector<Finding> findings;
+
+    void lead_with(std::string_view figure_name) {
+        for (Figure& figure : figures) figure.leads |= figure.name == figure_name;
+    }
 };
 
 struct Report {
-    /// What a reader must know before comparing numbers.
+    std::vector<Finding> findings;
+    /// What a reader must know about the inputs before comparing numbers.
     std::vector<std::string> warnings;
+    /// Why a measurement may mislead. They are part of the summary, and no fault of the command.
+    std::vector<std::string> cautions;
     std::vector<Section> sections;
     /// Each table of the sources, merged by name and with all its digits.
     std::vector<Table> data;

@@ -8,21 +8,21 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "study/report/sections.hpp"
-#include "study/report/studies.hpp"
+#include "study/report/scaling_findings.hpp"
 
 namespace simeck {
 namespace {
 
-/// `column` against the number of workers. A bar spans the slowest and the fastest repeat.
-Point point_of(const Table& table, size_t row, std::string_view column, double scale) {
-    Point point{.x = workers_of(table, row),
-                .y = table.number(row, column) * scale,
-                .oversubscribed = is_set(table, row, "oversubscribed")};
-    if (!text_in(table, row, "min_seconds").empty() &&
-        !text_in(table, row, "max_seconds").empty()) {
-        point.low = point.y * table.number(row, "seconds") / table.number(row, "max_seconds");
-        point.high = point.y * table.number(row, "seconds") / table.number(row, "min_seconds");
+constexpr const char* whisker_caption = "Medians. A whisker spans the slowest and the fastest run.";
+
+/// `column` against the number of workers.
+Point point_of(const ScalingData& data, size_t row, std::string_view column, double scale) {
+    Point point{.x = workers_of(data.table, row),
+                .y = data.table.number(row, column) * scale,
+                .oversubscribed = is_set(data.table, row, "oversubscribed")};
+    if (const auto spread = data.spread(row, point.y)) {
+        point.low = spread->low;
+        point.high = spread->high;
     }
     return point;
 }
@@ -39,9 +39,10 @@ Axis rate_axis() {
     return {"throughput (GB/s)", Scale::linear, {0}};
 }
 
-void add_speedup_figures(Section& section, const Table& table, const std::string& suffix,
+void add_speedup_figures(Section& section, const ScalingData& data, const std::string& suffix,
                          const std::string& subtitle,
                          const std::vector<std::pair<std::string, Rows>>& lines) {
+    const Table& table = data.table;
     std::vector<Series> speedups;
     std::vector<Series> efficiencies;
     // The ideal counts from a baseline, which need not be one worker or the same for every line.
@@ -52,8 +53,8 @@ void add_speedup_figures(Section& section, const Table& table, const std::string
         speedups.push_back({name});
         efficiencies.push_back({name});
         for (const size_t row : rows) {
-            speedups.back().points.push_back(point_of(table, row, "speedup", 1));
-            efficiencies.back().points.push_back(point_of(table, row, "efficiency", 100));
+            speedups.back().points.push_back(point_of(data, row, "speedup", 1));
+            efficiencies.back().points.push_back(point_of(data, row, "efficiency", 100));
             const double ideal = table.number(row, "speedup") / table.number(row, "efficiency");
             ideals[table.text(row, "baseline")].points.push_back({workers_of(table, row), ideal});
             full.points.push_back({workers_of(table, row), 100});
@@ -74,16 +75,17 @@ void add_speedup_figures(Section& section, const Table& table, const std::string
     } else {
         speedup.scale = Scale::log2;
     }
-    section.figures.push_back(
-        {"speedup" + suffix, xy_chart({"Speedup", subtitle}, workers, speedup, speedups),
-         "Medians. A vertical bar spans the slowest and the fastest repeat."});
+    section.figures.push_back({"speedup" + suffix,
+                               xy_chart({"Speedup", subtitle}, workers, speedup, speedups),
+                               whisker_caption});
     section.figures.push_back(
         {"efficiency" + suffix,
          xy_chart({"Parallel efficiency", subtitle}, workers, efficiency_axis(), efficiencies),
-         "Speedup as a share of the ideal."});
+         "Speedup as a share of the ideal. A worker is one thread of one rank."});
 }
 
-void add_curves(Section& section, const Table& table, const Study& study) {
+void add_curves(Section& section, const ScalingData& data, const Study& study) {
+    const Table& table = data.table;
     std::vector<std::pair<std::string, Rows>> sizes;
     for (const auto& [size, rows] : study.by_size) {
         if (workers_of(table, rows.front()) == workers_of(table, rows.back())) continue;
@@ -103,13 +105,14 @@ void add_curves(Section& section, const Table& table, const Study& study) {
         std::vector<std::pair<std::string, Rows>> lines;
         lines.reserve(by_threads.size());
         for (const auto& entry : by_threads) lines.push_back(entry.second);
-        add_speedup_figures(section, table, "-" + std::to_string(size),
+        add_speedup_figures(section, data, "-" + std::to_string(size),
                             study.label + ", " + size_of(table, rows[0]), lines);
     }
-    if (!sizes.empty()) add_speedup_figures(section, table, "", study.label, sizes);
+    if (!sizes.empty()) add_speedup_figures(section, data, "", study.label, sizes);
 }
 
-void add_throughput_by_size(Section& section, const Table& table, const Study& study) {
+void add_throughput_by_size(Section& section, const ScalingData& data, const Study& study) {
+    const Table& table = data.table;
     if (study.by_size.size() < 2) return;
     std::vector<Series> lines;
     for (const auto& [size, rows] : study.by_size) {
@@ -118,7 +121,7 @@ void add_throughput_by_size(Section& section, const Table& table, const Study& s
             auto line = std::find_if(lines.begin(), lines.end(),
                                      [&](const Series& other) { return other.name == name; });
             if (line == lines.end()) line = lines.insert(line, {name});
-            line->points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
+            line->points.push_back(point_of(data, row, "bytes_per_second", 1e-9));
             line->points.back().x = double(size);
         }
     }
@@ -126,7 +129,8 @@ void add_throughput_by_size(Section& section, const Table& table, const Study& s
     section.figures.push_back(
         {"throughput",
          xy_chart({"Throughput by size and ranks × threads", study.label},
-                  {weak ? "size for each worker" : "size", Scale::sizes}, rate_axis(), lines)});
+                  {weak ? "size for each worker" : "size", Scale::sizes}, rate_axis(), lines),
+         whisker_caption});
 }
 
 /// The fastest row of each layout at the largest size.
@@ -139,12 +143,16 @@ Rows distinct_layouts(const Table& table, const Study& study) {
     return rows;
 }
 
-void add_heat_map(Section& section, const Table& table, const Study& study) {
+void add_heat_map(Section& section, const ScalingData& data, const Study& study) {
+    const Table& table = data.table;
     std::vector<HeatCell> cells;
     for (const size_t row : distinct_layouts(table, study)) {
         cells.push_back({table.number(row, "ranks"), table.number(row, "threads"),
                          table.number(row, "bytes_per_second") / 1e9,
                          is_set(table, row, "oversubscribed")});
+        if (const auto spread = data.spread(row, cells.back().value)) {
+            cells.back().note = three_digits(spread->low) + " to " + three_digits(spread->high);
+        }
     }
     // One cell may have been run on several numbers of nodes. The last drawn is the one seen.
     std::sort(cells.begin(), cells.end(),
@@ -154,32 +162,21 @@ void add_heat_map(Section& section, const Table& table, const Study& study) {
                                                    "ranks", "threads a rank", cells)});
 }
 
-void add_phases(Section& section, const Table& table, const Study& study, const Table& phases) {
-    std::vector<std::string_view> keys{"file", "bytes", "nodes", "ranks", "threads"};
-    keys.insert(keys.end(), speedup_settings.begin(), speedup_settings.end());
-    // A rank's own share of the bytes may stand where the total would.
-    const std::string_view total = phases.has("total_bytes") ? "total_bytes" : "bytes";
+void add_phases(Section& section, const ScalingData& data, const Study& study) {
+    const Table& table = data.table;
     std::vector<Bar> bars;
     for (const size_t row : distinct_layouts(table, study)) {
-        Rows ranks;
-        for (size_t other = 0; other < phases.rows.size(); ++other) {
-            const auto agrees = [&](std::string_view key) {
-                const std::string_view theirs = key == "bytes" ? total : key;
-                return !phases.has(theirs) || !table.has(key) ||
-                       phases.at(other, theirs) == table.at(row, key);
-            };
-            if (std::all_of(keys.begin(), keys.end(), agrees)) ranks.push_back(other);
-        }
-        if (ranks.empty()) continue;
+        std::vector<double> seconds = data.phases(row);
+        if (seconds.empty()) continue;
         bars.push_back({layout_of(table, row) +
                             (is_set(table, row, "oversubscribed") ? ", oversubscribed" : ""),
-                        mean_phases(phases, ranks)});
+                        std::move(seconds)});
     }
     if (bars.empty()) return;
     const std::string subtitle = study.label + ", " + size_of(table, study.largest()[0]);
     section.figures.push_back({"phases",
                                phase_chart({"Time by phase and ranks × threads", subtitle}, bars),
-                               "The mean over the ranks."});
+                               "The mean over the ranks, in the median run."});
     for (Bar& bar : bars) {
         for (double& part : bar.parts) part = std::max(0.0, part);
         const double sum = std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0);
@@ -190,20 +187,26 @@ void add_phases(Section& section, const Table& table, const Study& study, const 
                                    "share of a rank's time (%)", phase_names(), bars)});
 }
 
-Table readable_rows(const Table& table, const Rows& rows) {
+Table readable_rows(const ScalingData& data, const Rows& rows) {
+    const Table& table = data.table;
     const bool many_files = values_of(table, rows, "file").size() > 1;
     Table readable{"every configuration"};
     for (const size_t row : rows) {
         const double serial = table.number(row, "karp_flatt");
         const bool baseline = std::isnan(serial) && table.number(row, "speedup") == 1;
+        const auto spread = data.spread(row, data.gigabytes_per_second(row));
+        const size_t runs = data.runs(row);
         Record record{{"size", size_of(table, row)},
                       {"nodes", table.text(row, "nodes")},
                       {"ranks", table.text(row, "ranks")},
                       {"threads", table.text(row, "threads")},
                       {"seconds", fmt::format("{:.6f}", table.number(row, "seconds"))},
-                      {"GB/s", fmt::format("{:.3f}", table.number(row, "bytes_per_second") / 1e9)},
+                      {"GB/s", fmt::format("{:.3f}", data.gigabytes_per_second(row))},
+                      {"GB/s range",
+                       spread ? fmt::format("{:.3f} to {:.3f}", spread->low, spread->high) : "-"},
+                      {"runs", runs > 0 ? std::to_string(runs) : "-"},
                       {"speedup", fmt::format("{:.2f}", table.number(row, "speedup"))},
-                      {"efficiency", fmt::format("{:.0f}%", 100 * table.number(row, "efficiency"))},
+                      {"efficiency", percent(table.number(row, "efficiency"))},
                       {"Karp-Flatt", std::isnan(serial) ? "-" : fmt::format("{:.3f}", serial)},
                       {"note", baseline ? "baseline" : ""}};
         if (is_set(table, row, "oversubscribed")) {
@@ -216,7 +219,8 @@ Table readable_rows(const Table& table, const Rows& rows) {
     return readable;
 }
 
-Section study_section(const Table& table, const Study& study, const Table* phases) {
+Section study_section(const ScalingData& data, const Study& study) {
+    const Table& table = data.table;
     Rows rows;
     for (const auto& entry : study.by_size) {
         rows.insert(rows.end(), entry.second.begin(), entry.second.end());
@@ -229,35 +233,53 @@ Section study_section(const Table& table, const Study& study, const Table* phase
                             (values_of(table, rows, "file").size() > 1
                                  ? ". Where jobs repeat a configuration, the fastest counts."
                                  : "."));
-    section.tables.push_back(readable_rows(table, rows));
-    add_curves(section, table, study);
-    add_throughput_by_size(section, table, study);
-    add_heat_map(section, table, study);
-    if (phases != nullptr) add_phases(section, table, study, *phases);
+    section.notes.emplace_back(
+        "Figures are medians; a range spans the slowest and the fastest run.");
+    section.tables.push_back(readable_rows(data, rows));
+    add_curves(section, data, study);
+    add_throughput_by_size(section, data, study);
+    add_heat_map(section, data, study);
+    add_phases(section, data, study);
     return section;
 }
 
-Section overview_section(const Table& table, const std::vector<Study>& studies) {
+/// The plots that bear the summary out. Other series have their curves in the overview.
+void choose_leading_figures(Section& section, const Study& study, bool is_alone) {
+    // A grid of ranks and threads has plots for each size.
+    for (const std::string& suffix :
+         {std::string(), "-" + std::to_string(study.by_size.rbegin()->first)}) {
+        section.lead_with("speedup" + suffix);
+        if (is_alone) section.lead_with("efficiency" + suffix);
+    }
+    if (is_alone) section.lead_with("layouts");
+    section.lead_with("phase-shares");
+}
+
+Section overview_section(const ScalingData& data, const std::vector<Study>& studies) {
+    const Table& table = data.table;
     std::vector<Series> rates;
     std::vector<Series> efficiencies;
     for (const Study& study : studies) {
         rates.push_back({study.label + ", " + size_of(table, study.largest()[0])});
         efficiencies.push_back(rates.back());
         for (const size_t row : study.largest()) {
-            rates.back().points.push_back(point_of(table, row, "bytes_per_second", 1e-9));
-            efficiencies.back().points.push_back(point_of(table, row, "efficiency", 100));
+            rates.back().points.push_back(point_of(data, row, "bytes_per_second", 1e-9));
+            efficiencies.back().points.push_back(point_of(data, row, "efficiency", 100));
         }
     }
     return {.name = "overview",
             .title = "Scaling: every series",
+            .tables = {findings_table(data, studies)},
             .figures = {
                 {"throughput",
                  xy_chart({"Throughput at the largest size"}, workers_axis(), rate_axis(), rates),
-                 "A line follows the fastest layout for each number of workers."},
+                 "A line follows the fastest layout for each number of workers. A whisker spans "
+                 "the slowest and the fastest run.",
+                 true},
                 {"efficiency",
                  xy_chart({"Parallel efficiency at the largest size"}, workers_axis(),
                           efficiency_axis(), efficiencies),
-                 "Each series is measured against its own baseline."}}};
+                 "Each series is measured against its own baseline.", true}}};
 }
 
 }  // namespace
@@ -283,7 +305,9 @@ void check_speedup(const Table& table) {
     }
 }
 
-void add_scaling(Report& report, const Table& speedup, const Table* phases) {
+void add_scaling(Report& report, const Results& merged) {
+    const ScalingData data(merged);
+    const Table& speedup = data.table;
     const std::vector<Study> studies = studies_in(speedup);
     Rows firsts;
     firsts.reserve(studies.size());
@@ -299,10 +323,15 @@ void add_scaling(Report& report, const Table& speedup, const Table* phases) {
                         "between them",
                         setting, join(quoted, ", ")));
     }
-    if (studies.size() > 1) report.sections.push_back(overview_section(speedup, studies));
+    if (studies.size() > 1) report.sections.push_back(overview_section(data, studies));
+    const Study& lead = leading_study(data, studies);
     for (const Study& study : studies) {
-        report.sections.push_back(study_section(speedup, study, phases));
+        report.sections.push_back(study_section(data, study));
+        if (&study == &lead)
+            choose_leading_figures(report.sections.back(), study, studies.size() == 1);
     }
+    report.findings = scaling_findings(data, lead, studies);
+    report.cautions = scaling_cautions(data);
 }
 
 }  // namespace simeck
