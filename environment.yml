@@ -12,6 +12,7 @@ dependencies:
   - hdf5 * nompi*
   - openssl >=3
   - zlib
+  - libpng
   - cli11
   - fmt >=9
   - nlohmann_json

@@ -17,9 +17,15 @@ set_property(SOURCE machine.cpp PROPERTY COMPILE_DEFINITIONS
   SIMECK_BUILD="${build_description}"
   SIMECK_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
-# zlib, which HDF5 needs too, packs the pictures in a report.
-find_package(ZLIB REQUIRED)
-target_link_libraries(simeck_study PRIVATE ZLIB::ZLIB)
+# Only `report` writes pictures, yet every job would load a shared libpng. So an archive that lies
+# beside it is taken instead.
+find_package(PNG 1.6.22 REQUIRED)
+string(REGEX REPLACE "\\.so$" .a png_archive "${PNG_LIBRARY_RELEASE}")
+if(EXISTS "${png_archive}")
+  set_property(TARGET PNG::PNG PROPERTY IMPORTED_LOCATION_RELEASE ${png_archive})
+  set_property(TARGET PNG::PNG PROPERTY IMPORTED_LOCATION ${png_archive})
+endif()
+target_link_libraries(simeck_study PRIVATE PNG::PNG)
 target_sources(simeck_study PRIVATE
   analyze/analyze.cpp
   analyze/ciphertext_tests.cpp

@@ -1,8 +1,9 @@
 #include "study/report/png.hpp"
 
-#include <zlib.h>
+#include <png.h>
 
-#include <new>
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace simeck {
 namespace {
@@ -21,34 +22,23 @@ std::string base64(ByteView bytes) {
     return text;
 }
 
-std::string big_endian(uint64_t value) {
-    return {char(value >> 24), char(value >> 16), char(value >> 8), char(value)};
-}
-
-std::string png_chunk(const std::string& type, std::string_view content) {
-    const std::string body = type + std::string(content);
-    return big_endian(content.size()) + body +
-           big_endian(crc32_z(0, bytes_of(body).data(), body.size()));
-}
-
 }  // namespace
 
 std::string png_url(const Image& image, bool colour) {
-    Bytes rows;
-    for (size_t at = 0; at < image.pixels.size(); ++at) {
-        if (at % image.width == 0) rows.push_back(0);  // the row has no filter
-        rows.push_back(image.pixels[at]);
+    png_image png{.version = PNG_IMAGE_VERSION,
+                  .width = static_cast<uint32_t>(image.width / (colour ? 3 : 1)),
+                  .height = static_cast<uint32_t>(image.height),
+                  .format = colour ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY,
+                  .flags = PNG_IMAGE_FLAG_FAST};  // no filter helps ciphertext
+    Bytes file(PNG_IMAGE_PNG_SIZE_MAX(png));
+    png_alloc_size_t size = file.size();
+    if (png_image_write_to_memory(&png, file.data(), &size, 0, image.pixels.data(), 0, nullptr) ==
+        0) {
+        throw Error(ErrorKind::damaged,
+                    "its image " + quote(image.name) + " cannot be drawn: " + png.message,
+                    "run simeck-mpi analyze again");
     }
-    uLongf size = compressBound(rows.size());
-    Bytes packed(size);
-    if (compress(packed.data(), &size, rows.data(), rows.size()) != Z_OK) throw std::bad_alloc();
-    const std::string header = big_endian(image.width / (colour ? 3 : 1)) +
-                               big_endian(image.height) +
-                               std::string{8, char(colour ? 2 : 0), 0, 0, 0};
-    const std::string png = "\x89PNG\r\n\x1a\n" + png_chunk("IHDR", header) +
-                            png_chunk("IDAT", text_of(packed).substr(0, size)) +
-                            png_chunk("IEND", "");
-    return "data:image/png;base64," + base64(bytes_of(png));
+    return "data:image/png;base64," + base64(ByteView(file).first(size));
 }
 
 }  // namespace simeck
