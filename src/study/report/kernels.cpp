@@ -122,9 +122,9 @@ void add_fastest_figures(Section& section, const Table& bench, std::vector<size_
 
 Finding fastest_kernel(const ReportInput& source, const Table& bench, size_t row) {
     return {"Fastest kernel",
-            fmt::format("{}, {}: {} GB/s", bench.text(row, "cipher"), kernel_of(bench, row),
+            fmt::format("{} for {}: {} GB/s", kernel_of(bench, row), bench.text(row, "cipher"),
                         three_digits(bench.number(row, "bytes_per_second") / 1e9)),
-            fmt::format(" on one core for {}, and {} cycles a byte at best ({}).",
+            fmt::format(" on one core at {}, and {} cycles a byte at best ({}).",
                         format_size(static_cast<uint64_t>(bench.number(row, "size"))),
                         three_digits(bench.number(row, "cycles_per_byte")), source.path)};
 }

@@ -63,6 +63,7 @@ summary small { color: #59636e; font-weight: 400; white-space: nowrap; margin-le
   dt { margin-top: 10px; }
   dd + dd { margin-top: 4px; }
   th, td { padding: 4px 7px; }
+  td.long { min-width: 14em; }
   .section[open] > summary { position: static; }
 }
 @media print { ::details-content { content-visibility: visible; } }
