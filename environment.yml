@@ -12,14 +12,14 @@ dependencies:
   - hdf5 * nompi*
   - openssl >=3
   - zlib
-  - libpng
   - cli11
   - fmt >=9
+  - libpng
   - nlohmann_json
   # For the tests only.
   - catch2 >=3
+  - age
   - python
   - h5py
   - numpy
   - cryptography
-  - age
