@@ -16,9 +16,11 @@ dependencies:
   - xxhash
   - cli11
   - fmt >=9
+  - libpng
   - nlohmann_json
   # For the tests only.
   - catch2 >=3
+  - age
   - python
   - h5py
   - numpy
