@@ -9,6 +9,7 @@
 #include "command_line.hpp"
 #include "commands.hpp"
 #include "failures.hpp"
+#include "options/key_options.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "system/process/process.hpp"
 #include "system/process/signals.hpp"
@@ -59,6 +60,12 @@ int run(const std::vector<std::string>& arguments) {
         invocation = parse_command_line(commands, arguments, flags);
     } catch (const Error& error) {
         misuse = error;  // for the other ranks to learn of
+    }
+    try {
+        // This outranks any other fault, whose message might quote the secret.
+        for (const std::string& argument : arguments) refuse_typed_identity(argument);
+    } catch (const Error& error) {
+        misuse = error;
     }
     // Help leaves a launch's one start of MPI to a later command, unless others are waiting now.
     const Launcher launcher = Launcher::detect();

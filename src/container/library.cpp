@@ -4,6 +4,7 @@
 
 #include "container/reader.hpp"
 #include "core/base/text.hpp"
+#include "core/keys/age_keys.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/keys/key_text.hpp"
 
@@ -54,6 +55,9 @@ struct Key::State {
 
 Key Key::from_file(const std::filesystem::path& path, std::string_view passphrase) {
     return translated([&] {
+        if (has_age_identity(path.native())) {
+            throw Error(ErrorKind::usage, "a secret age key was given in place of its file's name");
+        }
         PassphraseSource source;
         if (!passphrase.empty())
             source = [&] { return Secret(passphrase.begin(), passphrase.end()); };

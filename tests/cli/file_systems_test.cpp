@@ -48,6 +48,12 @@ TEST_CASE("on exFAT, another spelling destroys no key or input") {
     if (ran) CHECK(ran->out == std::string("2\n2\n2\n2\ntext\ninner\na") + '\0');
 }
 
+TEST_CASE("on exFAT, keygen warns that its key is not private") {
+    const Sandbox box;
+    box.ok("simeck-mpi keygen -o new").never_says("warning");
+    if (const auto ran = on_exfat(box, "simeck-mpi keygen -o fat/new")) ran->says("keeps no modes");
+}
+
 TEST_CASE("a restore onto exFAT names what it refuses, copies hard links, and salvages the rest") {
     const Sandbox box;
     box.write_random("d/a", 2 * simeck::MiB + 1);

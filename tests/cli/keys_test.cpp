@@ -254,6 +254,8 @@ TEST_CASE("the keys of age-keygen work wherever ours do") {
     CHECK(box.ok("cat team cy.said | simeck-mpi info - --json").json(ids) == slots);
 
     box.ok("on 2 rekey f.h5 -k ann --add-recipient $(cat dee.pub) --remove team");
+    box.ok("simeck-mpi info $(cat ann.pub); simeck-mpi info team").never_says("warning");
+    box.ok("simeck-mpi rekey f.h5 -k cy --remove $(cat cy.pub)").says("removed 1");
     box.ok("simeck-mpi rekey f.h5 -k dee --add-key bob; simeck-mpi verify f.h5 -k bob");
     box.fails(3, "simeck-mpi verify f.h5 -k ann");
     box.fails(2, "simeck-mpi encrypt f -f -r ann", "secret key").says("age-keygen -y");
@@ -274,8 +276,9 @@ TEST_CASE("an age identity that is typed as an argument is never shown") {
     const Sandbox box;
     const std::string digits = "QX4ZUYQV6EU4MUPV94A08CDGNP2P7NQMNL302PACJPV92F8S9SPS7JDUJ4";
     box.ok("simeck-mpi encrypt k -k k -o c.h5");
-    for (const char* use : {"verify c.h5 -k ", "verify c.h5 --json --passphrase-file ",
-                            "encrypt k -o new.h5 -r ", "rekey c.h5 -k k --add-key "}) {
+    for (const char* use :
+         {"verify c.h5 -k ", "verify c.h5 --json --passphrase-file ", "encrypt k -o new.h5 -r ",
+          "rekey c.h5 -k k --add-key ", "rekey c.h5 -k k --remove ", "info ", "verify c.h5 ", ""}) {
         box.fails(2,
                   std::string("simeck-mpi ").append(use).append("$'# mine\\nAGE-SECRET-KEY-1'") +
                       digits,

@@ -44,6 +44,7 @@ public:
 
 private:
     [[nodiscard]] bool looks_like_keys() const {
+        if (is_typed_public_key(input_)) return true;
         const auto status = status_of(input_);
         if (input_ == "-" || (status && status->is_stream())) return true;
         if (!status || !status->is_file() || status->size > largest_key_file) return false;

@@ -18,7 +18,7 @@ std::vector<std::string> slot_names_for(Session& session, KeyFileReader& reader,
     std::vector<std::string> names;
     for (const std::string& name : given) {
         if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
-            !status_of(name)) {
+            !(is_typed_public_key(name) || status_of(name))) {
             names.push_back(name);
             continue;
         }

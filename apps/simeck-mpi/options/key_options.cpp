@@ -16,11 +16,6 @@
 namespace simeck {
 namespace {
 
-Secret read_named_file(Session& session, const std::string& path) {
-    refuse_typed_identity(path);
-    return read_secret_file(path, session.console);
-}
-
 /// A post-quantum recipient has 2,000 characters.
 std::string shortened_key(const std::string& typed) {
     constexpr size_t most = 70;
@@ -56,7 +51,8 @@ Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) 
     if (passphrase_path_.empty()) return ask_for_key_passphrase(path);
     if (passphrase_.empty()) {
         passphrase_ =
-            parse_passphrase(read_named_file(session, passphrase_path_), passphrase_path_).secret;
+            parse_passphrase(read_secret_file(passphrase_path_, session.console), passphrase_path_)
+                .secret;
     }
     return passphrase_;
 }
@@ -68,7 +64,7 @@ KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_
     }
     KeyFile file = is_typed_public_key(path)
                        ? parse_key_file(bytes_of(path), shortened_key(path))
-                       : parse_key_file(read_named_file(session, path), path, source);
+                       : parse_key_file(read_secret_file(path, session.console), path, source);
     if (file.refusal && all_must_count) throw Error(*file.refusal);
     if (file.refusal) session.console.warn(file.refusal->what());
     if (file.stray_line != 0) {
@@ -108,7 +104,7 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
         for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : passphrases) {
-        add_once(all, parse_passphrase(read_named_file(session, path), path));
+        add_once(all, parse_passphrase(read_secret_file(path, session.console), path));
     }
     return all;
 }
@@ -145,7 +141,6 @@ std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std
     }
     for (const auto* paths : {&paths_.keys, &paths_.recipients, &paths_.passphrases}) {
         for (const std::string& path : *paths) {
-            refuse_typed_identity(path);
             if (is_typed_public_key(path)) continue;
             if (!output.empty()) refuse_overwriting(output, path, "key file");
             const auto holds_it = [&](const std::string& input) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/keys/age_keys.hpp"
 #include "core/keys/key_file.hpp"
 #include "system/file.hpp"
 
@@ -14,7 +15,8 @@ bool holds_only_public_keys(ByteView file) {
     const auto has = [&](std::string_view word) {
         return text_of(text).find(word) != std::string_view::npos;
     };
-    return has("PUBLIC KEY") && !has("PRIVATE KEY");
+    return (has("PUBLIC KEY") || has_age_key(text_of(text))) && !has("PRIVATE KEY") &&
+           !has_age_identity(text_of(text));
 }
 
 }  // namespace
