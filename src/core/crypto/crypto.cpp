@@ -68,6 +68,12 @@ Digest Sha256::finish() {
     return digest;
 }
 
+std::string to_base64(ByteView bytes) {
+    Bytes text(4 * divide_up(bytes.size(), 3) + 1);
+    const int size = EVP_EncodeBlock(text.data(), bytes.data(), static_cast<int>(bytes.size()));
+    return {text.begin(), text.begin() + size};
+}
+
 Digest sha256(ByteView bytes) {
     Sha256 hash;
     hash.add(bytes);

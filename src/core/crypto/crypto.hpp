@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "core/base/bytes.hpp"
@@ -34,6 +35,8 @@ private:
 };
 
 Digest sha256(ByteView bytes);
+
+std::string to_base64(ByteView bytes);
 
 class Hkdf {
 public:

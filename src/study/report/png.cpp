@@ -4,25 +4,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/crypto/crypto.hpp"
 
 namespace simeck {
-namespace {
-
-std::string base64(ByteView bytes) {
-    constexpr std::string_view digits =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    std::string text;
-    for (size_t at = 0; at < bytes.size(); at += 3) {
-        uint32_t group = 0;
-        for (size_t i = at; i < at + 3; ++i) group = group << 8 | (i < bytes.size() ? bytes[i] : 0);
-        for (size_t i = 0; i < 4; ++i) {
-            text += at + i <= bytes.size() ? digits[group >> (18 - 6 * i) & 63] : '=';
-        }
-    }
-    return text;
-}
-
-}  // namespace
 
 std::string png_url(const Image& image, bool colour) {
     png_image png{.version = PNG_IMAGE_VERSION,
@@ -38,7 +22,7 @@ std::string png_url(const Image& image, bool colour) {
                     "its image " + quote(image.name) + " cannot be drawn: " + png.message,
                     "run simeck-mpi analyze again");
     }
-    return "data:image/png;base64," + base64(ByteView(file).first(size));
+    return "data:image/png;base64," + to_base64(ByteView(file).first(size));
 }
 
 }  // namespace simeck
