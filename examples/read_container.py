@@ -320,14 +320,19 @@ class Container:
         seal, offset, stored, encoding = self.record(stream, number, length)
         info = f"{self.label} chunk {self.found.cipher} {self.found.chunk_size} {stream} {number}"
         info += f" {encoding}" if self.found.version == 2 else ""
+        if encoding == "zeros":
+            key = hkdf(self.file_key, b"", "simeck-mpi/2 zeros", 32)
+            tag = hmac.digest(key, info.encode(), "sha256")[:16]
+            require(hmac.compare_digest(seal, bytes(16) + tag), f"chunk {number} is damaged")
+            return bytes(length)
         secrets = hkdf(self.file_key, seal[:16], info, 80)
         for copy in self.found.copies(f"{stream}/ciphertext", offset, stored):
             try:
                 data = self.decrypt(secrets, copy, seal[16:])
             except (InvalidTag, InvalidSignature):
                 continue
-            if encoding != "plain":
-                data = decompress(data, length) if encoding == "zstd" else bytes(length)
+            if encoding == "zstd":
+                data = decompress(data, length)
             if len(data) == length:
                 return data
         raise ContainerError(f"chunk {number} of the {stream} is damaged")

@@ -4,6 +4,7 @@
 #include <zstd_errors.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "container/chunk_table.hpp"
@@ -15,6 +16,22 @@ namespace {
 bool zstd_succeeded(size_t result) {
     if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     return ZSTD_isError(result) == 0;
+}
+
+/// A chi-square test of a thirty-second of the bytes, taken evenly. It notices about 3% of text.
+bool looks_like_noise(ByteView bytes) {
+    constexpr size_t step = KiB;
+    constexpr size_t taken = 32;
+    if (bytes.size() < 128 * step) return false;
+    std::array<uint32_t, 256> counts{};
+    for (size_t at = 0; at + step <= bytes.size(); at += step) {
+        for (const uint8_t byte : bytes.subspan(at, taken)) ++counts[byte];
+    }
+    const uint64_t samples = bytes.size() / step * taken;
+    uint64_t squares = 0;
+    for (const uint64_t count : counts) squares += count * count;
+    constexpr uint64_t three_deviations_above_the_mean = 323;
+    return counts.size() * squares / samples - samples < three_deviations_above_the_mean;
 }
 
 }  // namespace
@@ -41,6 +58,11 @@ void ChunkCodec::compress(ByteSpan room, ChunkRecord& record) {
         record = {.encoding = Encoding::zeros};
         return;
     }
+    // Trying takes as long as encrypting. Noise may repeat itself, so every eighth is still tried.
+    if (++unshrunk_ > 8 && unshrunk_ % 8 != 0 && level_ <= default_compression_level &&
+        looks_like_noise(room)) {
+        return;
+    }
     auto& compressor = zstandard_->compressor;
     if (!compressor) compressor.reset(ZSTD_createCCtx());
     if (!compressor) throw std::bad_alloc();
@@ -49,6 +71,7 @@ void ChunkCodec::compress(ByteSpan room, ChunkRecord& record) {
     const size_t size = ZSTD_compressCCtx(compressor.get(), shorter.data(), shorter.size(),
                                           room.data(), room.size(), level_);
     if (!zstd_succeeded(size)) return;
+    unshrunk_ = 0;
     std::copy_n(shorter.begin(), size, room.begin());
     record = {.size = static_cast<uint32_t>(size), .encoding = Encoding::zstd};
 }

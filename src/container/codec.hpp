@@ -40,6 +40,8 @@ private:
     bool has_checksums_;
     bool compresses_;
     int level_;
+    /// The chunks since the last one that shrank.
+    uint64_t unshrunk_ = 0;
     struct Zstandard;
     std::unique_ptr<Zstandard> zstandard_;
     PageBuffer scratch_;

@@ -32,10 +32,11 @@ Planner::Planner(std::vector<Range> chunks, uint64_t chunk_size, int ranks, unsi
         const uint64_t wanted = threads * std::max(bytes_per_thread, chunk_size) / chunk_size;
         return whole_grains(static_cast<double>(std::min(wanted, round / sharers)));
     };
-    most_run_ = chunks_for(through_root ? 8 * MiB
-                           : holds_runs ? 4 * MiB
-                                        : 256 * MiB,
-                           ranks_per_round_);
+    // Rank 0 has its files to tend, and so does little. The others then take the rest of a round.
+    most_run_ = through_root ? chunks_for(8 * MiB, 1)
+                             : chunks_for(holds_runs ? 4 * MiB : 256 * MiB, ranks_per_round_);
+    most_round_ =
+        std::min(most_run_ * ranks_per_round_, std::max(round, grain_ * ranks_per_round_));
     run_ = first_run_ = chunks_for(through_root ? 2 * MiB : 4 * MiB, ranks_per_round_);
     // With less, threads would idle, or small calls would make slow storage slower still.
     least_run_ = std::max<uint64_t>(threads, 4 * MiB / chunk_size);
@@ -74,26 +75,30 @@ std::vector<Range> Planner::next_round(const RunLimit& limit) {
     const double short_run = is_measured && ranks_ > 1
                                  ? std::max(fair_run / 2, static_cast<double>(first_run_))
                                  : fair_run;
-    const double wanted = std::min({static_cast<double>(run_), short_run, fair_run});
+    const double wanted = std::min({static_cast<double>(run_), short_run, fair_run,
+                                    static_cast<double>(most_round_) / total_share});
     const auto run =
         static_cast<double>(whole_grains(std::ceil(wanted) + static_cast<double>(grain_ - 1)));
 
     std::vector<Range> runs(ranks_);
+    uint64_t room = most_round_;
     for (int served = 0; served < ranks_per_round_ && left_ > 0; ++served) {
         const uint64_t first = take(0).first;
         // Rounded down, since a slow rank with too much holds up all the others.
-        uint64_t count = std::min(whole_grains(run * shares[next_rank_] + 0.5),
-                                  chunks_[current_].count + grain_);
+        uint64_t count = std::min({whole_grains(run * shares[next_rank_] + 0.5),
+                                   chunks_[current_].count + grain_,
+                                   room - (ranks_per_round_ - served - 1) * grain_});
         if (limit)
             count = std::min(count, whole_grains(static_cast<double>(limit({first, count}))));
         runs[next_rank_] = take(count / grain_ * grain_ - first % grain_);
+        room -= runs[next_rank_].count;
         next_rank_ = (next_rank_ + 1) % ranks_;
     }
     return runs;
 }
 
 Planner::Limits Planner::limits() const {
-    return {std::min(left_, most_run_), std::min(left_, most_run_ * ranks_per_round_)};
+    return {std::min(left_, most_run_), std::min(left_, most_round_)};
 }
 
 }  // namespace simeck

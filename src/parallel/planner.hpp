@@ -75,6 +75,7 @@ private:
     uint64_t least_run_;
     uint64_t first_run_;
     uint64_t most_run_;
+    uint64_t most_round_;
     /// The fastest rank's.
     uint64_t run_;
     Speeds speeds_;

@@ -63,14 +63,15 @@ std::vector<std::shared_ptr<BlockPlan::Block>> BlockPlan::remove(Range bytes) {
 }
 
 void BlockPlan::begin(Block& block) {
-    if (block.room.empty()) block.room = rooms_.take({block.skew, block.bytes.count});
+    const bool is_lent = !block.room.empty();
+    if (!is_lent) block.room = rooms_.take({block.skew, block.bytes.count});
     block.is_begun = true;
-    ++blocks_begun_;
+    bytes_begun_ += block.weight = is_lent ? std::max(block.bytes.count, MiB) : block_bytes;
 }
 
 void BlockPlan::end(Block& block) {
     block.room = {};
-    --blocks_begun_;
+    bytes_begun_ -= block.weight;
 }
 
 void Prefetcher::expect(Range bytes, uint64_t file_offset, Transfer read, const Room& room) {
@@ -124,7 +125,7 @@ void Prefetcher::start(Block& block) {
 }
 
 void Prefetcher::start_waiting() {
-    for (; !waiting_.empty() && blocks_begun_ < most_reads; waiting_.pop_front()) {
+    for (; !waiting_.empty() && bytes_begun_ < most_reads * block_bytes; waiting_.pop_front()) {
         if (const auto block = waiting_.front().lock()) start(*block);
     }
 }
@@ -193,7 +194,8 @@ void WriteBehind::collect(size_t most_begun) {
     const auto is_done = [](const Block& block) {
         return block.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };
-    for (; !in_flight_.empty() && (blocks_begun_ > most_begun || is_done(*in_flight_.front()));
+    for (; !in_flight_.empty() &&
+           (bytes_begun_ > most_begun * block_bytes || is_done(*in_flight_.front()));
          in_flight_.pop_front()) {
         try {
             in_flight_.front()->done.get();

@@ -35,6 +35,8 @@ protected:
         Transfer transfer;
         Room room;
         bool is_begun = false;
+        /// The memory that it ties up meanwhile.
+        uint64_t weight = 0;
         std::vector<Range> copied;
         uint64_t skipped = 0;
         /// Last, so that its thread ends before the room goes.
@@ -57,7 +59,7 @@ protected:
     void end(Block& block);
 
     std::mutex mutex_;
-    size_t blocks_begun_ = 0;
+    uint64_t bytes_begun_ = 0;
 
 private:
     RoomPool rooms_{block_bytes};

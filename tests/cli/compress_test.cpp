@@ -103,11 +103,12 @@ TEST_CASE("a compressed job resumes on other ranks and at another level, with ne
         CHECK(saved == (is_shared ? 12 : 6) * MiB);
         CHECK(cut_power(box) == 0);
         box.ok("simeck-mpi verify out -k k --against in; h5dump -d data/seals -b -o seals out");
-        // Chunks past the checkpoint had been sealed once already.
-        CHECK(std::stoull(box.ok("wc -l <before").out) > saved / (256 * KiB));
-        CHECK(
-            std::stoull(box.ok("od -An -v -tx1 -w32 seals | cut -c -48 | grep -cFf before").out) ==
-            saved / (256 * KiB));
+        // Some chunks past the checkpoint had been sealed once already. Zeros have no salt.
+        box.ok(fmt::format(R"(
+            od -An -v -tx1 -w32 seals | cut -c -48 >after
+            cmp <(head -n {0} before) <(head -n {0} after)
+            tail -n +$(({0} + 1)) before | grep '[1-9a-f]' >redone
+            test "$(grep -cFf redone after)" = 0)", saved / (256 * KiB)));
         box.ok(on(1) + job + " --compress --resume").says("already finished");
         box.ok("rm out");
     }

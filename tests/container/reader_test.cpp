@@ -98,3 +98,29 @@ TEST_CASE("an index of many chunks comes back, or is reported lost") {
     CHECK(!container.has_index_of(tree));
     CHECK(failure_of([&] { container.read_tree(); }) == ErrorKind::damaged);
 }
+
+TEST_CASE("after a long stretch of noise, text shrinks at once, and noise that repeats soon") {
+    std::mt19937_64 random(3);
+    const Header header{
+        .cipher = &parse_cipher("aes-256-gcm"), .version = 2, .is_compressed = true};
+    ChunkCodec codec(header, Stream::data, Bytes(file_key_bytes), {});
+    const Bytes noise = seeded_bytes(random, header.chunk_size);
+    const auto shrinks = [&](Bytes room) {
+        ChunkRecord record;
+        Phases unused;
+        codec.encode(0, room, record, unused);
+        return record.encoding == Encoding::zstd;
+    };
+    Bytes with_text = noise;
+    for (size_t i = 0; i < 16 * KiB; ++i)
+        with_text[100 * KiB + i] = "a line of plain words\n"[i % 22];
+    Bytes repeated = noise;
+    std::copy_n(noise.begin(), 64 * KiB, &repeated[64 * KiB]);
+
+    for (int turn = 0; turn < 17; ++turn) REQUIRE(!shrinks(noise));
+    CHECK(shrinks(with_text));
+    for (int turn = 0; turn < 17; ++turn) REQUIRE(!shrinks(noise));
+    int tries = 1;
+    while (tries < 100 && !shrinks(repeated)) ++tries;
+    CHECK((tries <= 8 && shrinks(repeated)));
+}

@@ -32,11 +32,7 @@ bool equal_in_constant_time(ByteView a, ByteView b) {
 }
 
 Digest hmac_sha256(ByteView key, ByteView message) {
-    Digest mac{};
-    checked(EVP_Q_mac(nullptr, "HMAC", nullptr, "SHA256", nullptr, key.data(), key.size(),
-                      message.data(), message.size(), mac.data(), mac.size(), nullptr),
-            "HMAC");
-    return mac;
+    return Hmac({key.begin(), key.end()}).of(message);
 }
 
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n) {
@@ -102,6 +98,31 @@ Secret Hkdf::derive(ByteView key, ByteView salt, std::string_view info, size_t s
     EVP_KDF_CTX_reset(context_->kdf.get());
     check_openssl(status == 1, "HKDF");
     return out;
+}
+
+struct Hmac::Context {
+    Secret key;
+    Owned<EVP_MAC, EVP_MAC_free> method{checked(EVP_MAC_fetch(nullptr, "HMAC", nullptr), "HMAC")};
+    Owned<EVP_MAC_CTX, EVP_MAC_CTX_free> mac{checked(EVP_MAC_CTX_new(method.get()), "HMAC")};
+};
+
+Hmac::Hmac(Secret key) : context_(new Context{std::move(key)}) {
+    const std::array parameters = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, const_cast<char*>("SHA256"), 0),
+        OSSL_PARAM_construct_end()};
+    check_openssl(EVP_MAC_CTX_set_params(context_->mac.get(), parameters.data()) == 1, "HMAC");
+}
+Hmac::~Hmac() = default;
+
+Digest Hmac::of(ByteView message) {
+    EVP_MAC_CTX* mac = context_->mac.get();
+    Digest digest{};
+    // With the key each time: before 3.0.3, OpenSSL did not start afresh without one.
+    check_openssl(EVP_MAC_init(mac, context_->key.data(), context_->key.size(), nullptr) == 1 &&
+                      EVP_MAC_update(mac, message.data(), message.size()) == 1 &&
+                      EVP_MAC_final(mac, digest.data(), nullptr, digest.size()) == 1,
+                  "HMAC");
+    return digest;
 }
 
 struct Poly1305::Context {

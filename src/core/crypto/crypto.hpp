@@ -49,6 +49,18 @@ private:
     std::unique_ptr<Context> context_;
 };
 
+/// HMAC-SHA256 for many short messages under one key. Each thread needs its own.
+class Hmac {
+public:
+    explicit Hmac(Secret key);
+    ~Hmac();
+    Digest of(ByteView message);
+
+private:
+    struct Context;
+    std::unique_ptr<Context> context_;
+};
+
 class Poly1305 {
 public:
     Poly1305();

@@ -38,6 +38,8 @@ ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
              std::to_string(header.chunk_size) + " " + name_of(stream) + " "),
       names_encoding_(header.version > 1),
       engine_(engine) {
+    if (header.is_compressed)
+        zeros_mac_.emplace(hkdf_.derive(file_key, {}, header.label() + " zeros", 32));
     if (header.cipher->is_aead()) {
         gcm_.emplace();
     } else {
@@ -46,6 +48,7 @@ ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
 }
 
 Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding encoding) {
+    if (encoding == Encoding::zeros) return seal_of_zeros(number);
     Stopwatch watch;
     Seal seal;
     random_bytes(seal.salt);
@@ -65,6 +68,10 @@ Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding
 
 bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
                        Encoding encoding) {
+    if (encoding == Encoding::zeros) {
+        return zeros_mac_ &&
+               equal_in_constant_time(raw_bytes(seal_of_zeros(number)), raw_bytes(seal));
+    }
     Stopwatch watch;
     const Secret secrets = secrets_for(number, seal, encoding);
     if (gcm_) {
@@ -85,18 +92,29 @@ bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases
 
 bool ChunkSealer::check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
                         Encoding encoding) {
-    if (gcm_) return open(number, seal, chunk, phases, encoding);
+    if (gcm_ || encoding == Encoding::zeros) return open(number, seal, chunk, phases, encoding);
     const Stopwatch watch;
     const bool intact = has_tag(secrets_for(number, seal, encoding), seal, chunk);
     phases.mac_s += watch.seconds();
     return intact;
 }
 
-Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal, Encoding encoding) {
+std::string ChunkSealer::text_for(uint64_t number, Encoding encoding) const {
     constexpr std::array names = {" plain", " zstd", " zeros"};
-    std::string info = label_ + std::to_string(number);
-    if (names_encoding_) info += names.at(static_cast<size_t>(encoding));
-    return hkdf_.derive(file_key_, seal.salt, info, secret_bytes);
+    return label_ + std::to_string(number) +
+           (names_encoding_ ? names.at(static_cast<size_t>(encoding)) : "");
+}
+
+Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal, Encoding encoding) {
+    return hkdf_.derive(file_key_, seal.salt, text_for(number, encoding), secret_bytes);
+}
+
+/// With nothing to encrypt it needs no key of its own, which would take ten times as long.
+Seal ChunkSealer::seal_of_zeros(uint64_t number) {
+    Seal seal;
+    const Digest mac = zeros_mac_.value().of(bytes_of(text_for(number, Encoding::zeros)));
+    std::copy_n(mac.begin(), seal.tag.size(), seal.tag.begin());
+    return seal;
 }
 
 bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
@@ -104,7 +122,6 @@ bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
 }
 
 void ChunkSealer::apply_keystream(ByteView secrets, ByteSpan chunk) const {
-    if (chunk.empty()) return;
     const Engine& engine = engine_.value();
     const ByteView first = secrets.subspan(counter_at, engine.cipher().block_bytes);
     Secret counter(first.begin(), first.end());

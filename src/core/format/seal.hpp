@@ -54,6 +54,8 @@ public:
                              Encoding encoding = Encoding::plain);
 
 private:
+    [[nodiscard]] std::string text_for(uint64_t number, Encoding encoding) const;
+    Seal seal_of_zeros(uint64_t number);
     Secret secrets_for(uint64_t number, const Seal& seal, Encoding encoding);
     bool has_tag(ByteView secrets, const Seal& seal, ByteView chunk);
     void apply_keystream(ByteView secrets, ByteSpan chunk) const;
@@ -63,6 +65,7 @@ private:
     bool names_encoding_;
     std::optional<Engine> engine_;
     Hkdf hkdf_;
+    std::optional<Hmac> zeros_mac_;
     std::optional<Poly1305> poly1305_;
     std::optional<Aes256Gcm> gcm_;
 };
