@@ -22,6 +22,7 @@ endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
 add_library(simeck_container STATIC input.cpp layout.cpp parser.cpp reader.cpp rekey.cpp results.cpp)
+target_sources(simeck_container PRIVATE chunk_cache.cpp contents.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 # Writing, and what simeck-parse does.
@@ -31,6 +32,7 @@ target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE ${hdf5})
 target_include_directories(simeck_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)
   # Its headers include mpi.h, though the payload never goes through MPI-IO.
+  find_package(MPI REQUIRED COMPONENTS CXX)
   target_link_libraries(simeck_hdf5 PRIVATE MPI::MPI_CXX)
 endif()
 

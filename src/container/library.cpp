@@ -1,8 +1,8 @@
-// The public header, in terms of ContainerReader.
+// The public header, in terms of Contents.
 
 #include <simeck/container.hpp>
 
-#include "container/reader.hpp"
+#include "container/contents.hpp"
 #include "core/base/text.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/keys/key_text.hpp"
@@ -11,6 +11,27 @@ namespace simeck {
 namespace {
 
 using Failure = ContainerError::Kind;
+
+/// The cures that a reader can meet, in words that name no flag.
+const char* library_words_for(Cure cure) {
+    switch (cure) {
+        case Cure::salvage:
+            return "restore it from another copy; 'simeck-mpi verify' lists all the damage";
+        case Cure::resume:
+            return "let the job that was making it finish";
+        case Cure::give_container:
+            return "give a file that 'simeck-mpi encrypt' wrote";
+        case Cure::make_key:
+        case Cure::make_key_pair:
+            return "give a file that 'simeck-mpi keygen' wrote";
+        case Cure::unlock_key_file:
+            return "give the key's own passphrase with it";
+        case Cure::more_open_files:
+            return "close some files, or raise the limit (ulimit -n)";
+        default:
+            return "";
+    }
+}
 
 template <class Call>
 auto translated(Call call) {
@@ -21,9 +42,10 @@ auto translated(Call call) {
                              : error.kind() == ErrorKind::no_key  ? Failure::no_key
                              : error.kind() == ErrorKind::damaged ? Failure::damaged
                                                                   : Failure::system;
-        throw ContainerError(kind,
-                             error.what() + (error.advice().empty() ? "" : "; " + error.advice()),
-                             error.error_number());
+        std::vector<std::string> parts = {error.what(), error.advice(),
+                                          library_words_for(error.cure())};
+        std::erase(parts, "");
+        throw ContainerError(kind, join(parts, "; "), error.error_number());
     }
 }
 
@@ -34,17 +56,10 @@ std::string plain_path(const std::filesystem::path& path) {
     return path == "-" ? "./-" : path.native();
 }
 
-Container::Entry public_entry(const Tree& tree, EntryId id) {
-    const Entry& entry = tree[id];
-    return {tree.path(id),
-            static_cast<Container::Entry::Kind>(static_cast<int>(entry.kind) - 1),
-            tree[tree.holder(id)].size,
-            entry.mode,
-            entry.group,
-            entry.mtime_s,
-            entry.mtime_ns,
-            tree.target(id)};
-}
+struct KeptWarnings : Reporter {
+    void warn(const std::string& message) override { warnings.push_back(message); }
+    std::vector<std::string> warnings;
+};
 
 }  // namespace
 
@@ -75,80 +90,116 @@ Key Key::from_passphrase(std::string_view passphrase) {
     });
 }
 
-struct Container::State {
-    ContainerReader reader;
-    std::optional<Tree> entries;
+struct Container::State : Contents {
+    using Contents::Contents;
 
-    [[nodiscard]] const Tree& tree() const {
-        if (entries) return *entries;
-        throw ContainerError(Failure::usage, quote(reader.file().path()) +
-                                                 " holds a single file, which has no entries");
+    std::vector<std::string> warnings;
+
+    [[nodiscard]] ContainerError lacks(std::string_view path, const std::string& why = {},
+                                       int error_number = ENOENT) const {
+        return {Failure::not_found, quote(reader().file().path()) + " has no " + quote(path) + why,
+                error_number};
     }
 
     /// The entry at `path`, or the file that it is a hard link to, which must be of this kind.
     [[nodiscard]] EntryId require(std::string_view path, EntryKind kind) const {
         const auto id = tree().find(path);
-        if (!id)
-            throw ContainerError(Failure::not_found,
-                                 quote(reader.file().path()) + " has no " + quote(path), ENOENT);
+        if (!id) throw lacks(path);
         const EntryId holder = tree().holder(*id);
         if (tree()[holder].kind == kind) return holder;
         throw ContainerError(Failure::usage, quote(path) + " is a " +
                                                  std::string(name_of(tree()[holder].kind)) +
                                                  ", not a " + std::string(name_of(kind)));
     }
+
+    [[nodiscard]] EntryId follow(std::string_view path) const {
+        constexpr int most_links = 40;  // as on Linux
+        const std::string outside = ": it leads out of the container";
+        std::vector<std::string_view> names;  // the next is last
+        const auto go_along = [&](std::string_view way) {
+            const std::vector<std::string_view> parts = path_parts(way);
+            names.insert(names.end(), parts.rbegin(), parts.rend());
+        };
+        const Tree& all = tree();
+        EntryId id = 0;
+        go_along(path);
+        for (int links = 0; !names.empty();) {
+            const std::string_view name = names.back();
+            names.pop_back();
+            if (all[id].kind != EntryKind::directory) throw lacks(path);
+            if (name == ".." && id == 0) throw lacks(path, outside);
+            const auto next = name == ".." ? all[id].parent : all.child(id, name);
+            if (!next) throw lacks(path, links > 0 ? ": a symlink leads nowhere" : "");
+            if (all[*next].kind != EntryKind::symlink) {
+                id = *next;
+                continue;
+            }
+            if (++links > most_links) throw lacks(path, ": its symlinks form a loop", ELOOP);
+            if (all.symlink_target(*next).starts_with('/')) throw lacks(path, outside);
+            go_along(all.symlink_target(*next));
+        }
+        return id;
+    }
 };
 
 Container Container::open(const std::filesystem::path& path, const Key& key) {
     return translated([&] {
-        Reporter silent;
+        KeptWarnings said;
         const auto state = std::make_shared<State>(
-            State{ContainerReader::open(plain_path(path), key.state_->keys, silent)});
-        if (state->reader.header().is_tree) state->entries = state->reader.read_tree();
+            ContainerReader::open(plain_path(path), key.state_->keys, said));
+        state->warnings = std::move(said.warnings);
         // OpenSSL takes exclusive locks the first time that it looks an algorithm up. Doing that
         // now keeps a later fork from copying one that another thread holds.
         Phases unused;
-        std::ignore = state->reader.sealer(Stream::data).open(0, {}, {}, unused);
+        std::ignore = state->reader().sealer(Stream::data).open(0, {}, {}, unused);
         return Container(state);
     });
 }
 
+std::vector<std::string> Container::warnings() const {
+    return state_->warnings;
+}
+
 bool Container::is_tree() const {
-    return state_->entries.has_value();
+    return state_->is_tree();
 }
 
 std::optional<Container::Entry> Container::find(std::string_view path) const {
-    const auto id = state_->tree().find(path);
-    if (!id) return {};
-    return public_entry(state_->tree(), *id);
+    return translated([&] {
+        const auto id = state_->tree().find(path);
+        return id ? std::optional(state_->describe(*id)) : std::nullopt;
+    });
+}
+
+Container::Entry Container::resolve(std::string_view path) const {
+    return translated([&] { return state_->describe(state_->follow(path)); });
 }
 
 std::vector<Container::Entry> Container::list(std::string_view directory) const {
-    const Range children =
-        state_->tree().children({state_->require(directory, EntryKind::directory), 1});
-    std::vector<Entry> entries;
-    entries.reserve(children.count);
-    for (auto id = static_cast<EntryId>(children.first); id < children.end(); ++id)
-        entries.push_back(public_entry(state_->tree(), id));
-    return entries;
+    return translated([&] {
+        const Range children =
+            state_->tree().children({state_->require(directory, EntryKind::directory), 1});
+        std::vector<Entry> entries;
+        entries.reserve(children.count);
+        for (auto id = static_cast<EntryId>(children.first); id < children.end(); ++id)
+            entries.push_back(state_->describe(id));
+        return entries;
+    });
 }
 
 Container::File Container::file() const {
-    if (is_tree())
-        throw ContainerError(Failure::usage, quote(state_->reader.file().path()) +
-                                                 " holds a tree: name one of its files");
-    return {state_, 0, state_->reader.header().data_bytes};
+    const Range data = translated([&] { return state_->bytes_of_file(); });
+    return {state_, data.first, data.count};
 }
 
 Container::File Container::file(std::string_view path) const {
-    const Range data = state_->tree().data_of(state_->require(path, EntryKind::file));
+    const Range data =
+        translated([&] { return state_->bytes_of_file(state_->require(path, EntryKind::file)); });
     return {state_, data.first, data.count};
 }
 
 size_t Container::File::read_at(uint64_t offset, std::span<uint8_t> bytes) const {
-    if (offset >= size_) return 0;
-    bytes = bytes.first(std::min<uint64_t>(bytes.size(), size_ - offset));
-    return translated([&] { return state_->reader.read_at(Stream::data, start_ + offset, bytes); });
+    return translated([&] { return state_->read_at({start_, size_}, offset, bytes); });
 }
 
 }  // namespace simeck

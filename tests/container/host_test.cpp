@@ -118,6 +118,8 @@ TEST_CASE("the library gives a tree's entries and files, and typed errors") {
           std::tuple(Container::Entry::Kind::file, 0640U, 77L, 500'000'000U));
     CHECK(tree.find("raw/c").value().kind == Container::Entry::Kind::hard_link);
     CHECK(!tree.find("raw/z"));
+    CHECK(tree.resolve("raw/../link").path == "raw/a");
+    CHECK(thrown_by([&] { return tree.resolve("../link"); }) == Failure::not_found);
     CHECK(text_in(tree.file("raw/a"), 2) == "rst");
     CHECK(text_in(tree.file("raw/a"), 6).empty());
     CHECK(text_in(tree.file("raw/c")) == "second");

@@ -83,9 +83,15 @@ public:
 
     static Container open(const std::filesystem::path& path, const Key& key);
 
+    /// What the program would have warned of when it opened this, such as a weak cipher.
+    [[nodiscard]] std::vector<std::string> warnings() const;
+
     /// False where it holds one file, and no entries.
     [[nodiscard]] bool is_tree() const;
     [[nodiscard]] std::optional<Entry> find(std::string_view path) const;
+    /// The entry that `path` reaches through symlinks and "..". It throws `not_found` for a path
+    /// that leads nowhere, in a loop, or out of the container.
+    [[nodiscard]] Entry resolve(std::string_view path) const;
     /// What lies directly in a directory, by name.
     [[nodiscard]] std::vector<Entry> list(std::string_view directory = ".") const;
 

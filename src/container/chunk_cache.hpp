@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+#include "core/base/bytes.hpp"
+
+namespace simeck {
+
+/// Keeps the last few chunks that were read in part, so that small reads do not decrypt a chunk
+/// each. Any thread may call it, and so may a child that was forked at any moment.
+class ChunkCache {
+public:
+    /// Fills a span with whole chunks from an offset on, or throws.
+    using Load = std::function<void(uint64_t, ByteSpan)>;
+
+    static constexpr uint64_t most_chunks = 32;
+    /// Passed only to keep two chunks: a read has two ends.
+    static constexpr uint64_t most_bytes = 32 * MiB;
+
+    ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, Load load);
+    /// Wipes what it held.
+    ~ChunkCache();
+    ChunkCache(const ChunkCache&) = delete;
+    ChunkCache& operator=(const ChunkCache&) = delete;
+
+    /// The bytes must lie inside the stream. Whole chunks go straight into them, and are not kept.
+    /// After an error they are zeros.
+    void read(uint64_t offset, ByteSpan bytes);
+
+private:
+    /// A mutex that names its holder's process. A child takes it over from a thread that the fork
+    /// left behind, so whatever it guards must be sound at every step.
+    class Lock {
+    public:
+        void lock();
+        void unlock();
+
+    private:
+        std::atomic<pid_t> holder_{0};
+    };
+
+    static constexpr uint64_t no_chunk = UINT64_MAX;
+
+    struct Place {
+        // Under choice_lock_. They only steer readers here.
+        uint64_t wanted = no_chunk;
+        uint64_t last_use = 0;
+
+        Lock lock;
+        std::atomic<uint64_t> held{no_chunk};
+        std::atomic<bool> was_filled{false};
+    };
+
+    size_t place_for(uint64_t number);
+    void read_inside_chunk(uint64_t offset, ByteSpan bytes);
+
+    uint64_t stream_bytes_;
+    uint64_t chunk_size_;
+    Load load_;
+    Lock choice_lock_;
+    uint64_t uses_ = 0;
+    std::vector<Place> places_;
+    uint8_t* memory_;
+};
+
+}  // namespace simeck

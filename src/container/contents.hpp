@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "container/chunk_cache.hpp"
+#include "container/include/simeck/container.hpp"
+#include "container/reader.hpp"
+
+namespace simeck {
+
+/// A container that is read in place. The public library, and so Python, and the mount all learn
+/// here what an entry is and where its bytes lie. Any thread or forked child may call it.
+class Contents {
+public:
+    explicit Contents(ContainerReader reader);
+
+    [[nodiscard]] const ContainerReader& reader() const { return reader_; }
+    [[nodiscard]] bool is_tree() const { return tree_.has_value(); }
+    /// A usage error where it holds one file.
+    [[nodiscard]] const Tree& tree() const;
+
+    [[nodiscard]] Container::Entry describe(EntryId id) const;
+    /// Where a file's or a hard link's bytes lie in the data stream.
+    [[nodiscard]] Range bytes_of_file(EntryId id) const;
+    /// The same for a container of one file.
+    [[nodiscard]] Range bytes_of_file() const;
+
+    /// Fills `bytes` unless `file` ends first, and gives the count. After an error they are zeros.
+    size_t read_at(Range file, uint64_t offset, ByteSpan bytes) const;
+
+private:
+    ContainerReader reader_;
+    std::optional<Tree> tree_;
+    mutable ChunkCache cache_;
+};
+
+}  // namespace simeck
