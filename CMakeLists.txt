@@ -4,15 +4,17 @@ project(simeck-mpi VERSION 1.0.0 LANGUAGES C CXX
 
 option(SIMECK_TESTS "Build the tests" ON)
 option(SIMECK_CORE_ONLY "Build only the cipher library: no MPI and no HDF5" OFF)
+option(SIMECK_MOUNT "Build what the mount command needs, where libfuse3 is found" ON)
 option(SIMECK_WERROR "Treat warnings as errors" OFF)
 set(SIMECK_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Compiler.cmake)
 include(cmake/Conda.cmake)
 
+set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use MPI's C interface only")
+
 add_subdirectory(src/core)
 if(NOT SIMECK_CORE_ONLY)
-  set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use MPI's C interface only")
   find_package(MPI 3 REQUIRED COMPONENTS CXX)
   add_subdirectory(src/system)
   add_subdirectory(src/container)
@@ -21,6 +23,8 @@ if(NOT SIMECK_CORE_ONLY)
   add_subdirectory(src/study)
   add_subdirectory(apps/simeck-mpi)
   add_subdirectory(apps/simeck-parse)
+  add_dependencies(simeck-mpi simeck-parse)
+  add_subdirectory(apps/simeck-fuse)
 endif()
 
 if(NOT SIMECK_SANITIZE)

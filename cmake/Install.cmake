@@ -34,6 +34,11 @@ set_target_properties(simeck-mpi simeck-parse simeck_container_library PROPERTIE
 # These three find each other by these folders' names, wherever the prefix is moved.
 install(TARGETS simeck-mpi DESTINATION bin)
 install(TARGETS simeck-parse DESTINATION libexec/simeck-mpi)
+if(TARGET simeck-fuse)
+  set_target_properties(simeck-fuse PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS simeck-fuse DESTINATION libexec/simeck-mpi)
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS fuse3)
+endif()
 install(TARGETS simeck_container_library EXPORT simeck-targets LIBRARY DESTINATION lib
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY src/container/include/simeck TYPE INCLUDE)

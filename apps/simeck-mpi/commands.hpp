@@ -14,6 +14,7 @@ std::unique_ptr<Command> decrypt_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> info_command();
 std::unique_ptr<Command> list_command();
+std::unique_ptr<Command> mount_command();
 std::unique_ptr<Command> rekey_command();
 std::unique_ptr<Command> raw_command();
 std::unique_ptr<Command> selftest_command();
@@ -32,6 +33,7 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
              verify_command,
              info_command,
              list_command,
+             mount_command,
              rekey_command,
              raw_command,
              selftest_command,

@@ -5,6 +5,7 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   keys_test.cpp
   launchers_test.cpp
   manual_test.cpp
+  mount_test.cpp
   report_test.cpp
   selection_test.cpp
   streams_test.cpp

@@ -1,0 +1,137 @@
+#include "mount/container_files.hpp"
+
+#include <unistd.h>
+
+#include <mutex>
+#include <utility>
+
+#include "core/base/page_buffer.hpp"
+#include "core/base/text.hpp"
+#include "jobs/trees/attributes.hpp"
+#include "system/paths.hpp"
+
+namespace simeck {
+namespace {
+
+/// A container of one file gets a top, and the name and mode that `decrypt` would give the file.
+Tree tree_around_one_file(const Contents& contents) {
+    const File& container = contents.reader().file();
+    std::string name = name_in_folder(container.path());
+    const std::string stem = name.substr(0, name.size() - std::min<size_t>(name.size(), 3));
+    if (to_lower(name).ends_with(".h5") && !stem.empty() && stem != "." && stem != "..")
+        name = stem;
+
+    const FileStatus status = container.status();
+    Entry entry{
+        .mtime_s = status.mtime_s, .mtime_ns = status.mtime_ns, .group = getegid(), .mode = 0700};
+    Tree tree;
+    tree.add(entry, "");
+    entry.kind = EntryKind::file;
+    entry.mode = 0600;
+    entry.size = contents.bytes_of_file().count;
+    tree.add(entry, name);
+    return tree;
+}
+
+/// An inode is an entry's number plus one, and a hard link has its file's.
+class ContainerFiles : public ReadOnlyFiles {
+public:
+    ContainerFiles(const Contents& contents, Reporter& reporter)
+        : contents_(contents),
+          reporter_(reporter),
+          stand_in_(contents.is_tree() ? Tree() : tree_around_one_file(contents)),
+          tree_(contents.is_tree() ? contents.tree() : stand_in_),
+          links_(tree_.size()) {
+        for (EntryId id = 0; id < tree_.size(); ++id) {
+            ++links_[tree_.holder(id)];
+            if (tree_[id].kind != EntryKind::directory) continue;
+            ++links_[id];                             // its "."
+            if (id != 0) ++links_[tree_[id].parent];  // its ".."
+        }
+    }
+
+    [[nodiscard]] struct stat status(Inode inode) const override {
+        const EntryId id = id_of(inode);
+        const Entry& entry = tree_[id];
+        struct stat status {};
+        status.st_ino = inode;
+        status.st_mode =
+            restored_mode(entry.kind, entry.mode) | (entry.kind == EntryKind::directory ? S_IFDIR
+                                                     : entry.kind == EntryKind::symlink ? S_IFLNK
+                                                                                        : S_IFREG);
+        status.st_nlink = links_[id];
+        status.st_uid = owner_;
+        status.st_gid = entry.group;
+        status.st_size = static_cast<off_t>(entry.size + tree_.symlink_target(id).size());
+        // cp and tar take a file with fewer blocks for a sparse one.
+        status.st_blocks = static_cast<blkcnt_t>(divide_up(entry.size, 512));
+        status.st_mtim.tv_sec = entry.mtime_s;
+        status.st_mtim.tv_nsec = entry.mtime_ns;
+        status.st_atim = status.st_ctim = status.st_mtim;
+        return status;
+    }
+
+    [[nodiscard]] std::optional<Inode> find(Inode folder, std::string_view name) const override {
+        const auto id = tree_.child(id_of(folder), name);
+        return id ? std::optional(inode_of(*id)) : std::nullopt;
+    }
+
+    void list(Inode folder, uint64_t first, const Visit& visit) const override {
+        if (first == 0 && !visit(".", folder)) return;
+        if (first <= 1 && !visit("..", inode_of(tree_[id_of(folder)].parent))) return;
+        const Range children = tree_.children({id_of(folder), 1});
+        for (uint64_t i = std::max<uint64_t>(first, 2) - 2; i < children.count; ++i) {
+            const auto id = static_cast<EntryId>(children.first + i);
+            if (!visit(tree_.name(id), inode_of(id))) return;
+        }
+    }
+
+    [[nodiscard]] std::string link_target(Inode inode) const override {
+        return std::string(tree_.symlink_target(id_of(inode)));
+    }
+
+    void check_readable(Inode inode) const override { std::ignore = read(inode, 0, 0); }
+
+    [[nodiscard]] ByteView read(Inode inode, uint64_t offset, size_t count) const override {
+        thread_local PageBuffer buffer;
+        try {
+            const Range file = contents_.is_tree() ? contents_.bytes_of_file(id_of(inode))
+                                                   : contents_.bytes_of_file();
+            const ByteSpan bytes = buffer.first(count);
+            return bytes.first(contents_.read_at(file, offset, bytes));
+        } catch (const Error& error) {
+            tell("cannot read " + quote(tree_.path(id_of(inode))) + ": " + error.what());
+            throw;
+        }
+    }
+
+    [[nodiscard]] uint64_t total_bytes() const override { return tree_.data_bytes(); }
+    [[nodiscard]] uint64_t total_entries() const override { return tree_.size(); }
+
+private:
+    static EntryId id_of(Inode inode) { return static_cast<EntryId>(inode - 1); }
+    [[nodiscard]] Inode inode_of(EntryId id) const { return Inode{tree_.holder(id)} + 1; }
+
+    /// The kernel tries a failed read several times.
+    void tell(const std::string& failure) const {
+        const std::lock_guard lock(telling_);
+        if (std::exchange(last_told_, failure) != failure) reporter_.warn(failure);
+    }
+
+    const Contents& contents_;
+    Reporter& reporter_;
+    Tree stand_in_;
+    const Tree& tree_;
+    std::vector<uint32_t> links_;
+    uid_t owner_ = geteuid();
+    mutable std::mutex telling_;
+    mutable std::string last_told_;
+};
+
+}  // namespace
+
+std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter) {
+    return std::make_unique<ContainerFiles>(contents, reporter);
+}
+
+}  // namespace simeck

@@ -1,0 +1,137 @@
+#include <unistd.h>
+
+#include "core/base/bytes.hpp"
+#include "support/sandbox.hpp"
+
+namespace {
+
+/// A sandbox that unmounts `view`, however its test ends.
+struct MountBox : Sandbox {
+    ~MountBox() { run("fusermount3 -uz view"); }
+
+    [[nodiscard]] bool has_module() const {
+        if (run("test -e \"$BUILD/libexec/simeck-mpi/simeck-fuse.so\"").code == 0) return true;
+        skip_because("this build has no libfuse3");
+        return false;
+    }
+
+    [[nodiscard]] bool can_mount() const {
+        if (!has_module()) return false;
+        // In a container, root may have the device and still lack the right to mount.
+        if (run(": <>/dev/fuse; command -v fusermount3; ((EUID != 0)) || unshare -m true").code ==
+            0)
+            return true;
+        skip_because("mounting needs /dev/fuse, fusermount3 and the right to use them");
+        return false;
+    }
+};
+
+}  // namespace
+
+TEST_CASE("a mounted tree is the tree, to ordinary tools") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write_random("d/raw/big", 3 * simeck::MiB + 5);
+    box.write("d/odd \xff\n,name", "a needle\n");
+    box.ok(R"sh(mkdir d/empty d/many; (cd d/many; seq -f %090g 700 | xargs touch)
+        ln d/raw/big d/twin; ln -s raw/big d/link; ln -s /none d/broken
+        cp "$DATA/empty.h5" d/raw/run7.h5; chmod 751 d/twin d/raw; touch -d @77.5 d/twin d/empty
+        simeck-mpi encrypt d -o 'a,b\.h5' -k k)sh");
+    box.ok("simeck-mpi mount 'a,b\\.h5' view -k k | cat").says("fusermount3 -u view");
+    box.ok(R"sh(facts() {
+            find "$1" -printf '%P %y %m %T@ %G %l' ! -type d -printf ' %s %n' , -printf '\n' | sort
+        }
+        diff -r --no-dereference d view; diff <(facts d) <(facts view)
+        cp -a view copy; diff -r --no-dereference d copy; diff <(facts d) <(facts copy)
+        test view/twin -ef view/raw/big -a ! -e view/none -a ! -x view/raw/run7.h5
+        test "$(stat -c %h view) $(ls -a view/empty | xargs)" = "5 . .."
+        h5dump -H view/raw/run7.h5 | grep ciphertext; df view
+        $PYTHON -c 'import mmap
+file = open("view/link")
+assert mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:] == open("d/twin", "rb").read()')sh");
+    box.ok("grep -rh needle view").says("a needle");
+    for (const char* change : {"touch view/new", "echo >>view/twin", "rm view/twin"})
+        box.run(change).says("Read-only file system");
+    if (geteuid() == 0) {
+        box.run("chmod 755 .. .; setpriv --reuid 65534 --regid 65534 --clear-groups ls d view")
+            .says("twin")
+            .says("'view': Permission denied");
+    }
+    box.fails(2, "simeck-mpi mount a,b*.h5 view -k k", "fusermount3 -u view");
+    CHECK(box.ok("fusermount3 -u view; ls -A view").out.empty());
+}
+
+TEST_CASE("a mount shows one file, and holds nothing of its caller's") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write_random("scan.nii", 700'001);
+    const Ran ran = box.ok(
+        "simeck-mpi encrypt scan.nii -k k -q; flock lock simeck-mpi mount scan.nii.h5 view -k - "
+        "--json <k");
+    CHECK(box.ok("flock -n lock true; cmp scan.nii view/scan.nii; ls view").out == "scan.nii\n");
+    box.ok("kill " + ran.json("j['pid']") +
+           "; while grep -q \"$PWD/view\" /proc/mounts; do sleep 0.05; done");
+    CHECK(box.ok("ls -A view").out.empty());
+
+    const Ran again = box.ok("simeck-mpi mount scan.nii.h5 view -k k --json");
+    box.ok("kill -9 " + again.json("j['pid']") + "; while ls view; do sleep 0.05; done");
+    box.fails(5, "simeck-mpi mount scan.nii.h5 view -k k", "fusermount3 -u view");
+}
+
+TEST_CASE("a damaged chunk under a mount fails only the reads that touch it") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write_random("d/a", 40 * 4096);
+    box.write("d/b", "intact");
+    box.write("check.py", R"(import errno, os
+plain, file = open("d/a", "rb").read(), os.open("view/a", os.O_RDONLY)
+for number in range(40):
+    try:
+        assert os.pread(file, 4096, number * 4096) == plain[number * 4096:][:4096]
+    except OSError as error:
+        print(number, errno.errorcode[error.errno])
+)");
+    const Ran ran = box.ok(R"sh(simeck-mpi encrypt d -k k -q --chunk-size 4K
+        $PYTHON -c 'import h5py
+with h5py.File("d.h5") as file: at = file["data/ciphertext"].id.get_offset()
+with open("d.h5", "r+b") as file: file.seek(at + 7 * 4096); file.write(bytes(32))'
+        mkfifo ready; simeck-mpi mount d.h5 view -k k --foreground >ready &
+        read -r _ <ready; $PYTHON check.py; cmp d/b view/b
+        if cat view/a >/dev/null; then exit 1; fi
+        fusermount3 -u view; wait $!)sh");
+    CHECK(ran.out == "7 EIO\n");
+    ran.says("cannot read 'a'").says("is damaged").says("Input/output error");
+}
+
+TEST_CASE("mount refuses a wrong key, container or directory before it mounts") {
+    const MountBox box;
+    if (!box.has_module()) return;
+    box.write("full/f", "text");
+    box.ok("simeck-mpi encrypt full -k k; simeck-mpi keygen -o other");
+    box.fails(3, "simeck-mpi mount full.h5 view -k other");
+    box.fails(4, "simeck-mpi mount full/f view -k k");
+    box.fails(2, "simeck-mpi mount full.h5 view", "no key");
+    box.fails(2, "simeck-mpi mount full.h5 full -k k", "not empty");
+    box.fails(2, "simeck-mpi mount full.h5 k -k k", "not a directory");
+    box.fails(5, "simeck-mpi mount full.h5 no/view -k k", "cannot create");
+    box.fails(2, "on 2 mount full.h5 view -k k", "without a launcher");
+    if (box.run("unshare -rm true").code == 0) {
+        box.fails(5,
+                  "unshare -rm sh -c 'touch null; mount --bind /dev/null null; mount -t tmpfs none "
+                  "/dev; ln -s \"$PWD/null\" /dev; simeck-mpi mount full.h5 view -k k'",
+                  "modprobe fuse");
+    }
+    CHECK(!box.exists("view"));
+}
+
+TEST_CASE("without FUSE the other commands work, and mount names the cure") {
+    const MountBox box;
+    box.ok(R"(cp -r "$BUILD"/{simeck-mpi,libexec} .; ./simeck-mpi encrypt k -k k)");
+    box.ok("ldd simeck-mpi").never_says("fuse");
+    if (box.exists("libexec/simeck-mpi/simeck-fuse.so")) {
+        const std::string broken = "touch libfuse3.so.{3,4}; LD_LIBRARY_PATH=$PWD ./simeck-mpi ";
+        box.ok(broken + "verify k.h5 -k k");
+        box.fails(5, broken + "mount k.h5 view -k k", "install libfuse3");
+    }
+    box.fails(5, "rm -f libexec/*/*.so; ./simeck-mpi mount k.h5 view -k k", "libfuse3-dev");
+}
