@@ -13,6 +13,15 @@ include(cmake/Conda.cmake)
 
 set(MPI_CXX_SKIP_MPICXX ON CACHE BOOL "Use MPI's C interface only")
 
+# pip builds the Python package alone, which needs no MPI.
+if(SKBUILD)
+  foreach(folder src/core src/system src/container apps/simeck-parse)
+    add_subdirectory(${folder} EXCLUDE_FROM_ALL)
+  endforeach()
+  add_subdirectory(python)
+  return()
+endif()
+
 add_subdirectory(src/core)
 if(NOT SIMECK_CORE_ONLY)
   find_package(MPI 3 REQUIRED COMPONENTS CXX)
@@ -25,6 +34,9 @@ if(NOT SIMECK_CORE_ONLY)
   add_subdirectory(apps/simeck-parse)
   add_dependencies(simeck-mpi simeck-parse)
   add_subdirectory(apps/simeck-fuse)
+  if(SIMECK_TESTS AND NOT SIMECK_SANITIZE)
+    add_subdirectory(python)
+  endif()
 endif()
 
 if(NOT SIMECK_SANITIZE)

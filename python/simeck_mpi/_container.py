@@ -1,0 +1,223 @@
+"""An unlocked container, and its entries."""
+
+from __future__ import annotations
+
+import builtins
+import errno
+import fnmatch
+import functools
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from . import _native
+from ._errors import MemberNotFoundError
+from ._file import File
+from ._keys import Passphrase, Path, absolute, load_key
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What a tree stores about one name. Names are decoded as `os.fsdecode` does."""
+
+    path: str
+    """From the top, which is "."."""
+    kind: Literal["directory", "file", "symlink", "hardlink"]
+    size: int
+    mode: int
+    """The permission bits."""
+    group: int
+    mtime_ns: int
+    target: str
+    """A symlink's target, or the path whose bytes a hard link shares. Otherwise empty."""
+
+    @property
+    def name(self) -> str:
+        """The last part of the path."""
+        return self.path.rpartition("/")[2]
+
+
+def _entry(fields: _native.Fields) -> Entry:
+    path, kind, size, mode, group, seconds, nanoseconds, target = fields
+    mtime_ns = seconds * 10**9 + nanoseconds
+    return Entry(os.fsdecode(path), kind, size, mode, group, mtime_ns, os.fsdecode(target))
+
+
+@dataclass(frozen=True, repr=False)
+class _Source:
+    """What another process needs to open a container again. It never holds a secret."""
+
+    path: str
+    key_files: dict[str, str] | None
+
+    def arguments(self) -> dict[str, str]:
+        if self.key_files is None:
+            raise TypeError(
+                "a container that was opened with a passphrase cannot be pickled; use a key file "
+                "that is not protected, or passphrase_file, or open it in each process"
+            )
+        return self.key_files
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Source, (self.path, self.arguments())
+
+    def container(self) -> Container:
+        return Container(self.path, **self.arguments())
+
+    def file(self, member: str | None) -> File:
+        with self.container() as container:
+            return container.open(member)
+
+
+class Container:
+    """A container, unlocked once for any number of members. Threads and forks may share it.
+
+    Give one of `key` (a key file's path), `passphrase` and `passphrase_file`. `key_passphrase`
+    opens a private key that is itself protected. A pickle holds only paths, and so is refused
+    where a passphrase was given as text.
+
+    Raises WrongKeyError, DamagedError, ValueError for a file that holds no key, or OSError.
+    """
+
+    __module__ = "simeck_mpi"
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        key: Path | None = None,
+        passphrase: Passphrase | None = None,
+        passphrase_file: Path | None = None,
+        key_passphrase: Passphrase | None = None,
+    ) -> None:
+        loaded, key_files = load_key(key, passphrase, passphrase_file, key_passphrase)
+        self._source = _Source(absolute(path), key_files)
+        self._unlocked: _native.Container | None = _native.Container.open(os.fsencode(path), loaded)
+        for message in self._native.warnings():
+            warnings.warn(message, stacklevel=2)
+
+    @property
+    def _native(self) -> _native.Container:
+        unlocked = self._unlocked
+        if unlocked is None:
+            raise ValueError("the container is closed")
+        return unlocked
+
+    @property
+    def path(self) -> str:
+        """The container's absolute path."""
+        return self._source.path
+
+    @property
+    def is_tree(self) -> bool:
+        """False where it holds one file, and so has no entries."""
+        return self._native.is_tree()
+
+    def open(self, member: Path | None = None) -> File:
+        """Open a member, following symlinks inside the container, or else its one file."""
+        label = repr(self.path)
+        if member is None:
+            cursor = self._native.only_file()
+        else:
+            member = os.fsdecode(member)
+            label = f"{member!r} in {label}"
+            entry = self.stat(member)
+            if entry.kind == "directory":
+                raise IsADirectoryError(errno.EISDIR, f"{label} is a directory; name a file")
+            cursor = self._native.file(os.fsencode(entry.path))
+        return File(cursor, label, functools.partial(self._source.file, member))
+
+    def stat(self, member: Path, *, follow_symlinks: bool = True) -> Entry:
+        """Give an entry. Raises MemberNotFoundError, also for a symlink that leads outside."""
+        path = os.fsencode(member)
+        if not follow_symlinks:
+            folder, _, name = path.rpartition(b"/")
+            if fields := self._native.find(self._native.resolve(folder)[0] + b"/" + name):
+                return _entry(fields)
+        return _entry(self._native.resolve(path))
+
+    def list(self, directory: Path = ".") -> builtins.list[Entry]:
+        """Give the entries that lie directly in a directory, by name."""
+        entry = self.stat(directory)
+        if entry.kind != "directory":
+            raise NotADirectoryError(errno.ENOTDIR, f"{entry.path!r} is not a directory")
+        return [_entry(fields) for fields in self._native.list(os.fsencode(entry.path))]
+
+    def walk(self, directory: Path = ".") -> Iterator[Entry]:
+        """Give all that lies below a directory, parents first. Symlinks are not entered."""
+        waiting = self.list(directory)[::-1]
+        while waiting:
+            entry = waiting.pop()
+            yield entry
+            if entry.kind == "directory":
+                waiting += reversed(self.list(entry.path))
+
+    def glob(self, pattern: str) -> builtins.list[str]:
+        """Give the sorted paths that match, such as "raw/**/*.h5".
+
+        `*`, `?` and `[...]` match inside one name, even a hidden one. `**` matches any number of
+        directories, or at the end everything below. Symlinks are not entered.
+        """
+        parts = [part for part in pattern.split("/") if part not in ("", ".")]
+        if parts[-1:] == ["**"]:
+            parts.append("*")
+        found = {self.stat(".")}
+        for part in parts:
+            folders = [entry for entry in found if entry.kind == "directory"]
+            if part == "**":
+                found = {*folders, *(each for top in folders for each in self.walk(top.path))}
+            else:
+                inside = (each for folder in folders for each in self.list(folder.path))
+                found = {each for each in inside if fnmatch.fnmatchcase(each.name, part)}
+        if pattern.endswith("/"):
+            found = {entry for entry in found if entry.kind == "directory"}
+        return sorted(entry.path for entry in found)
+
+    def __contains__(self, member: Path) -> bool:
+        try:
+            self.stat(member, follow_symlinks=False)
+        except MemberNotFoundError:
+            return False
+        return True
+
+    def close(self) -> None:
+        """Files that are open stay usable. The last to close wipes the key and the cache."""
+        self._unlocked = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<simeck_mpi.Container {self.path!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Source.container, (self._source,)
+
+
+def open(
+    path: Path,
+    member: Path | None = None,
+    *,
+    key: Path | None = None,
+    passphrase: Passphrase | None = None,
+    passphrase_file: Path | None = None,
+    key_passphrase: Passphrase | None = None,
+) -> File:
+    """Open one member of a container as a seekable binary file.
+
+    Leave `member` out for a container of one file. The keys are those of `Container`, which is
+    quicker for many members.
+    """
+    with Container(
+        path,
+        key=key,
+        passphrase=passphrase,
+        passphrase_file=passphrase_file,
+        key_passphrase=key_passphrase,
+    ) as container:
+        return container.open(member)

@@ -1,0 +1,67 @@
+"""The ways into a container."""
+
+import errno
+import os
+import re
+from typing import TypeAlias
+
+from . import _native
+
+Path: TypeAlias = str | os.PathLike[str]
+Passphrase: TypeAlias = str | bytes
+
+_LARGEST_FILE = 64 * 1024
+_KEY_ITSELF = re.compile(r"\A[0-9a-fx]{16,}\s*\Z|-----BEGIN|AGE-SECRET-KEY-|\n", re.IGNORECASE)
+
+
+def absolute(path: Path) -> str:
+    """Unlike os.path.abspath, this keeps the meaning of ".." after a symlink."""
+    text = os.fsdecode(path)
+    return text if os.path.isabs(text) else os.path.join(os.getcwd(), text)
+
+
+def _secret_file(path: Path, argument: str) -> str:
+    """Check a path in such a way that a secret given in its place reaches no message."""
+    cure = "give the path of a file, and never the secret itself"
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{argument} cannot be {type(path).__name__}; {cure}")
+    if _KEY_ITSELF.search(os.fsdecode(path)) and not os.path.exists(path):
+        raise FileNotFoundError(errno.ENOENT, f"{argument} looks like a key; {cure}")
+    return os.fsdecode(path)
+
+
+def _encoded(passphrase: Passphrase, argument: str) -> bytes:
+    # A strict encoding's error would hold the text. The library refuses what is not UTF-8.
+    if isinstance(passphrase, str):
+        return passphrase.encode(errors="surrogatepass")
+    if isinstance(passphrase, bytes):
+        return passphrase
+    raise TypeError(f"{argument} must be str or bytes, not {type(passphrase).__name__}")
+
+
+def load_key(
+    key: Path | None,
+    passphrase: Passphrase | None,
+    passphrase_file: Path | None,
+    key_passphrase: Passphrase | None,
+) -> tuple[_native.Key, dict[str, str] | None]:
+    """Give the key, and the arguments that load it again unless those would hold a secret."""
+    if [key, passphrase, passphrase_file].count(None) != 2:
+        raise TypeError("give one of key (a key file's path), passphrase and passphrase_file")
+    if key_passphrase is not None and key is None:
+        raise TypeError("key_passphrase opens a protected private key; give its file as key")
+
+    if key is not None:
+        path = _secret_file(key, "key")
+        words = b"" if key_passphrase is None else _encoded(key_passphrase, "key_passphrase")
+        loaded = _native.Key.from_file(os.fsencode(path), words)
+        return loaded, None if words else {"key": absolute(path)}
+    if passphrase_file is not None:
+        path = _secret_file(passphrase_file, "passphrase_file")
+        with open(path, "rb") as file:
+            words = file.read(_LARGEST_FILE + 1)
+        if len(words) > _LARGEST_FILE:
+            raise ValueError(f"{path!r} is too large for a passphrase; give a file of one line")
+        return _native.Key.from_passphrase(words), {"passphrase_file": absolute(path)}
+    assert passphrase is not None
+    return _native.Key.from_passphrase(_encoded(passphrase, "passphrase")), None
