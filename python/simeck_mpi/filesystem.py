@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from fsspec import AbstractFileSystem
 
 from ._container import Container, Entry
-from ._errors import MemberNotFoundError
+from ._errors import DamagedError, MemberNotFoundError
 from ._file import File
 from ._keys import Passphrase, Path
 
@@ -117,6 +117,18 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
                 is_alias = entry.kind == "symlink" and self.isfile(name)
                 found.append(self.info(name) if is_alias else self._details(name, entry))
         return found if detail else [each["name"] for each in found]
+
+    def cat(self, path: Any, recursive: bool = False, on_error: str = "raise", **more: Any) -> Any:
+        """Read whole members. Damage is always raised, or Zarr 2 would give fill values for it."""
+        found = super().cat(path, recursive, "raise" if on_error == "raise" else "return", **more)
+        if not isinstance(found, dict):
+            return found
+        for each in found.values():
+            if isinstance(each, DamagedError):
+                raise each
+        if on_error == "omit":
+            return {name: each for name, each in found.items() if not isinstance(each, Exception)}
+        return found
 
     def modified(self, path: str) -> datetime.datetime:
         """Give the stored time."""

@@ -73,6 +73,9 @@ def test_pandas(study):
 def test_xarray(study):
     with xarray.open_dataset(study.open("grid.nc"), chunks={"day": 7}) as ours:
         assert ours.compute().identical(xarray.open_dataset("study/grid.nc"))
+    url = "simeck://grid.nc::study.h5"
+    with xarray.open_dataset(url, engine="h5netcdf", storage_options=OPTIONS) as ours:
+        assert ours.identical(xarray.open_dataset("study/grid.nc"))
 
 
 def test_zarr_and_dask():
@@ -91,6 +94,12 @@ def test_zarr_gives_no_fill_values_for_damage():
     group = zarr.open("simeck://::grid.h5", mode="r", storage_options=OPTIONS)
     with pytest.raises(simeck_mpi.DamagedError):
         group["rain"][:]
+
+    # This is how Zarr 2 asks for chunks.
+    store = fsspec.get_mapper("simeck://::grid.h5", **OPTIONS)
+    with pytest.raises(simeck_mpi.DamagedError):
+        store.getitems(list(store), on_error="omit")
+    assert list(store.fs.cat(["none", "zarr.json"], on_error="omit")) == ["zarr.json"]
 
 
 def test_dask_in_other_processes():
