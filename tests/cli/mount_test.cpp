@@ -61,6 +61,15 @@ assert mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:] == open("d/twin", "rb
     CHECK(box.ok("fusermount3 -u view; ls -A view").out.empty());
 }
 
+TEST_CASE("the mount page's commands work") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write("study/ids.csv", "a,b\n");
+    box.ok(R"sh(mv k my.key; simeck-mpi encrypt study -k my.key
+        sed -n '/^```sh/,/^```$/ { /^```/ !p }' "$SOURCE/docs/mount.md" | bash -e)sh")
+        .says("view/ids.csv:a,b");
+}
+
 TEST_CASE("a mount shows one file, and holds nothing of its caller's") {
     const MountBox box;
     if (!box.can_mount()) return;
