@@ -1,9 +1,11 @@
 // simeck_mpi._native: the public library, with names as bytes. See simeck_mpi/_native.pyi.
 
 #include <pybind11/pybind11.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include <simeck/container.hpp>
 
@@ -15,12 +17,26 @@ using simeck::ContainerError;
 using simeck::Key;
 
 /// A long read looks for Ctrl-C after each piece.
-constexpr uint64_t piece_bytes = 16 << 20;
+constexpr uint64_t piece_bytes = 32 << 20;
 
-template <class Call>
-auto without_gil(Call call) {
-    const py::gil_scoped_release released;
-    return call();
+/// h5py lets one thread in at a time, so its callers cannot share out a long read themselves. No
+/// thread outlives the call, so a fork loses none.
+void read_on_threads(const Container::File& file, uint64_t offset, std::span<uint8_t> bytes) {
+    constexpr size_t least_share = 4 << 20;
+    constexpr size_t most_threads = 4;
+    size_t threads = std::clamp<size_t>(bytes.size() / least_share, 1, most_threads);
+    if (cpu_set_t cpus; threads > 1 && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        threads = std::min<size_t>(threads, CPU_COUNT(&cpus));
+
+    const size_t share = bytes.size() / threads;
+    std::vector<std::future<size_t>> others;
+    for (size_t i = 1; i < threads; ++i, offset += share, bytes = bytes.subspan(share)) {
+        // Deferred where the limits allow no thread.
+        others.push_back(std::async(std::launch::async | std::launch::deferred,
+                                    &Container::File::read_at, &file, offset, bytes.first(share)));
+    }
+    file.read_at(offset, bytes);
+    for (auto& other : others) other.get();
 }
 
 /// The memory of a contiguous, writable object, which cannot be resized meanwhile.
@@ -56,7 +72,9 @@ struct Cursor {
             if (PyErr_CheckSignals() != 0) throw py::error_already_set();
             const auto piece =
                 bytes.subspan(done, std::min<uint64_t>(piece_bytes, bytes.size() - done));
-            done += without_gil([&] { return file.read_at(offset + done, piece); });
+            const py::gil_scoped_release released;
+            read_on_threads(file, offset + done, piece);
+            done += piece.size();
         }
     }
 

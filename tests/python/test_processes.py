@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import fsspec
 import pytest
 import simeck_mpi
-from conftest import program
+from conftest import program, spoil
 
 
 def reads_rightly(file, noise, seed):
@@ -30,6 +30,20 @@ def test_threads_share_a_file(noise):
         assert all(pool.map(lambda seed: reads_rightly(file, noise, seed), range(8)))
         pieces = list(pool.map(file.read, [1000] * 1001))
     assert sorted(pieces) == sorted(noise[at : at + 1000] for at in range(0, len(noise), 1000))
+
+
+def test_a_long_read_is_whole_or_fails():
+    plain = random.Random(1).randbytes((41 << 20) + 3)
+    with open("long", "wb") as file:
+        file.write(plain)
+    program("encrypt", "long", "-k", "my.key", "--no-sync")
+    file = simeck_mpi.open("long.h5", key="my.key")
+    assert (file.read_at(5) == plain[5:]) is True  # a diff of these would take minutes
+    for position in (20 << 20, 1 << 20):  # in each thread's share
+        spoil("long.h5", position)
+        with pytest.raises(simeck_mpi.DamagedError):
+            file.read()
+        spoil("long.h5", position)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
