@@ -81,15 +81,15 @@ void on_readdir(fuse_req_t request, fuse_ino_t folder, size_t room, off_t positi
     answer(request, [&](const ReadOnlyFiles& files) {
         std::vector<char> page(room);
         size_t used = 0;
-        files.list(folder, position, [&](std::string_view text, Inode inode) {
+        files.list(folder, position, [&](std::string_view text, Inode inode, uint64_t next) {
             const std::string name(text);
             const fuse_entry_param entry = entry_of(files, inode);
             char* const at = page.data() + used;
             const size_t size = with_status
                                     ? fuse_add_direntry_plus(request, at, room - used, name.c_str(),
-                                                             &entry, ++position)
+                                                             &entry, static_cast<off_t>(next))
                                     : fuse_add_direntry(request, at, room - used, name.c_str(),
-                                                        &entry.attr, ++position);
+                                                        &entry.attr, static_cast<off_t>(next));
             if (size > room - used) return false;
             used += size;
             return true;

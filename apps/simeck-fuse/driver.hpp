@@ -18,13 +18,13 @@ namespace simeck {
 class ReadOnlyFiles {
 public:
     using Inode = uint64_t;
-    using Visit = std::function<bool(std::string_view name, Inode)>;
+    using Visit = std::function<bool(std::string_view name, Inode, uint64_t next)>;
 
     virtual ~ReadOnlyFiles() = default;
 
     [[nodiscard]] virtual struct stat status(Inode inode) const = 0;
     [[nodiscard]] virtual std::optional<Inode> find(Inode folder, std::string_view name) const = 0;
-    /// From its `first` name on, where "." and ".." count, until `visit` gives false.
+    /// From 0, or from the `next` of an earlier visit, until `visit` gives false.
     virtual void list(Inode folder, uint64_t first, const Visit& visit) const = 0;
     [[nodiscard]] virtual std::string link_target(Inode inode) const = 0;
     /// Throws for a file that cannot be read at all.

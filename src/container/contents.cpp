@@ -1,16 +1,32 @@
 #include "container/contents.hpp"
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 
 namespace simeck {
 
-Contents::Contents(ContainerReader reader)
+Contents::Contents(ContainerReader reader, Reporter& reporter)
     : reader_(std::move(reader)),
       tree_(reader_.header().is_tree ? reader_.read_tree() : std::nullopt),
       cache_(reader_.header().data_bytes, reader_.header().chunk_size,
              [this](uint64_t offset, ByteSpan chunks) {
                  reader_.read_at(Stream::data, offset, chunks);
-             }) {}
+             }) {
+    if (!tree_ || tree_->left_out_count() == 0) return;
+    reporter.warn(fmt::format("{} lacks {} that could not be taken; 'simeck-mpi list' names them",
+                              quote(reader_.file().path()),
+                              count_of(tree_->left_out_count(), "path")));
+}
+
+void Contents::require_held(EntryId id) const {
+    if (!tree()[id].is_left_out()) return;
+    throw Error(ErrorKind::damaged,
+                fmt::format("{} was left out when {} was made: {}", quote(tree().path(id)),
+                            quote(reader_.file().path()), name_of(tree()[id].omission())),
+                "look for it in another container");
+}
 
 const Tree& Contents::tree() const {
     if (tree_) return *tree_;
@@ -31,6 +47,7 @@ Container::Entry Contents::describe(EntryId id) const {
 }
 
 Range Contents::bytes_of_file(EntryId id) const {
+    require_held(id);
     return tree().data_of(tree().holder(id));
 }
 

@@ -12,13 +12,17 @@ namespace simeck {
 /// here what an entry is and where its bytes lie. Any thread or forked child may call it.
 class Contents {
 public:
-    explicit Contents(ContainerReader reader);
+    /// It warns of the paths that were left out.
+    Contents(ContainerReader reader, Reporter& reporter);
 
     [[nodiscard]] const ContainerReader& reader() const { return reader_; }
     [[nodiscard]] bool is_tree() const { return tree_.has_value(); }
     /// A usage error where it holds one file.
     [[nodiscard]] const Tree& tree() const;
 
+    /// Throws a `damaged` error for an entry that was left out. If it passed for absent, a client
+    /// such as Zarr would make up its content.
+    void require_held(EntryId id) const;
     [[nodiscard]] Container::Entry describe(EntryId id) const;
     /// Where a file's or a hard link's bytes lie in the data stream.
     [[nodiscard]] Range bytes_of_file(EntryId id) const;

@@ -109,6 +109,7 @@ struct Container::State : Contents {
     [[nodiscard]] EntryId require(std::string_view path, EntryKind kind) const {
         const auto id = tree().find(path);
         if (!id) throw lacks(path);
+        require_held(*id);
         const EntryId holder = tree().holder(*id);
         if (tree()[holder].kind == kind) return holder;
         throw ContainerError(Failure::usage, quote(path) + " is a " +
@@ -134,6 +135,7 @@ struct Container::State : Contents {
             if (name == ".." && id == 0) throw lacks(path, outside);
             const auto next = name == ".." ? all[id].parent : all.child(id, name);
             if (!next) throw lacks(path, links > 0 ? ": a symlink leads nowhere" : "");
+            require_held(*next);
             if (all[*next].kind != EntryKind::symlink) {
                 id = *next;
                 continue;
@@ -150,12 +152,13 @@ Container Container::open(const std::filesystem::path& path, const Key& key) {
     return translated([&] {
         KeptWarnings said;
         const auto state = std::make_shared<State>(
-            ContainerReader::open(plain_path(path), key.state_->keys, said));
+            ContainerReader::open(plain_path(path), key.state_->keys, said), said);
         state->warnings = std::move(said.warnings);
         // OpenSSL takes exclusive locks the first time that it looks an algorithm up. Doing that
         // now keeps a later fork from copying one that another thread holds.
         Phases unused;
-        std::ignore = state->reader().sealer(Stream::data).open(0, {}, {}, unused);
+        ChunkRecord nothing;
+        std::ignore = state->reader().codec(Stream::data).decode(0, {}, nothing, unused);
         return Container(state);
     });
 }
@@ -171,7 +174,8 @@ bool Container::is_tree() const {
 std::optional<Container::Entry> Container::find(std::string_view path) const {
     return translated([&] {
         const auto id = state_->tree().find(path);
-        return id ? std::optional(state_->describe(*id)) : std::nullopt;
+        return id && !state_->tree()[*id].is_left_out() ? std::optional(state_->describe(*id))
+                                                        : std::nullopt;
     });
 }
 
@@ -185,8 +189,9 @@ std::vector<Container::Entry> Container::list(std::string_view directory) const 
             state_->tree().children({state_->require(directory, EntryKind::directory), 1});
         std::vector<Entry> entries;
         entries.reserve(children.count);
-        for (auto id = static_cast<EntryId>(children.first); id < children.end(); ++id)
-            entries.push_back(state_->describe(id));
+        for (auto id = static_cast<EntryId>(children.first); id < children.end(); ++id) {
+            if (!state_->tree()[id].is_left_out()) entries.push_back(state_->describe(id));
+        }
         return entries;
     });
 }

@@ -225,10 +225,6 @@ bool ContainerReader::read_chunk(Stream stream, uint64_t number, ChunkRecord rec
     return false;
 }
 
-ChunkSealer ContainerReader::sealer(Stream stream) const {
-    return {header(), stream, file_key_, engine_};
-}
-
 Error ContainerReader::damage_error(Stream stream, uint64_t chunk) const {
     const Range bytes = header().bytes_of_chunks(stream, {chunk, 1});
     return damaged(fmt::format("{} is damaged or was tampered with, in bytes {} to {} of its {}",

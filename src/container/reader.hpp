@@ -68,7 +68,6 @@ public:
     /// Reads and opens a chunk in `room`, which has its length. False, with zeros, for damage.
     [[nodiscard]] bool read_chunk(Stream stream, uint64_t number, ChunkRecord record, ByteSpan room,
                                   ChunkCodec& codec) const;
-    [[nodiscard]] ChunkSealer sealer(Stream stream) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
     /// Whether a read has had to turn to the spare.
     [[nodiscard]] bool has_needed_spare() const { return *needed_spare_; }

@@ -144,3 +144,14 @@ TEST_CASE("without FUSE the other commands work, and mount names the cure") {
     }
     box.fails(5, "rm -f libexec/*/*.so; ./simeck-mpi mount k.h5 view -k k", "libfuse3-dev");
 }
+
+TEST_CASE("a mounted archive shows what it holds, and nothing of what was left out") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.ok(
+        R"sh(mkdir d; cd d; seq 200000 >text; truncate -s 3M sparse; seq -f %090g 300 | xargs touch
+        for name in $(seq -f %090g.gone 300); do ln -s nowhere "$name"; done)sh");
+    box.fails(6, "simeck-mpi encrypt d -k k --compress --archive --keep-going --dereference");
+    box.ok("simeck-mpi mount d.h5 view -k k; rm d/*.gone; diff -r d view").says("lacks 300 paths");
+    box.run("cat view/$(printf %090d 7).gone").says("Input/output error");
+}

@@ -40,7 +40,8 @@ public:
         ServeFiles& serve = load_fuse_module();
         const bool must_make = !has_empty_folder();
         Console& console = session.console;
-        const Contents contents(ContainerReader::open(input_, keys_.load(session), console));
+        const Contents contents(ContainerReader::open(input_, keys_.load(session), console),
+                                console);
         const auto files = files_of(contents, console);
 
         if (must_make && mkdir(folder_.c_str(), 0700) != 0) throw system_error("create", folder_);

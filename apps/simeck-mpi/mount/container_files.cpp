@@ -73,16 +73,17 @@ public:
 
     [[nodiscard]] std::optional<Inode> find(Inode folder, std::string_view name) const override {
         const auto id = tree_.child(id_of(folder), name);
+        if (id && contents_.is_tree()) contents_.require_held(*id);
         return id ? std::optional(inode_of(*id)) : std::nullopt;
     }
 
     void list(Inode folder, uint64_t first, const Visit& visit) const override {
-        if (first == 0 && !visit(".", folder)) return;
-        if (first <= 1 && !visit("..", inode_of(tree_[id_of(folder)].parent))) return;
+        if (first == 0 && !visit(".", folder, 1)) return;
+        if (first <= 1 && !visit("..", inode_of(tree_[id_of(folder)].parent), 2)) return;
         const Range children = tree_.children({id_of(folder), 1});
         for (uint64_t i = std::max<uint64_t>(first, 2) - 2; i < children.count; ++i) {
             const auto id = static_cast<EntryId>(children.first + i);
-            if (!visit(tree_.name(id), inode_of(id))) return;
+            if (!tree_[id].is_left_out() && !visit(tree_.name(id), inode_of(id), i + 3)) return;
         }
     }
 

@@ -1,0 +1,45 @@
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy
+import pytest
+import simeck_mpi
+import zarr
+from conftest import program
+
+
+def test_a_compressed_archive_reads_like_any_other(noise):
+    program("encrypt", "study", "-o", "two.h5", "-k", "my.key", "--compress", "--archive")
+    with simeck_mpi.Container("two.h5", key="my.key") as two:
+        assert two.open("latest/noise").read() == noise
+        assert two.open("tables/ids.csv").read() == Path("study/tables/ids.csv").read_bytes()
+        with h5py.File(two.open("raw/run7.h5")) as run, h5py.File("study/raw/run7.h5") as plain:
+            assert numpy.array_equal(run["temperature"][77], plain["temperature"][77])
+
+
+def test_holes_read_as_zeros_and_the_spare_stands_in():
+    Path("sparse").write_bytes(b"start")
+    os.truncate("sparse", 9_000_000)
+    program("encrypt", "sparse", "-k", "my.key", "--compress")
+    with open("sparse.h5", "r+b") as file:
+        file.write(bytes(8192))
+    with pytest.warns(UserWarning, match="the other copy stands in"):
+        assert simeck_mpi.open("sparse.h5", key="my.key").read() == Path("sparse").read_bytes()
+
+
+def test_a_member_that_was_left_out_is_never_taken_for_an_absent_one():
+    zarr.open("part/grid", mode="w", shape=(4,), chunks=(2,), dtype="u1")[:] = 7
+    os.remove("part/grid/c/1")
+    os.symlink("nowhere", "part/grid/c/1")
+    job = ["simeck-mpi", "encrypt", "part", "-k", "my.key", "--dereference", "--keep-going"]
+    assert subprocess.run(job, check=False).returncode == 6
+    with pytest.warns(UserWarning, match="lacks 1 path"):
+        part = simeck_mpi.Container("part.h5", key="my.key")
+        options = {"simeck": {"key": "my.key"}}
+        grid = zarr.open("simeck://grid::part.h5", mode="r", storage_options=options)
+    assert [entry.name for entry in part.list("grid/c")] == ["0"]
+    assert list(grid[:2]) == [7, 7]
+    with pytest.raises(simeck_mpi.DamagedError, match="was left out"):
+        grid[:]
