@@ -1,5 +1,7 @@
 #include "jobs/encrypt.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "container/rekey.hpp"
@@ -87,7 +89,9 @@ private:
             plaintext_.emplace(job_, request_.inputs, /*digests=*/verifies_);
         } else {
             const std::vector<std::string> inputs = job_.share_paths(request_.inputs);
-            work_.path = choose_data_path(job_, {inputs, destination_.claim_path()});
+            // Compressed runs are padded to 4 KiB, and some machines have larger pages.
+            const bool shares_pages = header_.is_compressed && sysconf(_SC_PAGESIZE) > 4096;
+            work_.path = choose_data_path(job_, {inputs, destination_.claim_path(), shares_pages});
             if (request_.stored != nullptr) {
                 plaintext_.emplace(job_, work_.path, *request_.stored);
             } else {

@@ -104,11 +104,12 @@ TEST_CASE("a compressed job resumes on other ranks and at another level, with ne
         CHECK(cut_power(box) == 0);
         box.ok("simeck-mpi verify out -k k --against in; h5dump -d data/seals -b -o seals out");
         // Some chunks past the checkpoint had been sealed once already. Zeros have no salt.
-        box.ok(fmt::format(R"(
+        box.ok(fmt::format(R"sh(
             od -An -v -tx1 -w32 seals | cut -c -48 >after
             cmp <(head -n {0} before) <(head -n {0} after)
             tail -n +$(({0} + 1)) before | grep '[1-9a-f]' >redone
-            test "$(grep -cFf redone after)" = 0)", saved / (256 * KiB)));
+            test "$(grep -cFf redone after)" = 0)sh",
+                           saved / (256 * KiB)));
         box.ok(on(1) + job + " --compress --resume").says("already finished");
         box.ok("rm out");
     }
