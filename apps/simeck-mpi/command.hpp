@@ -10,6 +10,12 @@
 
 namespace simeck {
 
+/// The headings that --help and the man page put options under, in their order.
+enum class Topic { general, keys, holders, entries, format, safety, sweep, file, speed, messages };
+
+/// The same for commands.
+enum class Task { protect, read, share, study, other };
+
 /// One flag or argument. The parser, --help, the man page and the completions all come from these.
 struct Option {
     std::string names;  // "-o,--output", or "INPUT" for a positional argument
@@ -22,7 +28,15 @@ struct Option {
     bool required = false;
     /// For the arguments of another program. The command checks them itself.
     bool takes_empty = false;
+    Topic topic = Topic::general;
 };
+
+inline void add_options(std::vector<Option>& options, Topic topic, std::vector<Option> more) {
+    for (Option& option : more) {
+        option.topic = topic;
+        options.push_back(std::move(option));
+    }
+}
 
 enum class Ranks {
     first,  // rank 0 runs the command while the others sleep
@@ -31,6 +45,7 @@ enum class Ranks {
 
 struct Description {
     std::string name;
+    Task task = Task::other;
     std::string summary;
     std::string details;
     std::vector<std::string> examples;

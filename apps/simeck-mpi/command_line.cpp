@@ -14,25 +14,6 @@
 namespace simeck {
 namespace {
 
-constexpr size_t help_width = 100;
-constexpr size_t help_indent = 32;
-constexpr bool cli11_wraps_options = CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 205;
-
-std::string wrap(std::string_view text, size_t indent) {
-    std::string wrapped;
-    size_t column = indent;
-    for (const std::string_view word : split(text, ' ')) {
-        if (column > indent) {
-            const bool fits = column + 1 + word.size() <= help_width;
-            wrapped += fits ? " " : "\n";
-            column = fits ? column + 1 : indent;
-        }
-        wrapped += word;
-        column += word.size();
-    }
-    return wrapped;
-}
-
 /// The arguments as CLI11 wants them: reversed, and with a NUL, which no argument can hold, where
 /// it would misread one. It splits "[a,b]", ends a command at "++", and takes nothing after "--"
 /// once a list has its first value.
@@ -64,16 +45,13 @@ std::string as_typed(std::string value) {
 }
 
 void declare(CLI::App& app, const Option& option) {
-    std::string help = option.help;
-    if (option.required && !is_positional(option)) help += " (required)";
-    if (!cli11_wraps_options) help = wrap(help, help_indent);
     if (bool* const* flag = std::get_if<bool*>(&option.target)) {
-        app.add_flag(option.names, **flag, help);
+        app.add_flag(option.names, **flag);
         return;
     }
     CLI::Option* added = nullptr;
     if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
-        added = app.add_option(option.names, **text, help);
+        added = app.add_option(option.names, **text);
     } else {
         // Taken as typed: CLI11's own lists would split a value such as the glob "[a,b]".
         std::vector<std::string>* list = std::get<std::vector<std::string>*>(option.target);
@@ -81,7 +59,7 @@ void declare(CLI::App& app, const Option& option) {
             *list = values;
             return true;
         };
-        added = app.add_option(option.names, keep, help)->take_all();
+        added = app.add_option(option.names, keep, "")->take_all();
         if (is_positional(option)) added->expected(1, -1)->allow_extra_args();
     }
     // An unset shell variable must not turn into a default.
@@ -90,7 +68,6 @@ void declare(CLI::App& app, const Option& option) {
     };
     if (!option.takes_empty) added->check(not_empty);
     added->transform(as_typed)->required(option.required);
-    added->option_text(is_positional(option) ? " " : option.value);
 }
 
 /// CLI11's own words for these faults are hard to follow, and differ between its versions.
@@ -108,19 +85,12 @@ std::string cause_of(const CLI::ParseError& error, const CLI::App& app) {
     return said;
 }
 
-std::string footer_of(const Description& description) {
-    std::string footer = description.details.empty() ? "" : wrap(description.details, 0) + "\n\n";
-    footer += "Examples:";
-    for (const std::string& example : description.examples) footer.append("\n  ").append(example);
-    return footer;
-}
-
 Description describe_program(bool& wants_man_page, bool& wants_completion) {
     return {.name = "simeck-mpi",
             .summary = program_summary,
             .examples = {"simeck-mpi keygen -o my.key",
-                         "mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
-                         "simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
+                         "mpirun -np 2 simeck-mpi encrypt study -o study.h5 -k my.key --verify",
+                         "simeck-mpi decrypt study.h5 -o restored -k my.key",
                          "simeck-mpi encrypt --help"},
             .options = {{"--man-page", "", "Print the manual, for 'man -l -'", &wants_man_page},
                         {"--bash-completion", "", "Print the completion script for bash",
@@ -131,21 +101,16 @@ Description describe_program(bool& wants_man_page, bool& wants_completion) {
 
 Description describe_fully(Command& command, ConsoleFlags& flags) {
     Description description = command.describe();
-    description.options.insert(
-        description.options.end(),
-        {{"--json", "", "Print one JSON document instead of text", &flags.json},
-         {"-q,--quiet", "", "Print no summary, notes or progress", &flags.quiet},
-         {"--progress", "", "Show progress even with --quiet or --json", &flags.progress}});
+    add_options(description.options, Topic::messages,
+                {{"--json", "", "Print one JSON document instead of text", &flags.json},
+                 {"-q,--quiet", "", "Print no summary, notes or progress", &flags.quiet},
+                 {"--progress", "", "Show progress even with --quiet or --json", &flags.progress}});
     return description;
 }
 
 Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands,
                               const std::vector<std::string>& arguments, ConsoleFlags& flags) {
     CLI::App app(program_summary, "simeck-mpi");
-    app.get_formatter()->column_width(help_indent);
-#if CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 206
-    app.get_formatter()->enable_footer_formatting(false);  // it would break the examples' lines
-#endif
     app.set_version_flag("--version",
                          fmt::format("simeck-mpi {} ({})", program_version(), mpi_version()));
     app.require_subcommand(0, 1);
@@ -153,14 +118,12 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     bool wants_completion = false;
     const Description program = describe_program(wants_man_page, wants_completion);
     for (const Option& option : program.options) declare(app, option);
-    app.footer(footer_of(program) + "\n\n" + wrap(std::string("Exit codes: ") + exit_code_help, 0));
 
     std::vector<Description> descriptions;
     std::vector<std::string> names;
     for (const auto& command : commands) {
         const Description description = describe_fully(*command, flags);
         CLI::App* sub = app.add_subcommand(description.name, description.summary);
-        sub->footer(footer_of(description));
         for (const Option& option : description.options) declare(*sub, option);
         descriptions.push_back(description);
         names.push_back(description.name);
@@ -182,7 +145,12 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
         }
         app.parse(reversed);
     } catch (const CLI::CallForHelp&) {
-        return {.text = app.help()};
+        const std::vector<CLI::App*> named = app.get_subcommands();
+        for (const Description& description : descriptions) {
+            if (!named.empty() && named[0]->get_name() == description.name)
+                return {.text = command_help(program, description)};
+        }
+        return {.text = program_help(program, descriptions)};
     } catch (const CLI::CallForVersion& version) {
         return {.text = std::string(version.what()) + "\n"};
     } catch (const CLI::ParseError& error) {

@@ -30,19 +30,19 @@ inline std::vector<std::unique_ptr<Command>> all_commands() {
     for (const auto make : {
              keygen_command,
              encrypt_command,
-             decrypt_command,
              verify_command,
+             decrypt_command,
              info_command,
              list_command,
              mount_command,
              rekey_command,
              reencrypt_command,
-             raw_command,
-             selftest_command,
-             bench_command,
              scale_command,
+             bench_command,
              analyze_command,
              report_command,
+             raw_command,
+             selftest_command,
          }) {
         commands.push_back(make());
     }

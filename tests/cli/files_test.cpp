@@ -282,11 +282,15 @@ TEST_CASE("every command explains itself") {
     const Sandbox box;
     box.ok("simeck-mpi --version").says("simeck-mpi 1.");
     for (const std::string command :
-         {"keygen", "encrypt", "decrypt", "verify", "info", "list", "rekey", "raw", "selftest",
-          "bench", "scale", "analyze", "report"}) {
+         {"keygen", "encrypt", "decrypt", "verify", "info", "list", "mount", "rekey", "reencrypt",
+          "raw", "selftest", "bench", "scale", "analyze", "report"}) {
         box.ok("simeck-mpi --help").says("  " + command + " ");
         box.ok("simeck-mpi " + command + " --help").says("Examples:").says("simeck-mpi " + command);
     }
+    CHECK(box.ok("simeck-mpi encrypt --help | grep -oE '^[A-Z].*:$|^  --(verify|archive)' | xargs")
+              .out ==
+          "Examples: Input and output: Keys: Choosing entries: What is stored: --archive "
+          "Safety and resuming: --verify How it runs: Messages:\n");
     box.ok("simeck-mpi help keygen").says("the key (required)");
     box.ok("simeck-mpi raw --help").says("not authenticated");
     CHECK(

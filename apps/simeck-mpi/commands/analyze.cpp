@@ -38,6 +38,7 @@ public:
     Description describe() override {
         return {
             .name = "analyze",
+            .task = Task::study,
             .summary = "Put a cipher through statistical tests",
             .details =
                 "Runs the 2024 paper's tests, and sharper ones, on a file or a built-in "

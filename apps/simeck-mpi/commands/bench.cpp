@@ -21,6 +21,7 @@ public:
     Description describe() override {
         return {
             .name = "bench",
+            .task = Task::study,
             .summary = "Time each cipher and kernel on one core, beside OpenSSL",
             .details =
                 "Times CTR in memory, with the key already expanded. Lists may repeat or hold "

@@ -21,11 +21,12 @@ public:
              "A file, a new directory, or - for standard output (default: CONTAINER without .h5)",
              &request_.output}};
         keys_.declare(options);
-        options.insert(
-            options.end(),
-            {{"--range", "OFFSET:LENGTH",
-              "Only these bytes of a file, or of a member that goes to a pipe", &range_},
-             {"--salvage", "",
+        add_options(options, Topic::entries,
+                    {{"--range", "OFFSET:LENGTH",
+                      "Only these bytes of a file, or of a member that goes to a pipe", &range_}});
+        add_options(
+            options, Topic::safety,
+            {{"--salvage", "",
               "Recover every intact chunk, with zeros for the rest; exits 4 if there is damage",
               &request_.salvage}});
         choice_.declare(options);
@@ -34,6 +35,7 @@ public:
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "decrypt",
+                .task = Task::protect,
                 .summary = "Restore a container's file or directory",
                 .details =
                     "No byte is released before it is authenticated. A decrypted file is readable "

@@ -29,24 +29,27 @@ public:
             {"-o,--output", "FILE", "The container (default: INPUT.h5)", &output_}};
         keys_.declare(options);
         format_.declare(options);
-        options.insert(options.end(),
-                       {{"--keep-going", "",
-                         "Leave out a tree's entries that cannot be read, vanish or change, name "
-                         "each, and exit 6",
-                         &keep_going_},
-                        {"--dry-run", "",
-                         "List what would be taken, and write nothing; needs no key", &dry_run_},
-                        {"--from-command", "",
-                         "Encrypt what a program prints, if it exits 0. Give it last, after --",
-                         &from_command_},
-                        {"--speedup", "",
-                         "Also time one rank and one thread on the same input, and store /speedup",
-                         &speedup_}});
         selection_.declare(options);
+        add_options(options, Topic::general,
+                    {{"--from-command", "",
+                      "Encrypt what a program prints, if it exits 0. Give it last, after --",
+                      &from_command_}});
+        add_options(options, Topic::entries,
+                    {{"--keep-going", "",
+                      "Leave out a tree's entries that cannot be read, vanish or change, name "
+                      "each, and exit 6",
+                      &keep_going_},
+                     {"--dry-run", "", "List what would be taken, and write nothing; needs no key",
+                      &dry_run_}});
+        add_options(options, Topic::format,
+                    {{"--speedup", "",
+                      "Also time one rank and one thread on the same input, and store /speedup",
+                      &speedup_}});
         run_.declare_output(options);
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "encrypt",
+                .task = Task::protect,
                 .summary = "Encrypt a file, a directory or a pipe into an HDF5 container",
                 .details =
                     "The output appears whole and synced, or not at all. Pass --verify if you will "

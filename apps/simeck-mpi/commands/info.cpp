@@ -20,6 +20,7 @@ public:
             {"CONTAINER", "", "A container, or a file of keys", &input_, true}};
         reader_.declare(options);
         return {.name = "info",
+                .task = Task::read,
                 .summary = "Show a container's cipher, size, keys and timing, or a key file's ids",
                 .details =
                     "It needs no key, so nothing shown here is authenticated: 'verify' does that. "

@@ -20,6 +20,7 @@ public:
             {"--null", "", "Print only the exact paths, each ended by a NUL", &null_});
         return {
             .name = "list",
+            .task = Task::read,
             .summary = "Show the entries of an encrypted directory",
             .details =
                 "It reads only the index. Controls and bytes that are not UTF-8 show as \\xNN, "

@@ -19,8 +19,8 @@ public:
             {"CONTAINER", "", "What to read", &request_.input, true},
             {"-o,--output", "FILE", "The new container", &request_.output.output, true}};
         keys_.declare(options);
-        options.insert(
-            options.end(),
+        add_options(
+            options, Topic::holders,
             {{"--to-key", "FILE", "Let this key open the output; may repeat", &holders_.keys},
              {"--to-recipient", "FILE", "Let this public key's owner open it; may repeat",
               &holders_.recipients},
@@ -33,12 +33,12 @@ public:
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "reencrypt",
+                .task = Task::share,
                 .summary = "Make a new container from all or part of another, under a new file key",
                 .details =
                     "No plaintext is written. Only the holders that are named here can open the "
-                    "output. As "
-                    "with encrypt, it is compressed only with --compress, and keeps attributes "
-                    "only with --archive.",
+                    "output. As with encrypt, it is compressed only with --compress, and keeps "
+                    "attributes only with --archive.",
                 .examples = {"simeck-mpi reencrypt study.h5 -k my.key --only raw -o for-bob.h5 "
                              "--to-recipient bob.pub",
                              "mpirun -np 4 simeck-mpi reencrypt old.h5 -k old.key -o new.h5 "

@@ -35,8 +35,8 @@ public:
         std::vector<Option> options = {
             {"CONTAINER", "", "What to change, in place", &request_.container, true}};
         keys_.declare(options);
-        options.insert(
-            options.end(),
+        add_options(
+            options, Topic::holders,
             {{"--add-key", "FILE", "Let this key open it; may repeat", &additions_.keys},
              {"--add-recipient", "FILE", "Let this public key's owner open it; may repeat",
               &additions_.recipients},
@@ -47,10 +47,11 @@ public:
               &request_.remove}});
         return {
             .name = "rekey",
+            .task = Task::share,
             .summary = "Add and remove a container's keys, without touching its data",
             .details =
                 "A removed key still opens older copies, and whoever kept the file key can still "
-                "read this one. To lock someone out for certain, encrypt the content anew.",
+                "read this one. To lock someone out for certain, use 'reencrypt'.",
             .examples = {"simeck-mpi rekey scan.h5 -k my.key --add-recipient alice.pub",
                          "simeck-mpi rekey scan.h5 -k old.key --add-key new.key --remove old.key"},
             .options = options,

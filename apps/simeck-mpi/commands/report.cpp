@@ -69,6 +69,7 @@ class ReportCommand : public Command {
 public:
     Description describe() override {
         return {.name = "report",
+                .task = Task::study,
                 .summary = "Merge results into tables, CSV and a page of plots",
                 .details =
                     "Reads the output of scale, bench and analyze, and containers' timings. "

@@ -70,8 +70,44 @@ Table readable(const Table& speedup) {
 class Scale : public Command {
 public:
     Description describe() override {
+        std::vector<Option> options = {
+            {"-o,--output", "FILE", "The HDF5 results", &request_.output, true},
+            {"-f,--force", "", "Replace existing results, once there is a row to save",
+             &request_.force}};
+        add_options(
+            options, Topic::sweep,
+            {{"--ranks", "LIST", "Rank counts (default: each up to 16, then doubling)", &ranks_},
+             {"-t,--threads", "LIST",
+              "Threads per rank (default: doubling up to the rank's share of its CPUs)", &threads_},
+             {"--size", "LIST", "Sizes (default: 256M, or 64M with --weak, or all of --input)",
+              &sizes_},
+             {"--weak", "", "Give each thread of each rank that size", &request_.weak},
+             {"--cipher", "LIST", "Any ciphers, weak ones too (default: simeck64/128)", &ciphers_},
+             {"--kernel", "LIST", kernel_help, &kernels_},
+             {"--io", "LIST",
+              "auto, shared or root; in memory, shared computes alone, and root scatters and "
+              "gathers",
+              &paths_}});
+        add_options(options, Topic::file,
+                    {{"--input", "FILE", "Encrypt this file to disk, instead of working in memory",
+                      &request_.input},
+                     {"--scratch", "DIR", "Where its ciphertext goes (default: beside the results)",
+                      &request_.scratch_folder},
+                     {"--cold", "", "Drop it from the page cache before each run", &request_.cold},
+                     {"--direct-io", "LIST", "auto, on or off, for that file", &direct_io_},
+                     {"--no-sync", "", "Time it without the last fsync", &no_sync_}});
+        add_options(
+            options, Topic::speed,
+            {{"--repeat", "N", "Timed runs after the warm-up (default: 5)", &repeats_},
+             {"--bare", "", "Time plain CTR, without each chunk's key and tag", &request_.bare},
+             {"--chunk-size", "SIZE", "A power of two from 4K to 64M (default: 256K)",
+              &chunk_size_},
+             {"--isa", "NAME", isa_help, &isa_},
+             {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
+              &request_.keep_binding}});
         return {
             .name = "scale",
+            .task = Task::study,
             .summary = "Measure speedup over ranks, threads, sizes and ciphers",
             .details =
                 "Times the real pipeline on every combination of the lists, under a throwaway "
@@ -80,39 +116,7 @@ public:
             .examples = {"mpirun -np 4 simeck-mpi scale -o scale.h5",
                          "simeck-mpi scale -o threads.h5 --threads 1,2,4 --size 4M,64M --weak",
                          "mpirun -np 2 simeck-mpi scale -o disk.h5 --input big --io shared,root"},
-            .options =
-                {{"-o,--output", "FILE", "The HDF5 results", &request_.output, true},
-                 {"--ranks", "LIST", "Rank counts (default: each up to 16, then doubling)",
-                  &ranks_},
-                 {"-t,--threads", "LIST",
-                  "Threads per rank (default: doubling up to the rank's share of its CPUs)",
-                  &threads_},
-                 {"--size", "LIST", "Sizes (default: 256M, or 64M with --weak, or all of --input)",
-                  &sizes_},
-                 {"--weak", "", "Give each thread of each rank that size", &request_.weak},
-                 {"--cipher", "LIST", "Any ciphers, weak ones too (default: simeck64/128)",
-                  &ciphers_},
-                 {"--kernel", "LIST", kernel_help, &kernels_},
-                 {"--isa", "NAME", isa_help, &isa_},
-                 {"--io", "LIST",
-                  "auto, shared or root; in memory, shared computes alone, and root scatters and "
-                  "gathers",
-                  &paths_},
-                 {"--bare", "", "Time plain CTR, without each chunk's key and tag", &request_.bare},
-                 {"--chunk-size", "SIZE", "A power of two from 4K to 64M (default: 256K)",
-                  &chunk_size_},
-                 {"--repeat", "N", "Timed runs after the warm-up (default: 5)", &repeats_},
-                 {"--input", "FILE", "Encrypt this file to disk, instead of working in memory",
-                  &request_.input},
-                 {"--scratch", "DIR", "Where its ciphertext goes (default: beside the results)",
-                  &request_.scratch_folder},
-                 {"--cold", "", "Drop it from the page cache before each run", &request_.cold},
-                 {"--direct-io", "LIST", "auto, on or off, for that file", &direct_io_},
-                 {"--no-sync", "", "Time it without the last fsync", &no_sync_},
-                 {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
-                  &request_.keep_binding},
-                 {"-f,--force", "", "Replace existing results, once there is a row to save",
-                  &request_.force}},
+            .options = options,
             .ranks = Ranks::all,
             .stops_on_signal = true};
     }

@@ -87,35 +87,31 @@ std::string italic(std::string_view text) {
     return "\\fI" + roff(text) + "\\fR";
 }
 
-std::string usage_of(const Option& option, std::string_view between_names) {
-    const bool repeats = std::holds_alternative<std::vector<std::string>*>(option.target);
-    if (is_positional(option)) return italic(option.names) + (repeats ? "..." : "");
-    std::vector<std::string> names;
-    for (const std::string_view name : split(option.names, ',')) names.push_back(bold(name));
-    return join(names, between_names) + (option.value.empty() ? "" : " " + italic(option.value));
+constexpr Markup fonts{bold, italic};
+
+std::string definition(const std::string& term, std::string_view text) {
+    return fmt::format(".TP\n{}\n{}\n", term, roff(text));
 }
 
-std::string synopsis(const Description& program, const Description& command) {
-    std::string line = bold(program.name + " " + command.name);
-    for (const Option& option : command.options) {
-        if (option.required) {
-            line += " " + usage_of(option, "|");
-        } else if (is_positional(option)) {
-            line += " [" + usage_of(option, "|") + "]";
-        }
-    }
-    return line + " [" + italic("OPTION") + "]...\n";
-}
-
-std::string options_and_examples(const Description& description) {
+/// Filled, so that a long line wraps on a narrow terminal.
+std::string example_lines(const Description& description) {
     std::string text;
-    for (const Option& option : description.options) {
-        text += fmt::format(".TP\n{}\n{}\n", usage_of(option, ", "), roff(option.help));
-    }
-    text += ".PP\nExamples:\n.RS 4\n";
-    // Filled, so that a long line wraps on a narrow terminal.
     for (const std::string& example : description.examples) text += roff(example) + "\n.br\n";
-    return text + ".RE\n";
+    return text;
+}
+
+std::string command_section(const Description& program, const Description& command) {
+    std::string text =
+        fmt::format(".SS {}\n{}.\n.PP\nExamples:\n.RS 4\n{}.RE\n.PP\n{}\n.PP\n{}\n",
+                    roff(command.name), roff(command.summary), example_lines(command),
+                    synopsis(program, command, fonts), roff(command.details));
+    for (const auto& [heading, items] : by_topic(command.options)) {
+        text += fmt::format(".PP\n{}:\n.RS 4\n", heading);
+        for (const Option* option : items)
+            text += definition(usage_of(*option, ", ", fonts), option->help);
+        text += ".RE\n";
+    }
+    return text;
 }
 
 std::string exit_status_section() {
@@ -123,8 +119,7 @@ std::string exit_status_section() {
     for (const std::string_view part : split(exit_code_help, ';')) {
         const std::string_view entry = trim(part);
         const size_t space = entry.find(' ');
-        text += fmt::format(".TP\n{}\n{}\n", bold(entry.substr(0, space)),
-                            roff(entry.substr(space + 1)));
+        text += definition(bold(entry.substr(0, space)), entry.substr(space + 1));
     }
     return text;
 }
@@ -136,17 +131,17 @@ std::string man_page(const Description& program, std::span<const Description> co
         ".TH SIMECK\\-MPI 1 \"\" \"{0} {1}\" \"User Commands\"\n.nh\n.ad l\n"
         ".SH NAME\n{0} \\- parallel file encryption\n.SH SYNOPSIS\n",
         roff(program.name), program_version());
-    for (const Description& command : commands) page += synopsis(program, command) + ".br\n";
+    for (const Description& command : commands)
+        page += synopsis(program, command, fonts) + "\n.br\n";
+    page += ".SH EXAMPLES\n" + example_lines(program);
     page += ".SH DESCRIPTION\n" + roff(program.summary) + "\n" + description_section;
-    page += ".SH OPTIONS\n.TP\n" + bold("-h") + ", " + bold("--help") +
-            "\nPrint help for the program, or for the command before it\n.TP\n" +
-            bold("--version") + "\nPrint the version, and the MPI in use\n";
-    page += options_and_examples(program) + ".SH COMMANDS\n";
-    for (const Description& command : commands) {
-        page += fmt::format(".SS {}\n{}.PP\n{}.\n", roff(command.name), synopsis(program, command),
-                            roff(command.summary));
-        if (!command.details.empty()) page += roff(command.details) + "\n";
-        page += options_and_examples(command);
+    page += ".SH OPTIONS\n" + definition(bold("-h") + ", " + bold("--help"), help_help) +
+            definition(bold("--version"), version_help);
+    for (const Option& option : program.options)
+        page += definition(usage_of(option, ", ", fonts), option.help);
+    for (const auto& [heading, items] : by_task(commands)) {
+        page += fmt::format(".SH COMMANDS: {}\n", heading);
+        for (const Description* command : items) page += command_section(program, *command);
     }
     return page + exit_status_section() + closing_sections;
 }

@@ -14,8 +14,8 @@ void FormatOptions::declare(std::vector<Option>& options) {
     const auto by_default = [this](const char* value) {
         return fmt::format(" (default: {})", inherited_ ? "the old container's" : value);
     };
-    options.insert(
-        options.end(),
+    add_options(
+        options, Topic::format,
         {{"--compress", "", "Compress each chunk with Zstandard; zeros and holes take no room",
           &compress_},
          {"--compress-level", "N", "The same at this level, from 1 to 22 (default: 3)", &level_},
@@ -26,11 +26,13 @@ void FormatOptions::declare(std::vector<Option>& options) {
          {"--allow-weak", "", "Allow a cipher that is too weak to protect data", &allow_weak_},
          {"--chunk-size", "SIZE", "A power of two from 4K to 64M" + by_default("256K"),
           &chunk_size_},
-         {"--verify", "",
+         {"--no-timing", "", "Store no /timing table", &no_timing_}});
+    add_options(
+        options, Topic::safety,
+        {{"--verify", "",
           "Read the output back through another kernel, and compare it with the input, before it "
           "gets its name",
-          &verify_},
-         {"--no-timing", "", "Store no /timing table", &no_timing_}});
+          &verify_}});
 }
 
 const Cipher& FormatOptions::chosen_cipher() const {

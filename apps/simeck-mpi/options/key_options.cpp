@@ -42,9 +42,10 @@ void refuse_typed_identity(const std::string& argument) {
 }
 
 void KeyFileReader::declare(std::vector<Option>& options) {
-    options.push_back({"--key-passphrase-file", "FILE",
-                       "The passphrase of a protected private key (default: ask on the terminal)",
-                       &passphrase_path_});
+    add_options(options, Topic::keys,
+                {{"--key-passphrase-file", "FILE",
+                  "The passphrase of a protected private key (default: ask on the terminal)",
+                  &passphrase_path_}});
 }
 
 Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) {
@@ -110,8 +111,8 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
 }
 
 void KeyOptions::declare(std::vector<Option>& options) {
-    options.insert(
-        options.end(),
+    add_options(
+        options, Topic::keys,
         {{"-k,--key", "FILE", "Keys, X25519 private keys or age identities; may repeat",
           &paths_.keys},
          {"-r,--recipient", "FILE",

@@ -57,8 +57,8 @@ void prepare_console_for(Session& session, const std::string& output) {
 }
 
 void RunOptions::declare(std::vector<Option>& options) {
-    options.insert(
-        options.end(),
+    add_options(
+        options, Topic::speed,
         {{"-t,--threads", "N",
           "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
           &threads_},
@@ -74,18 +74,18 @@ void RunOptions::declare(std::vector<Option>& options) {
 }
 
 void RunOptions::declare_output(std::vector<Option>& options) {
-    options.insert(options.end(),
-                   {{"-f,--force", "", "Replace an existing output file", &force_},
-                    {"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
-                     &no_sync_}});
+    add_options(options, Topic::safety,
+                {{"-f,--force", "", "Replace an existing output file", &force_},
+                 {"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
+                  &no_sync_}});
 }
 
 void RunOptions::declare_resume(std::vector<Option>& options) {
-    options.insert(options.end(),
-                   {{"--resume", "",
-                     "Go on from the last checkpoint, or start afresh if there is none", &resume_},
-                    {"--checkpoint-every", "SECONDS",
-                     "Time between checkpoints, at most (default: 25)", &checkpoint_every_}});
+    add_options(options, Topic::safety,
+                {{"--resume", "",
+                  "Go on from the last checkpoint, or start afresh if there is none", &resume_},
+                 {"--checkpoint-every", "SECONDS",
+                  "Time between checkpoints, at most (default: 25)", &checkpoint_every_}});
 }
 
 Job RunOptions::make_job(Session& session) const {

@@ -34,8 +34,8 @@ Secret read_list_file(const Session& session, const std::string& path, const std
 }  // namespace
 
 void ExcludeOptions::declare(std::vector<Option>& options) {
-    options.insert(
-        options.end(),
+    add_options(
+        options, Topic::entries,
         {{"--exclude", "GLOB",
           "Leave out a tree's matching names, or paths if GLOB has a slash; may repeat", &globs_},
          {"--exclude-from", "FILE", "The same for each line of this file; may repeat", &files_}});
@@ -56,8 +56,8 @@ std::vector<Pattern> ExcludeOptions::load(const Session& session, const std::str
 
 void SelectionOptions::declare(std::vector<Option>& options) {
     excludes_.declare(options);
-    options.insert(
-        options.end(),
+    add_options(
+        options, Topic::entries,
         {{"--files-from", "FILE", "Take only these paths of a directory: lines, or NUL-separated",
           &list_},
          {"--no-recursion", "", "A directory in that list stands for itself alone", &no_recursion_},
@@ -84,10 +84,10 @@ Selection SelectionOptions::load(const Session& session, const std::vector<std::
 }
 
 void ChoiceOptions::declare(std::vector<Option>& options) {
-    options.insert(options.end(),
-                   {{"--only", "PATH", "Only this file or subtree of a tree; may repeat", &only_},
-                    {"--include", "GLOB",
-                     "Only matching names, or paths if GLOB has a slash; may repeat", &includes_}});
+    add_options(options, Topic::entries,
+                {{"--only", "PATH", "Only this file or subtree of a tree; may repeat", &only_},
+                 {"--include", "GLOB",
+                  "Only matching names, or paths if GLOB has a slash; may repeat", &includes_}});
 }
 
 Choice ChoiceOptions::load(std::vector<Pattern> excludes) const {
