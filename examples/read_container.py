@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Decrypt a simeck-mpi container without simeck-mpi, following docs/format.md and format-2.md.
+"""Decrypt a container without simeck-mpi, following docs/reference/format.md and format-2.md.
 
 Needs h5py, numpy and cryptography, and for version 2 xxhash and zstandard. It is meant to be read:
 it is slow, its ciphers do not run in constant time, and it leaves a partial output behind if it
@@ -137,6 +137,8 @@ class Holder:
 def key_holder(path: Path) -> Holder:
     raw = path.read_bytes()
     if raw.startswith(b"-----BEGIN"):
+        if b"ENCRYPTED" in raw:
+            raise ContainerError("the key is protected; 'openssl pkey' makes a plain copy")
         private = serialization.load_pem_private_key(raw, None)
         if not isinstance(private, X25519PrivateKey):
             raise ContainerError("the PEM file is not an X25519 private key")
@@ -433,6 +435,8 @@ def restore_tree(container: Container, top: bytes) -> None:
         path = os.path.join(top, entry.path)
         if entry.kind == LEFT_OUT:
             print(f"left out of the container: {entry.path!r}", file=sys.stderr)
+            continue
+        if entry.kind == HARD_LINK:
             continue
         for name, value in entry.attributes.items():
             if name.startswith(b"user."):

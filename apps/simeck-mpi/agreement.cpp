@@ -95,7 +95,7 @@ struct NamedPaths {
                 io = values;
             } else if (name == "--output" || option.value == "DIR") {
                 outputs.insert(outputs.end(), values.begin(), values.end());
-            } else if (is_positional(option) || option.value == "FILE") {
+            } else if ((is_positional(option) && name != "DIRECTION") || option.value == "FILE") {
                 inputs.insert(inputs.end(), values.begin(), values.end());
                 is_subject.resize(inputs.size(), is_positional(option) || name == "--against");
             }

@@ -14,7 +14,7 @@ namespace simeck {
 enum class Topic { general, keys, holders, entries, format, safety, sweep, file, speed, messages };
 
 /// The same for commands.
-enum class Task { protect, read, share, study, other };
+enum class UserTask { protect, read, share, study, other };
 
 /// One flag or argument. The parser, --help, the man page and the completions all come from these.
 struct Option {
@@ -45,7 +45,7 @@ enum class Ranks {
 
 struct Description {
     std::string name;
-    Task task = Task::other;
+    UserTask task = UserTask::other;
     std::string summary;
     std::string details;
     std::vector<std::string> examples;

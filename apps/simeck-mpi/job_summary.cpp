@@ -133,24 +133,26 @@ Table list_unrestored(Console& console, const std::vector<Unrestored>& all) {
     return table;
 }
 
-/// For damage that cost nothing, as far as is known.
+bool costs_nothing(const Damage& damage) {
+    return !damage.flaws.empty() && damage.data.empty() && damage.index.empty();
+}
+
 Error flaw_error(const Damage& damage, const std::string& container) {
     const auto in_spare = static_cast<size_t>(
         std::count_if(damage.flaws.begin(), damage.flaws.end(), std::mem_fn(&Flaw::is_in_spare)));
     const bool has_whole_copy = in_spare == 0 || in_spare == damage.flaws.size();
-    return {
-        ErrorKind::damaged,
-        fmt::format("{} {} in {} of its structure, keys, tables and index, but its data is whole",
-                    quote(container), damage.cut_short ? "was cut short" : "is damaged",
-                    has_whole_copy ? "one copy" : "both copies"),
-        "restore it from another copy, or make a whole one with 'simeck-mpi reencrypt'"};
+    return {ErrorKind::damaged,
+            fmt::format("{} {} in {} of its structure, keys, tables and index, but the data that "
+                        "was read is whole",
+                        quote(container), damage.cut_short ? "was cut short" : "is damaged",
+                        has_whole_copy ? "one copy" : "both copies"),
+            "restore it from another copy, or make a whole one with 'simeck-mpi reencrypt'"};
 }
 
 Error damage_error(const Findings& findings, const std::string& container,
                    const std::string& salvage) {
     const Damage& damage = findings.damage;
-    if (!damage.flaws.empty() && damage.data.empty() && damage.index.empty())
-        return flaw_error(damage, container);
+    if (costs_nothing(damage)) return flaw_error(damage, container);
     const uint64_t lost = findings.lost_bytes;
     const bool loses_all = lost > 0 && lost == findings.comparison.summary.bytes;
     const bool loses_index = !findings.damage.index.empty();
@@ -209,7 +211,10 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
     results.tables.push_back(list_unrestored(console, findings.unrestored));
     console.json(results);
 
-    if (findings.damage.any()) throw damage_error(findings, container, salvage);
+    // A difference matters more than a flaw that cost nothing.
+    const Damage& damage = findings.damage;
+    if (damage.any() && (comparison.differences.empty() || !costs_nothing(damage)))
+        throw damage_error(findings, container, salvage);
     if (!findings.refused.empty()) {
         throw Error(
             ErrorKind::system,
@@ -219,7 +224,8 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
     }
     if (!comparison.differences.empty()) {
         throw Error(ErrorKind::damaged,
-                    quote(container) + " is intact, but differs from the plaintext in " +
+                    quote(container) + (damage.any() ? " is damaged, and" : " is intact, but") +
+                        " differs from the plaintext in " +
                         count_of(comparison.differences.size(), "place"),
                     "do not delete the plaintext; encrypt it again");
     }

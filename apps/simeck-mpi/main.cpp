@@ -63,7 +63,7 @@ int run(const std::vector<std::string>& arguments) {
     }
     try {
         // This outranks any other fault, whose message might quote the secret.
-        for (const std::string& argument : arguments) refuse_typed_identity(argument);
+        for (const std::string& argument : arguments) refuse_typed_secret(argument);
     } catch (const Error& error) {
         misuse = error;
     }

@@ -22,7 +22,7 @@ class MemberNotFoundError(Error, FileNotFoundError):
 
 
 class DamagedError(Error):
-    """The file is not a container, or the bytes that were needed are damaged or forged.
+    """The file is not a container, or what was needed is damaged, forged or was left out.
 
     It is not an OSError, because Zarr 2 takes any of those for a chunk that was never written,
     and silently gives fill values.

@@ -1,11 +1,14 @@
 """The ways into a container."""
 
+import contextlib
 import errno
 import os
 import re
+import warnings
 from typing import TypeAlias
 
 from . import _native
+from ._errors import WrongKeyError
 
 Path: TypeAlias = str | os.PathLike[str]
 Passphrase: TypeAlias = str | bytes
@@ -55,6 +58,10 @@ def load_key(
         path = _secret_file(key, "key")
         words = b"" if key_passphrase is None else _encoded(key_passphrase, "key_passphrase")
         loaded = _native.Key.from_file(os.fsencode(path), words)
+        if words and os.path.isfile(path):
+            with contextlib.suppress(ValueError, WrongKeyError):
+                _native.Key.from_file(os.fsencode(path), b"")
+                warnings.warn(f"{path!r} is not protected, and needs no key_passphrase", stacklevel=3)
         return loaded, None if words else {"key": absolute(path)}
     if passphrase_file is not None:
         path = _secret_file(passphrase_file, "passphrase_file")

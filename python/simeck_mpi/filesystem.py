@@ -9,9 +9,11 @@ from typing import Any, NoReturn
 from fsspec import AbstractFileSystem
 
 from ._container import Container, Entry
-from ._errors import DamagedError, MemberNotFoundError
+from ._errors import MemberNotFoundError
 from ._file import File
 from ._keys import Passphrase, Path
+
+_ABSENT = (MemberNotFoundError, IsADirectoryError, NotADirectoryError)
 
 
 def _local_path(fo: Path, protocol: str | None, options: dict[str, Any] | None) -> str:
@@ -119,12 +121,12 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
         return found if detail else [each["name"] for each in found]
 
     def cat(self, path: Any, recursive: bool = False, on_error: str = "raise", **more: Any) -> Any:
-        """Read whole members. Damage is always raised, or Zarr 2 would give fill values for it."""
+        """Read whole members. A failure is always raised, or Zarr 2 would give fill values."""
         found = super().cat(path, recursive, "raise" if on_error == "raise" else "return", **more)
         if not isinstance(found, dict):
             return found
         for each in found.values():
-            if isinstance(each, DamagedError):
+            if isinstance(each, Exception) and not isinstance(each, _ABSENT):
                 raise each
         if on_error == "omit":
             return {name: each for name, each in found.items() if not isinstance(each, Exception)}

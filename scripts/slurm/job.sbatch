@@ -116,15 +116,16 @@ run_resumable() {
     return "$status"
 }
 
-# Reads the arguments of encrypt or reencrypt, and sets `output`. It changes `kind` to dry-run, from-command, or
-# recipients where nothing that is named can open a slot.
-classify_encrypt() {
+# Reads a resumable command's arguments, and sets `output`. It changes `kind` to dry-run,
+# from-command, once where nothing can be resumed, or recipients where no named key opens a slot.
+classify() {
     local recipient=false opener=false
     output=
     while (($# > 0)); do
         case $1 in
         --) break ;;
         --dry-run | --from-command) kind=${1#--} ;;
+        --salvage) kind=once ;;
         -k* | --key | --key=* | --passphrase*) [[ $command == reencrypt ]] || opener=true ;;
         --to-key* | --to-passphrase*) opener=true ;;
         -r* | --recipient* | --to-recipient*) recipient=true ;;
@@ -136,6 +137,7 @@ classify_encrypt() {
         case $1 in -[kro] | --output | --exclude) (($# == 1)) || shift ;; esac
         shift
     done
+    if [[ $kind == "$command" && $output == /dev/null ]]; then kind=once; fi
     if [[ $kind == "$command" ]] && $recipient && ! $opener; then kind=recipients; fi
 }
 
@@ -222,7 +224,7 @@ encrypt_with_job_key() {
 
 if (($# == 0)) || [[ -z ${SLURM_JOB_ID:-} ]]; then
     fail 2 "this is a batch script, which takes a simeck-mpi command" \
-        "run: sbatch [SBATCH FLAG]... job.sbatch encrypt|decrypt|verify ARGUMENT..."
+        "run: sbatch [SBATCH FLAG]... job.sbatch encrypt|decrypt|reencrypt|verify ARGUMENT..."
 fi
 [[ $most_requeues =~ ^(0|[1-9][0-9]*)$ ]] ||
     fail 2 "SIMECK_MAX_REQUEUES is not a number" "give one such as 50"
@@ -232,7 +234,7 @@ command -v -- "$program" >/dev/null ||
 
 command=$1
 kind=$1
-if [[ $1 == encrypt || $1 == reencrypt ]]; then classify_encrypt "${@:2}"; fi
+if [[ $1 =~ ^(en|de|reen)crypt$ ]]; then classify "${@:2}"; fi
 case $kind in
 recipients) encrypt_with_job_key "${@:2}" ;;
 encrypt | decrypt | reencrypt) run_resumable "$@" ;;

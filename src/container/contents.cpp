@@ -14,6 +14,7 @@ Contents::Contents(ContainerReader reader, Reporter& reporter)
              [this](uint64_t offset, ByteSpan chunks) {
                  reader_.read_at(Stream::data, offset, chunks);
              }) {
+    reader_.warn_if_spare_was_needed(reporter);
     if (!tree_ || tree_->left_out_count() == 0) return;
     reporter.warn(fmt::format("{} lacks {} that could not be taken; 'simeck-mpi list' names them",
                               quote(reader_.file().path()),

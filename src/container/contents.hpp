@@ -12,7 +12,7 @@ namespace simeck {
 /// here what an entry is and where its bytes lie. Any thread or forked child may call it.
 class Contents {
 public:
-    /// It warns of the paths that were left out.
+    /// It warns of a damaged copy of the index, and of the paths that were left out.
     Contents(ContainerReader reader, Reporter& reporter);
 
     [[nodiscard]] const ContainerReader& reader() const { return reader_; }

@@ -2,9 +2,10 @@
 
 #include <simeck/container.hpp>
 
+#include <unistd.h>
+
 #include "container/contents.hpp"
 #include "core/base/text.hpp"
-#include "core/keys/age_keys.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/keys/key_text.hpp"
 
@@ -70,9 +71,8 @@ struct Key::State {
 
 Key Key::from_file(const std::filesystem::path& path, std::string_view passphrase) {
     return translated([&] {
-        if (has_age_identity(path.native())) {
-            throw Error(ErrorKind::usage, "a secret age key was given in place of its file's name");
-        }
+        if (looks_like_secret(path.native()) && access(path.c_str(), F_OK) != 0)
+            throw Error(ErrorKind::usage, "a secret key was given in place of its file's name");
         PassphraseSource source;
         if (!passphrase.empty())
             source = [&] { return Secret(passphrase.begin(), passphrase.end()); };
@@ -108,7 +108,14 @@ struct Container::State : Contents {
     /// The entry at `path`, or the file that it is a hard link to, which must be of this kind.
     [[nodiscard]] EntryId require(std::string_view path, EntryKind kind) const {
         const auto id = tree().find(path);
-        if (!id) throw lacks(path);
+        if (!id) {
+            // A directory on the way may have been left out.
+            std::optional<EntryId> step = 0;
+            for (const std::string_view name : path_parts(path)) {
+                if (step && (step = tree().child(*step, name))) require_held(*step);
+            }
+            throw lacks(path);
+        }
         require_held(*id);
         const EntryId holder = tree().holder(*id);
         if (tree()[holder].kind == kind) return holder;

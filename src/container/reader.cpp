@@ -31,6 +31,13 @@ bool has_lost_data_to_cut(const ContainerLayout& layout, uint64_t file_size) {
            ciphertext.present_end(file_size) + 16 * KiB < ciphertext.size();
 }
 
+void warn_of_flaw(Reporter& reporter, const File& file, const std::string& part) {
+    reporter.warn(
+        fmt::format("{} is damaged in {}, and the other copy stands in where it can; "
+                    "'verify' lists all the damage",
+                    quote(file.path()), part));
+}
+
 }  // namespace
 
 ContainerLayout inspect_container(const File& file, Reporter& reporter, OnDamage on_damage) {
@@ -49,12 +56,8 @@ ContainerLayout inspect_container(const File& file, Reporter& reporter, OnDamage
     for (const std::string& warning : layout.warnings)
         reporter.warn(quote(file.path()) + ": " + warning);
     // Where reading goes on, the flaws are among the findings.
-    if (!layout.flaws.empty() && on_damage != OnDamage::go_on) {
-        reporter.warn(
-            fmt::format("{} is damaged in {}, and the other copy stands in; 'verify' "
-                        "lists all the damage",
-                        quote(file.path()), describe(layout.flaws[0])));
-    }
+    if (!layout.flaws.empty() && on_damage != OnDamage::go_on)
+        warn_of_flaw(reporter, file, describe(layout.flaws[0]));
     return layout;
 }
 
@@ -76,7 +79,7 @@ ContainerReader ContainerReader::open(const std::string& path, std::span<const C
     const Secret file_key = unlock_container(layout, keys, path);
     const Cipher& cipher = *layout.header.cipher;
     if (cipher.is_weak()) {
-        reporter.warn(fmt::format("{} uses {}, which is weak; encrypt its content anew",
+        reporter.warn(fmt::format("{} uses {}, which is weak; 'simeck-mpi reencrypt' changes that",
                                   quote(path), cipher.name));
     }
     return {std::move(file), std::move(layout), file_key, container_engine(cipher, kernel),
@@ -230,6 +233,11 @@ Error ContainerReader::damage_error(Stream stream, uint64_t chunk) const {
     return damaged(fmt::format("{} is damaged or was tampered with, in bytes {} to {} of its {}",
                                quote(file_.path()), bytes.first, bytes.end() - 1, name_of(stream)),
                    header().chunks(Stream::data) > (stream == Stream::data ? 1 : 0));
+}
+
+void ContainerReader::warn_if_spare_was_needed(Reporter& reporter) const {
+    if (*needed_spare_ && layout_.flaws.empty())
+        warn_of_flaw(reporter, file_, "the first copy's seals, table or index");
 }
 
 /// What lies past a cut, or on a bad sector in a salvage, comes as zeros and fails its tag.

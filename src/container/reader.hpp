@@ -1,12 +1,11 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
-
-#include <atomic>
-#include <memory>
 
 #include "container/codec.hpp"
 #include "container/layout.hpp"
@@ -69,8 +68,8 @@ public:
     [[nodiscard]] bool read_chunk(Stream stream, uint64_t number, ChunkRecord record, ByteSpan room,
                                   ChunkCodec& codec) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
-    /// Whether a read has had to turn to the spare.
-    [[nodiscard]] bool has_needed_spare() const { return *needed_spare_; }
+    /// Where a read has had to turn to it, and opening has not warned already.
+    void warn_if_spare_was_needed(Reporter& reporter) const;
 
 private:
     void read_stored(const Storage& storage, uint64_t position, ByteSpan buffer,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/base/units.hpp"
 #include "system/process/signals.hpp"
 
 namespace simeck {
@@ -100,12 +101,10 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
     WireReader wire(body);
     if (text_of(wire.take_raw(trailer_magic.size())) != trailer_magic) return {};
     const std::string_view padded = text_of(wire.take_raw(cipher_name_bytes));
-    const auto cipher = std::find_if(ciphers().begin(), ciphers().end(), [&](const Cipher& each) {
-        return each.name == padded.substr(0, padded.find('\0'));
-    });
-    if (cipher == ciphers().end()) return {};
+    const Cipher* cipher = find_cipher(padded.substr(0, padded.find('\0')));
+    if (cipher == nullptr) return {};
 
-    ContainerLayout layout{{.cipher = &*cipher, .chunk_size = wire.take<uint64_t>(), .version = 2}};
+    ContainerLayout layout{{.cipher = cipher, .chunk_size = wire.take<uint64_t>(), .version = 2}};
     Header& header = layout.header;
     header.is_tree = wire.take<bool>();
     header.is_compressed = wire.take<bool>();
@@ -154,9 +153,10 @@ Slot stored_slot(Slot slot, size_t number) {
     return slot;
 }
 
-SlotCopies read_slot_copy(const File& file, const Storage& keys) {
+SlotCopies read_slot_copy(const File& file, const Storage& keys, std::optional<Error>* bad_sector) {
     SlotTable stored{};
-    read_what_is_there(file, keys, 0, writable_bytes(stored));
+    const auto failure = read_what_is_there(file, keys, 0, writable_bytes(stored));
+    if (failure && bad_sector != nullptr) *bad_sector = failure;
     SlotCopies copies;
     for (size_t i = 0; i < slot_count; ++i) {
         if (stored_slot(stored[i], i) != stored[i]) continue;
@@ -183,9 +183,10 @@ void consult_spare(const File& file, ContainerLayout& layout) {
     if (has_spare) check_trailer(file, layout);
 
     std::array<SlotCopies, 2> copies;
+    std::optional<Error> bad_sector;
     for (const bool is_spare : {false, true}) {
         const Storage keys = CopyStorage::of(layout, is_spare).keys;
-        const SlotCopies& copy = copies[is_spare ? 1 : 0] = read_slot_copy(file, keys);
+        const SlotCopies& copy = copies[is_spare ? 1 : 0] = read_slot_copy(file, keys, &bad_sector);
         for (size_t i = 0; i < slot_count && keys.size() > 0; ++i) {
             if (copy[i]) continue;
             note_flaw(layout.flaws, {is_spare, "key slots",
@@ -199,12 +200,15 @@ void consult_spare(const File& file, ContainerLayout& layout) {
     const auto is_lost = [&](size_t i) { return !copies[0][i] && !copies[1][i]; };
     size_t lost = 0;
     for (size_t i = 0; i < slot_count; ++i) lost += is_lost(i) ? 1 : 0;
-    if (lost > 0 && std::none_of(layout.slots.begin(), layout.slots.end(),
-                                 [](const Slot& slot) { return slot.is_used(); })) {
-        throw Error(ErrorKind::damaged,
-                    "the key slots of " + quote(file.path()) + " are damaged in both copies",
-                    "restore it from another copy");
+    if (lost == 0) return;
+    if (std::none_of(layout.slots.begin(), layout.slots.end(), std::mem_fn(&Slot::is_used))) {
+        throw bad_sector.value_or(
+            Error(ErrorKind::damaged,
+                  "the key slots of " + quote(file.path()) + " are damaged in both copies",
+                  "restore it from another copy"));
     }
+    layout.warnings.push_back("neither copy of " + count_of(lost, "key slot") +
+                              " is whole, so a holder may be locked out; 'info' shows who is left");
 }
 
 std::optional<Error> read_what_is_there(const File& file, const Storage& storage, uint64_t position,

@@ -35,7 +35,8 @@ std::optional<ContainerLayout> layout_from_trailer(const File& file);
 Slot stored_slot(Slot slot, size_t number);
 /// One copy's slots, without their checksums. Nothing for each that is damaged.
 using SlotCopies = std::array<std::optional<Slot>, slot_count>;
-SlotCopies read_slot_copy(const File& file, const Storage& keys);
+SlotCopies read_slot_copy(const File& file, const Storage& keys,
+                          std::optional<Error>* bad_sector = nullptr);
 /// For each slot, the first copy that is whole.
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
 

@@ -13,10 +13,6 @@ struct SpooledRecord {
     TableRow row;
 };
 
-uint64_t next_multiple(uint64_t value, uint64_t step) {
-    return divide_up(value, step) * step;
-}
-
 /// What of the data has a place that is known beforehand.
 uint64_t fixed_bytes(const Header& header) {
     return header.is_compressed ? 0 : header.data_bytes;
@@ -33,8 +29,13 @@ Version2Writer::Version2Writer(const PendingOutput& output, const Header& header
     : ContainerWriter(output, begin_container(output.work_path(), header, slots)),
       spool_(output.work_path("records"), O_RDWR | O_CREAT | O_EXCL, 0600),
       start_(front_bytes(header)) {
+    // The scan could not know what leaving an entry out later would add.
+    if (header.index_bytes > Tree::largest_index) {
+        throw Error(ErrorKind::usage, "the tree may need more than 4 GiB of index",
+                    "encrypt its subdirectories apart");
+    }
     if (length_known && fixed_bytes(header) >= stripe_bytes)
-        start_ = next_multiple(start_, stripe_bytes);
+        start_ = round_up(start_, stripe_bytes);
     end_ = skeleton_.file_size = start_ + fixed_bytes(header);
     output.require_space(end_ + 2 * spare_bytes(header));
     reserve_space(file_, end_);
@@ -56,7 +57,7 @@ Version2Writer::Version2Writer(const PendingOutput& output, Skeleton skeleton, u
 }
 
 uint64_t Version2Writer::data_offset() const {
-    return skeleton_.layout.header.is_compressed ? next_multiple(end_, 4 * KiB) : start_;
+    return skeleton_.layout.header.is_compressed ? round_up(end_, 4 * KiB) : start_;
 }
 
 void Version2Writer::spool(uint64_t first_chunk, std::span<const ChunkRecord> records) {

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
-
-#include <set>
 
 #include "jobs/shared_container.hpp"
 #include "jobs/trees/selection.hpp"

@@ -103,8 +103,13 @@ public:
             if (job_.options.sync) sink->sync();
         });
         sink.reset();
-        if (job_.is_root() && has_file_attributes()) restore_file_attributes();
+        const auto given =
+            job_.is_root() && has_file_attributes() ? restore_file_attributes() : std::nullopt;
         destination_.commit();
+        if (given && status_of(request_.output).value_or(*given).mode != given->mode) {
+            findings_.unrestored.push_back(
+                {request_.output, "mode, since the file that it replaced let fewer in"});
+        }
         if (job_.is_root()) wrap_up();
         return findings_;
     }
@@ -112,13 +117,16 @@ public:
 private:
     [[nodiscard]] bool has_file_attributes() const { return !is_tree_ && whole_tree_; }
 
-    void restore_file_attributes() {
+    /// What the file then is, if it got them.
+    std::optional<FileStatus> restore_file_attributes() {
         if (destination_.is_stored() && !request_.range) {
             findings_.unrestored = finish_file(destination_.data_path(), request_.output,
                                                *whole_tree_, job_.options.sync, job_.reporter);
-        } else if (destination_.kind() != Destination::Kind::nowhere) {
-            job_.reporter.note("the stored owner and attributes go only to a whole file");
+            return status_of(destination_.data_path());
         }
+        if (destination_.kind() != Destination::Kind::nowhere)
+            job_.reporter.note("the stored owner and attributes go only to a whole file");
+        return {};
     }
 
     void choose_part() {
@@ -151,11 +159,9 @@ private:
         return found.differences.empty();
     }
 
-    /// The header's MAC tells one container from any other, and outlasts a rekey or a move.
     [[nodiscard]] Digest fingerprint() const {
         Sha256 hash;
-        hash.add(container_.reader().layout().mac);
-        part_.ranges.add_to(hash);
+        container_.add_part_to(hash, part_.ranges);
         if (request_.choice.has_rules()) hash.add(tree_fingerprint(part_.tree));
         return hash.finish();
     }
@@ -164,8 +170,7 @@ private:
         if (!request_.choice.includes.empty() || !request_.choice.excludes.empty()) return {};
         Sha256 hash;
         hash.add(InputFile(container_.path()).first_fingerprint());
-        hash.add(container_.reader().layout().mac);
-        part_.ranges.add_to(hash);
+        container_.add_part_to(hash, part_.ranges);
         for (const std::string& path : request_.choice.only)
             hash.add(bytes_of({path.c_str(), path.size() + 1}));
         return hash.finish();
@@ -254,7 +259,7 @@ private:
         // A cut that took only the spare has had its warning.
         if (container_.header().version > 1 && damage.data.empty() && damage.index.empty())
             damage.cut_short = false;
-        if (!damage.any()) container_.warn_if_spare_was_needed();
+        if (!damage.any()) container_.reader().warn_if_spare_was_needed(job_.reporter);
         findings_.note_damage(damage, part_);
         if (!is_tree_) return;
         findings_.comparison.summary.entries = part_.tree.size() - 1;

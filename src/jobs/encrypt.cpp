@@ -55,7 +55,7 @@ public:
             if (job_.is_root()) renew_recipients();
             return described_summary();
         }
-        if (!plaintext_) open_plaintext();
+        plaintext_ ? plaintext_->open_stored() : open_plaintext();
         if (job_.is_root()) prepare();
         if (plaintext_->omissions() != nullptr) {
             plaintext_->share_size();
@@ -146,15 +146,19 @@ private:
             if (found.data_bytes != work_.bytes || (job_.is_root() && !has_our_index(container)))
                 throw Error(other_format);
             is_whole = plaintext_->is_held_by(container, summary_);
+            if (job_.is_root()) container.check_both_copies();
+            is_whole = is_whole && !container.damage().any();
         } else {
             const Findings findings = verify(job_, container, {request_.inputs, selection_});
             if (job_.is_root() && findings.has_attributes != selection_.keeps_attributes)
                 throw Error(other_format);
             const Comparison& comparison = findings.comparison;
             summary_ = comparison.summary;
+            // --force asks for another try at what was left out.
+            const bool may_lack_paths = selection_.keeps_going && !job_.options.force;
             is_whole =
                 comparison.retimed == 0 && !findings.damage.any() &&
-                (selection_.keeps_going || summary_.left_out.empty()) &&
+                (may_lack_paths || summary_.left_out.empty()) &&
                 std::all_of(comparison.differences.begin(), comparison.differences.end(),
                             [](const Difference& each) { return each.detail == was_left_out; });
         }

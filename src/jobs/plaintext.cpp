@@ -35,24 +35,27 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
 }
 
 Plaintext::Plaintext(const Job& job, DataPath data_path, StoredInput& stored)
-    : job_(job), data_path_(data_path), scan_{std::move(stored.part.tree)} {
+    : job_(job), data_path_(data_path), scan_{std::move(stored.part.tree)}, stored_(&stored) {
     RangeMap& ranges = stored.part.ranges;
-    job.on_file_ranks(data_path, [&](World& ranks) {
-        ranges.share(ranks);
-        stored_source_.emplace(stored.container.opened_reader(), ranges, job.threads(),
-                               job.caching(ranges.bytes()));
-    });
+    job.on_file_ranks(data_path, [&](World& ranks) { ranges.share(ranks); });
+    open_stored();
     size_ = job.world.broadcast_value(ranges.bytes());
-    // The header's MAC tells one container from any other, and outlasts a rekey or a move.
     Sha256 hash;
-    hash.add(stored.container.reader().layout().mac);
-    ranges.add_to(hash);
+    stored.container.add_part_to(hash, ranges);
     hash.add(tree_fingerprint(scan_.tree));
     stored_fingerprint_ = hash.finish();
 }
 
 Plaintext::Plaintext(const Job& job, const std::vector<std::string>& command, bool digests)
     : job_(job), data_path_(DataPath::shared), command_(std::in_place, command, digests) {}
+
+void Plaintext::open_stored() {
+    const RangeMap& ranges = stored_->part.ranges;
+    job_.on_file_ranks(data_path_, [&](World&) {
+        stored_source_.emplace(stored_->container.opened_reader(), ranges, job_.threads(),
+                               job_.caching(ranges.bytes()));
+    });
+}
 
 Source* Plaintext::source() {
     if (command_) return &*command_;
@@ -89,14 +92,14 @@ void Plaintext::share_size() {
     size_ = job_.world.broadcast_value(size_);
 }
 
-bool Plaintext::settle_omissions(Reporter& reporter) {
+void Plaintext::settle_omissions(Reporter& reporter) {
     job_.on_file_ranks(data_path_, [&](World& ranks) {
         for (const Bytes& failures : ranks.gather(tree_source_->take_failures()))
             omissions_->add_failures(failures, scan_.tree);
         require_tree_unchanged({ranks, job_.threads()}, scan_.tree, roots_, reporter,
                                [this](EntryId id, Omission why) { omissions_->add(id, why); });
     });
-    return job_.world.broadcast_value(job_.is_root() && omissions_->apply_to(scan_.tree));
+    if (job_.is_root()) omissions_->apply_to(scan_.tree);
 }
 
 bool Plaintext::is_held_by(SharedContainer& container, Summary& summary) {

@@ -35,6 +35,9 @@ public:
     Plaintext(const Plaintext&) = delete;
     Plaintext& operator=(const Plaintext&) = delete;
 
+    /// Of a stored input: starts anew, since a comparison that ends early leaves reads pending.
+    void open_stored();
+
     /// Null on a rank that touches no file.
     [[nodiscard]] Source* source();
     /// On every rank. Unknown for a pipe.
@@ -62,8 +65,8 @@ public:
     /// On rank 0: takes an earlier run's scan in place of this one. Then call share_size().
     void go_back_to(Tree saved);
     void share_size();
-    /// Marks in the tree whatever has failed or changed. True if there is more of that. Collective.
-    bool settle_omissions(Reporter& reporter);
+    /// Marks in the tree whatever has failed or changed. Collective.
+    void settle_omissions(Reporter& reporter);
 
     /// On rank 0, once it has been read. A pipe that gave nothing may have had a writer that
     /// failed, so it never replaces an output.
@@ -87,6 +90,7 @@ private:
     TreeRoots roots_;
     std::optional<TreeSource> tree_source_;
     std::optional<Omissions> omissions_;
+    StoredInput* stored_ = nullptr;
     Digest stored_fingerprint_{};
     std::optional<ContainerSource> stored_source_;
 };

@@ -39,8 +39,11 @@ Summary reencrypt(const Job& job, const ReencryptRequest& request) {
     output.inputs = {request.input};
     output.stored = &stored;
     if (output.chunk_size == 0) output.chunk_size = old.chunk_size;
-    if (output.cipher == nullptr)
+    if (output.cipher == nullptr) {
         output.cipher = old.cipher->is_weak() ? ciphers().data() : old.cipher;
+        if (output.cipher != old.cipher)
+            job.reporter.note("the output uses " + std::string(output.cipher->name) + " instead");
+    }
     if (output.selection.keeps_attributes && !has_attributes)
         job.reporter.warn(quote(request.input) +
                           " has no owners or attributes for --archive to keep");
@@ -48,7 +51,7 @@ Summary reencrypt(const Job& job, const ReencryptRequest& request) {
         job.reporter.note(quote(request.input) +
                           " is compressed, and without --compress the output is not");
     Summary summary = encrypt(job, output);
-    container.warn_if_spare_was_needed();
+    container.reader().warn_if_spare_was_needed(job.reporter);
     return summary;
 }
 

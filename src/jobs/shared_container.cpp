@@ -120,11 +120,10 @@ void SharedContainer::check_both_copies() {
     if (header().version > 1) damage_.flaws = find_flaws(reader_.file(), reader_.layout());
 }
 
-void SharedContainer::warn_if_spare_was_needed() const {
-    if (!reader_.has_needed_spare() || !reader_.layout().flaws.empty()) return;
-    job_.reporter.warn(quote(path_) +
-                       " is damaged in the first copy's seals, table or index, and the spare "
-                       "stands in; 'verify' lists all the damage");
+void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
+    // The header's MAC tells one container from any other, and outlasts a rekey or a move.
+    hash.add(reader_.layout().mac);
+    ranges.add_to(hash);
 }
 
 uint64_t SharedContainer::zero_bytes(const RangeMap& ranges) const {

@@ -53,7 +53,8 @@ public:
 
     /// Adds the flaws of both copies to the damage.
     void check_both_copies();
-    void warn_if_spare_was_needed() const;
+    /// Adds what names these bytes of this container, and of no other, for a resume record.
+    void add_part_to(Sha256& hash, const RangeMap& ranges) const;
     /// How many of these bytes lie in chunks that are stored as zeros.
     [[nodiscard]] uint64_t zero_bytes(const RangeMap& ranges) const;
 

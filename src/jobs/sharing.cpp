@@ -25,13 +25,23 @@ bool passes(Check check) {
     }
 }
 
+/// An input that no rank may read is no obstacle: the scan reports it, or leaves it out.
+Digest identity_if_readable(const std::string& input) {
+    try {
+        return identity_of(input);
+    } catch (const Error& error) {
+        if (error.error_number() != EACCES) throw;
+        return {};
+    }
+}
+
 /// Why the files are not shared, or nothing.
 std::string find_obstacle(const Job& job, const SharedFiles& files) {
     std::string unseen;
     for (const std::string& input : files.inputs) {
         const Digest roots =
-            job.world.broadcast_value(job.is_root() ? identity_of(input) : Digest{});
-        if (!job.is_root() && !passes([&] { return identity_of(input) == roots; })) {
+            job.world.broadcast_value(job.is_root() ? identity_if_readable(input) : Digest{});
+        if (!job.is_root() && !passes([&] { return identity_if_readable(input) == roots; })) {
             unseen = "the same " + quote(input);
         }
     }

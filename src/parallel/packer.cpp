@@ -9,7 +9,7 @@ namespace simeck {
 namespace {
 
 uint64_t whole_pages(uint64_t bytes) {
-    return divide_up(bytes, 4 * KiB) * 4 * KiB;
+    return round_up(bytes, 4 * KiB);
 }
 
 }  // namespace

@@ -141,7 +141,7 @@ ExtraAttributes extra_attributes_of(const File& folder, const std::string& name,
     const ExtendedAttributes attributes(folder, name, Links::follow);
     ExtraAttributes extra{.plain_mode = status.mode};
     for (const std::string& each : attributes.names()) {
-        extra.has_acl |= each == access_acl || each == default_acl;
+        extra.has_acl |= is_acl(each);
         extra.has_others |= each.starts_with("user.") || each == "security.capability";
         if (each == access_acl)
             extra.plain_mode =

@@ -3,8 +3,6 @@
 // Who may use a file, beyond its mode.
 
 #include <string>
-
-#include <optional>
 #include <vector>
 
 #include "system/file.hpp"
@@ -13,6 +11,10 @@ namespace simeck {
 
 inline constexpr const char* access_acl = "system.posix_acl_access";
 inline constexpr const char* default_acl = "system.posix_acl_default";
+
+inline bool is_acl(std::string_view attribute) {
+    return attribute == access_acl || attribute == default_acl;
+}
 
 struct AclEntry {
     enum Tag : uint16_t { named_user = 2, owning_group = 4, named_group = 8 };

@@ -59,8 +59,7 @@ bool belongs_to_the_file(std::string_view name) {
     if (name == "security.selinux" || std::count(lustre.begin(), lustre.end(), name) > 0)
         return false;
     return name.starts_with("user.") || name.starts_with("security.") ||
-           name.starts_with("trusted.") || name == access_acl || name == default_acl ||
-           name == "system.nfs4_acl";
+           name.starts_with("trusted.") || is_acl(name) || name == "system.nfs4_acl";
 }
 
 std::optional<uint32_t> local_account(Account kind, const std::map<uint32_t, std::string>& names,
@@ -99,7 +98,7 @@ Attributes attributes_of(const File& folder, const std::string& name, const File
     for (const std::string& each : extended.names()) {
         if (!belongs_to_the_file(each)) continue;
         const std::string& value = attributes.extended[each] = extended.value(each.c_str());
-        if (each != access_acl && each != default_acl) continue;
+        if (!is_acl(each)) continue;
         for (const AclEntry& entry : parse_acl(bytes_of(value))) {
             if (entry.tag == AclEntry::named_user) note_name(Account::user, entry.id);
             if (entry.tag == AclEntry::named_group) note_name(Account::group, entry.id);
@@ -153,13 +152,13 @@ std::vector<std::string> attribute_differences(const Attributes& stored, uint32_
     for (const std::string& name : names) {
         const auto ours = stored.extended.find(name);
         const auto theirs = found.extended.find(name);
-        const bool is_acl = name == access_acl || name == default_acl;
         const char* fault = ours == stored.extended.end()    ? "is not in the container"
                             : theirs == found.extended.end() ? "is missing"
                                                              : "is not the same";
         if (ours != stored.extended.end() && theirs != found.extended.end() &&
-            (is_acl ? local_acl(stored, ours->second) == local_acl(found, theirs->second)
-                    : ours->second == theirs->second)) {
+            (is_acl(name)
+                 ? local_acl(stored, ours->second).value_or("") == local_acl(found, theirs->second)
+                 : ours->second == theirs->second)) {
             continue;
         }
         differences.push_back(fmt::format("its {} {}",

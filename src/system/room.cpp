@@ -13,7 +13,7 @@ namespace simeck {
 class RoomPool::Memory {
 public:
     explicit Memory(uint64_t size)
-        : size_(divide_up(size + (size == 0 ? 1 : 0), huge_page) * huge_page),
+        : size_(round_up(size + (size == 0 ? 1 : 0), huge_page)),
           start_(static_cast<uint8_t*>(std::aligned_alloc(huge_page, size_))) {
         if (start_ == nullptr) throw std::bad_alloc();
     }

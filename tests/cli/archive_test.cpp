@@ -67,6 +67,8 @@ TEST_CASE("an archive of one file keeps its attributes too") {
     }
     CHECK(access_of(box, "b") == access_of(box, "a"));
     box.fails(4, "chown 7 b/g; simeck-mpi verify c -k k --against b/g").says("its owner is");
+    box.ok("rm b/g; touch b/g; chmod 600 b/g; simeck-mpi decrypt c -k k -fo b/g")
+        .says("did not get its mode");
     box.ok("simeck-mpi encrypt - -o p -k k --archive <k").says("no owner");
 }
 
@@ -113,7 +115,17 @@ TEST_CASE("keeping going leaves out what cannot be read, and every later command
     CHECK(box.ok("ls out").out == "kept\n");
     box.fails(4, program + "verify d.h5 -k k --against d").says("extra: 'secret': it was left out");
     box.fails(2, program + "decrypt d.h5 -k k --only secret -o -", "was left out");
-    box.ok("chmod 700 d/secret d/shut; " + program + "encrypt d -f -k k --keep-going");
+    box.ok("chmod 700 d/secret d/shut; " + program + "encrypt d -f -k k --keep-going --resume");
+    box.ok(program + "verify d.h5 -k k --against d");
+}
+
+TEST_CASE("an input that no rank may read is left out like any entry") {
+    const Sandbox box;
+    box.write("a", "text");
+    box.write("b", "text");
+    box.fails(6, with_fault("read b 1+ EACCES") + on(2) +
+                     "encrypt a b -o out -k k --keep-going --io shared")
+        .says("'b': permission was denied");
 }
 
 TEST_CASE("a file that fails, vanishes or changes while it is read is never restored") {

@@ -65,3 +65,9 @@ TEST_CASE("bench refuses a bad plan before it starts, and leaves nothing") {
     box.fails(2, "simeck-mpi bench --seconds 3600 -o k", "exists");
     CHECK(box.listing() == "k");
 }
+
+TEST_CASE("bench passes over no option in silence") {
+    const Sandbox box;
+    box.fails(2, "simeck-mpi bench -o -", "standard output");
+    box.ok("simeck-mpi bench --size 64 --cipher simeck64/128 --seconds 0 -t 2").says("--papers");
+}

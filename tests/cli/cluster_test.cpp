@@ -309,6 +309,7 @@ TEST_CASE("a SLURM study across node counts ends in a report") {
 
         ./study weak --nodes 1 2>again.err || echo $?
         ./study none --nodes 1,,2 2>list.err || echo $?
+        ./study both --nodes 1 -c 2 2>flag.err || echo $?
         ./study large --nodes 1,3 --hold 2>large.err || echo $?
         squeue --noheader
     )sh";
@@ -316,8 +317,12 @@ TEST_CASE("a SLURM study across node counts ends in a report") {
     CHECK(out ==
           "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
           "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
-          "TimeLimit=00:05:00\nPartition=other\n2\n2\n2\n");
-    box.ok("cat *.err").says("already exists").says("'' is not a count").says("is withdrawn");
+          "TimeLimit=00:05:00\nPartition=other\n2\n2\n2\n2\n");
+    box.ok("cat *.err")
+        .says("already exists")
+        .says("'' is not a count")
+        .says("is withdrawn")
+        .says("sets '-c'");
     const auto rows = [&](const std::string& folder) {
         CHECK(box.exists(folder + "/report.html"));
         CHECK(box.exists(folder + "/report.log"));
@@ -340,6 +345,8 @@ TEST_CASE("SLURM jobs take several inputs, a dry run and a program") {
         run_job "$job" encrypt study notes --dry-run "${choice[@]}"
         run_job "$job" encrypt study notes -o tree -r alice.pub --verify "${choice[@]}"
         run_job "$job" decrypt tree -o back -k alice --include '*.csv'
+        run_job "$job" decrypt tree -o rest -k alice --salvage
+        run_job "$job" decrypt tree -o /dev/null -k alice
         run_job "$job" encrypt --from-command -o dump -r alice.pub -- cat notes
         run_job "$job" encrypt --from-command -o none -r alice.pub -- false
         simeck-mpi verify tree -k alice --against study --against notes "${choice[@]}" -q
@@ -350,6 +357,23 @@ TEST_CASE("SLURM jobs take several inputs, a dry run and a program") {
     const std::string done = "JobState=COMPLETED Restarts=0 ExitCode=0:0\n";
     CHECK(
         out ==
-        done + done + done + done +
+        done + done + done + done + done + done +
             "JobState=FAILED Restarts=0 ExitCode=5:0\nback/study/a.csv\nwould encrypt 4 entries\n");
+}
+
+TEST_CASE("the guide's SLURM jobs finish") {
+    const Cluster box("--slurm");
+    box.write_random("study/frames", 3'000'000);
+    std::string out;
+    const char* script = R"sh(
+        mv k my.key
+        simeck-mpi keygen --x25519 -o lab -q >/dev/null
+        "$SOURCE/tests/support/run-page" docs/guide/slurm.md >&2
+        PATH=$SOURCE/scripts/slurm:$PATH \
+            "$SOURCE/tests/support/run-page" docs/guide/scaling-study.md 2 >&2
+        for id in 1 2 3 4 5 6; do await-job $id; done | sort -u
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "JobState=COMPLETED Restarts=0 ExitCode=0:0\n");
+    box.ok("simeck-mpi verify for-lab.h5 -k lab --against study; test -s strong/report.html");
 }

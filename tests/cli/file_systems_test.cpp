@@ -200,3 +200,14 @@ TEST_CASE("a user outside the stored group gives their own group nothing new") {
               "new folder inside");
     CHECK(box.ok("stat -c %u roots").out == "0\n");
 }
+
+TEST_CASE("on exFAT, a hard link's copy never passes unread") {
+    const Sandbox box;
+    box.write("d/a", "text");
+    box.ok("ln d/a d/b; simeck-mpi encrypt d -k k");
+    const auto ran = on_exfat(box, R"sh(
+        mkdir fat/d; printf TEXT >fat/d/b
+        code_of simeck-mpi verify d.h5 -k k --against fat/d --exclude a
+    )sh");
+    if (ran) CHECK(ran->out == "differs: 'b': it is not a hard link to 'a'\n4\n");
+}

@@ -28,6 +28,12 @@ TEST_CASE("a key file that cannot be used is never guessed at") {
     box.fails(2, "simeck-mpi encrypt plain -k .", "directory");
     box.fails(5, "simeck-mpi encrypt plain -k " + hex, "never an argument")
         .never_says(hex.substr(8, 16));
+    for (const std::string command : {"encrypt plain -k \"$(echo '# mine'; cat k)\"",
+                                      "info $(cat k)", "rekey absent.h5 -k k --remove $(cat k)"})
+        box.fails(5, "simeck-mpi " + command, "never an argument").never_says(hex.substr(8, 16));
+    box.fails(2, "simeck-mpi encrypt plain -k \"$(openssl genpkey -algorithm X25519)\"",
+              "never an argument")
+        .never_says("BEGIN");
     box.fails(2, "setsid -w simeck-mpi encrypt plain -p", "--passphrase-file");
     box.fails(2, "on 2 encrypt plain -p", "--passphrase-file");
     CHECK(box.listing() == "empty k plain short");
@@ -282,7 +288,7 @@ TEST_CASE("an age identity that is typed as an argument is never shown") {
         box.fails(2,
                   std::string("simeck-mpi ").append(use).append("$'# mine\\nAGE-SECRET-KEY-1'") +
                       digits,
-                  "secret age key")
+                  "holds a private key")
             .never_says(digits.substr(8, 8));
     }
 }

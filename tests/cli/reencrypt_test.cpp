@@ -65,6 +65,7 @@ TEST_CASE("reencrypt changes the cipher, the chunk size and the version, or keep
         const Ran ran = box.ok(fmt::format("simeck-mpi reencrypt c{} -o c{} -k k --to-key k {}", i,
                                            i + 1, steps[i].first));
         CHECK((ran.err.find("not kept without --archive") != std::string::npos) == (i == 1));
+        if (i == 4) ran.says("the output uses simeck64/128 instead");
         box.ok(fmt::format("simeck-mpi verify c{} -k k --against in", i + 1));
         CHECK(box.ok(fmt::format("simeck-mpi info c{} --json", i + 1))
                   .json("j['version'], j['cipher'], j['chunk_size'], j['compression']") ==
@@ -91,4 +92,16 @@ TEST_CASE("reencrypt resumes after a kill, and gives no output from a damaged so
     flip_byte(box, "in.h5", 20 * MiB);
     box.fails(4, "rm out; " + on(2) + "reencrypt in.h5" + flags, "damaged");
     CHECK(box.listing() == "in in.h5 k other.h5");
+}
+
+TEST_CASE("reencrypt --resume keeps no output that differs or has a damaged spare") {
+    const Sandbox box;
+    box.write_random("a", 9 * MiB);
+    box.write_random("b", 9 * MiB, 2);
+    box.ok("for f in a b; do simeck-mpi encrypt $f -k k --compress; done; cp b.h5 out");
+    const std::string job = "simeck-mpi reencrypt a.h5 -k k --to-key k -o out --compress --resume";
+    box.ok(job + " -f; simeck-mpi verify out -k k --against a");
+    flip_byte(box, "out", box.read("out").size() - 1);
+    box.fails(2, job, "already exists");
+    box.ok(job + " -f; simeck-mpi verify out -k k --against a");
 }

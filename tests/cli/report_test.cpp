@@ -243,3 +243,14 @@ TEST_CASE("every sample results file opens whole") {
           "(18, 2, 5, 16, 11)");
     CHECK(box.ok("ls plots | wc -l").out == "21\n");
 }
+
+TEST_CASE("a container's phases include compression, where there was some") {
+    const Sandbox box;
+    box.ok(
+        "seq 300000 >in; simeck-mpi encrypt in -k k -t 1 --no-sync --compress-level 19 --compress");
+    box.ok("simeck-mpi report in.h5 --svg plots; cat plots/*")
+        .says("compressing")
+        .says(">compress<");
+    box.ok("simeck-mpi encrypt in -fk k; simeck-mpi report in.h5 -f --svg plots; cat plots/*")
+        .never_says(">compress<");
+}

@@ -97,6 +97,21 @@ TEST_CASE("a bad sector in the first copy costs nothing") {
     }
 }
 
+TEST_CASE("a slot that both copies have lost is named, and a difference outranks a flaw") {
+    const Sandbox box;
+    make_spared(box);
+    box.ok("simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new");
+    const size_t spare = span_of(box, "spare").first;
+    box.fails(5,
+              with_fault(fmt::format("read d.h5 1+ bad 5000; read d.h5 1+ bad {}", spare + 1)) +
+                  "simeck-mpi list d.h5 -k k",
+              "Input/output error");
+    for (const size_t table : {size_t{4 * KiB}, spare}) flip_byte(box, "d.h5", table + 128 + 50);
+    box.ok("simeck-mpi list d.h5 -k k").says("neither copy of 1 key slot is whole");
+    box.fails(4, "echo more >>d/a; simeck-mpi verify d.h5 -k k --against d",
+              "do not delete the plaintext");
+}
+
 TEST_CASE("checksums need no key, and say what they do not prove") {
     const Sandbox box;
     make_spared(box);

@@ -1,7 +1,9 @@
+import errno
 import os
 import subprocess
 from pathlib import Path
 
+import fsspec
 import h5py
 import numpy
 import pytest
@@ -29,6 +31,17 @@ def test_holes_read_as_zeros_and_the_spare_stands_in():
         assert simeck_mpi.open("sparse.h5", key="my.key").read() == Path("sparse").read_bytes()
 
 
+def test_a_damaged_index_gets_a_warning():
+    program("encrypt", "study", "-o", "flawed.h5", "-k", "my.key", "--archive")
+    with h5py.File("flawed.h5") as structure:
+        offset = structure["index/ciphertext"].id.get_offset()
+    with open("flawed.h5", "r+b") as file:
+        file.seek(offset)
+        file.write(bytes(16))
+    with pytest.warns(UserWarning, match="seals, table or index"):
+        simeck_mpi.Container("flawed.h5", key="my.key")
+
+
 def test_a_member_that_was_left_out_is_never_taken_for_an_absent_one():
     zarr.open("part/grid", mode="w", shape=(4,), chunks=(2,), dtype="u1")[:] = 7
     os.remove("part/grid/c/1")
@@ -43,3 +56,19 @@ def test_a_member_that_was_left_out_is_never_taken_for_an_absent_one():
     assert list(grid[:2]) == [7, 7]
     with pytest.raises(simeck_mpi.DamagedError, match="was left out"):
         grid[:]
+
+
+def test_a_read_that_the_system_refuses_is_never_taken_for_an_absent_member(monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EIO, "a bad sector")
+
+    files = fsspec.filesystem("simeck", fo="study.h5", key="my.key", skip_instance_cache=True)
+    assert list(files.cat(["tables/ids.csv", "absent"], on_error="omit")) == ["tables/ids.csv"]
+    monkeypatch.setattr(files.container, "open", refuse)
+    with pytest.raises(OSError, match="a bad sector"):
+        files.cat(["tables/ids.csv", "absent"], on_error="omit")
+
+
+def test_a_key_passphrase_that_is_not_needed_gets_a_warning():
+    with pytest.warns(UserWarning, match="needs no key_passphrase"):
+        simeck_mpi.Container("study.h5", key="my.key", key_passphrase="words")

@@ -38,7 +38,7 @@ public:
     Description describe() override {
         return {
             .name = "analyze",
-            .task = Task::study,
+            .task = UserTask::study,
             .summary = "Put a cipher through statistical tests",
             .details =
                 "Runs the 2024 paper's tests, and sharper ones, on a file or a built-in "
@@ -118,10 +118,7 @@ private:
             throw Error(ErrorKind::usage, "--size works only with --stream",
                         "give a longer plaintext with --input");
         }
-        if (output_ == "-") {
-            throw Error(ErrorKind::usage, "HDF5 results cannot go to standard output",
-                        "give a file name, or use --json");
-        }
+        refuse_results_on_standard_output(output_);
         Message message = open_message(input_);
         std::optional<ResultsFile> file;
         if (!output_.empty()) {

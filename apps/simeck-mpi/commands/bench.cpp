@@ -8,6 +8,7 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
+#include "options/run_options.hpp"
 #include "parallel/threads.hpp"
 #include "system/machine/cpus.hpp"
 
@@ -21,7 +22,7 @@ public:
     Description describe() override {
         return {
             .name = "bench",
-            .task = Task::study,
+            .task = UserTask::study,
             .summary = "Time each cipher and kernel on one core, beside OpenSSL",
             .details =
                 "Times CTR in memory, with the key already expanded. Lists may repeat or hold "
@@ -46,6 +47,9 @@ public:
     void run(Session& session) override {
         Console& console = session.console;
         const BenchPlan plan = make_plan();
+        if (!threads_.empty() && !plan.papers)
+            console.warn("--threads is for the papers' tables, which need --papers here");
+        refuse_results_on_standard_output(output_);
         std::optional<ResultsFile> file;
         if (!output_.empty()) file.emplace(output_, force_, console);
 

@@ -35,7 +35,7 @@ public:
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "decrypt",
-                .task = Task::protect,
+                .task = UserTask::protect,
                 .summary = "Restore a container's file or directory",
                 .details =
                     "No byte is released before it is authenticated. A decrypted file is readable "

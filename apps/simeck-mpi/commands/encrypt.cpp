@@ -49,7 +49,7 @@ public:
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "encrypt",
-                .task = Task::protect,
+                .task = UserTask::protect,
                 .summary = "Encrypt a file, a directory or a pipe into an HDF5 container",
                 .details =
                     "The output appears whole and synced, or not at all. Pass --verify if you will "

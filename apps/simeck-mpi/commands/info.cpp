@@ -8,6 +8,7 @@
 #include "core/base/units.hpp"
 #include "core/keys/key_text.hpp"
 #include "options/key_options.hpp"
+#include "options/user_files.hpp"
 #include "study/text_table.hpp"
 
 namespace simeck {
@@ -20,7 +21,7 @@ public:
             {"CONTAINER", "", "A container, or a file of keys", &input_, true}};
         reader_.declare(options);
         return {.name = "info",
-                .task = Task::read,
+                .task = UserTask::read,
                 .summary = "Show a container's cipher, size, keys and timing, or a key file's ids",
                 .details =
                     "It needs no key, so nothing shown here is authenticated: 'verify' does that. "
@@ -31,6 +32,7 @@ public:
     }
 
     void run(Session& session) override {
+        if (!is_typed_public_key(input_)) refuse_key_as_name(input_);
         if (!looks_like_keys()) return show_container(session);
         Table keys{"keys"};
         for (const Credential& key : reader_.read(session, input_, /*all_must_count=*/false).keys) {

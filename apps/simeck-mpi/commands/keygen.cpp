@@ -13,7 +13,7 @@ class Keygen : public Command {
 public:
     Description describe() override {
         return {.name = "keygen",
-                .task = Task::protect,
+                .task = UserTask::protect,
                 .summary = "Make a new key",
                 .details =
                     "The key is readable by its owner only. An existing file is never "

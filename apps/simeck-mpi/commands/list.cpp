@@ -20,7 +20,7 @@ public:
             {"--null", "", "Print only the exact paths, each ended by a NUL", &null_});
         return {
             .name = "list",
-            .task = Task::read,
+            .task = UserTask::read,
             .summary = "Show the entries of an encrypted directory",
             .details =
                 "It reads only the index. Controls and bytes that are not UTF-8 show as \\xNN, "
@@ -47,8 +47,7 @@ public:
         const Subtree part = choice.has_rules() || tree.left_out_count() > 0
                                  ? take_subtree(tree, chosen)
                                  : Subtree{.ranges = RangeMap({0, tree.data_bytes()})};
-        if (container.has_needed_spare())
-            session.console.warn("the first copy of the index is damaged, and the spare stands in");
+        container.warn_if_spare_was_needed(session.console);
         show_entries(
             session.console, tree, chosen,
             {{{"bytes", part.ranges.bytes()}}, {list_left_out(session.console, part.left_out)}},

@@ -22,7 +22,7 @@ public:
                            "Stay until it is unmounted or a signal comes, and say why reads fail",
                            &foreground_});
         return {.name = "mount",
-                .task = Task::read,
+                .task = UserTask::read,
                 .summary = "Show a container as a read-only directory",
                 .details =
                     "Only you can enter it, and no plaintext is written to disk. It returns once "

@@ -33,7 +33,7 @@ public:
         run_.declare_resume(options);
         run_.declare(options);
         return {.name = "reencrypt",
-                .task = Task::share,
+                .task = UserTask::share,
                 .summary = "Make a new container from all or part of another, under a new file key",
                 .details =
                     "No plaintext is written. Only the holders that are named here can open the "

@@ -6,6 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "options/key_options.hpp"
+#include "options/user_files.hpp"
 #include "study/text_table.hpp"
 #include "system/file.hpp"
 
@@ -17,6 +18,8 @@ std::vector<std::string> slot_names_for(Session& session, KeyFileReader& reader,
                                         const std::vector<std::string>& given) {
     std::vector<std::string> names;
     for (const std::string& name : given) {
+        if (trim(name).size() > 2 * sizeof(Slot::id) && !is_typed_public_key(name))
+            refuse_key_as_name(name);
         if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
             !(is_typed_public_key(name) || status_of(name))) {
             names.push_back(name);
@@ -47,7 +50,7 @@ public:
               &request_.remove}});
         return {
             .name = "rekey",
-            .task = Task::share,
+            .task = UserTask::share,
             .summary = "Add and remove a container's keys, without touching its data",
             .details =
                 "A removed key still opens older copies, and whoever kept the file key can still "

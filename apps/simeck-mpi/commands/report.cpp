@@ -69,7 +69,7 @@ class ReportCommand : public Command {
 public:
     Description describe() override {
         return {.name = "report",
-                .task = Task::study,
+                .task = UserTask::study,
                 .summary = "Merge results into tables, CSV and a page of plots",
                 .details =
                     "Reads the output of scale, bench and analyze, and containers' timings. "

@@ -107,7 +107,7 @@ public:
               &request_.keep_binding}});
         return {
             .name = "scale",
-            .task = Task::study,
+            .task = UserTask::study,
             .summary = "Measure speedup over ranks, threads, sizes and ciphers",
             .details =
                 "Times the real pipeline on every combination of the lists, under a throwaway "
@@ -123,6 +123,8 @@ public:
 
     void run(Session& session) override {
         read_options();
+        if (no_sync_ && request_.input.empty() && session.world.is_root())
+            session.console.warn("--no-sync changes nothing without --input");
         request_.command = session.command_line();
         Results saved;
         try {
@@ -144,10 +146,7 @@ public:
 
 private:
     void read_options() {
-        if (is_standard_output(request_.output)) {
-            throw Error(ErrorKind::usage, "the results cannot go to standard output",
-                        "give a file name with -o, and pass --json to print them too");
-        }
+        refuse_results_on_standard_output(request_.output);
         if (request_.input.empty() &&
             (request_.cold || !direct_io_.empty() || !request_.scratch_folder.empty())) {
             throw Error(ErrorKind::usage,

@@ -28,7 +28,7 @@ public:
         choice_.declare(options);
         run_.declare(options);
         return {.name = "verify",
-                .task = Task::protect,
+                .task = UserTask::protect,
                 .summary = "Check every byte of a container, and write nothing",
                 .details =
                     "It lists every damaged range, and whatever differs from --against, is missing "

@@ -11,7 +11,7 @@ namespace simeck {
 namespace {
 
 constexpr std::array task_headings{"Encrypt and restore", "Look inside", "Share", "Study", "Other"};
-static_assert(task_headings.size() == static_cast<size_t>(Task::other) + 1);
+static_assert(task_headings.size() == static_cast<size_t>(UserTask::other) + 1);
 
 constexpr std::array topic_headings{
     "Input and output",    "Keys",         "Who may open it", "Choosing entries", "What is stored",
@@ -19,12 +19,12 @@ constexpr std::array topic_headings{
 static_assert(topic_headings.size() == static_cast<size_t>(Topic::messages) + 1);
 
 template <class Item, class Kind>
-std::vector<Section<Item>> sections_of(std::span<const Item> items, Kind Item::*kind,
-                                       std::span<const char* const> headings) {
-    std::vector<Section<Item>> sections;
+std::vector<HelpSection<Item>> sections_of(std::span<const Item> items, Kind Item::*kind,
+                                           std::span<const char* const> headings) {
+    std::vector<HelpSection<Item>> sections;
     for (const char* heading : headings) sections.push_back({heading, {}});
     for (const Item& item : items) sections[static_cast<size_t>(item.*kind)].items.push_back(&item);
-    std::erase_if(sections, [](const Section<Item>& section) { return section.items.empty(); });
+    std::erase_if(sections, [](const HelpSection<Item>& section) { return section.items.empty(); });
     return sections;
 }
 
@@ -72,11 +72,11 @@ std::string examples_of(const Description& description) {
 
 }  // namespace
 
-std::vector<Section<Description>> by_task(std::span<const Description> commands) {
+std::vector<HelpSection<Description>> by_task(std::span<const Description> commands) {
     return sections_of(commands, &Description::task, task_headings);
 }
 
-std::vector<Section<Option>> by_topic(std::span<const Option> options) {
+std::vector<HelpSection<Option>> by_topic(std::span<const Option> options) {
     return sections_of(options, &Option::topic, topic_headings);
 }
 

@@ -15,13 +15,13 @@ inline bool is_positional(const Option& option) {
 
 /// Commands or options under a heading.
 template <class Item>
-struct Section {
+struct HelpSection {
     std::string heading;
     std::vector<const Item*> items;
 };
 
-std::vector<Section<Description>> by_task(std::span<const Description> commands);
-std::vector<Section<Option>> by_topic(std::span<const Option> options);
+std::vector<HelpSection<Description>> by_task(std::span<const Description> commands);
+std::vector<HelpSection<Option>> by_topic(std::span<const Option> options);
 
 /// How a page sets off what is typed as it stands, and what stands for a value.
 struct Markup {

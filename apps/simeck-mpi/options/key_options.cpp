@@ -33,10 +33,10 @@ bool is_typed_public_key(const std::string& argument) {
     return is_ssh || is_age;
 }
 
-void refuse_typed_identity(const std::string& argument) {
-    if (!has_age_identity(argument)) return;
+void refuse_typed_secret(const std::string& argument) {
+    if (!has_private_key(argument)) return;
     throw Error(ErrorKind::usage,
-                "an argument holds a secret age key, which other users and your shell's history "
+                "an argument holds a private key, which other users and your shell's history "
                 "may now have",
                 "a secret is never an argument: give the name of the file that holds it");
 }

@@ -11,8 +11,8 @@ namespace simeck {
 
 /// Whether an argument is a public key itself, as age takes them, rather than a file's name.
 bool is_typed_public_key(const std::string& argument);
-/// Throws a usage error, which does not show the argument, if it holds an age identity.
-void refuse_typed_identity(const std::string& argument);
+/// Throws a usage error, which does not show the argument, if it holds a private key.
+void refuse_typed_secret(const std::string& argument);
 
 /// Reads files of keys, with --key-passphrase-file for those that are protected.
 class KeyFileReader {

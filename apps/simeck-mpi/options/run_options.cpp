@@ -106,4 +106,10 @@ Job RunOptions::make_job(Session& session) const {
             options};
 }
 
+void refuse_results_on_standard_output(const std::string& output) {
+    if (!is_standard_output(output)) return;
+    throw Error(ErrorKind::usage, "the results cannot go to standard output",
+                "give a file name with -o, and pass --json to print them too");
+}
+
 }  // namespace simeck

@@ -47,4 +47,7 @@ DirectIo parse_direct_io(const std::string& text);
 /// Keeps text off standard output when the payload goes there.
 void prepare_console_for(Session& session, const std::string& output);
 
+/// For a command whose output is an HDF5 file of tables.
+void refuse_results_on_standard_output(const std::string& output);
+
 }  // namespace simeck

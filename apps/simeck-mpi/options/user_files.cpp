@@ -1,10 +1,13 @@
 #include "options/user_files.hpp"
 
+#include <unistd.h>
+
 #include <utility>
 
 #include "core/base/text.hpp"
 #include "core/keys/age_keys.hpp"
 #include "core/keys/key_file.hpp"
+#include "core/keys/key_text.hpp"
 #include "system/file.hpp"
 
 namespace simeck {
@@ -31,17 +34,18 @@ void reserve_standard_input(const std::string& path, const std::string& role) {
     }
 }
 
+void refuse_key_as_name(const std::string& path) {
+    // Even a failure to look it up would show it.
+    if (!looks_like_secret(path) || access(path.c_str(), F_OK) == 0) return;
+    throw Error(ErrorKind::system,
+                "no file has the name that was given, which looks like a key itself",
+                "a secret is never an argument: put it in a file, and give that file's name");
+}
+
 Secret read_secret_file(const std::string& path, Reporter& reporter) {
     reserve_standard_input(path, "a key");
-    // A key typed in place of its file's name must not reach a log through the error.
-    const bool looks_like_key =
-        path.size() >= 16 && path.find_first_not_of("0123456789abcdefABCDEFx") == std::string::npos;
+    refuse_key_as_name(path);
     const auto status = path == "-" ? std::nullopt : status_of(path);
-    if (!status && looks_like_key) {
-        throw Error(ErrorKind::system,
-                    "no file has the name that was given for a key, which looks like a key itself",
-                    "a secret is never an argument: put it in a file, and give that file's name");
-    }
     Secret content = read_small_file(path, largest_key_file);
     if (status && status->is_file() && (status->mode & 0044) != 0 &&
         !holds_only_public_keys(content)) {

@@ -13,6 +13,9 @@ namespace simeck {
 /// input: a second would find it empty.
 void reserve_standard_input(const std::string& path, const std::string& role);
 
+/// A key that was typed in place of its file's name must not reach a log through the error.
+void refuse_key_as_name(const std::string& path);
+
 /// A file of keys or a passphrase, with a warning if others can read a secret in it.
 Secret read_secret_file(const std::string& path, Reporter& reporter);
 

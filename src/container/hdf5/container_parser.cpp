@@ -184,14 +184,13 @@ Header parse_header(hid_t file, const std::string& path) {
             "upgrade simeck-mpi");
     }
     const std::string cipher = text_attribute(file, "cipher");
-    const auto known = std::find_if(ciphers().begin(), ciphers().end(),
-                                    [&](const Cipher& each) { return each.name == cipher; });
-    if (known == ciphers().end()) refuse("its cipher " + quote(cipher) + " is unknown");
+    const Cipher* known = find_cipher(cipher);
+    if (known == nullptr) refuse("its cipher " + quote(cipher) + " is unknown");
     const std::string content = text_attribute(file, "content");
     if (content != "file" && content != "tree") refuse("its content is neither file nor tree");
     const auto chunk_size = unsigned_attribute<uint64_t>(file, "chunk_size", H5T_NATIVE_UINT64);
     if (!is_chunk_size(chunk_size)) refuse("its chunk size is not allowed");
-    Header header{.cipher = &*known,
+    Header header{.cipher = known,
                   .chunk_size = chunk_size,
                   .is_tree = content == "tree",
                   .version = version};

@@ -161,7 +161,7 @@ Skeleton begin_container(const std::string& path, const Header& header, const Sl
 
 uint64_t front_bytes(const Header& header) {
     // HDF5 takes a block at each opening, and a little for alignment.
-    return divide_up(spare_bytes(header) + 3 * structure_bytes, 4 * KiB) * 4 * KiB;
+    return round_up(spare_bytes(header) + 3 * structure_bytes, 4 * KiB);
 }
 
 ContainerLayout describe_stored_chunks(const std::string& path, const Header& header, Range stored,

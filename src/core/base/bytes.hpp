@@ -45,4 +45,8 @@ constexpr uint64_t divide_up(uint64_t value, uint64_t divisor) {
     return value / divisor + (value % divisor != 0 ? 1 : 0);
 }
 
+constexpr uint64_t round_up(uint64_t value, uint64_t step) {
+    return divide_up(value, step) * step;
+}
+
 }  // namespace simeck

@@ -12,8 +12,6 @@ namespace simeck {
 /// blocks.
 class PageBuffer {
 public:
-    void reserve(size_t size) { memory_.reserve(size + page); }
-
     /// Its first `size` bytes. Growing it loses what it held.
     ByteSpan first(size_t size) {
         memory_.resize(std::max(memory_.size(), size + page));

@@ -31,6 +31,13 @@ std::span<const Cipher> ciphers() {
     return all_ciphers;
 }
 
+const Cipher* find_cipher(std::string_view name) {
+    for (const Cipher& cipher : ciphers()) {
+        if (cipher.name == name) return &cipher;
+    }
+    return nullptr;
+}
+
 const Cipher& parse_cipher(std::string_view name) {
     std::vector<std::string> names;
     for (const Cipher& cipher : all_ciphers) {

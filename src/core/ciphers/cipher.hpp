@@ -25,6 +25,9 @@ struct Cipher {
 /// Every cipher. The first is the default.
 std::span<const Cipher> ciphers();
 
+/// By the exact name that a container stores. Null if there is none.
+const Cipher* find_cipher(std::string_view name);
+
 /// Ignores case, and takes '/', '-' or '_'. Throws a usage error that lists the names.
 const Cipher& parse_cipher(std::string_view name);
 

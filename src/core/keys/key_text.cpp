@@ -104,6 +104,19 @@ Secret format_key_file(const Credential& key) {
     return text;
 }
 
+bool has_private_key(std::string_view text) {
+    return text.find("PRIVATE KEY-----") != std::string_view::npos || has_age_identity(text);
+}
+
+bool looks_like_secret(std::string_view text) {
+    for (const std::string_view line : split(text, '\n')) {
+        const std::string_view word = trim(line);
+        if (word.size() >= 16 && word.find_first_not_of("0123456789abcdefABCDEFx") == word.npos)
+            return true;
+    }
+    return has_private_key(text);
+}
+
 std::string_view foreign_key_format(ByteView bytes) {
     struct Format {
         std::string_view start;

@@ -20,6 +20,11 @@ Credential parse_passphrase(ByteView file, const std::string& name);
 /// A key file's text.
 Secret format_key_file(const Credential& key);
 
+/// Whether a private key or an age identity stands anywhere in the text.
+bool has_private_key(std::string_view text);
+/// The same, or a line of it could be a key in hex. Such a file name must not be shown.
+bool looks_like_secret(std::string_view text);
+
 /// Such as "an SSH key", where the bytes are another program's key. Otherwise empty.
 std::string_view foreign_key_format(ByteView bytes);
 

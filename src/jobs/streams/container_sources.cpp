@@ -1,7 +1,6 @@
 #include "jobs/streams/container_sources.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace simeck {
 

@@ -107,7 +107,7 @@ private:
         };
         const ExtendedAttributes extended(place.folder, place.name, Links::keep);
         for (const auto& [name, value] : stored.extended) {
-            if (name == access_acl || name == default_acl) continue;
+            if (is_acl(name)) continue;
             if (!name.starts_with("user.") || !extended.set(name, value))
                 lose("attribute " + quote(name));
         }
@@ -134,7 +134,7 @@ private:
 
         // One that came from the folder above would let in whoever it names.
         for (const std::string& name : extended.names()) {
-            if ((name == access_acl || name == default_acl) && !extended.remove(name)) return false;
+            if (is_acl(name) && !extended.remove(name)) return false;
         }
         const bool has_mode = set_mode(id, place, has_group, /*inherits_group=*/false, losses);
         for (const char* name : {access_acl, default_acl}) {

@@ -25,7 +25,7 @@ struct FinishRules {
 };
 
 /// The last pass of a restore: fills the copies that stand for hard links, and sets groups, modes,
-/// times and an archive's attributes. Nobody gets more access than they had. The top directory
+/// times and an archive's attributes. Modes give nobody more than they had. The top directory
 /// stays open to its owner, since renaming it needs that.
 std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules rules,
                                        Reporter& reporter);

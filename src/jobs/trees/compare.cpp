@@ -64,6 +64,7 @@ public:
             folders_.pop_back();
             compare_children(stored_.children({ours, 1}), found_.children({theirs, 1}));
         }
+        note_uncompared_copies();
         if (!keeps_modes_)
             reporter.warn("this file system keeps no modes, so they were not compared");
         if (excused_copies_ > 0)
@@ -103,6 +104,17 @@ private:
             return;
         }
         result_.differences.push_back({stored_.path(id), "missing", "only in the container"});
+    }
+
+    /// A copy's bytes are compared along with its original's, which --exclude may have excused.
+    void note_uncompared_copies() {
+        if (!result_.differences.empty()) return;
+        for (size_t i = 0; i < twins_.copies.size(); i += 2) {
+            const std::string& original = twins_.copies[i];
+            if (!twins_.lacks_own[stored_.find(original).value()]) continue;
+            result_.differences.push_back(
+                {twins_.copies[i + 1], "differs", "it is not a hard link to " + quote(original)});
+        }
     }
 
     /// As it was encrypted, or as a restore would leave it.
@@ -280,7 +292,7 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
         Selection selection = disk.selection;
         selection.keeps_attributes = stored.tree.has_attributes() && !disk.is_restored;
         // What could not be read then may be no better now.
-        selection.keeps_going = !stored.left_out.empty();
+        selection.keeps_going |= !stored.left_out.empty();
         found = scan_tree({ranks, job.threads()}, disk.paths, selection,
                           disk.is_restored ? silent : job.reporter);
         Twins twins = ranks.is_root()

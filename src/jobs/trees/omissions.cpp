@@ -34,12 +34,10 @@ void Omissions::add_encoded(ByteView encoded, const Tree& tree) {
     }
 }
 
-bool Omissions::apply_to(Tree& tree) const {
+void Omissions::apply_to(Tree& tree) const {
     const std::lock_guard lock(mutex_);
-    const uint64_t before = tree.left_out_count();
     for (const auto& [id, why] : all_) tree.leave_out(id, why);
     tree.spread_omissions();
-    return tree.left_out_count() != before;
 }
 
 }  // namespace simeck

@@ -19,8 +19,7 @@ public:
     [[nodiscard]] Bytes encode() const;
     void add_encoded(ByteView encoded, const Tree& tree);
 
-    /// True if the tree changed.
-    bool apply_to(Tree& tree) const;
+    void apply_to(Tree& tree) const;
 
 private:
     mutable std::mutex mutex_;

@@ -67,7 +67,7 @@ PaperTables::Trial PaperTables::enter(std::string_view cipher, KernelChoice choi
                  offset = size_t{0}]() mutable {
         if (offset + size > all.size()) offset = 0;
         engine.encrypt_blocks(keys, all.subspan(offset, size));
-        offset += divide_up(size, 64) * 64;
+        offset += round_up(size, 64);
     };
     return {engine, blocks, race_.add(size, work)};
 }

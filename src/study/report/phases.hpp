@@ -8,7 +8,10 @@
 
 namespace simeck {
 
-const std::vector<std::string>& phase_names();
+/// One more follows these where a job compressed.
+inline constexpr size_t usual_phases = 7;
+
+std::vector<std::string> phase_names(size_t count = usual_phases);
 /// The mean over `rows` of each part, in seconds.
 std::vector<double> mean_phases(const Table& table, const std::vector<size_t>& rows);
 /// Stacked bars of such parts, in a unit that suits them.

@@ -178,6 +178,7 @@ void add_phases(Section& section, const ScalingData& data, const Study& study) {
                                phase_chart({"Time by phase and ranks × threads", subtitle}, bars),
                                "The mean over the ranks, in the median run."});
     for (Bar& bar : bars) {
+        bar.parts.resize(usual_phases);
         for (double& part : bar.parts) part = std::max(0.0, part);
         const double sum = std::accumulate(bar.parts.begin(), bar.parts.end(), 0.0);
         for (double& part : bar.parts) part *= 100 / sum;

@@ -269,8 +269,7 @@ private:
 Workspace::Sizes Workspace::needed(DataPath path, uint64_t bytes, int rank, int ranks) {
     const int holders = path == DataPath::root ? 1 : ranks;
     if (rank >= holders) return {};
-    return {divide_up(divide_up(bytes, holders), input_period) * input_period,
-            path == DataPath::root ? bytes : 0};
+    return {round_up(divide_up(bytes, holders), input_period), path == DataPath::root ? bytes : 0};
 }
 
 Workspace::Workspace(Sizes sizes) : input(sizes.input), output(sizes.output) {
