@@ -61,7 +61,7 @@ def load_key(
         if words and os.path.isfile(path):
             with contextlib.suppress(ValueError, WrongKeyError):
                 _native.Key.from_file(os.fsencode(path), b"")
-                warnings.warn(f"{path!r} is not protected, and needs no key_passphrase", stacklevel=3)
+                warnings.warn(f"{path!r} is not protected: drop key_passphrase", stacklevel=3)
         return loaded, None if words else {"key": absolute(path)}
     if passphrase_file is not None:
         path = _secret_file(passphrase_file, "passphrase_file")

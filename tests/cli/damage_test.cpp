@@ -147,7 +147,7 @@ TEST_CASE("damage to a tree names the files that it touches") {
 
 TEST_CASE("hostile containers are refused cheaply, and no other file is opened") {
     const std::map<std::string, std::string> reasons = {{"unknown_cipher", "is unknown"},
-                                                        {"newer", "version 2"},
+                                                        {"newer", "version 3"},
                                                         {"no_chunk_size", "chunk size"},
                                                         {"huge_chunk_size", "chunk size"},
                                                         {"float_chunk_size", "wrong type"},

@@ -47,7 +47,7 @@ print(*t.dtype.names, *t['rank'], t['bytes'].sum(), (t['bytes'] > 0).all(), (t['
       f['data/ciphertext'].id.get_offset() % 2**20)")sh")
               .out ==
           "rank threads bytes read_s cipher_s mac_s write_s mpi_s sync_s total_s direct_read_bytes "
-          "direct_write_bytes 0 1 5242897 True "
+          "direct_write_bytes compress_s 0 1 5242897 True "
           "True 0\n");
 }
 

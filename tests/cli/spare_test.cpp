@@ -102,10 +102,9 @@ TEST_CASE("a slot that both copies have lost is named, and a difference outranks
     make_spared(box);
     box.ok("simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new");
     const size_t spare = span_of(box, "spare").first;
-    box.fails(5,
-              with_fault(fmt::format("read d.h5 1+ bad 5000; read d.h5 1+ bad {}", spare + 1)) +
-                  "simeck-mpi list d.h5 -k k",
-              "Input/output error");
+    write_damaged(box, {spare, spare + 4 * KiB});
+    box.fails(5, with_fault("read bad.h5 1+ bad 5000") + "simeck-mpi list bad.h5 -k k",
+              "input/output error");
     for (const size_t table : {size_t{4 * KiB}, spare}) flip_byte(box, "d.h5", table + 128 + 50);
     box.ok("simeck-mpi list d.h5 -k k").says("neither copy of 1 key slot is whole");
     box.fails(4, "echo more >>d/a; simeck-mpi verify d.h5 -k k --against d",

@@ -112,7 +112,7 @@ FORGERIES = {
     "borrowed": borrow("other.h5", "data", 1),
     "other_cipher": attribute("cipher", numpy.bytes_("simon64/128")),
     "unknown_cipher": attribute("cipher", numpy.bytes_("rot13\x1b[2J")),
-    "newer": attribute("version", numpy.uint32(2)),
+    "newer": attribute("version", numpy.uint32(3)),
     "no_chunk_size": attribute("chunk_size", numpy.uint64(0)),
     "huge_chunk_size": attribute("chunk_size", numpy.uint64(1 << 62)),
     "float_chunk_size": attribute("chunk_size", 4096.0),

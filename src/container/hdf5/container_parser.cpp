@@ -161,9 +161,8 @@ StreamStorage parse_stream(hid_t file, Stream stream, Header& header, const More
             refuse(fmt::format("its {} do not match its length", name));
         return dataset.storage(more_time);
     };
-    StreamStorage storage{.seals = rows("seals")};
+    StreamStorage storage{.ciphertext = ciphertext.storage(more_time), .seals = rows("seals")};
     if (header.version > 1) storage.table = rows("chunks");
-    storage.ciphertext = ciphertext.storage(more_time);
     return storage;
 }
 

@@ -18,7 +18,12 @@ std::vector<double> mean_phases(const Table& table, const std::vector<size_t>& r
         for (const size_t row : rows) sum += table.number(row, column);
         return sum / double(rows.size());
     };
-    const double compress = table.has("compress_s") ? mean("compress_s") : 0;
+    // Version 1.0's files lack this column, so their cells are empty in a merged table.
+    const bool is_timed =
+        table.has("compress_s") && std::none_of(rows.begin(), rows.end(), [&](size_t row) {
+            return table.text(row, "compress_s").empty();
+        });
+    const double compress = is_timed ? mean("compress_s") : 0;
     std::vector<double> means;
     for (const std::string& phase : phase_names(usual_phases - 1))
         means.push_back(mean(phase + "_s"));
