@@ -1,4 +1,4 @@
-# Everything that building, running and testing needs, without root: see docs/install.md.
+# Everything that building, running and testing needs, without root: see docs/guide/install.md.
 name: simeck-mpi
 channels:
   - conda-forge

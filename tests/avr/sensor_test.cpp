@@ -51,7 +51,7 @@ private:
 
 /// The manual's shell block that holds `word`, as a script.
 std::string manual_block(const Sandbox& box, const std::string& word) {
-    const std::string manual = box.ok("cat \"$SOURCE/docs/avr.md\"").out;
+    const std::string manual = box.ok("cat \"$SOURCE/docs/research/avr.md\"").out;
     const std::string fence = "```sh\n";
     const size_t start = manual.rfind(fence, manual.find(word)) + fence.size();
     return manual.substr(start, manual.find("```", start) - start);

@@ -1,47 +1,86 @@
 // Runs the manual's examples as they are printed.
 
-#include <sstream>
-
 #include "core/base/bytes.hpp"
 #include "support/sandbox.hpp"
 
 namespace {
 
-/// Runs each line of a page's `sh` blocks in turn, and gives how many there were.
-int run_examples(const Sandbox& box, const std::string& page) {
-    box.write_random("scan.nii", 3 * simeck::MiB);
-    box.write("study/raw/run7.csv", "a,b\n1,2\n");
-    box.write("study/scratch.tmp", "left out");
-    box.write("study/phi/ids.csv", "left out");
-    box.write("notes.txt", "notes");
-    box.write("phrase.txt", "a phrase\n");
-    std::istringstream text(box.ok("cat \"$SOURCE/" + page + "\"").out);
-    int count = 0;
-    bool in_block = false;
-    for (std::string line; std::getline(text, line);) {
-        if (line.starts_with("```")) {
-            in_block = line == "```sh";
-        } else if (in_block && !line.empty() && !line.starts_with("scripts/")) {
-            box.ok("mpirun() { command \"$MPIRUN\" \"$@\"; }\n" + line, 300);
-            ++count;
-        }
+/// The files that the manual's reader is taken to have.
+struct ReadersFolder : Sandbox {
+    ReadersFolder() {
+        write_random("scan.nii", 3 * simeck::MiB);
+        write_random("study/raw/frames", 4 * simeck::MiB);
+        write("study/raw/run7.csv", "a,b\n1,2\n");
+        write("study/scratch.tmp", "left out");
+        write("study/phi/ids.csv", "left out");
+        write("notes.txt", "notes");
+        write("phrase.txt", "a phrase\n");
     }
-    return count;
-}
+
+    Ran follow(const std::string& page) const {
+        return ok("\"$SOURCE/tests/support/run-page\" " + page, 300);
+    }
+};
 
 }  // namespace
 
 TEST_CASE("the README's commands work") {
-    const Sandbox box;
-    CHECK(run_examples(box, "README.md") >= 5);
+    const ReadersFolder box;
+    box.follow("README.md");
     box.ok("cmp scan.nii back.nii");
 }
 
-TEST_CASE("the usage page's commands work") {
-    const Sandbox box;
-    box.ok("simeck-mpi keygen -o my.key");
-    CHECK(run_examples(box, "docs/usage.md") >= 10);
-    box.ok("cmp scan.nii copy.nii; cmp study/raw/run7.csv restored/raw/run7.csv");
+TEST_CASE("the guide's first file comes back") {
+    const ReadersFolder box;
+    box.follow("docs/guide/first-file.md").says("study/raw/run7.csv");
+    box.ok("cmp scan.nii copy.nii; cmp -n 4K -i 1M:0 scan.nii part.nii");
+}
+
+TEST_CASE("the guide's archive outlives its original") {
+    const ReadersFolder box;
+    box.ok("mv k my.key; cp -a study before");
+    box.follow("docs/guide/archive.md");
+    CHECK(box.run("diff -r before study").out == "Only in before: scratch.tmp\n");
+    CHECK(box.read("tables/raw/run7.csv") == "a,b\n1,2\n");
+}
+
+TEST_CASE("the guide's leaver keeps only what was shared") {
+    const ReadersFolder box;
+    box.ok("mv k my.key");
+    box.follow("docs/guide/keys.md");
+    box.fails(3, "simeck-mpi list study.h5 -k alice");
+    box.ok("simeck-mpi list for-alice.h5 -k alice").says("raw/run7.csv").never_says("phi");
+    box.ok("simeck-mpi verify study.h5 -k my.key --against study");
+}
+
+TEST_CASE("the guide's damaged archive is mended and salvaged") {
+    const ReadersFolder box;
+    box.ok("mv k my.key");
+    box.follow("docs/guide/recover.md");
+    box.ok("cmp study/phi/ids.csv rest/phi/ids.csv");
+}
+
+TEST_CASE("the guide's study gives a report") {
+    const ReadersFolder box;
+    box.follow("docs/guide/scaling-study.md 1");
+    box.ok("cat report.html").says("Best layout");
+}
+
+TEST_CASE("the guide's installation runs") {
+    const ReadersFolder box;
+    box.ok(
+        "ln -s \"$BUILD\" build; HOME=$PWD \"$SOURCE/tests/support/run-page\" "
+        "docs/guide/install.md");
+    CHECK(box.exists(".local/share/simeck-mpi/slurm/job.sbatch"));
+}
+
+TEST_CASE("the reference's commands work") {
+    const ReadersFolder box;
+    box.ok("mv k my.key");
+    box.follow("docs/reference/directories.md");
+    box.ok("simeck-mpi list both.h5 -k my.key").says("notes.txt").never_says("phi");
+    box.follow("docs/reference/commands.md");
+    CHECK(box.read("scan.ecb").size() == 3 * simeck::MiB + 16);
 }
 
 // The README's other script, scripts/test, is what runs these tests.
@@ -57,13 +96,18 @@ TEST_CASE("quickstart takes a file through a round trip") {
         .says("same bytes");
 }
 
-TEST_CASE("every link in the manual leads to a file") {
+TEST_CASE("every link in the manual leads to a file, and to a heading in it") {
     const Sandbox box;
-    const Ran ran = box.ok(R"sh(cd "$SOURCE"
-        for page in README.md docs/*.md results/README.md; do
-            { grep -oP '\]\(\K(?!https?:)[^)#]+' "$page" || true; } | while read -r target; do
-                test -e "$(dirname "$page")/$target" && echo found || echo "$page: no $target"
-            done
-        done | sort -u)sh");
-    CHECK(ran.out == "found\n");
+    box.write("links.py", R"py(import os, pathlib, re
+top = pathlib.Path(os.environ["SOURCE"])
+for page in [top / "README.md", top / "results/README.md", *top.glob("docs/*/*.md")]:
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        found = target.exists()
+        if found and anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            found = anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+        print("found" if found else f"{page.name}: no {path}#{anchor}")
+)py");
+    CHECK(box.ok("$PYTHON links.py | sort -u").out == "found\n");
 }

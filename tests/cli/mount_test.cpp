@@ -61,13 +61,14 @@ assert mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:] == open("d/twin", "rb
     CHECK(box.ok("fusermount3 -u view; ls -A view").out.empty());
 }
 
-TEST_CASE("the mount page's commands work") {
+TEST_CASE("the guide's reader gets a table through a pipe and a mount") {
     const MountBox box;
     if (!box.can_mount()) return;
-    box.write("study/ids.csv", "a,b\n");
-    box.ok(R"sh(mv k my.key; simeck-mpi encrypt study -k my.key
-        sed -n '/^```sh/,/^```$/ { /^```/ !p }' "$SOURCE/docs/mount.md" | bash -e)sh")
-        .says("view/ids.csv:a,b");
+    box.write("study/tables/ids.csv", "a,b\n");
+    const Ran ran = box.ok(R"sh(mv k my.key; simeck-mpi encrypt study -k my.key -q
+        "$SOURCE/tests/support/run-page" docs/guide/read-in-place.md)sh");
+    CHECK(ran.out.starts_with("a,b\n"));
+    ran.says("view/tables/ids.csv:a,b");
 }
 
 TEST_CASE("a mount shows one file, and holds nothing of its caller's") {

@@ -69,7 +69,7 @@ struct Model {
 
 TEST_CASE("the manual's model of 1,000 ranks and 100 TB is the planner's") {
     std::ostringstream page;
-    page << std::ifstream(SIMECK_SOURCE_DIR "/docs/scaling.md").rdbuf();
+    page << std::ifstream(SIMECK_SOURCE_DIR "/docs/reference/architecture.md").rdbuf();
     for (const auto& [path, threads] :
          {std::pair(DataPath::shared, 1), {DataPath::shared, 32}, {DataPath::root, 1}}) {
         const Model model(path, threads);
@@ -82,7 +82,7 @@ TEST_CASE("the manual's model of 1,000 ranks and 100 TB is the planner's") {
                         name_of(path), threads, model.rounds, format_size(model.round_bytes),
                         model.busy_ranks, 100 * model.busy_share, 1000 * model.round_s,
                         format_size(model.largest_collective), format_size(model.root_memory));
-        INFO("docs/scaling.md should hold: " << row);
+        INFO("docs/reference/architecture.md should hold: " << row);
         CHECK(page.str().find(row) != std::string::npos);
     }
 }

@@ -26,7 +26,9 @@ def files():
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    page = (docs / "guide/read-in-place.md").read_text()
+    page += (docs / "reference/python.md").read_text()
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(block, names)
