@@ -50,20 +50,22 @@ const Secret file_key(file_key_bytes, 7);
 const Credential plain_key{KeyKind::key_file, Secret(key_file_bytes, 0xa5)};
 
 Examples key_examples() {
-    return {as_string(format_key_file(plain_key)),
-            as_string(plain_key.secret),
-            as_string(x25519_private_pem(file_key)),
-            as_string(x25519_public_pem(file_key)),
-            as_string(format_key_file(plain_key)) + as_string(x25519_public_pem(file_key)),
-            "# public key: age12y4jzx5qlf9mt8eazqpttl7lgpw0twrfzhhfjw04kdfkwlcwye2qkhc6gy\n"
-            "AGE-SECRET-KEY-1QX4ZUYQV6EU4MUPV94A08CDGNP2P7NQMNL302PACJPV92F8S9SPS7JDUJ4\n",
+    return {
+        as_string(format_key_file(plain_key)),
+        as_string(plain_key.secret),
+        as_string(x25519_private_pem(file_key)),
+        as_string(x25519_public_pem(file_key)),
+        as_string(format_key_file(plain_key)) + as_string(x25519_public_pem(file_key)),
+        std::string("# public key: age12y4jzx5qlf9mt8eazqpttl7lgpw0twrfzhhfjw04kdfkwlcwye2qkhc6gy\n"
+                    "AGE-SECRET-KEY-1QX4ZUYQV6EU4MUPV94A08CDGNP2P7NQMNL302PACJPV92F8S9SPS7JDUJ4\n"),
+        std::string(
             "Public key: age12y4jzx5qlf9mt8eazqpttl7lgpw0twrfzhhfjw04kdfkwlcwye2qkhc6gy # Bob\r\n"
-            "AGE-PLUGIN-YUBIKEY-1QYPQXPQ9QCRSSZG2PVXQ6RS0ZQZE8CWS\r\n",
-            "age-encryption.org/v1\n-> scrypt",
-            "\xef\xbb\xbfsome passphrase\r\n",
-            std::string("\xff\xfe"
-                        "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
-                        16)};
+            "AGE-PLUGIN-YUBIKEY-1QYPQXPQ9QCRSSZG2PVXQ6RS0ZQZE8CWS\r\n"),
+        "age-encryption.org/v1\n-> scrypt",
+        "\xef\xbb\xbfsome passphrase\r\n",
+        std::string("\xff\xfe"
+                    "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
+                    16)};
 }
 
 void fuzz_keys(ByteView input) {

@@ -70,5 +70,5 @@ def test_a_read_that_the_system_refuses_is_never_taken_for_an_absent_member(monk
 
 
 def test_a_key_passphrase_that_is_not_needed_gets_a_warning():
-    with pytest.warns(UserWarning, match="needs no key_passphrase"):
+    with pytest.warns(UserWarning, match="drop key_passphrase"):
         simeck_mpi.Container("study.h5", key="my.key", key_passphrase="words")
