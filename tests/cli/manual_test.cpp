@@ -1,6 +1,7 @@
 // Runs the manual's examples as they are printed.
 
 #include "core/base/bytes.hpp"
+#include "support/faults.hpp"
 #include "support/sandbox.hpp"
 
 namespace {
@@ -67,6 +68,7 @@ TEST_CASE("the guide's study gives a report") {
 }
 
 TEST_CASE("the guide's installation runs") {
+    if (is_sanitized) return skip_because("a sanitized build installs nothing");
     const ReadersFolder box;
     box.ok(
         "ln -s \"$BUILD\" build; HOME=$PWD \"$SOURCE/tests/support/run-page\" "
