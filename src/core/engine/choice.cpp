@@ -120,6 +120,11 @@ Engine::Engine(const Cipher& cipher, KernelChoice choice)
         throw Error(ErrorKind::usage, std::string(cipher.name) + " has no sliced kernel",
                     Cure::other_kernel);
     }
+    static_assert(lengths == kernels::long_message_blocks + 1);
+    for (size_t blocks = 0; blocks < lengths; ++blocks) {
+        uint8_t& level = level_for_[blocks] = static_cast<uint8_t>(top_);
+        while (chooses_isa() && level > 0 && !levels_[level].set->suits[blocks]) --level;
+    }
     if (kernel_ == Kernel::automatic) check_before_first_use();
 }
 
@@ -187,11 +192,7 @@ Engine::Step Engine::plan(unsigned level, size_t blocks, uint64_t counter) const
 }
 
 Engine::Step Engine::next_step(size_t blocks, uint64_t counter) const {
-    unsigned level = top_;
-    if (chooses_isa()) {
-        const size_t length = std::min(blocks, kernels::long_message_blocks);
-        while (level > 0 && !levels_[level].set->suits[length]) --level;
-    }
+    const unsigned level = level_for_[std::min(blocks, kernels::long_message_blocks)];
     const Step step = plan(level, blocks, counter);
     if (!is_witness_) return step;
     return {other_than(step.kernel, *levels_[level].set), witness_level(level), step.blocks};

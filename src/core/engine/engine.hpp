@@ -83,6 +83,7 @@ public:
 
 private:
     static constexpr size_t max_levels = 4;
+    static constexpr size_t lengths = 65;
 
     /// The cipher's kernels on one ISA.
     struct Level {
@@ -112,6 +113,8 @@ private:
     /// What the CPU has, from the narrowest to the one asked for, which is `top_`.
     std::array<Level, max_levels> levels_{};
     unsigned top_ = 0;
+    /// By the number of blocks. Chosen in advance, since a short message would feel the search.
+    std::array<uint8_t, lengths> level_for_{};
     bool is_witness_ = false;
 };
 
