@@ -42,8 +42,8 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
       planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path,
                work.holds_runs(ranks)),
       chunks_done_(work.chunks_done),
-      // A cautious guess, until the first has been timed.
-      recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 5)),
+      // A cautious guess, until the first has been timed. It also covers the rounds in flight.
+      recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 3)),
       since_checkpoint_(work.hooks.since_start) {
     planner_.skip(work.chunks_done);
 }
