@@ -166,22 +166,11 @@ private:
         return hash.finish();
     }
 
-    [[nodiscard]] Digest first_fingerprint() const {
-        if (!request_.choice.includes.empty() || !request_.choice.excludes.empty()) return {};
-        Sha256 hash;
-        hash.add(InputFile(container_.path()).first_fingerprint());
-        container_.add_part_to(hash, part_.ranges);
-        for (const std::string& path : request_.choice.only)
-            hash.add(bytes_of({path.c_str(), path.size() + 1}));
-        return hash.finish();
-    }
-
     /// On rank 0: makes the output, or finds an earlier run's.
     void prepare(SharedContainer::Reading& reading) {
         const ResumeRecord record{.header = container_.header(), .fingerprint = fingerprint()};
         Secret file_key = container_.reader().file_key();
-        const auto saved =
-            checkpoints_.load({record, [this] { return first_fingerprint(); }}, file_key);
+        const auto saved = checkpoints_.load({record}, file_key);
         const std::string& data = destination_.data_path();
         if (!is_tree_) zero_bytes_ = container_.zero_bytes(part_.ranges);
         if (saved) {

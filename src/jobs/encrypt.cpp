@@ -19,18 +19,12 @@
 namespace simeck {
 namespace {
 
-/// Of the oldest version that holds what was asked. Collective.
-Header header_for(const Job& job, const EncryptRequest& request, InputKind kind) {
-    const bool needs_version_2 =
-        request.compression > 0 || request.selection.keeps_attributes ||
-        request.selection.keeps_going ||
-        (request.stored != nullptr &&
-         job.world.broadcast_value(request.stored->part.tree.left_out_count() > 0));
+Header header_for(const EncryptRequest& request, InputKind kind) {
     return {.cipher = request.cipher,
             .chunk_size = request.chunk_size,
             .is_tree = request.stored != nullptr ? request.stored->container.header().is_tree
                                                  : kind == InputKind::directory,
-            .version = needs_version_2 ? 2U : 1U,
+            .version = newest_container_version,
             .is_compressed = request.compression > 0};
 }
 
@@ -44,7 +38,7 @@ public:
           destination_(destination),
           checkpoints_(checkpoints),
           engine_(container_engine(*request.cipher, job.options.kernel)),
-          header_(header_for(job, request, kind)),
+          header_(header_for(request, kind)),
           selection_(job.is_root() && kind == InputKind::directory ? without_own_output(request)
                                                                    : request.selection),
           verifies_(request.verify) {}
@@ -176,15 +170,13 @@ private:
     void describe_input(ResumeRecord& record) {
         const Tree* index = plaintext_->index();
         header_.data_bytes = plaintext_->size().value_or(work_.bytes.value_or(0));
-        header_.index_bytes = index == nullptr                     ? 0
-                              : plaintext_->omissions() != nullptr ? index->most_index_bytes()
-                                                                   : index->index_bytes();
+        header_.index_bytes = index != nullptr ? index->index_bytes() : 0;
         record.header = header_;
         record.fingerprint = plaintext_->fingerprint();
     }
 
     std::optional<ResumeRecord> load_checkpoint(ResumeRecord& record) {
-        ResumingJob job{record, [this] { return plaintext_->first_fingerprint(); }, request_.keys};
+        ResumingJob job{record, request_.keys};
         if (plaintext_->omissions() != nullptr) {
             job.reconcile = [&](const ResumeRecord& saved, ByteView file_key) {
                 plaintext_->go_back_to(load_scan(work_folder(), saved.header, file_key));

@@ -69,11 +69,6 @@ Digest Plaintext::fingerprint() const {
     return file_ ? file_->fingerprint() : tree_fingerprint(scan_.tree);
 }
 
-Digest Plaintext::first_fingerprint() const {
-    if (stored_source_ || omissions_) return fingerprint();
-    return file_ ? file_->first_fingerprint() : tree_fingerprint(scan_.tree, scan_.first_stamps);
-}
-
 void Plaintext::report_failures(Work& work) {
     if (!omissions_ || !tree_source_) return;
     work.make_remark = [this] { return tree_source_->take_failures(); };

@@ -49,11 +49,9 @@ public:
         return scan_.tree.size() > 0 ? &scan_.tree : nullptr;
     }
     [[nodiscard]] Digest fingerprint() const;
-    /// As version 1.0 took it. It differs where the file system is now trusted for less.
-    [[nodiscard]] Digest first_fingerprint() const;
 
     [[nodiscard]] bool may_hide_changes() const {
-        return file_ ? first_fingerprint() != fingerprint() : !scan_.first_stamps.empty();
+        return file_ ? file_->may_hide_changes() : scan_.may_hide_changes;
     }
 
     // For a tree whose selection keeps going.

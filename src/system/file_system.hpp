@@ -29,6 +29,10 @@ struct FileSystem {
 
     static FileSystem of(const std::string& path);
 
+    /// Whether a file could be replaced between two runs, and keep a status that looks the same.
+    [[nodiscard]] bool may_hide_changes() const {
+        return !has_stable_inodes || invents_change_times;
+    }
     /// A status without the parts that may differ although the file is the same.
     [[nodiscard]] FileStatus lasting(FileStatus status) const;
 

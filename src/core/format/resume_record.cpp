@@ -3,10 +3,8 @@
 namespace simeck {
 namespace {
 
-/// A record has its container's version.
-std::string record_magic(uint32_t version) {
-    return "simeck-resume/" + std::to_string(version) + "\n";
-}
+/// The number rises with each release whose records differ.
+constexpr std::string_view record_magic = "simeck-resume/3\n";
 
 Digest record_mac(ByteView body, ByteView file_key) {
     return hmac_sha256(Hkdf().derive(file_key, {}, "simeck-mpi/1 resume", 32), body);
@@ -16,44 +14,42 @@ Digest record_mac(ByteView body, ByteView file_key) {
 
 Bytes ResumeRecord::encode(ByteView file_key) const {
     WireWriter wire;
-    wire.put_raw(bytes_of(record_magic(header.version)));
+    wire.put_raw(bytes_of(record_magic));
     wire.put(encrypting);
     put(wire, header);
     wire.put_raw(fingerprint);
     wire.put(chunks_done);
     wire.put_raw(raw_bytes(slots));
     wire.put_sized(skeleton);
-    if (header.version > 1) {
-        wire.put(keeps_attributes);
-        wire.put(keeps_going);
-        wire.put_sized(omissions);
-    }
+    wire.put(keeps_attributes);
+    wire.put(keeps_going);
+    wire.put_sized(omissions);
     wire.put_raw(record_mac(wire.bytes, file_key));
     return std::move(wire.bytes);
 }
 
 ResumeRecord ResumeRecord::decode(ByteView file) {
     WireReader wire(file, "the resume record");
-    const std::string_view magic = text_of(wire.take_raw(record_magic(1).size()));
-    if (magic != record_magic(1) && magic != record_magic(2)) {
+    if (text_of(wire.take_raw(record_magic.size())) != record_magic)
         wire.fail("it is not one, or is of a newer version");
-    }
     ResumeRecord record{.encrypting = wire.take<bool>(), .header = take_header(wire)};
-    if (magic != record_magic(record.header.version)) wire.fail("its versions differ");
     wire.take_into(record.fingerprint);
     record.chunks_done = wire.take<uint64_t>();
     wire.take_into(writable_bytes(record.slots));
     const ByteView skeleton = wire.take_sized();
     record.skeleton.assign(skeleton.begin(), skeleton.end());
-    if (record.header.version > 1) {
-        record.keeps_attributes = wire.take<bool>();
-        record.keeps_going = wire.take<bool>();
-        const ByteView omissions = wire.take_sized();
-        record.omissions.assign(omissions.begin(), omissions.end());
-    }
+    record.keeps_attributes = wire.take<bool>();
+    record.keeps_going = wire.take<bool>();
+    const ByteView omissions = wire.take_sized();
+    record.omissions.assign(omissions.begin(), omissions.end());
     wire.take_raw(sizeof(Digest));
     if (!wire.at_end()) wire.fail("it has bytes after its end");
     return record;
+}
+
+bool ResumeRecord::is_outdated(ByteView start) {
+    return text_of(start).starts_with("simeck-resume/1\n") ||
+           text_of(start).starts_with("simeck-resume/2\n");
 }
 
 bool ResumeRecord::is_authentic(ByteView file, ByteView file_key) {

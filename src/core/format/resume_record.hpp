@@ -18,7 +18,6 @@ struct ResumeRecord {
     SlotTable slots{};
     /// Encrypting only: the unfinished container's layout and first bytes.
     Bytes skeleton;
-    // Encrypting to version 2 only.
     bool keeps_attributes = false;
     bool keeps_going = false;
     /// The entries that could not be read so far.
@@ -28,6 +27,8 @@ struct ResumeRecord {
 
     /// Parses without trusting: the slots lead to the key that is_authentic() needs.
     static ResumeRecord decode(ByteView file);
+    /// Whether a file that starts so is the record of an earlier release, which is never resumed.
+    [[nodiscard]] static bool is_outdated(ByteView start);
     [[nodiscard]] static bool is_authentic(ByteView file, ByteView file_key);
 };
 

@@ -12,6 +12,7 @@ namespace simeck {
 namespace {
 
 constexpr std::string_view index_magic = "simeck-tree\n";
+constexpr uint32_t index_version = 2;
 constexpr uint64_t index_head_bytes = 24;
 constexpr uint64_t entry_head_bytes = 32;
 
@@ -222,10 +223,6 @@ std::optional<EntryId> Tree::find(std::string_view path) const {
 }
 
 uint64_t Tree::index_bytes() const {
-    return most_index_bytes() - (needs_version_2() ? 0 : nodes_.size() * sizeof(uint32_t));
-}
-
-uint64_t Tree::most_index_bytes() const {
     return index_head_bytes + nodes_.size() * (entry_head_bytes + sizeof(uint32_t)) +
            variable_bytes_;
 }
@@ -245,7 +242,7 @@ void Tree::encode_in_pieces(size_t piece_bytes,
     uint64_t offset = 0;
     wire.put_raw(bytes_of(index_magic));
     uint32_t sets_written = 0;
-    wire.put<uint32_t>(needs_version_2() ? 2 : 1);
+    wire.put<uint32_t>(index_version);
     wire.put<uint64_t>(size());
     for (EntryId id = 0; id < size(); ++id) {
         const Entry& entry = (*this)[id];
@@ -259,7 +256,7 @@ void Tree::encode_in_pieces(size_t piece_bytes,
         wire.put<uint64_t>(entry.kind == EntryKind::hard_link ? entry.link
                            : entry.kind == EntryKind::symlink ? symlink_target(id).size()
                                                               : entry.size);
-        if (needs_version_2()) wire.put(entry.attribute_set);
+        wire.put(entry.attribute_set);
         wire.put_raw(bytes_of(name(id)));
         wire.put_raw(bytes_of(symlink_target(id)));
         if (entry.attribute_set > sets_written) {
@@ -280,7 +277,7 @@ Tree Tree::decode(ByteView index) {
     WireReader wire(index, "the tree's index");
     if (text_of(wire.take_raw(index_magic.size())) != index_magic) wire.fail("it is not an index");
     const auto version = wire.take<uint32_t>();
-    if (version != 1 && version != 2) {
+    if (version == 0 || version > index_version) {
         throw Error(ErrorKind::damaged, "the tree's index is of a newer version",
                     "upgrade simeck-mpi");
     }

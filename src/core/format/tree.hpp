@@ -110,9 +110,8 @@ public:
     /// tree. `take` gets each piece with its offset, and may change it.
     void encode_in_pieces(size_t piece_bytes,
                           const std::function<void(uint64_t, ByteSpan)>& take) const;
+    /// Leaving an entry out never makes it longer.
     [[nodiscard]] uint64_t index_bytes() const;
-    /// What that may come to, whichever entries are left out.
-    [[nodiscard]] uint64_t most_index_bytes() const;
     static Tree decode(ByteView index);
 
 private:
@@ -126,7 +125,6 @@ private:
 
     void check_place(const Entry& entry, std::string_view name) const;
     uint32_t number_of_set(std::string_view attributes, uint32_t likely);
-    [[nodiscard]] bool needs_version_2() const { return has_attributes() || left_out_count_ > 0; }
 
     // A deque grows without a second copy, which matters at millions of entries.
     std::deque<Node> nodes_;

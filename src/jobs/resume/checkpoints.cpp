@@ -42,7 +42,15 @@ void Checkpoints::guard(const std::function<void()>& steps) {
 
 std::optional<ResumeRecord> Checkpoints::load(const ResumingJob& job, Secret& file_key) {
     if (!job_.options.resume || !destination_.has_saved_work()) return {};
-    ResumeRecord saved = load_record(destination_.pending().claim().folder(), job, file_key);
+    const std::string& folder = destination_.pending().claim().folder();
+    if (has_outdated_record(folder)) {
+        destination_.pending().require_free();
+        job_.reporter.note("an older release left the work in " + quote(folder) +
+                           ", so this job starts afresh");
+        destination_.pending().clear();
+        return {};
+    }
+    ResumeRecord saved = load_record(folder, job, file_key);
     destination_.pending().require_free();
     return saved;
 }

@@ -32,8 +32,7 @@ std::optional<std::string> find_other_flags(const ResumeRecord& saved, const Res
 }
 
 bool has_same_input(const ResumeRecord& saved, const ResumingJob& job) {
-    return saved.header == job.now.header && (saved.fingerprint == job.now.fingerprint ||
-                                              saved.fingerprint == job.first_fingerprint());
+    return saved.header == job.now.header && saved.fingerprint == job.now.fingerprint;
 }
 
 }  // namespace
@@ -46,6 +45,12 @@ void save_record(const std::string& folder, const ResumeRecord& record, ByteView
         throw system_error("rename", draft);
     sync_directory(folder);
     sync_directory(folder_of(folder));
+}
+
+bool has_outdated_record(const std::string& folder) {
+    Bytes start(32);
+    start.resize(File(folder + "/resume", O_RDONLY).read_at(0, start));
+    return ResumeRecord::is_outdated(start);
 }
 
 ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secret& file_key) {

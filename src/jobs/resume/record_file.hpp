@@ -16,13 +16,14 @@ void save_record(const std::string& folder, const ResumeRecord& record, ByteView
 /// What a saved record must agree with.
 struct ResumingJob {
     const ResumeRecord& now;
-    /// The fingerprint as version 1.0 took it, which its stopped jobs have.
-    std::function<Digest()> first_fingerprint;
     /// Where the file key is not known yet, these open the record's slots.
     std::span<const Credential> keys;
     /// If set, it gets an authentic record whose input differs, and may bring `now` into line.
     std::function<void(const ResumeRecord& saved, ByteView file_key)> reconcile;
 };
+
+/// Whether the record in a work folder is one that an earlier release saved.
+bool has_outdated_record(const std::string& folder);
 
 /// Reads the record in a work folder, and fills `file_key` if that is empty. Throws a usage error
 /// for another job's record, and a `damaged` error for one that is not authentic.

@@ -66,7 +66,8 @@ size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
     return count;
 }
 
-Digest InputFile::digest_of(const FileStatus& status) const {
+Digest InputFile::fingerprint() const {
+    const FileStatus status = file_system_.lasting(opened_);
     WireWriter facts;
     facts.put(status.inode);
     facts.put(size_.value_or(0));

@@ -30,9 +30,8 @@ public:
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
     /// Covers the size, and the inode and both times as far as the file system keeps them.
-    [[nodiscard]] Digest fingerprint() const { return digest_of(file_system_.lasting(opened_)); }
-    /// The same as version 1.0 took it, on any file system.
-    [[nodiscard]] Digest first_fingerprint() const { return digest_of(opened_); }
+    [[nodiscard]] Digest fingerprint() const;
+    [[nodiscard]] bool may_hide_changes() const { return file_system_.may_hide_changes(); }
     /// Once it has been read.
     [[nodiscard]] bool is_empty_pipe() const {
         return !size_ && !gave_bytes_ && file_.path() != "/dev/null";
@@ -41,8 +40,6 @@ public:
     void require_unchanged() const;
 
 private:
-    [[nodiscard]] Digest digest_of(const FileStatus& status) const;
-
     File file_;
     FileSystem file_system_;
     FileStatus opened_;

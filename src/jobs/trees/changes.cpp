@@ -18,16 +18,11 @@ uint64_t change_stamp_of(const FileStatus& status) {
     return status.ctime_ns ^ (status.inode * 0x9e3779b97f4a7c15);
 }
 
-Digest tree_fingerprint(const Tree& tree, std::span<const std::pair<EntryId, uint64_t>> stamps) {
+Digest tree_fingerprint(const Tree& tree) {
     Sha256 hash;
     WireWriter facts;
     for (EntryId id = 0; id < tree.size(); ++id) {
         const Entry& entry = tree[id];
-        uint64_t stamp = entry.change_stamp;
-        if (!stamps.empty() && stamps[0].first == id) {
-            stamp = stamps[0].second;
-            stamps = stamps.subspan(1);
-        }
         facts.bytes.clear();
         facts.put(entry.parent);
         facts.put(static_cast<uint8_t>(entry.kind));
@@ -37,7 +32,7 @@ Digest tree_fingerprint(const Tree& tree, std::span<const std::pair<EntryId, uin
             facts.put(entry.size);
             facts.put(entry.mtime_s);
             facts.put(entry.mtime_ns);
-            facts.put(stamp);
+            facts.put(entry.change_stamp);
         }
         hash.add(facts.bytes);
     }

@@ -316,8 +316,7 @@ private:
             }
             return leave_out(candidate, special_kind_of(status));
         }
-        if (facts.change_stamp != change_stamp_of(status))
-            scan_.first_stamps.emplace_back(tree.size(), change_stamp_of(status));
+        scan_.may_hide_changes |= facts.change_stamp != change_stamp_of(status);
         tree.add(entry, candidate.argument, status.is_symlink() ? link : "", attributes);
         scan_.with_acls += facts.has_acl ? 1 : 0;
         scan_.with_attributes += facts.has_attributes ? 1 : 0;

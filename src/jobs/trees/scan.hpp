@@ -22,9 +22,8 @@ struct Scan {
     std::vector<std::string> met_omitted;
     /// Only where the scan is asked to keep it.
     std::vector<LeftOut> left_out;
-    /// Change stamps as version 1.0 took them, for the entries whose file system is now trusted for
-    /// less.
-    std::vector<std::pair<EntryId, uint64_t>> first_stamps;
+    /// Some entry lies on a file system where a change between two runs may leave no trace.
+    bool may_hide_changes = false;
 };
 
 enum class LeftOutPaths { drop, keep };
