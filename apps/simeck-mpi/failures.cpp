@@ -75,6 +75,8 @@ const char* words_for(Cure cure) {
                    "threads with -t";
         case Cure::exclude_entry:
             return "leave it out with --exclude or --keep-going";
+        case Cure::mend_accounts:
+            return "check this host's user directory with 'getent', then run the command again";
     }
     return "";
 }

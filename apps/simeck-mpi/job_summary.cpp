@@ -118,7 +118,7 @@ std::vector<Table> list_damage(Console& console, const Findings& findings) {
 
 /// Warns of the first few of each kind, and gives them all as a table.
 Table list_unrestored(Console& console, const std::vector<Unrestored>& all) {
-    constexpr uint64_t most_of_a_kind = 100;
+    constexpr uint64_t most_of_a_kind = 10;
     Table table{"unrestored"};
     std::map<std::string, uint64_t> counts;
     for (const Unrestored& each : all) {
@@ -181,9 +181,10 @@ Error damage_error(const Findings& findings, const std::string& container,
 }  // namespace
 
 void show_summary(Console& console, const Job& job, const Summary& summary, double seconds,
-                  const std::string& verb, const std::string& object) {
+                  const std::string& verb, const std::string& object, std::vector<Table> more) {
     if (!job.is_root()) return;
-    console.json({fields_of(job, summary, seconds), {list_left_out(console, summary.left_out)}});
+    more.push_back(list_left_out(console, summary.left_out));
+    console.json({fields_of(job, summary, seconds), std::move(more)});
     console.summarize(line_of(job, summary, seconds, verb, object));
 }
 
@@ -221,6 +222,13 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
             "this file system refused " + count_of(findings.refused.size(), "entry", "entries"),
             "the rest was restored to " + quote(salvage) +
                 "; restore those to another file system with --only");
+    }
+    const auto is_needed = [](const Difference& each) { return each.detail == would_be_deleted; };
+    if (std::any_of(comparison.differences.begin(), comparison.differences.end(), is_needed)) {
+        throw Error(ErrorKind::damaged,
+                    "deleting the plaintext would delete " + quote(container) + " or a key of it",
+                    "do not delete the plaintext; move that file elsewhere, or name it with "
+                    "--exclude if it will stay");
     }
     if (!comparison.differences.empty()) {
         throw Error(ErrorKind::damaged,

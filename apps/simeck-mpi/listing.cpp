@@ -37,7 +37,8 @@ private:
     std::vector<Range> pending_;
 };
 
-void add_archived(Record& row, const Entry& entry, Attributes attributes) {
+void add_attributes(Record& row, const Entry& entry, Attributes attributes) {
+    if (attributes.keeping == Keeping::group) return;
     std::vector<std::string> names;
     for (const auto& each : attributes.extended) names.push_back(escape(each.first));
     row.insert(row.end(), {{"owner", attributes.owner},
@@ -96,7 +97,7 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
                {"path_escaped", listed_path(tree, *id)},
                {"target_escaped", escape(tree.target(*id))}};
         if (!tree.attributes(*id).empty())
-            add_archived(row, entry, Attributes::decode(tree.attributes(*id)));
+            add_attributes(row, entry, Attributes::decode(tree.attributes(*id)));
         return true;
     });
     while (const auto id = entries.next()) {

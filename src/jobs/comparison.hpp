@@ -15,6 +15,10 @@ namespace simeck {
 /// The detail of an extra path that the container knows of.
 inline constexpr const char* was_left_out = "it was left out of the container";
 
+/// The detail of the container itself, or one of its keys.
+inline constexpr const char* would_be_deleted =
+    "it is the container or one of its keys, and would be deleted too";
+
 struct Difference {
     std::string path;
     std::string kind;  // "differs", "missing" or "extra"
@@ -40,9 +44,9 @@ std::optional<uint64_t> compare_with_source(const Job& job, SharedContainer& con
 Comparison compare_with_file(const Job& job, SharedContainer& container, DataPath path,
                              const RangeMap& ranges, const std::string& file);
 
-/// On rank 0: adds how a file differs from the attributes in its container's `index`.
-void compare_file_attributes(const Tree& index, const std::string& file, Comparison& result,
-                             Reporter& reporter);
+/// On rank 0: adds how a file differs from its container's `index`, which a pipe's lacks.
+void compare_file_attributes(const std::optional<Tree>& index, const std::string& file,
+                             Comparison& result, Reporter& reporter);
 
 /// A tree on disk, and what counts of it.
 struct DiskTree {
@@ -52,6 +56,8 @@ struct DiskTree {
     std::vector<Pattern> includes;
     /// A restore made it, so a copy may stand for a hard link.
     bool is_restored = false;
+    /// The true paths of the container and its keys, where deleting the tree would take them too.
+    std::set<std::string> endangered;
 };
 Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPath path,
                              const Subtree& stored, const DiskTree& disk);
@@ -60,8 +66,12 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
 std::set<std::string> differing_files(const Job& job, SharedContainer& container,
                                       SharedContainer::Reading reading, TreeSource* disk);
 
-/// How two entries differ in what only an archive keeps. Nothing unless both have that.
-std::vector<std::string> archived_differences(const Tree& stored, EntryId ours, const Tree& found,
-                                              EntryId theirs);
+/// How two entries differ in their owner, group, ACLs and attributes. Unless it `is_exact`, only an
+/// ACL or attribute counts that was found and not stored, since only that could be lost.
+std::vector<std::string> access_differences(const Tree& stored, EntryId ours, const Tree& found,
+                                            EntryId theirs, bool is_exact);
+
+/// Adds a difference if a scan could not tell some owner or group, which no container then holds.
+void note_unknown_accounts(const Scan& found, Comparison& result);
 
 }  // namespace simeck

@@ -71,7 +71,11 @@ public:
                                         destination_.claim_path(),
                                         destination_.is_stored() && (is_tree_ || request_.range)});
         choose_part();
-        if (finds_finished(job_, destination_, [&] { return is_output_whole(); })) return findings_;
+        if (finds_finished(job_, destination_, [&] { return is_output_whole(); })) {
+            // The run that made it may have been killed just after it gave the name.
+            if (job_.is_root() && is_tree_) give_top_its_mode();
+            return findings_;
+        }
 
         SharedContainer::Reading reading{.stage = "decrypting",
                                          .path = path_,
@@ -79,12 +83,11 @@ public:
                                          .sync = job_.options.sync};
         if (job_.is_root() && destination_.is_stored()) prepare(reading);
         rules_ = job_.world.broadcast_value(rules_);
-        zero_bytes_ = job_.world.broadcast_value(zero_bytes_);
         std::optional<TreeFiles> files;
         std::unique_ptr<Sink> sink;
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!is_tree_ || !destination_.is_stored()) {
-                sink = destination_.open_sink(part_.ranges.bytes(), 0, zero_bytes_ > 0);
+                sink = destination_.open_sink(part_.ranges.bytes(), 0, /*keeps_holes=*/true);
                 return;
             }
             make_tree(ranks, files);
@@ -121,10 +124,12 @@ private:
     std::optional<FileStatus> restore_file_attributes() {
         if (destination_.is_stored() && !request_.range) {
             findings_.unrestored = finish_file(destination_.data_path(), request_.output,
-                                               *whole_tree_, job_.options.sync, job_.reporter);
+                                               *whole_tree_, rules_, job_.reporter);
             return status_of(destination_.data_path());
         }
-        if (destination_.kind() != Destination::Kind::nowhere)
+        const Attributes stored = access_in(*whole_tree_, 1).attributes;
+        if (destination_.kind() != Destination::Kind::nowhere && request_.gives_attributes &&
+            (stored.keeping == Keeping::archive || !stored.extended.empty()))
             job_.reporter.note("the stored owner and attributes go only to a whole file");
         return {};
     }
@@ -150,7 +155,9 @@ private:
         const std::string output = job_.share_path(request_.output);
         const Comparison found =
             is_tree_ ? compare_with_tree(job_, container_, path_, part_,
-                                         {.paths = {output}, .is_restored = true})
+                                         {.paths = {output},
+                                          .selection = {.keeping = Keeping::group},
+                                          .is_restored = true})
                      : compare_with_file(job_, container_, path_, part_.ranges, output);
         Summary& summary = findings_.comparison.summary = found.summary;
         summary.resumed_bytes = summary.bytes;
@@ -172,7 +179,6 @@ private:
         Secret file_key = container_.reader().file_key();
         const auto saved = checkpoints_.load({record}, file_key);
         const std::string& data = destination_.data_path();
-        if (!is_tree_) zero_bytes_ = container_.zero_bytes(part_.ranges);
         if (saved) {
             reading.chunks_done = saved->chunks_done;
             if (has_file_attributes()) chmod(data.c_str(), 0600);
@@ -184,20 +190,29 @@ private:
             destination_.start_afresh();
             if (is_tree_) {
                 if (mkdir(data.c_str(), 0700) != 0) throw system_error("create", data);
-            } else if (request_.salvage || zero_bytes_ > 0) {
-                // What is lost, or was stored as zeros, stays a hole, and needs no space.
-                if (!request_.salvage)
-                    destination_.pending().require_space(part_.ranges.bytes() - zero_bytes_);
+            } else {
+                require_space();
                 destination_.create_file({}, 0600);
                 File(data, O_WRONLY).resize(part_.ranges.bytes());
-            } else {
-                destination_.create_file(part_.ranges.bytes(), 0600);
             }
         }
-        rules_ = {is_tree_ && destination_.take_over_directory(part_.tree[0].mode),
-                  saved.has_value(), job_.options.sync,
-                  job_.caching(part_.ranges.bytes()) != Caching::usual};
+        rules_ = {
+            .keeps_top = is_tree_ && destination_.take_over_directory(access_in(part_.tree, 0)),
+            .is_resumed = saved.has_value(),
+            .sync = job_.options.sync,
+            .drops_pages = job_.caching(part_.ranges.bytes()) != Caching::usual,
+            .gives_attributes = request_.gives_attributes};
         checkpoints_.begin(record, file_key, reading.hooks);
+    }
+
+    /// Zeros, and what a salvage has lost, become holes and need no space.
+    void require_space() {
+        try {
+            if (!request_.salvage) destination_.pending().require_space(part_.ranges.bytes());
+        } catch (const Error&) {
+            if (!container_.looks_sparse(request_.range.value_or(Range{0, part_.ranges.bytes()})))
+                throw;
+        }
     }
 
     void make_tree(World& ranks, std::optional<TreeFiles>& files) {
@@ -252,10 +267,16 @@ private:
         findings_.note_damage(damage, part_);
         if (!is_tree_) return;
         findings_.comparison.summary.entries = part_.tree.size() - 1;
+        if (destination_.is_stored() && !rules_.keeps_top) give_top_its_mode();
+    }
+
+    /// Its owner had every right until now, since a directory cannot be renamed without them.
+    void give_top_its_mode() {
         const unsigned owners_rights = part_.tree[0].mode & 0700;
-        if (!destination_.is_stored() || rules_.keeps_top || owners_rights == 0700) return;
-        const std::string& top = destination_.pending().final_path();
-        chmod(top.c_str(), (status_of(top).value_or(FileStatus{}).mode & 07077) | owners_rights);
+        if (owners_rights == 0700) return;
+        const File top(destination_.pending().final_path(), O_RDONLY | O_DIRECTORY);
+        fchmod(top.descriptor(), (top.status().mode & 07077) | owners_rights);
+        if (job_.options.sync) top.sync();
     }
 
     const Job& job_;
@@ -268,7 +289,6 @@ private:
     std::optional<Tree> whole_tree_;
     std::vector<bool> chosen_;
     FinishRules rules_;
-    uint64_t zero_bytes_ = 0;
     DataPath path_ = DataPath::shared;
     Subtree part_;
     Findings findings_;

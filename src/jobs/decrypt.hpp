@@ -19,6 +19,7 @@ struct DecryptRequest {
     /// Keeps the output in spite of damage, with zeros for what is lost, and without the entries
     /// that its file system refuses.
     bool salvage = false;
+    bool gives_attributes = true;
 };
 
 /// Restores a container's file or tree. Only a salvage has damage among its findings. Collective.

@@ -5,7 +5,6 @@
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/files.hpp"
-#include "system/access.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -80,7 +79,7 @@ void Destination::create_file(std::optional<uint64_t> size, unsigned mode) {
     file.close();
 }
 
-bool Destination::take_over_directory(unsigned stored_mode) {
+bool Destination::take_over_directory(const Access& stored) {
     const auto old = status_of(pending().final_path());
     if (!old) return false;
     if (!copy_directory_access(pending().final_path(), data_path_)) {
@@ -88,10 +87,23 @@ bool Destination::take_over_directory(unsigned stored_mode) {
                     "the owner, group or ACL of " + quote(path_) + " could not be kept",
                     Cure::inner_folder_as_output);
     }
-    if ((old->mode & ~stored_mode & 0011) != 0) {
-        job_.reporter.warn(
-            fmt::format("{} keeps its mode {:o}, which lets in more users than the stored {:o}",
-                        quote(path_), old->mode & 07777, stored_mode));
+    const uint32_t group = known_id(Account::group, old->group);
+    const bool has_group =
+        group != unknown_id &&
+        (stored.attributes.groups.empty() ? stored.group
+                                          : local_group(stored.attributes, stored.group)) == group;
+    const unsigned allowed = has_group ? stored.mode : mode_for_another_group(stored.mode);
+    // The files inside may have relied on their top to keep people out.
+    unsigned mode = old->mode & 07777;
+    for (const unsigned rights : {070U, 007U}) {
+        if ((mode & ~allowed & rights & 011) != 0) mode &= ~rights | allowed;
+    }
+    if (mode == (old->mode & 07777)) return true;
+    chmod(data_path_.c_str(), mode);
+    if ((status_of(data_path_).value_or(*old).mode & 07777) == mode) {
+        job_.reporter.warn(fmt::format(
+            "the mode of {} goes from {:o} to {:o}, since the stored {:o} lets in fewer users",
+            quote(path_), old->mode & 07777, mode, stored.mode));
     }
     return true;
 }

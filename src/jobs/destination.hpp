@@ -6,6 +6,7 @@
 
 #include "jobs/job.hpp"
 #include "system/output.hpp"
+#include "system/ownership.hpp"
 
 namespace simeck {
 
@@ -39,8 +40,9 @@ public:
     void create_file(std::optional<uint64_t> size, unsigned mode);
 
     /// On rank 0: lets an unfinished tree stand for the empty directory that it will replace, with
-    /// the same owner, group, mode and ACLs. False if there is no such directory.
-    bool take_over_directory(unsigned stored_mode);
+    /// the same owner, group, mode and ACLs, less the rights of whoever the `stored` top shut out.
+    /// False if there is no such directory.
+    bool take_over_directory(const Access& stored);
     /// A sink for so many bytes of a file or a pipe, from `base` on. Null for /dev/null.
     [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes, uint64_t base = 0,
                                                   bool keeps_holes = false) const;

@@ -62,9 +62,8 @@ public:
         // Reading back takes as long as writing, and a stop during it should not undo the writing.
         if (job_.is_root() && verifies_ && job_.options.sync)
             checkpoints_.save(header_.chunks(Stream::data));
-        Reporter silent;
         if (plaintext_->omissions() != nullptr) {
-            plaintext_->settle_omissions(verifies_ ? silent : job_.reporter);
+            plaintext_->settle_omissions();
         } else if (!verifies_) {
             plaintext_->require_unchanged();
         }
@@ -92,8 +91,8 @@ private:
                 plaintext_.emplace(job_, work_.path, inputs, kind_, selection_);
             }
         }
-        if (job_.is_root() && kind_ == InputKind::directory)
-            judge_own_output(request_, *plaintext_->scan(), job_.reporter);
+        if (job_.is_root() && kind_ != InputKind::pipe)
+            judge_scan(request_, plaintext_->scan(), job_.reporter);
         work_.source = plaintext_->source();
         work_.bytes = plaintext_->size();
         if (work_.source != nullptr && header_.is_compressed) work_.source->look_for_holes();
@@ -124,7 +123,8 @@ private:
     }
 
     bool is_output_whole() {
-        SharedContainer container(job_, request_.output, request_.keys, OnDamage::stop);
+        SharedContainer container(job_, request_.output, request_.keys, OnDamage::stop,
+                                  request_.verify ? ReadFrom::storage : ReadFrom::cache);
         const Header& found = container.header();
         if (found.cipher != header_.cipher || found.chunk_size != header_.chunk_size ||
             (job_.is_root() &&
@@ -139,13 +139,15 @@ private:
         if (request_.stored != nullptr) {
             if (found.data_bytes != work_.bytes || (job_.is_root() && !has_our_index(container)))
                 throw Error(other_format);
-            is_whole = plaintext_->is_held_by(container, summary_);
+            is_whole = !plaintext_->find_mismatch(container, summary_);
             if (job_.is_root()) container.check_both_copies();
             is_whole = is_whole && !container.damage().any();
         } else {
-            const Findings findings = verify(job_, container, {request_.inputs, selection_});
-            if (job_.is_root() && findings.has_attributes != selection_.keeps_attributes)
-                throw Error(other_format);
+            const Findings findings = verify(job_, container,
+                                             {.against = request_.inputs,
+                                              .selection = selection_,
+                                              .guards_deletion = request_.verify});
+            if (job_.is_root() && findings.keeping != selection_.keeping) throw Error(other_format);
             const Comparison& comparison = findings.comparison;
             summary_ = comparison.summary;
             // --force asks for another try at what was left out.
@@ -198,7 +200,7 @@ private:
     /// On rank 0: makes or reopens the container.
     void prepare() {
         ResumeRecord record{.encrypting = true,
-                            .keeps_attributes = selection_.keeps_attributes,
+                            .keeping = selection_.keeping,
                             .keeps_going = selection_.keeps_going};
         describe_input(record);
         const auto saved = load_checkpoint(record);
@@ -268,7 +270,7 @@ private:
                     .path = work_.path,
                     .ranks = outcome.ranks};
         summary_.name_kernel(*header_.cipher, engine_, header_.chunk_size);
-        if (const Scan* scan = plaintext_->scan()) summary_.skipped = scan->skipped;
+        summary_.skipped = plaintext_->scan().skipped;
     }
 
     void collect_tables() {
@@ -296,28 +298,32 @@ private:
     }
 
     void read_back() {
-        const auto omissions = [this] {
-            return job_.is_root() && header_.is_tree ? plaintext_->index()->left_out_count() : 0;
+        const auto index_digest = [this] {
+            return job_.is_root() && plaintext_->omissions() != nullptr
+                       ? tree_fingerprint(*plaintext_->index())
+                       : Digest();
         };
-        const uint64_t omitted_before = omissions();
+        const Digest written = index_digest();
         std::optional<SharedContainer> container;
         reopen_output(container);
         Summary unused;
-        const bool has_data =
-            plaintext_->is_held_by(*container, unused) && !container->damage().any();
-        if (job_.world.broadcast_value(omissions() != omitted_before)) {
+        const std::optional<std::string> mismatch = plaintext_->find_mismatch(*container, unused);
+        const bool has_damaged_data = container->damage().any();
+        if (job_.world.broadcast_value(index_digest() != written)) {
             finish();
             reopen_output(container);
         }
         if (!job_.is_root()) return;
         container->check_both_copies();
-        if (!has_data || container->damage().any() || !has_our_index(*container) ||
-            !has_exactly_these_holders(layout_.slots, request_.keys)) {
-            throw Error(
-                ErrorKind::damaged,
-                quote(request_.output) + " did not read back as the input, and was not kept",
-                "check the disk, and run 'simeck-mpi selftest' on every node");
-        }
+        const bool is_intact = !has_damaged_data && !container->damage().any() &&
+                               has_our_index(*container) &&
+                               has_exactly_these_holders(layout_.slots, request_.keys);
+        if (is_intact && !mismatch) return;
+        throw Error(ErrorKind::damaged,
+                    quote(request_.output) + " did not read back as the input" +
+                        (is_intact ? ", at " + *mismatch : "") + ", and was not kept",
+                    std::string(is_intact ? "stop whatever writes there; if nothing does, " : "") +
+                        "check the disk, and run 'simeck-mpi selftest' on every node");
     }
 
     Summary described_summary() {

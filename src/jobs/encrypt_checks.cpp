@@ -10,6 +10,46 @@
 #include "system/paths.hpp"
 
 namespace simeck {
+namespace {
+
+/// An output inside the input may replace nothing there but a container.
+void judge_own_output(const EncryptRequest& request, const Scan& scan, Reporter& reporter) {
+    const bool is_inside =
+        std::any_of(request.inputs.begin(), request.inputs.end(),
+                    [&](const std::string& input) { return lies_within(input, request.output); });
+    const bool is_met = scan.met_omitted.contains(true_path(request.output).value_or(""));
+    if (!is_inside && !is_met) return;
+    if (request.verify && is_inside && is_met) {
+        throw Error(ErrorKind::usage,
+                    "the output " + quote(request.output) +
+                        " lies inside the input, and would be deleted with it",
+                    "write it elsewhere with -o, or name it with --exclude");
+    }
+    try {
+        if (status_of(request.output).value_or(FileStatus{}).is_file())
+            read_layout(File(request.output, O_RDONLY), reporter);
+    } catch (const Error& error) {
+        if (error.kind() != ErrorKind::damaged) throw;
+        throw Error(ErrorKind::usage,
+                    "the output " + quote(request.output) + " is one of the input's files",
+                    Cure::other_output_even_if_forced);
+    }
+    reporter.note("the output lies inside the input, and is left out of it");
+}
+
+/// A key may be encrypted by name, to hand it on. But no check may approve of deleting it.
+void judge_key_as_input(const EncryptRequest& request) {
+    for (const std::string& secret : request.selection.secrets) {
+        if (!request.verify || !lies_within(request.inputs[0], secret)) continue;
+        throw Error(ErrorKind::usage,
+                    "the input " + quote(request.inputs[0]) +
+                        " is a key of this container, and must not be deleted",
+                    "encrypt it under another key");
+    }
+}
+
+}  // namespace
+
 InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
     const InputKind kind =
         request.from_command ? InputKind::pipe : classify_inputs(job, request.inputs);
@@ -48,7 +88,8 @@ InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
                 "at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id",
                 request.stored != nullptr ? "reencrypt with '--to-key" : "encrypt with '-k"));
     }
-    if (kind == InputKind::pipe && request.selection.keeps_attributes)
+    if (kind == InputKind::file) judge_key_as_input(request);
+    if (kind == InputKind::pipe && request.selection.keeping == Keeping::archive)
         job.reporter.warn("a pipe has no owner or attributes for --archive to keep");
     if (kind != InputKind::directory && request.selection.keeps_going)
         job.reporter.warn(
@@ -58,30 +99,26 @@ InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
 
 Selection without_own_output(const EncryptRequest& request) {
     Selection selection = request.selection;
-    if (const auto output = true_path(request.output)) {
-        selection.omit(*output);
-        selection.omit(work_folder_of(*output));
-    }
+    selection.omit_container(request.output);
     return selection;
 }
 
-void judge_own_output(const EncryptRequest& request, const Scan& scan, Reporter& reporter) {
-    const auto holds_it = [&](const std::string& input) {
-        return lies_within(input, request.output);
-    };
-    if (scan.met_omitted.empty() &&
-        std::none_of(request.inputs.begin(), request.inputs.end(), holds_it))
-        return;
-    try {
-        if (status_of(request.output).value_or(FileStatus{}).is_file())
-            read_layout(File(request.output, O_RDONLY), reporter);
-    } catch (const Error& error) {
-        if (error.kind() != ErrorKind::damaged) throw;
+void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& reporter) {
+    for (const auto& [real, path] : scan.met_secrets) {
         throw Error(ErrorKind::usage,
-                    "the output " + quote(request.output) + " is one of the input's files",
-                    Cure::other_output_even_if_forced);
+                    "the input holds " + quote(path) +
+                        ", a secret of this command, which every holder of the container would get",
+                    "move it out of the input, or leave it out with --exclude");
     }
-    reporter.note("the output lies inside the input, and is left out of it");
+    if (request.verify && scan.unknown_accounts.count > 0 &&
+        request.selection.keeping != Keeping::group) {
+        throw Error(ErrorKind::usage,
+                    "this user namespace hides the owner or group of " +
+                        quote(scan.unknown_accounts.first) + ", so no container could give it back",
+                    "run outside the namespace, or pass --no-attributes");
+    }
+    judge_own_output(request, scan, reporter);
+    warn_of_losses(scan, reporter);
 }
 
 std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& request) {
@@ -92,13 +129,12 @@ std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& reque
                           " already exists, so the job itself needs --force or another name");
     }
     if (kind == InputKind::pipe) return {};
-    if (kind == InputKind::file)
-        return scan_file(request.inputs[0], input_name(request.inputs[0]),
-                         request.selection.keeps_attributes);
-    Scan scan = scan_tree({job.world, job.threads()}, request.inputs, without_own_output(request),
-                          job.reporter, LeftOutPaths::keep);
-    warn_of_losses(scan, request.selection, job.reporter);
-    judge_own_output(request, scan, job.reporter);
+    Scan scan =
+        kind == InputKind::file
+            ? scan_file(request.inputs[0], input_name(request.inputs[0]), request.selection.keeping)
+            : scan_tree({job.world, job.threads()}, request.inputs, without_own_output(request),
+                        job.reporter, LeftOutPaths::keep);
+    judge_scan(request, scan, job.reporter);
     return scan;
 }
 

@@ -12,7 +12,7 @@ InputKind check_encrypt(const Job& job, const EncryptRequest& request);
 
 /// The request's selection, less the output and its work folder.
 Selection without_own_output(const EncryptRequest& request);
-/// Throws if an output inside the input would replace anything there but a container.
-void judge_own_output(const EncryptRequest& request, const Scan& scan, Reporter& reporter);
+/// Throws if what a scan found may not be encrypted as was asked, and warns of what it lacks.
+void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& reporter);
 
 }  // namespace simeck

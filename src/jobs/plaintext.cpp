@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "jobs/resume/saved_scan.hpp"
 #include "jobs/trees/changes.hpp"
+#include "jobs/trees/failures.hpp"
 
 namespace simeck {
 
@@ -15,7 +16,6 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
     job.on_file_ranks(data_path, [&](World& ranks) {
         if (kind == InputKind::directory) {
             scan_ = scan_tree({ranks, job.threads()}, paths, selection, job.reporter);
-            warn_of_losses(scan_, selection, job.reporter);
             size_ = ranks.broadcast_value(scan_.tree.data_bytes());
             roots_ = {paths, selection.dereference};
             tree_source_.emplace(scan_.tree, roots_, job.threads(), job.caching(size_));
@@ -28,8 +28,7 @@ Plaintext::Plaintext(const Job& job, DataPath data_path, const std::vector<std::
         if (!size_) refuse_pipe_under_launcher(job, path);
         // The ranks open it at different moments.
         if (ranks.broadcast_value(fingerprint()) != fingerprint()) throw input_changed_error(path);
-        if (job.is_root() && selection.keeps_attributes && size_)
-            scan_ = scan_file(path, "file", /*keeps_attributes=*/true);
+        if (job.is_root() && size_) scan_ = scan_file(path, "file", selection.keeping);
     });
     size_ = job.world.broadcast_value(size_);
 }
@@ -78,7 +77,7 @@ void Plaintext::report_failures(Work& work) {
 }
 
 void Plaintext::go_back_to(Tree saved) {
-    require_nothing_new(saved, scan_.tree, roots_);
+    require_nothing_excluded(saved, scan_.tree, roots_);
     scan_.tree = std::move(saved);
     size_ = scan_.tree.data_bytes();
 }
@@ -87,17 +86,21 @@ void Plaintext::share_size() {
     size_ = job_.world.broadcast_value(size_);
 }
 
-void Plaintext::settle_omissions(Reporter& reporter) {
+void Plaintext::settle_omissions() {
+    std::vector<Newcomer> newcomers;
     job_.on_file_ranks(data_path_, [&](World& ranks) {
         for (const Bytes& failures : ranks.gather(tree_source_->take_failures()))
             omissions_->add_failures(failures, scan_.tree);
-        require_tree_unchanged({ranks, job_.threads()}, scan_.tree, roots_, reporter,
-                               [this](EntryId id, Omission why) { omissions_->add(id, why); });
+        newcomers = recheck_tree({ranks, job_.threads()}, scan_, roots_,
+                                 [this](EntryId id, Omission why) { omissions_->add(id, why); });
     });
-    if (job_.is_root()) omissions_->apply_to(scan_.tree);
+    if (!job_.is_root()) return;
+    omissions_->apply_to(scan_.tree);
+    with_newcomers_.reset();
+    if (!newcomers.empty()) with_newcomers_ = with_newcomers(scan_.tree, std::move(newcomers));
 }
 
-bool Plaintext::is_held_by(SharedContainer& container, Summary& summary) {
+std::optional<std::string> Plaintext::find_mismatch(SharedContainer& container, Summary& summary) {
     const RangeMap all({0, container.header().data_bytes});
     SharedContainer::Reading reading{.stage = "verifying", .path = data_path_, .ranges = all};
     if (command_) {
@@ -105,21 +108,26 @@ bool Plaintext::is_held_by(SharedContainer& container, Summary& summary) {
         DigestSink sink;
         reading.sink = &sink;
         summary = container.read_data(reading);
-        return sink.digest() == command_->digest();
+        if (sink.digest() == command_->digest()) return {};
+        return "what the program printed";
     }
-    if (omissions_) {
-        const std::set<std::string> differing =
-            differing_files(job_, container, reading, tree_source_ ? &*tree_source_ : nullptr);
-        settle_omissions(job_.reporter);
-        const auto is_left_out = [this](const std::string& path) {
-            return scan_.tree[scan_.tree.find(path).value()].is_left_out();
-        };
-        return job_.world.broadcast_value(
-            job_.is_root() && std::all_of(differing.begin(), differing.end(), is_left_out));
+    // A check must not rest on the answer about holes that the job rested on.
+    if (file_) file_->read_holes_too();
+    if (tree_source_) tree_source_->read_holes_too();
+    if (stored_ != nullptr || !container.header().is_tree) {
+        const auto first = compare_with_source(job_, container, reading, source(), summary);
+        require_unchanged();
+        if (!first) return {};
+        return "byte " + std::to_string(*first);
     }
-    const bool is_same = !compare_with_source(job_, container, reading, source(), summary);
-    require_unchanged();
-    return is_same;
+    const std::set<std::string> differing =
+        differing_files(job_, container, reading, tree_source_ ? &*tree_source_ : nullptr);
+    omissions_ ? settle_omissions() : require_unchanged();
+    if (!job_.is_root()) return {};
+    for (const std::string& path : differing) {
+        if (!scan_.tree[scan_.tree.find(path).value()].is_left_out()) return quote(path);
+    }
+    return {};
 }
 
 void Plaintext::judge_if_empty(const std::string& output) const {
@@ -132,9 +140,15 @@ void Plaintext::judge_if_empty(const std::string& output) const {
 void Plaintext::require_unchanged() {
     job_.on_file_ranks(data_path_, [&](World& ranks) {
         require_file_unchanged();
-        if (tree_source_) {
-            require_tree_unchanged({ranks, job_.threads()}, scan_.tree, roots_, job_.reporter);
+        if (!tree_source_) return;
+        const TreeFiles files(scan_.tree, roots_, 1);
+        std::vector<Error> errors;
+        for (const Newcomer& each : recheck_tree({ranks, job_.threads()}, scan_, roots_)) {
+            const std::string path = files.path(scan_.tree.child_path(each.folder, each.name));
+            errors.push_back(input_changed_error(path).with_cause(
+                quote(path) + " appeared while the input was being read"));
         }
+        throw_all(errors, "are new", job_.reporter);
     });
 }
 

@@ -42,10 +42,11 @@ public:
     [[nodiscard]] Source* source();
     /// On every rank. Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
-    /// Null unless it is a tree, and empty but on rank 0.
-    [[nodiscard]] const Scan* scan() const { return tree_source_ ? &scan_ : nullptr; }
+    /// Empty but on rank 0, and for a pipe or a program.
+    [[nodiscard]] const Scan& scan() const { return scan_; }
     /// On rank 0: a tree, or the attributes of a single file. Null where there is neither.
     [[nodiscard]] const Tree* index() const {
+        if (with_newcomers_) return &*with_newcomers_;
         return scan_.tree.size() > 0 ? &scan_.tree : nullptr;
     }
     [[nodiscard]] Digest fingerprint() const;
@@ -63,16 +64,16 @@ public:
     /// On rank 0: takes an earlier run's scan in place of this one. Then call share_size().
     void go_back_to(Tree saved);
     void share_size();
-    /// Marks in the tree whatever has failed or changed. Collective.
-    void settle_omissions(Reporter& reporter);
+    /// Marks in the tree whatever has failed, changed or appeared. Collective.
+    void settle_omissions();
 
     /// On rank 0, once it has been read. A pipe that gave nothing may have had a writer that
     /// failed, so it never replaces an output.
     void judge_if_empty(const std::string& output) const;
 
-    /// Whether a container's data is this, but for files that are then left out. It throws as
-    /// require_unchanged() does. Collective.
-    bool is_held_by(SharedContainer& container, Summary& summary);
+    /// On rank 0, where a container's data differs from this, but for files that are then left out:
+    /// a file's quoted path, or a byte. It throws as require_unchanged() does. Collective.
+    std::optional<std::string> find_mismatch(SharedContainer& container, Summary& summary);
     /// Throws if the input is not as it was found. Collective.
     void require_unchanged();
     /// The part of that which rank 0 can do cheaply and alone.
@@ -88,6 +89,8 @@ private:
     TreeRoots roots_;
     std::optional<TreeSource> tree_source_;
     std::optional<Omissions> omissions_;
+    /// The scan keeps its numbers, which the source and the omissions go by.
+    std::optional<Tree> with_newcomers_;
     StoredInput* stored_ = nullptr;
     Digest stored_fingerprint_{};
     std::optional<ContainerSource> stored_source_;

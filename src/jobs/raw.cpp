@@ -123,7 +123,7 @@ public:
     Summary run(InputKind kind, Destination& destination) {
         const std::string input = job_.share_path(request_.input);
         work_.path = choose_data_path(job_, {{input}, destination.claim_path()});
-        Plaintext source(job_, work_.path, {input}, kind, {});
+        Plaintext source(job_, work_.path, {input}, kind, {.keeping = Keeping::group});
         work_.source = source.source();
         work_.bytes = source.size();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/keys/slots.hpp"
 #include "jobs/encrypt.hpp"
 #include "jobs/trees/subtree.hpp"
 
@@ -11,9 +12,17 @@ struct ReencryptRequest {
     Choice choice;
     /// But for its input. A null cipher and a chunk size of 0 stand for the old container's.
     EncryptRequest output;
+    /// Otherwise a compressed source gives a compressed output.
+    bool drops_compression = false;
+};
+
+struct Reencrypted {
+    Summary summary;
+    /// On rank 0: the source's slots whose holders cannot open the output.
+    std::vector<Slot> dropped_holders;
 };
 
 /// Makes a container, under a new file key, from all or part of another. Collective.
-Summary reencrypt(const Job& job, const ReencryptRequest& request);
+Reencrypted reencrypt(const Job& job, const ReencryptRequest& request);
 
 }  // namespace simeck

@@ -6,6 +6,8 @@
 #include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "jobs/streams/container_sources.hpp"
+#include "system/page_cache.hpp"
+#include "system/paths.hpp"
 #include "system/process/signals.hpp"
 
 namespace simeck {
@@ -17,6 +19,18 @@ ContainerLayout share_layout(World& world, const ContainerLayout& roots) {
     world.broadcast(message.bytes);
     WireReader wire(message.bytes);
     return take_layout(wire);
+}
+
+/// Gives the path for every rank. Each host has a cache of its own, and some may lack the file.
+std::string share_container_path(const Job& job, const std::string& path, ReadFrom from) {
+    std::string shared = job.share_path(path);
+    if (from == ReadFrom::cache || job.options.direct_io == DirectIo::off) return shared;
+    if (real_path(shared) && status_of(shared).value_or(FileStatus{}).is_file()) {
+        const File file = File::adopt(open(shared.c_str(), O_RDONLY | O_CLOEXEC), shared);
+        if (file.is_open()) evict_to_storage(file);
+    }
+    job.world.barrier();
+    return shared;
 }
 
 ContainerReader open_everywhere(const Job& job, const std::string& path,
@@ -41,7 +55,7 @@ ContainerReader open_without_key(const Job& job, const std::string& path) {
     if (layout.header.version == 1) {
         throw Error(ErrorKind::usage,
                     quote(path) + " is a version 1 container, which has no checksums",
-                    "verify it with a key, or make a version 2 copy with 'reencrypt --compress'");
+                    "verify it with a key, or make a version 2 copy with 'reencrypt'");
     }
     return {std::move(file), job.is_root() ? roots : layout, {}, {}, OnDamage::go_on};
 }
@@ -69,15 +83,17 @@ Transform opening(const ContainerReader& container, ChunkCodec::Aim aim) {
 }  // namespace
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
-                                 std::span<const Credential> keys, OnDamage on_damage)
+                                 std::span<const Credential> keys, OnDamage on_damage,
+                                 ReadFrom from)
     : job_(job),
-      path_(job.share_path(path)),
+      from_(from),
+      path_(share_container_path(job, path, from)),
       reader_(open_everywhere(job, path, keys, on_damage)),
       damage_{.cut_short = reader_.layout().cut_short} {}
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path)
     : job_(job),
-      path_(job.share_path(path)),
+      path_(share_container_path(job, path, from_)),
       reader_(open_without_key(job, path)),
       damage_{.cut_short = reader_.layout().cut_short} {}
 
@@ -126,21 +142,17 @@ void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
     ranges.add_to(hash);
 }
 
-uint64_t SharedContainer::zero_bytes(const RangeMap& ranges) const {
-    uint64_t bytes = 0;
-    if (!header().is_compressed || reader_.on_damage() != OnDamage::stop) return bytes;
-    for (const Range run : ranges.chunks(header().chunk_size)) {
-        for (uint64_t number = run.first; number < run.end();) {
-            throw_if_stopped();
-            for (const ChunkRecord& record : reader_.read_records(
-                     Stream::data, {number, std::min(run.end() - number, 16 * KiB)})) {
-                const Range chunk = header().bytes_of_chunks(Stream::data, {number++, 1});
-                if (record.encoding == Encoding::zeros)
-                    ranges.for_each_part(chunk, [&](Range part, uint64_t) { bytes += part.count; });
-            }
-        }
+bool SharedContainer::looks_sparse(Range bytes) const {
+    constexpr uint64_t samples = 64;
+    Secret block(std::min(bytes.count, 4 * KiB));
+    std::vector<Range> lost;
+    for (uint64_t i = 0; i < samples; ++i) {
+        throw_if_stopped();
+        reader_.read_at(Stream::data, bytes.first + (bytes.count - block.size()) / samples * i,
+                        block, &lost);
+        if (std::all_of(block.begin(), block.end(), std::logical_not())) return true;
     }
-    return bytes;
+    return false;
 }
 
 const ContainerReader& SharedContainer::opened_reader() {
@@ -163,7 +175,9 @@ Summary SharedContainer::read_data(Reading reading) {
                                                                         : ChunkCodec::Aim::check);
     Work work{.chunk_size = header().chunk_size, .bytes = header().data_bytes};
     work.make_transform = [&] { return opening(reader_, aim); };
-    CiphertextSource source(reader_, job_.caching(summary.bytes));
+    const bool is_fresh =
+        from_ == ReadFrom::storage && job_.options.direct_io == DirectIo::automatic;
+    CiphertextSource source(reader_, is_fresh ? Caching::fresh : job_.caching(summary.bytes));
     std::optional<RangeSink> sink;
     if (reading.sink != nullptr) work.sink = &sink.emplace(reading.ranges, *reading.sink);
     work.source = &source;

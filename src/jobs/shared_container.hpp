@@ -24,12 +24,15 @@ struct Damage {
     }
 };
 
+/// A check reads from the storage, since the cache may hold bytes that never got there.
+enum class ReadFrom : uint8_t { cache, storage };
+
 /// A container that every rank reads a part of.
 class SharedContainer {
 public:
     /// Opens it on rank 0, and gives every rank its layout and file key. Collective.
     SharedContainer(const Job& job, const std::string& path, std::span<const Credential> keys,
-                    OnDamage on_damage);
+                    OnDamage on_damage, ReadFrom from = ReadFrom::cache);
     /// With no key: reading then goes on, and checks only the checksums. Collective.
     SharedContainer(const Job& job, const std::string& path);
     /// For one that this job has just written, with the kernel that should read it. `path` comes
@@ -55,8 +58,8 @@ public:
     void check_both_copies();
     /// Adds what names these bytes of this container, and of no other, for a resume record.
     void add_part_to(Sha256& hash, const RangeMap& ranges) const;
-    /// How many of these bytes lie in chunks that are stored as zeros.
-    [[nodiscard]] uint64_t zero_bytes(const RangeMap& ranges) const;
+    /// Whether a sample of these bytes has a block of zeros, which would take no room on a disk.
+    [[nodiscard]] bool looks_sparse(Range bytes) const;
 
     struct Reading {
         std::string_view stage;
@@ -76,6 +79,7 @@ private:
     std::vector<Range> chunks_before_the_cut(const RangeMap& ranges);
 
     const Job& job_;
+    ReadFrom from_ = ReadFrom::storage;
     std::string path_;
     /// Its file is open on rank 0, and on the others once they need it.
     ContainerReader reader_;

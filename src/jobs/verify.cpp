@@ -9,6 +9,21 @@
 #include "system/paths.hpp"
 
 namespace simeck {
+namespace {
+
+std::set<std::string> endangered_files(const DiskTree& disk, const std::string& container) {
+    std::vector<std::string> needed = disk.selection.secrets;
+    needed.push_back(container);
+    std::set<std::string> endangered;
+    for (const std::string& path : needed) {
+        for (const std::string& input : disk.paths) {
+            if (lies_within(input, path)) endangered.insert(true_path(path).value_or(path));
+        }
+    }
+    return endangered;
+}
+
+}  // namespace
 
 void Findings::note_damage(const Damage& found, const Subtree& part) {
     damage = found;
@@ -48,6 +63,8 @@ Findings verify(const Job& job, SharedContainer& container, VerifyRequest reques
     }
     DiskTree disk{job.share_paths(request.against), std::move(request.selection),
                   request.choice.includes};
+    if (job.is_root() && request.guards_deletion)
+        disk.endangered = endangered_files(disk, container.path());
     SharedFiles files{.inputs = disk.paths};
     files.inputs.insert(files.inputs.begin(), container.path());
     const DataPath path = choose_data_path(job, files);
@@ -55,25 +72,24 @@ Findings verify(const Job& job, SharedContainer& container, VerifyRequest reques
     Subtree part{.ranges = RangeMap({0, header.data_bytes})};
     std::optional<Tree> tree = header.has_index() ? container.read_tree() : std::nullopt;
     const bool has_tree = header.is_tree && tree.has_value();
-    Findings findings{.has_attributes = tree && tree->has_attributes()};
+    Findings findings;
+    if (tree) findings.keeping = tree->keeping();
     if (has_tree && job.is_root()) {
         for (const std::string& only : request.choice.only)
-            disk.selection.only.push_back(tree->path(find_entry(*tree, only)));
+            disk.selection.only.insert(tree->path(find_entry(*tree, only)));
         part = choose_subtree(std::move(*tree), request.choice, job.reporter);
     }
 
     if (compares && has_tree) {
         job.on_file_ranks(path, [&](World& ranks) { part.ranges.share(ranks); });
-        if (job.is_root()) {
-            const std::string own = real_path(container.path()).value_or(container.path());
-            disk.selection.omit(own);
-            disk.selection.omit(work_folder_of(own));
-        }
+        if (job.is_root()) disk.selection.omit_container(container.path());
         findings.comparison = compare_with_tree(job, container, path, part, disk);
     } else if (compares && !header.is_tree) {
         findings.comparison = compare_with_file(job, container, path, part.ranges, disk.paths[0]);
-        if (job.is_root() && tree)
-            compare_file_attributes(*tree, disk.paths[0], findings.comparison, job.reporter);
+        if (job.is_root() && disk.selection.keeping != Keeping::group)
+            compare_file_attributes(tree, disk.paths[0], findings.comparison, job.reporter);
+        if (!disk.endangered.empty())
+            findings.comparison.differences.push_back({disk.paths[0], "extra", would_be_deleted});
     } else {
         findings.comparison.summary =
             container.read_data({.stage = "verifying", .path = path, .ranges = part.ranges});

@@ -18,8 +18,9 @@ struct Findings {
     std::vector<std::string> damaged_files;
     /// For a salvage, the paths that the output's file system would not take, and why.
     std::vector<std::pair<std::string, Error>> refused;
-    /// Whether it is an archive, and what a restore could not keep of that.
-    bool has_attributes = false;
+    /// Nothing for a container with no index.
+    std::optional<Keeping> keeping;
+    /// What a restore could not give its entries.
     std::vector<Unrestored> unrestored;
 
     /// Takes the damage that reading `part` met. Its tree is empty for a single file.
@@ -29,8 +30,12 @@ struct Findings {
 struct VerifyRequest {
     /// A file, a pipe, a directory, or the several inputs that were encrypted. May be empty.
     std::vector<std::string> against;
+    /// With Keeping::group, attributes are not compared.
     Selection selection;
     Choice choice;
+    /// Whether the plaintext is about to be deleted, and so may hold neither the container nor a
+    /// key.
+    bool guards_deletion = true;
 };
 
 /// Reads a container, and compares it with the plaintext if that is given. Damage and differences

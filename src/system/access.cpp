@@ -1,5 +1,6 @@
 #include "system/access.hpp"
 
+#include <arpa/inet.h>
 #include <unistd.h>
 
 #ifdef __linux__
@@ -37,6 +38,56 @@ bool copy_attribute(const std::string& from, const std::string& to, const char* 
     const std::string value = ExtendedAttributes(here, from, Links::follow).value(name);
     if (value == target.value(name)) return true;
     return value.empty() ? target.remove(name) : target.set(name, value);
+}
+
+/// One entry of an NFSv4 ACL (RFC 7530, section 6.2.1).
+struct Nfs4Entry {
+    enum Type : uint32_t { allow, deny };
+    static constexpr uint32_t inherit_only = 8;
+
+    uint32_t type;
+    uint32_t flags;
+    /// As a mode's three bits.
+    uint32_t rights;
+    std::string_view who;
+
+    [[nodiscard]] bool is_named() const {
+        return who != "OWNER@" && who != "GROUP@" && who != "EVERYONE@";
+    }
+};
+
+/// From its XDR form. One that cannot be read counts as denying all to somebody.
+std::vector<Nfs4Entry> parse_nfs4_acl(std::string_view acl) {
+    WireReader wire(bytes_of(acl));
+    const auto word = [&] { return ntohl(wire.take<uint32_t>()); };
+    std::vector<Nfs4Entry> entries;
+    try {
+        for (uint32_t left = word(); left > 0; --left) {
+            Nfs4Entry entry{word(), word()};
+            const uint32_t mask = word();
+            entry.rights = (mask & 1) << 2 | (mask & 2) | (mask >> 5 & 1);
+            const uint32_t length = word();
+            entry.who = text_of(wire.take_raw(round_up(length, 4))).substr(0, length);
+            entries.push_back(entry);
+        }
+    } catch (const Error&) {
+        return {{Nfs4Entry::deny, 0, 7, "?"}};
+    }
+    return entries;
+}
+
+/// What every member of a class may do, whoever else they are. The first entry for a right decides.
+uint32_t least_rights(const std::vector<Nfs4Entry>& acl, std::string_view whom) {
+    uint32_t allowed = 0;
+    uint32_t denied = 0;
+    for (const Nfs4Entry& entry : acl) {
+        if ((entry.flags & Nfs4Entry::inherit_only) != 0) continue;
+        const bool is_for_all = entry.who == whom || entry.who == "EVERYONE@";
+        if (entry.type == Nfs4Entry::allow && is_for_all) allowed |= entry.rights & ~denied;
+        if (entry.type == Nfs4Entry::deny && (is_for_all || entry.is_named()))
+            denied |= entry.rights;
+    }
+    return allowed;
 }
 
 }  // namespace
@@ -136,18 +187,22 @@ uint32_t mode_for_another_group(uint32_t mode) {
     return (mode & ~077U) | both << 3 | both;
 }
 
-ExtraAttributes extra_attributes_of(const File& folder, const std::string& name,
-                                    const FileStatus& status) {
-    const ExtendedAttributes attributes(folder, name, Links::follow);
-    ExtraAttributes extra{.plain_mode = status.mode};
-    for (const std::string& each : attributes.names()) {
-        extra.has_acl |= is_acl(each);
-        extra.has_others |= each.starts_with("user.") || each == "security.capability";
-        if (each == access_acl)
-            extra.plain_mode =
-                mode_without_acl(status.mode, bytes_of(attributes.value(access_acl)));
+std::vector<std::string> named_in_nfs4_acl(std::string_view acl) {
+    std::vector<std::string> names;
+    for (const Nfs4Entry& entry : parse_nfs4_acl(acl)) {
+        if (entry.is_named()) names.emplace_back(entry.who);
     }
-    return extra;
+    return names;
+}
+
+uint32_t mode_without_acls(uint32_t mode, const std::map<std::string, std::string>& extended) {
+    if (const auto acl = extended.find(access_acl); acl != extended.end())
+        mode = mode_without_acl(mode, bytes_of(acl->second));
+    if (const auto acl = extended.find(nfs4_acl); acl != extended.end()) {
+        const std::vector<Nfs4Entry> entries = parse_nfs4_acl(acl->second);
+        mode &= ~077U | least_rights(entries, "GROUP@") << 3 | least_rights(entries, "EVERYONE@");
+    }
+    return mode;
 }
 
 bool copy_directory_access(const std::string& from, const std::string& to) {
@@ -159,7 +214,7 @@ bool copy_directory_access(const std::string& from, const std::string& to) {
     [[maybe_unused]] const int owned = chown(to.c_str(), wanted.owner, wanted.group);
     const bool has_acls = copy_attribute(from, to, access_acl) &&
                           copy_attribute(from, to, default_acl) &&
-                          copy_attribute(from, to, "system.nfs4_acl");
+                          copy_attribute(from, to, nfs4_acl);
     if (status_of(to).value_or(FileStatus{}).mode != wanted.mode)
         chmod(to.c_str(), wanted.mode & 07777);
     return has_acls && access_of(status_of(to).value_or(FileStatus{})) == access_of(wanted);

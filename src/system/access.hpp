@@ -2,6 +2,7 @@
 
 // Who may use a file, beyond its mode.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,14 @@ namespace simeck {
 
 inline constexpr const char* access_acl = "system.posix_acl_access";
 inline constexpr const char* default_acl = "system.posix_acl_default";
+inline constexpr const char* nfs4_acl = "system.nfs4_acl";
+
+inline bool is_posix_acl(std::string_view attribute) {
+    return attribute == access_acl || attribute == default_acl;
+}
 
 inline bool is_acl(std::string_view attribute) {
-    return attribute == access_acl || attribute == default_acl;
+    return is_posix_acl(attribute) || attribute == nfs4_acl;
 }
 
 struct AclEntry {
@@ -49,19 +55,13 @@ private:
     Links links_;
 };
 
-struct ExtraAttributes {
-    bool has_acl = false;
-    /// Extended attributes other than ACLs, security labels and a file system's own.
-    bool has_others = false;
-    /// A mode that by itself gives nobody more than the mode and the ACL do together.
-    uint32_t plain_mode = 0;
-};
+/// Whom an NFSv4 ACL names, beyond the owner, the group and everyone. On NFSv4 every file has an
+/// ACL, and one that names nobody says no more than the mode.
+std::vector<std::string> named_in_nfs4_acl(std::string_view acl);
 
-/// Of the entry `name` in `folder`, whose status is `status`.
-ExtraAttributes extra_attributes_of(const File& folder, const std::string& name,
-                                    const FileStatus& status);
-
-/// The same `plain_mode`, from a POSIX ACL as Linux encodes it.
+/// A mode that by itself gives nobody more than `mode` and the ACLs among `extended` do together.
+uint32_t mode_without_acls(uint32_t mode, const std::map<std::string, std::string>& extended);
+/// The same for one POSIX ACL, as Linux encodes it.
 uint32_t mode_without_acl(uint32_t mode, ByteView acl);
 
 /// For an entry that changes its group: the group and all others get only what both had.

@@ -68,6 +68,7 @@ BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(ca
 
 std::optional<BulkFile::Missing> BulkFile::plan_read(Range bytes) const {
     if (is_idle()) return {};
+    if (caching_ == Caching::fresh) return Missing{bytes};
     auto missing = uncached_parts(file_, bytes);
     if (caching_ == Caching::bypass) return missing.value_or(Missing());
     if (!missing) {
@@ -141,7 +142,10 @@ void BulkFile::write_at(uint64_t offset, ByteView bytes) const {
 
 void BulkFile::write_around_zeros(uint64_t offset, ByteView bytes) const {
     for_each_part_but_zeros(offset, bytes, [&](uint64_t at, ByteView part) {
-        part.size() < least_direct_bytes ? file_.write_at(at, part) : store(at, part);
+        if (part.size() < least_direct_bytes) return file_.write_at(at, part);
+        // Direct writes into a hole would queue on the file's lock.
+        reserve_part(file_, {at, part.size()});
+        store(at, part);
     });
     flush({offset, bytes.size()});
 }

@@ -13,6 +13,8 @@ enum class Caching : uint8_t {
     usual,
     /// It uses what is cached, and adds nothing: by direct I/O, or else by dropping its pages.
     spare,
+    /// The same, but it reads directly what is cached too.
+    fresh,
     /// Direct I/O, or a usage error.
     bypass,
 };

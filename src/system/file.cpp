@@ -258,23 +258,6 @@ void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
     visit(offset + unwritten, bytes.subspan(unwritten));
 }
 
-std::vector<Range> holes_in(const File& file, Range bytes) {
-    const FileStatus status = file.status();
-    std::vector<Range> holes;
-    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size)
-        return holes;
-    // In steps, since SEEK_HOLE would walk all the data up to the next hole, however far that is.
-    constexpr uint64_t step = 256 * KiB;
-    for (uint64_t at = bytes.first; at < bytes.end();) {
-        const off_t found = lseek(file.descriptor(), static_cast<off_t>(at), SEEK_DATA);
-        if (found < 0 && errno != ENXIO) break;
-        const uint64_t data = found < 0 ? bytes.end() : std::min<uint64_t>(found, bytes.end());
-        if (data > at) holes.push_back({at, data - at});
-        at = (std::max(data, at) / step + 1) * step;
-    }
-    return holes;
-}
-
 void File::write_around_zeros(uint64_t offset, ByteView bytes) const {
     for_each_part_but_zeros(offset, bytes,
                             [this](uint64_t at, ByteView part) { write_at(at, part); });
@@ -397,6 +380,13 @@ void reserve_space(const File& file, uint64_t size) {
     }
 #endif
     file.resize(size);
+}
+
+void reserve_part([[maybe_unused]] const File& file, [[maybe_unused]] Range bytes) {
+#ifdef __linux__
+    fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(bytes.first),
+              static_cast<off_t>(bytes.count));
+#endif
 }
 
 void enlarge_pipe([[maybe_unused]] const File& file) {

@@ -45,6 +45,8 @@ struct FileStatus {
     [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
     [[nodiscard]] bool is_directory() const { return S_ISDIR(mode); }
     [[nodiscard]] bool is_symlink() const { return S_ISLNK(mode); }
+    /// A socket, a device or a named pipe, which has no data of its own.
+    [[nodiscard]] bool is_special() const { return !is_file() && !is_directory() && !is_symlink(); }
     /// A pipe, a socket or a terminal: something that cannot seek.
     [[nodiscard]] bool is_stream() const {
         return S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode);
@@ -115,9 +117,6 @@ private:
 void for_each_part_but_zeros(uint64_t offset, ByteView bytes,
                              const std::function<void(uint64_t, ByteView)>& visit);
 
-/// The holes in a part of a file, as far as its file system tells. It may miss small ones.
-std::vector<Range> holes_in(const File& file, Range bytes);
-
 /// A whole small file or pipe, or standard input for "-". A usage error past `limit` bytes.
 Secret read_small_file(const std::string& path, uint64_t limit);
 
@@ -130,6 +129,8 @@ int flush_to_disk(int descriptor);
 
 /// Sets the size and, where the file system can, takes the space now.
 void reserve_space(const File& file, uint64_t size);
+/// Takes the space for a part of a file where that is possible. A later write reports any lack.
+void reserve_part(const File& file, Range bytes);
 void enlarge_pipe(const File& file);
 
 }  // namespace simeck

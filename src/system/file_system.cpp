@@ -61,6 +61,7 @@ FileSystem FileSystem::of(const std::string& path) {
         case overlay:
             // Before these versions, syncfs hides a failed write.
             known.syncs_as_a_whole = kernel_is_at_least(5, magic == overlay ? 13 : 8);
+            known.tells_holes = magic != overlay;
             [[fallthrough]];
         case zfs:
             known.is_local = true;

@@ -21,6 +21,9 @@ struct FileSystem {
     bool invents_change_times = false;
     /// NFS clients write whole pages, so two hosts must never share one.
     bool writes_whole_pages = false;
+    /// What SEEK_DATA calls a hole is one. GPFS and ZFS have both had releases where it was data,
+    /// and NFS and overlays pass on the word of whatever lies under them.
+    bool tells_holes = false;
 
     /// O_DIRECT is known to be worth asking for.
     bool favours_direct_io = false;

@@ -97,7 +97,7 @@ void Prefetcher::expect(Range bytes, const BulkFile& file, uint64_t file_offset,
 std::vector<Range> Prefetcher::expect_holes(Range bytes, const File& file, uint64_t file_offset) {
     std::vector<Range> rest;
     uint64_t next = bytes.first;
-    for (Range hole : holes_in(file, {file_offset, bytes.count})) {
+    for (Range hole : hole_finder_.holes_in(file, {file_offset, bytes.count})) {
         hole.first += bytes.first - file_offset;
         if (hole.first > next) rest.push_back({next, hole.first - next});
         next = hole.end();

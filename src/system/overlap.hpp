@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "system/bulk_file.hpp"
+#include "system/holes.hpp"
 #include "system/room.hpp"
 
 namespace simeck {
@@ -76,7 +77,8 @@ public:
     /// Those blocks of the bytes that are not cached. They lie in `file` from `file_offset` on.
     void expect(Range bytes, const BulkFile& file, uint64_t file_offset, const BulkRead& read,
                 const Room& room = {});
-    /// Finds the holes among these bytes, which will come as zeros unread. Gives the rest.
+    /// Finds the holes among these bytes, which will come as zeros unread. Gives the rest. One
+    /// thread at a time may call it.
     std::vector<Range> expect_holes(Range bytes, const File& file, uint64_t file_offset);
     [[nodiscard]] bool is_hole(Range bytes);
 
@@ -91,6 +93,7 @@ private:
     void retire(Block& block);
 
     std::deque<std::weak_ptr<Block>> waiting_;
+    HoleFinder hole_finder_;
 };
 
 class WriteBehind : public BlockPlan {

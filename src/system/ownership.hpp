@@ -1,25 +1,52 @@
 #pragma once
 
-// What an archive keeps of a file, and what that means on this host. Any thread may call these.
+// What a container keeps of who may use a file, and what that means on this host. Any thread may
+// call these.
 
-#include "core/format/attributes.hpp"
+#include "core/format/tree.hpp"
 #include "system/access.hpp"
+#include "system/accounts.hpp"
 
 namespace simeck {
 
+/// Who may use an entry, as a container stores it.
+struct Access {
+    /// By itself it gives nobody more than the entry's mode and ACLs do together.
+    uint16_t mode = 0;
+    uint32_t group = 0;
+    Attributes attributes;
+
+    /// Whether it involves a user or a group that this process cannot tell.
+    [[nodiscard]] bool has_unknown_account() const;
+};
+
 /// Of the entry `name` in `folder`, whose status is `status`. A security label and a file system's
 /// own layout attributes belong to the place and not to the file, and are left out.
-Attributes attributes_of(const File& folder, const std::string& name, const FileStatus& status);
+Access access_of(const File& folder, const std::string& name, const FileStatus& status,
+                 Keeping keeping);
+/// Of an entry in a tree.
+Access access_in(const Tree& tree, EntryId id);
+
+/// Whether a restore would set this attribute. Others could grant privileges, or say nothing.
+bool is_restorable(const std::string& attribute, std::string_view value);
 
 /// Who is meant on this host: whoever has the stored name, or else the stored number. Nothing where
 /// that number is now someone else's.
 std::optional<uint32_t> local_user(const Attributes& stored, uint32_t id);
 std::optional<uint32_t> local_group(const Attributes& stored, uint32_t id);
 /// A stored ACL with this host's ids. Nothing if one of them is not known.
-std::optional<std::string> local_acl(const Attributes& stored, std::string_view acl);
+std::optional<std::string> local_acl(const Attributes& stored, const std::string& attribute);
 
-/// How an entry on this host differs from a stored one, each as in "its owner is 7, not 0".
-std::vector<std::string> attribute_differences(const Attributes& stored, uint32_t stored_group,
-                                               const Attributes& found, uint32_t found_group);
+/// Such as "'alice' (1000)".
+std::string owner_words(const Attributes& attributes);
+
+// Each says how an entry on this host differs from a stored one, as in "its owner is 7, not 0".
+
+/// In the owner and the group.
+std::vector<std::string> account_differences(const Access& stored, const Access& found);
+/// In the ACLs and extended attributes that were found.
+std::vector<std::string> unstored_attributes(const Attributes& stored, const Attributes& found);
+/// In those that were only stored.
+std::vector<std::string> missing_attributes(const Attributes& stored, const Attributes& found);
 
 }  // namespace simeck

@@ -7,7 +7,22 @@
 
 #include <algorithm>
 
+#include "system/paths.hpp"
+
 namespace simeck {
+
+void evict_to_storage(const File& file) {
+    const std::string folder = folder_of(real_path(file.path()).value_or(file.path()));
+    const File listing = File::adopt(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
+    for (const File* each : {&file, &listing}) {
+        // These errors say that it has no such call, and so nothing that is unwritten.
+        if (each->is_open() && flush_to_disk(each->descriptor()) != 0 && errno != EINVAL &&
+            errno != EROFS && errno != ENOTSUP && errno != ENOSYS) {
+            throw system_error("sync", each->path());
+        }
+    }
+    drop_cached_pages(file);
+}
 
 #ifdef __linux__
 
@@ -64,6 +79,13 @@ void finish_writeback(const File& file, Range bytes) {
     }
 }
 
+void expose_mapped_writes(const File& file, Range bytes) {
+    // Without the wait, a page that is dirty again while it is being written would be passed over.
+    sync_file_range(file.descriptor(), static_cast<off_t>(bytes.first),
+                    static_cast<off_t>(bytes.count),
+                    SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+}
+
 void drop_cached_pages(const File& file, Range bytes) {
     const Range pages = pages_of(bytes);
     posix_fadvise(file.descriptor(), static_cast<off_t>(pages.first * page_bytes),
@@ -109,6 +131,7 @@ std::optional<double> cached_share(const File& file, uint64_t length) {
 
 void start_writeback(const File&, uint64_t, uint64_t) {}
 void finish_writeback(const File&, Range) {}
+void expose_mapped_writes(const File&, Range) {}
 void drop_cached_pages(const File&, Range) {}
 std::optional<std::vector<Range>> uncached_parts(const File&, Range) {
     return {};

@@ -14,6 +14,12 @@ void start_writeback(const File& file, uint64_t offset, uint64_t size);
 void finish_writeback(const File& file, Range bytes = {});
 /// Drops the clean pages that a range touches. An empty range means the whole file, in both.
 void drop_cached_pages(const File& file, Range bytes = {});
+/// Syncs a file and its name, and drops its pages, so that the next read shows what the storage
+/// holds. It may be anybody's file, on a read-only file system.
+void evict_to_storage(const File& file);
+/// A write through a memory map moves a file's times only if its page was clean. So this starts to
+/// write back the dirty pages of a range that is about to be read.
+void expose_mapped_writes(const File& file, Range bytes);
 
 /// The parts of a range that are not in the page cache. Nothing where the system will not tell.
 std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes);

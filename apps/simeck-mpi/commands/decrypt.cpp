@@ -23,7 +23,9 @@ public:
         keys_.declare(options);
         add_options(options, Topic::entries,
                     {{"--range", "OFFSET:LENGTH",
-                      "Only these bytes of a file, or of a member that goes to a pipe", &range_}});
+                      "Only these bytes of a file, or of a member that goes to a pipe", &range_},
+                     {"--no-attributes", "", "Restore no owners, ACLs or extended attributes",
+                      &no_attributes_}});
         add_options(
             options, Topic::safety,
             {{"--salvage", "",
@@ -39,7 +41,8 @@ public:
                 .summary = "Restore a container's file or directory",
                 .details =
                     "No byte is released before it is authenticated. A decrypted file is readable "
-                    "by its owner only, and a tree gets its own permissions back.",
+                    "by its owner only, unless it was encrypted with --archive. A tree gets its "
+                    "own permissions back.",
                 .examples = {"mpirun -np 3 simeck-mpi decrypt scan.h5 -o back.nii -k my.key",
                              "simeck-mpi decrypt study.h5 -o part -k alice --only raw/run7.csv",
                              "simeck-mpi decrypt study.h5 -o tables -k my.key --include '*.csv'",
@@ -56,7 +59,8 @@ public:
         if (!choice_.load().only.empty()) session.console.let_reader_leave();
         if (!range_.empty()) request_.range = parse_range(range_, "--range");
         const Job job = run_.make_job(session);
-        request_.keys = keys_.load(session, {}, request_.output);
+        request_.keys = keys_.load(session, request_.output);
+        request_.gives_attributes = !no_attributes_;
         request_.choice = choice_.load(excludes_.load(session, request_.output));
         const Stopwatch watch;
         const Findings findings = decrypt(job, request_);
@@ -77,6 +81,7 @@ private:
 
     DecryptRequest request_;
     std::string range_;
+    bool no_attributes_ = false;
     KeyOptions keys_{KeyOptions::Purpose::open};
     ChoiceOptions choice_;
     ExcludeOptions excludes_;

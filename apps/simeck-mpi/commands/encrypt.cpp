@@ -34,13 +34,14 @@ public:
                     {{"--from-command", "",
                       "Encrypt what a program prints, if it exits 0. Give it last, after --",
                       &from_command_}});
-        add_options(options, Topic::entries,
-                    {{"--keep-going", "",
-                      "Leave out a tree's entries that cannot be read, vanish or change, name "
-                      "each, and exit 6",
-                      &keep_going_},
-                     {"--dry-run", "", "List what would be taken, and write nothing; needs no key",
-                      &dry_run_}});
+        add_options(
+            options, Topic::entries,
+            {{"--keep-going", "",
+              "Leave out a tree's entries that cannot be read, vanish, change or appear, name "
+              "each, and exit 6",
+              &keep_going_},
+             {"--dry-run", "", "List what would be taken, and write nothing; needs no key",
+              &dry_run_}});
         add_options(options, Topic::format,
                     {{"--speedup", "",
                       "Also time one rank and one thread on the same input, and store /speedup",
@@ -53,8 +54,8 @@ public:
                 .summary = "Encrypt a file, a directory or a pipe into an HDF5 container",
                 .details =
                     "The output appears whole and synced, or not at all. Pass --verify if you will "
-                    "delete the input. --compress, --archive and --keep-going write format version "
-                    "2, which has a spare of its keys and index, and checksums.",
+                    "delete the input. It keeps owners, ACLs and extended attributes, and has "
+                    "checksums and a spare of its keys and index.",
                 .examples =
                     {"mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
                      "simeck-mpi encrypt study/ -r alice.pub -r bob.pub --exclude '*.tmp' --verify",
@@ -88,11 +89,12 @@ private:
         const Job job = run_.make_job(session);
         const std::vector<std::string> paths = from_command_ ? std::vector<std::string>() : inputs_;
         if (paths.size() == 1) reserve_standard_input(paths[0], "the data");
-        if (!dry_run_ || keys_.are_given())
-            request.keys = keys_.load(session, paths, request.output);
-        const bool keeps_attributes = request.selection.keeps_attributes;
+        if (!dry_run_ || keys_.are_given()) request.keys = keys_.load(session, request.output);
+        if (!format_.allows_weak()) refuse_weak_passphrases(request.keys);
+        const Keeping keeping = request.selection.keeping;
         request.selection = selection_.load(session, paths, request.output);
-        request.selection.keeps_attributes = keeps_attributes;
+        request.selection.keeping = keeping;
+        request.selection.secrets = keys_.secret_paths();
         request.selection.keeps_going = keep_going_;
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);

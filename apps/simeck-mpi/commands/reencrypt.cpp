@@ -37,8 +37,8 @@ public:
                 .summary = "Make a new container from all or part of another, under a new file key",
                 .details =
                     "No plaintext is written. Only the holders that are named here can open the "
-                    "output. As with encrypt, it is compressed only with --compress, and keeps "
-                    "attributes only with --archive.",
+                    "output, and it names each one that is not. It keeps the cipher, the "
+                    "compression and the attributes, unless a flag says otherwise.",
                 .examples = {"simeck-mpi reencrypt study.h5 -k my.key --only raw -o for-bob.h5 "
                              "--to-recipient bob.pub",
                              "mpirun -np 4 simeck-mpi reencrypt old.h5 -k old.key -o new.h5 "
@@ -55,6 +55,7 @@ public:
                         "pass --to-key, --to-recipient or --to-passphrase-file");
         }
         format_.apply(output);
+        request_.drops_compression = format_.drops_compression();
         const Job job = run_.make_job(session);
         if (job.is_root()) {
             for (const auto* paths :
@@ -63,15 +64,19 @@ public:
                     refuse_overwriting(output.output, path, "key file");
             }
             output.keys = holders_.read(session, keys_.reader(), /*all_must_count=*/true);
+            if (!format_.allows_weak()) refuse_weak_passphrases(output.keys);
         }
-        request_.keys = keys_.load(session, {}, output.output);
+        request_.keys = keys_.load(session, output.output);
         request_.choice = choice_.load(excludes_.load(session, output.output));
 
         const Stopwatch watch;
-        const Summary summary = reencrypt(job, request_);
-        show_summary(session.console, job, summary, watch.seconds(),
+        const Reencrypted result = reencrypt(job, request_);
+        Table dropped{"dropped_holders"};
+        for (const Slot& slot : result.dropped_holders)
+            dropped.add({{"kind", slot.kind_name()}, {"id", to_hex(slot.id)}});
+        show_summary(session.console, job, result.summary, watch.seconds(),
                      output.verify ? "reencrypted and verified" : "reencrypted",
-                     "to " + quote(output.output));
+                     "to " + quote(output.output), {dropped});
     }
 
 private:

@@ -45,6 +45,8 @@ public:
               &additions_.recipients},
              {"--add-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
               &additions_.passphrases},
+             {"--allow-weak", "", "Allow a passphrase that is too weak to protect data",
+              &allow_weak_},
              {"--remove", "ID",
               "Wipe the slot with this number or key id, or of the keys in this file; may repeat",
               &request_.remove}});
@@ -68,6 +70,7 @@ public:
         }
         Console& console = session.console;
         request_.add = additions_.read(session, keys_.reader(), /*all_must_count=*/true);
+        if (!allow_weak_) refuse_weak_passphrases(request_.add);
         request_.remove = slot_names_for(session, keys_.reader(), request_.remove);
         request_.keys = keys_.load(session);
         const RekeyOutcome outcome = rekey(request_, console);
@@ -85,6 +88,7 @@ private:
     RekeyRequest request_;
     KeyOptions keys_{KeyOptions::Purpose::open};
     KeyPaths additions_;
+    bool allow_weak_ = false;
 };
 
 }  // namespace

@@ -21,9 +21,11 @@ public:
             {"--against", "FILE",
              "Also compare it with this file, directory or pipe; repeat it for several inputs",
              &against_},
-            {"--checksums", "", "Need no key, and find accidental damage only (format version 2)",
-             &checksums_}};
+            {"--checksums", "", "Need no key, and find accidental damage only", &checksums_}};
         keys_.declare(options);
+        add_options(options, Topic::entries,
+                    {{"--no-attributes", "", "Compare no owners, ACLs or extended attributes",
+                      &no_attributes_}});
         selection_.declare(options);
         choice_.declare(options);
         run_.declare(options);
@@ -32,7 +34,8 @@ public:
                 .summary = "Check every byte of a container, and write nothing",
                 .details =
                     "It lists every damaged range, and whatever differs from --against, is missing "
-                    "there or is extra. Any of those exits 4.",
+                    "there or is extra. Any of those exits 4. It reads the container from the "
+                    "storage, so exit 0 with --against means that the plaintext can be deleted.",
                 .examples = {"simeck-mpi verify scan.h5 -k my.key --against scan.nii",
                              "simeck-mpi verify project.h5 --checksums",
                              "mpirun -np 4 simeck-mpi verify study.h5 -k alice --against study "
@@ -44,12 +47,16 @@ public:
 
     void run(Session& session) override {
         const Job job = run_.make_job(session);
+        if (no_attributes_ && against_.empty())
+            session.console.warn("--no-attributes changes nothing without --against");
         if (checksums_) return check_without_key(session, job);
         if (against_.size() == 1) reserve_standard_input(against_[0], "the data");
-        const std::vector<Credential> keys = keys_.load(session, against_);
-        const VerifyRequest request{against_, selection_.load(session, against_), choice_.load()};
+        const std::vector<Credential> keys = keys_.load(session);
+        VerifyRequest request{against_, selection_.load(session, against_), choice_.load()};
+        request.selection.secrets = keys_.secret_paths();
+        if (no_attributes_) request.selection.keeping = Keeping::group;
         const Stopwatch watch;
-        SharedContainer container(job, input_, keys, OnDamage::go_on);
+        SharedContainer container(job, input_, keys, OnDamage::go_on, ReadFrom::storage);
         const bool scans = !against_.empty() && container.header().is_tree;
         if (!scans && (request.selection.has_rules() ||
                        (request.selection.dereference && against_.empty()))) {
@@ -85,6 +92,7 @@ private:
     }
 
     bool checksums_ = false;
+    bool no_attributes_ = false;
     std::string input_;
     std::vector<std::string> against_;
     ChoiceOptions choice_;

@@ -20,13 +20,20 @@ void FormatOptions::declare(std::vector<Option>& options) {
           &compress_},
          {"--compress-level", "N", "The same at this level, from 1 to 22 (default: 3)", &level_},
          {"--archive", "",
-          "Also keep owners, ACLs and extended attributes. It does not imply --compress",
+          "This is the only copy: a restore gives exactly the stored access, to a lone file too. "
+          "It does not imply --compress",
           &archive_},
+         {"--no-attributes", "", "Leave out owners, ACLs and extended attributes", &no_attributes_},
          {"--cipher", "NAME", "One of " + join(names, ", ") + by_default("the first"), &cipher_},
-         {"--allow-weak", "", "Allow a cipher that is too weak to protect data", &allow_weak_},
+         {"--allow-weak", "", "Allow a cipher or a passphrase that is too weak to protect data",
+          &allow_weak_},
          {"--chunk-size", "SIZE", "A power of two from 4K to 64M" + by_default("256K"),
           &chunk_size_},
          {"--no-timing", "", "Store no /timing table", &no_timing_}});
+    if (inherited_) {
+        add_options(options, Topic::format,
+                    {{"--no-compress", "", "Drop the old container's compression", &no_compress_}});
+    }
     add_options(
         options, Topic::safety,
         {{"--verify", "",
@@ -55,7 +62,16 @@ void FormatOptions::apply(EncryptRequest& request) const {
                                                              highest_compression_level))
                           : compress_ ? default_compression_level
                                       : 0;
-    request.selection.keeps_attributes = archive_;
+    if ((archive_ && no_attributes_) || (request.compression > 0 && no_compress_)) {
+        throw Error(ErrorKind::usage,
+                    std::string(archive_ && no_attributes_ ? "--archive and --no-attributes"
+                                                           : "--compress and --no-compress") +
+                        " contradict each other",
+                    "pass one of them");
+    }
+    request.selection.keeping = archive_         ? Keeping::archive
+                                : no_attributes_ ? Keeping::group
+                                                 : Keeping::attributes;
     request.verify = verify_;
     request.timing = !no_timing_;
 }

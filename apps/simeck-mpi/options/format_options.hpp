@@ -15,6 +15,9 @@ public:
     /// Throws a usage error.
     void apply(EncryptRequest& request) const;
 
+    [[nodiscard]] bool allows_weak() const { return allow_weak_; }
+    [[nodiscard]] bool drops_compression() const { return no_compress_; }
+
 private:
     [[nodiscard]] const Cipher& chosen_cipher() const;
 
@@ -24,7 +27,9 @@ private:
     std::string level_;
     bool allow_weak_ = false;
     bool compress_ = false;
+    bool no_compress_ = false;
     bool archive_ = false;
+    bool no_attributes_ = false;
     bool verify_ = false;
     bool no_timing_ = false;
 };

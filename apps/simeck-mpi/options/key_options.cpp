@@ -10,7 +10,6 @@
 #include "options/prompt.hpp"
 #include "options/user_files.hpp"
 #include "system/output.hpp"
-#include "system/paths.hpp"
 #include "system/process/process.hpp"
 
 namespace simeck {
@@ -39,6 +38,22 @@ void refuse_typed_secret(const std::string& argument) {
                 "an argument holds a private key, which other users and your shell's history "
                 "may now have",
                 "a secret is never an argument: give the name of the file that holds it");
+}
+
+void refuse_weak_passphrases(std::span<const Credential> keys) {
+    constexpr long least_characters = 12;
+    const auto starts_character = [](uint8_t byte) { return (byte & 0xc0) != 0x80; };
+    for (const Credential& key : keys) {
+        if (key.kind != KeyKind::passphrase ||
+            std::count_if(key.secret.begin(), key.secret.end(), starts_character) >=
+                least_characters) {
+            continue;
+        }
+        throw Error(ErrorKind::usage,
+                    fmt::format("a passphrase of under {} characters is too weak to protect data",
+                                least_characters),
+                    "choose several random words, or pass --allow-weak for an experiment");
+    }
 }
 
 void KeyFileReader::declare(std::vector<Option>& options) {
@@ -126,8 +141,7 @@ void KeyOptions::declare(std::vector<Option>& options) {
     reader_.declare(options);
 }
 
-std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std::string>& inputs,
-                                         const std::string& output) {
+std::vector<Credential> KeyOptions::load(Session& session, const std::string& output) {
     if (!session.world.is_root()) return {};
     if (purpose_ == Purpose::open && !paths_.recipients.empty()) {
         throw Error(ErrorKind::usage, "a recipient's public key opens nothing",
@@ -144,15 +158,6 @@ std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std
         for (const std::string& path : *paths) {
             if (is_typed_public_key(path)) continue;
             if (!output.empty()) refuse_overwriting(output, path, "key file");
-            const auto holds_it = [&](const std::string& input) {
-                return lies_within(input, path);
-            };
-            if (paths != &paths_.recipients &&
-                std::any_of(inputs.begin(), inputs.end(), holds_it)) {
-                session.console.warn(
-                    quote(path) +
-                    " lies inside the input; keep a copy outside before you delete that");
-            }
         }
     }
     if (!output.empty() && !reader_.passphrase_path().empty()) {
@@ -166,6 +171,14 @@ std::vector<Credential> KeyOptions::load(Session& session, const std::vector<std
     reader_.finish(session);
     if (prompts_) add_once(keys, ask_for_passphrase(/*confirm=*/purpose_ == Purpose::encrypt));
     return keys;
+}
+
+std::vector<std::string> KeyOptions::secret_paths() const {
+    std::vector<std::string> paths = paths_.keys;
+    paths.insert(paths.end(), paths_.passphrases.begin(), paths_.passphrases.end());
+    if (!reader_.passphrase_path().empty()) paths.push_back(reader_.passphrase_path());
+    std::replace(paths.begin(), paths.end(), std::string("-"), std::string("/dev/stdin"));
+    return paths;
 }
 
 Table slot_table(const SlotTable& slots) {

@@ -14,6 +14,9 @@ bool is_typed_public_key(const std::string& argument);
 /// Throws a usage error, which does not show the argument, if it holds a private key.
 void refuse_typed_secret(const std::string& argument);
 
+/// Throws a usage error for a new holder's passphrase that is short enough to guess.
+void refuse_weak_passphrases(std::span<const Credential> keys);
+
 /// Reads files of keys, with --key-passphrase-file for those that are protected.
 class KeyFileReader {
 public:
@@ -57,9 +60,9 @@ public:
     void declare(std::vector<Option>& options);
 
     /// The keys on rank 0, and none on the others. It refuses an `output` that is a key's file.
-    [[nodiscard]] std::vector<Credential> load(Session& session,
-                                               const std::vector<std::string>& inputs = {},
-                                               const std::string& output = {});
+    [[nodiscard]] std::vector<Credential> load(Session& session, const std::string& output = {});
+    /// The files that hold the secrets among them.
+    [[nodiscard]] std::vector<std::string> secret_paths() const;
 
     [[nodiscard]] bool are_given() const { return !paths_.empty() || prompts_; }
     KeyFileReader& reader() { return reader_; }

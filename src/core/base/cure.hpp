@@ -39,6 +39,7 @@ enum class Cure : uint8_t {
     more_open_files,
     more_threads,
     exclude_entry,
+    mend_accounts,
 };
 
 }  // namespace simeck

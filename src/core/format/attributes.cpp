@@ -1,5 +1,7 @@
 #include "core/format/attributes.hpp"
 
+#include <algorithm>
+
 #include "core/base/wire.hpp"
 
 namespace simeck {
@@ -7,7 +9,19 @@ namespace {
 
 enum RecordKind : uint8_t { user_name = 1, group_name, extended_attribute };
 
+// A set that is no archive's says so in a user's name that no account can have.
+constexpr const char* group_mark = ":group";
+constexpr const char* attributes_mark = ":attributes";
+
 }  // namespace
+
+Attributes Attributes::kept_as(Keeping wanted, uint32_t group) const {
+    if (wanted != Keeping::group && keeping != Keeping::group)
+        return {owner, users, groups, extended, std::max(keeping, wanted)};
+    Attributes kept{.owner = unknown_id, .keeping = Keeping::group};
+    if (const auto name = groups.find(group); name != groups.end()) kept.groups.insert(*name);
+    return kept;
+}
 
 std::string Attributes::encode() const {
     WireWriter wire;
@@ -19,6 +33,8 @@ std::string Attributes::encode() const {
     };
     wire.put(owner);
     for (const auto& [id, name] : users) put_record(user_name, name, id);
+    if (keeping != Keeping::archive)
+        put_record(user_name, keeping == Keeping::group ? group_mark : attributes_mark, unknown_id);
     for (const auto& [id, name] : groups) put_record(group_name, name, id);
     for (const auto& [name, value] : extended) {
         put_record(extended_attribute, name, value.size());
@@ -48,6 +64,8 @@ Attributes Attributes::decode(std::string_view set) {
         }
         if (!is_new) wire.fail("a record is unknown, repeated, or larger than 64 KiB");
     }
+    if (const auto mark = attributes.users.extract(unknown_id))
+        attributes.keeping = mark.mapped() == group_mark ? Keeping::group : Keeping::attributes;
     return attributes;
 }
 

@@ -7,7 +7,20 @@
 
 namespace simeck {
 
-/// What an archive keeps of an entry beyond its mode, group and time.
+/// Stands for a user or a group that could not be told. To chown, it means no change.
+inline constexpr uint32_t unknown_id = UINT32_MAX;
+
+/// How much a container keeps of who may use its entries.
+enum class Keeping : uint8_t {
+    /// Only the group's name.
+    group,
+    /// Also owners, ACLs and extended attributes. A restore still heeds the place that it goes to.
+    attributes,
+    /// The same, and a restore gives exactly the access that was stored.
+    archive,
+};
+
+/// What a container keeps of an entry beyond its mode, group and time.
 struct Attributes {
     static constexpr size_t largest_value = 64 * KiB;
     static constexpr size_t largest_set = MiB;
@@ -18,6 +31,10 @@ struct Attributes {
     std::map<uint32_t, std::string> groups;
     /// ACLs are among these.
     std::map<std::string, std::string> extended;
+    Keeping keeping = Keeping::archive;
+
+    /// For a copy of an entry in `group`. An archive stays one, and what was dropped stays so.
+    [[nodiscard]] Attributes kept_as(Keeping wanted, uint32_t group) const;
 
     [[nodiscard]] std::string encode() const;
     /// Throws a `damaged` error for a set that breaks a rule or a limit.

@@ -21,7 +21,7 @@ Bytes ResumeRecord::encode(ByteView file_key) const {
     wire.put(chunks_done);
     wire.put_raw(raw_bytes(slots));
     wire.put_sized(skeleton);
-    wire.put(keeps_attributes);
+    wire.put(static_cast<uint8_t>(keeping));
     wire.put(keeps_going);
     wire.put_sized(omissions);
     wire.put_raw(record_mac(wire.bytes, file_key));
@@ -38,7 +38,7 @@ ResumeRecord ResumeRecord::decode(ByteView file) {
     wire.take_into(writable_bytes(record.slots));
     const ByteView skeleton = wire.take_sized();
     record.skeleton.assign(skeleton.begin(), skeleton.end());
-    record.keeps_attributes = wire.take<bool>();
+    record.keeping = static_cast<Keeping>(wire.take<uint8_t>());
     record.keeps_going = wire.take<bool>();
     const ByteView omissions = wire.take_sized();
     record.omissions.assign(omissions.begin(), omissions.end());

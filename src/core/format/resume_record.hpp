@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/format/attributes.hpp"
 #include "core/format/header.hpp"
 #include "core/keys/slots.hpp"
 
@@ -18,7 +19,7 @@ struct ResumeRecord {
     SlotTable slots{};
     /// Encrypting only: the unfinished container's layout and first bytes.
     Bytes skeleton;
-    bool keeps_attributes = false;
+    Keeping keeping = Keeping::attributes;
     bool keeps_going = false;
     /// The entries that could not be read so far.
     Bytes omissions;

@@ -6,7 +6,6 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
-#include "core/format/attributes.hpp"
 
 namespace simeck {
 namespace {
@@ -105,9 +104,9 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     const size_t path_bytes =
         name.size() + (entry.parent == 0 ? 0 : nodes_[entry.parent].path_bytes + 1);
     if (name.size() > longest_name || path_bytes > longest_path) {
-        throw Error(ErrorKind::usage,
-                    "the path " + quote(child_path(entry.parent, name)) + " is too long",
-                    "a name holds at most 255 bytes, and a path inside the tree 4095");
+        throw Error(
+            ErrorKind::usage, "the path " + quote(child_path(entry.parent, name)) + " is too long",
+            "a name holds at most 255 bytes, and a path inside the tree 4095", Cure::exclude_entry);
     }
     const uint32_t set = number_of_set(attributes, entry.attribute_set);
     const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
@@ -180,6 +179,13 @@ std::string Tree::path(EntryId id) const {
 
 std::string Tree::child_path(EntryId parent, std::string_view name) const {
     return parent == 0 ? std::string(name) : path(parent).append("/").append(name);
+}
+
+std::string_view Tree::fitting_name(EntryId parent, std::string_view name) const {
+    const size_t used =
+        parent == 0 ? 0 : std::min<size_t>(nodes_[parent].path_bytes + 1, longest_path);
+    name = name.substr(0, std::min(longest_name, longest_path - used));
+    return is_one_name(name) ? name : std::string_view();
 }
 
 EntryId Tree::file_at(uint64_t offset) const {

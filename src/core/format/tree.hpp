@@ -10,6 +10,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/range.hpp"
+#include "core/format/attributes.hpp"
 
 namespace simeck {
 
@@ -79,7 +80,10 @@ public:
         const uint32_t number = (*this)[id].attribute_set;
         return number == 0 ? std::string_view() : *sets_[number - 1];
     }
-    [[nodiscard]] bool has_attributes() const { return !sets_.empty(); }
+    /// All of a tree's sets agree on it.
+    [[nodiscard]] Keeping keeping() const {
+        return sets_.empty() ? Keeping::group : Attributes::decode(*sets_[0]).keeping;
+    }
     /// A symlink's target, or the path of a hard link's file.
     [[nodiscard]] std::string target(EntryId id) const {
         return holder(id) != id ? path(holder(id)) : std::string(symlink_target(id));
@@ -91,6 +95,8 @@ public:
     /// From the top, which is ".".
     [[nodiscard]] std::string path(EntryId id) const;
     [[nodiscard]] std::string child_path(EntryId parent, std::string_view name) const;
+    /// As much of a name as the limits allow in this directory. Empty if that is no name.
+    [[nodiscard]] std::string_view fitting_name(EntryId parent, std::string_view name) const;
 
     /// The length of the data stream: every file's bytes, in entry order.
     [[nodiscard]] uint64_t data_bytes() const { return data_bytes_; }

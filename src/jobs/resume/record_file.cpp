@@ -23,7 +23,10 @@ std::optional<std::string> find_other_flags(const ResumeRecord& saved, const Res
     }
     for (const auto& [then, asked, flag] :
          {std::tuple(saved.header.is_compressed, now.header.is_compressed, "--compress"),
-          std::tuple(saved.keeps_attributes, now.keeps_attributes, "--archive"),
+          std::tuple(saved.keeping == Keeping::archive, now.keeping == Keeping::archive,
+                     "--archive"),
+          std::tuple(saved.keeping == Keeping::group, now.keeping == Keeping::group,
+                     "--no-attributes"),
           std::tuple(saved.keeps_going, now.keeps_going, "--keep-going")}) {
         if (now.encrypting && then != asked)
             return fmt::format("it was started {} {}", then ? "with" : "without", flag);

@@ -17,12 +17,6 @@ ChunkSealer scan_sealer(const Header& header, ByteView file_key) {
     return {header, Stream::index, file_key, container_engine(*header.cipher, {})};
 }
 
-[[noreturn]] void refuse_resuming(const std::string& path, const char* change) {
-    throw Error(
-        ErrorKind::usage, "cannot resume: " + quote(path) + " " + change + " since the job began",
-        "change --exclude to take the same paths as then, or run without --resume to start again");
-}
-
 }  // namespace
 
 void save_scan(const std::string& folder, const Tree& tree, const Header& header,
@@ -70,23 +64,23 @@ Tree load_scan(const std::string& folder, const Header& header, ByteView file_ke
     return tree;
 }
 
-void require_nothing_new(const Tree& saved, const Tree& now, const TreeRoots& roots) {
+void require_nothing_excluded(const Tree& saved, const Tree& now, const TreeRoots& roots) {
     const TreeFiles files(saved, roots, 1);
-    std::vector<EntryId> twins(now.size());
-    std::vector<bool> has_twin(saved.size());
-    for (EntryId id = 1; id < now.size(); ++id) {
-        // What lies under an entry that was left out is on record with it.
-        const EntryId folder = twins[now[id].parent];
-        const auto twin = saved[folder].is_left_out() ? folder : saved.child(folder, now.name(id));
-        if (!twin) refuse_resuming(files.path(now.path(id)), "has been added");
-        has_twin[twins[id] = *twin] = true;
-    }
+    std::vector<std::optional<EntryId>> twins(saved.size());
+    twins[0] = 0;
     for (EntryId id = 1; id < saved.size(); ++id) {
-        const auto folder = has_twin[id] ? std::nullopt : now.find(saved.path(saved[id].parent));
-        if (folder && now[*folder].kind == EntryKind::directory &&
-            status_of(files.path(id), Links::keep)) {
-            refuse_resuming(files.path(id), "has been excluded");
-        }
+        const auto folder = twins[saved[id].parent];
+        if (!folder || now[*folder].kind != EntryKind::directory) continue;
+        twins[id] = now.child(*folder, saved.name(id));
+        if (twins[id] || saved[id].is_left_out()) continue;
+        const auto status =
+            status_of(files.path(id), roots.dereference ? Links::follow : Links::keep);
+        if (!status || status->is_special()) continue;
+        throw Error(
+            ErrorKind::usage,
+            "cannot resume: " + quote(files.path(id)) + " has been excluded since the job began",
+            "change --exclude to take the same paths as then, or run without --resume to start "
+            "again");
     }
 }
 

@@ -15,8 +15,8 @@ void save_scan(const std::string& folder, const Tree& tree, const Header& header
 /// Throws a `damaged` error unless it is there, whole.
 Tree load_scan(const std::string& folder, const Header& header, ByteView file_key);
 
-/// Throws a usage error unless the entries of `now` are those of `saved`, but for some that have
-/// vanished. A new one could be neither taken nor recorded as left out.
-void require_nothing_new(const Tree& saved, const Tree& now, const TreeRoots& roots);
+/// Throws a usage error if `now` lacks an entry of `saved` that is still on the disk. The user has
+/// excluded it since, and its bytes may be in the container already.
+void require_nothing_excluded(const Tree& saved, const Tree& now, const TreeRoots& roots);
 
 }  // namespace simeck

@@ -83,7 +83,13 @@ ContainerSource::ContainerSource(const ContainerReader& container, const RangeMa
       header_(container.header()),
       sources_(parts.inverse()),
       stored_(container, caching),
-      codecs_(threads) {}
+      codecs_(threads),
+      // Each thread is at work in two at most, and the large ones serve many threads.
+      most_recent_(2 + 2 * threads * default_chunk_size /
+                           std::max(header_.chunk_size, default_chunk_size)) {
+    // Hard links that become files come in any order, and so come back to the same chunks.
+    if (!parts.keeps_order()) most_recent_ += 32 * MiB / header_.chunk_size;
+}
 
 /// The chunks that these bytes take whole, so that no other run has a share in them.
 std::vector<Range> ContainerSource::inner_chunks(Range bytes) const {
@@ -166,11 +172,8 @@ std::shared_ptr<ContainerSource::OpenChunk> ContainerSource::shared_chunk(uint64
     for (const auto& chunk : recent_) {
         if (chunk->number == number) return chunk;
     }
-    // Each thread is at work in two at most, and the large ones serve many threads.
-    const uint64_t most = 2 + 2 * codecs_.size() * default_chunk_size /
-                                  std::max(header_.chunk_size, default_chunk_size);
     std::shared_ptr<OpenChunk> chunk;
-    if (recent_.size() >= most) {
+    if (recent_.size() >= most_recent_) {
         if (recent_.back().use_count() == 1) chunk = recent_.back();
         recent_.pop_back();
     }

@@ -79,6 +79,7 @@ private:
     std::mutex mutex_;
     /// By their first chunk's number.
     std::map<uint64_t, std::vector<ChunkRecord>> expected_;
+    uint64_t most_recent_;
     std::list<std::shared_ptr<OpenChunk>> recent_;
 };
 

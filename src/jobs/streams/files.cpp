@@ -43,6 +43,7 @@ void InputFile::expect(Range bytes, WireReader* /*note*/, const Room& room) {
     if (!size_ || bytes.first >= *size_) return;
     bytes.count = std::min(bytes.count, *size_ - bytes.first);
     const auto read = [this](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
+        expose_mapped_writes(file_, {at, part.size()});
         read_whole(*bulk_, at, part, missing);
     };
     for (const Range data :
@@ -55,8 +56,10 @@ void InputFile::expect(Range bytes, WireReader* /*note*/, const Room& room) {
 
 size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
     if (size_) {
-        prefetcher_.read(offset, buffer,
-                         [this](uint64_t at, ByteSpan part) { read_whole(file_, at, part); });
+        prefetcher_.read(offset, buffer, [this](uint64_t at, ByteSpan part) {
+            expose_mapped_writes(file_, {at, part.size()});
+            read_whole(file_, at, part);
+        });
         return buffer.size();
     }
     // A terminal or a named pipe may give more after its end.
@@ -117,6 +120,21 @@ void FileSink::close() {
 PipeSink::PipeSink(const std::string& path)
     : file_(path == "-" ? File::standard_stream(STDOUT_FILENO) : File(path, O_WRONLY)) {
     enlarge_pipe(file_);
+    const FileStatus status = file_.status();
+    // A file that is opened to append may have other writers, and ignores offsets.
+    if (status.is_file() && (fcntl(file_.descriptor(), F_GETFL) & O_APPEND) == 0 &&
+        lseek(file_.descriptor(), 0, SEEK_CUR) == static_cast<off_t>(status.size)) {
+        end_ = status.size;
+    }
+}
+
+void PipeSink::write(uint64_t /*offset*/, ByteView bytes, unsigned /*thread*/) {
+    if (!end_ || bytes.empty()) return file_.write(bytes);
+    file_.write_around_zeros(*end_, bytes);
+    *end_ += bytes.size();
+    if (bytes.back() == 0) file_.resize(*end_);
+    // The shell's next command goes on from here.
+    lseek(file_.descriptor(), static_cast<off_t>(*end_), SEEK_SET);
 }
 
 size_t MemorySource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {

@@ -25,6 +25,7 @@ public:
     void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
     void look_for_holes() override { finds_holes_ = true; }
+    void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
 
     /// Unknown for a pipe.
@@ -81,20 +82,21 @@ private:
     WriteBehind behind_;
 };
 
+/// Where standard output is the end of a file, blocks of zeros become holes there.
 class PipeSink : public Sink {
 public:
     /// "-" is standard output.
     explicit PipeSink(const std::string& path);
 
-    void write(uint64_t /*offset*/, ByteView bytes, unsigned /*thread*/) override {
-        file_.write(bytes);
-    }
+    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return true; }
     void sync() override { file_.sync(); }
     void close() override { file_.close(); }
 
 private:
     File file_;
+    /// Known only for such a file.
+    std::optional<uint64_t> end_;
 };
 
 class MemorySource : public Source {

@@ -28,6 +28,11 @@ std::vector<Range> RangeMap::chunks(uint64_t chunk_size) const {
     return chunks;
 }
 
+bool RangeMap::keeps_order() const {
+    return std::is_sorted(ranges_.begin(), ranges_.end(),
+                          [](const Mapping& a, const Mapping& b) { return a.to < b.to; });
+}
+
 RangeMap RangeMap::inverse() const {
     RangeMap inverse = *this;
     for (Mapping& range : inverse.ranges_) std::swap(range.from.first, range.to);

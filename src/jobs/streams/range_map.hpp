@@ -27,6 +27,8 @@ public:
     void share(World& ranks);
     void add_to(Sha256& hash) const;
 
+    /// Whether the parts keep the order that they have in the stream.
+    [[nodiscard]] bool keeps_order() const;
     /// From where the bytes end up to where they came from.
     [[nodiscard]] RangeMap inverse() const;
 

@@ -19,6 +19,16 @@ namespace {
 /// What an entry could not keep.
 enum Loss : uint8_t { copied, narrowed, unsupported, named /* and its text follows */ };
 
+void lose(WireWriter& losses, const std::string& what) {
+    losses.put<uint8_t>(named);
+    losses.put_text(what);
+}
+
+bool change_owner(const TreeFiles::Place& place, uid_t user, gid_t group) {
+    return fchownat(place.folder.descriptor(), place.name.c_str(), user, group,
+                    AT_SYMLINK_NOFOLLOW) == 0;
+}
+
 class Finisher {
 public:
     Finisher(TreeFiles& files, FinishRules rules)
@@ -26,7 +36,7 @@ public:
           rules_(rules),
           top_(files.top().status()),
           file_system_(FileSystem::of(files.top().path())),
-          inherits_group_(rules.keeps_top && (top_.mode & S_ISGID) != 0) {}
+          is_in_setgid_top_(rules.keeps_top && (top_.mode & S_ISGID) != 0) {}
 
     /// It never truncates: a file system may report one link for a file that has two.
     void fill_if_copy(EntryId id, unsigned thread, WireWriter& losses) {
@@ -58,10 +68,7 @@ public:
         const File directory = entry.kind == EntryKind::directory && syncs_each()
                                    ? place.open(O_RDONLY | O_DIRECTORY)
                                    : File();
-        const std::string_view archived = files_.tree().attributes(id);
-        bool is_kept = archived.empty()
-                           ? (id == 0 && rules_.keeps_top) || set_access(id, place, losses)
-                           : set_archived(id, place, Attributes::decode(archived), losses);
+        bool is_kept = set_access(id, place, losses);
         const std::array<timespec, 2> times = {
             timespec{0, UTIME_OMIT},
             timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
@@ -82,78 +89,85 @@ private:
         throw system_error(action, files_.path(id), failure);
     }
 
-    /// Whether the entry ends up with its own group, which takes being a member of that.
-    [[nodiscard]] bool set_group(uint32_t group, const TreeFiles::Place& place) const {
-        if (inherits_group_) return group == top_.group;
-        // A top that is kept may have another group than new files get.
-        if (group == top_.group && !rules_.is_resumed && !rules_.keeps_top) return true;
-        return fchownat(place.folder.descriptor(), place.name.c_str(), static_cast<uid_t>(-1),
-                        group, AT_SYMLINK_NOFOLLOW) == 0 ||
-               place.status().value_or(FileStatus{}).group == group;
-    }
-
-    bool set_access(EntryId id, const TreeFiles::Place& place, WireWriter& losses) {
-        return set_mode(id, place, set_group(files_.tree()[id].group, place), inherits_group_,
-                        losses);
-    }
-
     /// In an order that lets nobody in early, and needs no rights that an earlier step took away.
-    bool set_archived(EntryId id, const TreeFiles::Place& place, const Attributes& stored,
-                      WireWriter& losses) {
-        const Entry& entry = files_.tree()[id];
-        const auto lose = [&](const std::string& what) {
-            losses.put<uint8_t>(named);
-            losses.put_text(what);
-        };
+    /// False if the file system could not keep the mode.
+    bool set_access(EntryId id, const TreeFiles::Place& place, WireWriter& losses) {
+        Access stored = access_in(files_.tree(), id);
+        if (!rules_.gives_attributes)
+            stored.attributes = stored.attributes.kept_as(Keeping::group, stored.group);
+        const Attributes& attributes = stored.attributes;
+        const bool is_archive = attributes.keeping == Keeping::archive;
         const ExtendedAttributes extended(place.folder, place.name, Links::keep);
-        for (const auto& [name, value] : stored.extended) {
-            if (is_acl(name)) continue;
-            if (!name.starts_with("user.") || !extended.set(name, value))
-                lose("attribute " + quote(name));
+        for (const auto& [name, value] : attributes.extended) {
+            if (!is_acl(name) && !(is_restorable(name, value) && extended.set(name, value)))
+                lose(losses, "attribute " + quote(name));
         }
+        if (rules_.is_lone_file && !is_archive) return true;
         if (id == 0 && rules_.keeps_top) {
-            const Attributes found = attributes_of(place.folder, place.name, top_);
-            if (!attribute_differences(stored, entry.group, found, top_.group).empty())
-                lose("owner, group or ACL, since the directory was there before");
+            if (!top_has_access(stored, place))
+                lose(losses, "owner, group or ACL, since the directory was there before");
             return true;
         }
 
-        const auto change_owner = [&](uid_t user, gid_t group) {
-            return fchownat(place.folder.descriptor(), place.name.c_str(), user, group,
-                            AT_SYMLINK_NOFOLLOW) == 0;
-        };
-        const FileStatus now = place.status().value_or(FileStatus{});
-        const std::optional<uint32_t> group = local_group(stored, entry.group);
-        const std::optional<uint32_t> owner = local_user(stored, stored.owner);
-        const bool has_group = group && (*group == now.group || change_owner(-1, *group));
-        if (!has_group) lose("group");
-        if (!owner || (*owner != now.owner && (geteuid() != 0 || !change_owner(*owner, -1))))
-            lose("owner");
-        if (entry.kind == EntryKind::symlink) return true;
-        if (restored_mode(entry.kind, entry.mode) != entry.mode) lose("setuid or setgid bit");
-
+        const bool inherits_group = is_in_setgid_top_ && !is_archive;
+        const bool has_group = set_accounts(id, place, stored, inherits_group, losses);
+        const EntryKind kind = files_.tree()[id].kind;
+        if (kind == EntryKind::symlink) return true;
+        if (restored_mode(kind, stored.mode) != stored.mode) lose(losses, "setuid or setgid bit");
         // One that came from the folder above would let in whoever it names.
-        for (const std::string& name : extended.names()) {
-            if (is_acl(name) && !extended.remove(name)) return false;
+        for (const std::string& name : is_archive ? extended.names() : std::vector<std::string>()) {
+            if (is_posix_acl(name) && !extended.remove(name)) return false;
         }
-        const bool has_mode = set_mode(id, place, has_group, /*inherits_group=*/false, losses);
-        for (const char* name : {access_acl, default_acl}) {
-            const auto acl = stored.extended.find(name);
-            if (acl == stored.extended.end()) continue;
+        const bool has_mode = set_mode(id, place, stored.mode, has_group, inherits_group, losses);
+        for (const char* name : {access_acl, default_acl, nfs4_acl}) {
+            const auto acl = attributes.extended.find(name);
+            if (acl == attributes.extended.end() || !is_restorable(name, acl->second)) continue;
             // Under another group, the group's entry would be for other people.
-            const auto local = has_group ? local_acl(stored, acl->second) : std::nullopt;
+            const auto local = has_group ? local_acl(attributes, name) : std::nullopt;
             if (!local || !extended.set(name, *local))
-                lose(name == access_acl ? "ACL" : "default ACL");
+                lose(losses, name == default_acl ? "default ACL" : "ACL");
         }
         if (id == 0) fchmodat(place.folder.descriptor(), ".", files_.top().status().mode | 0700, 0);
         return has_mode;
     }
 
-    bool set_mode(EntryId id, const TreeFiles::Place& place, bool has_group, bool inherits_group,
-                  WireWriter& losses) {
+    /// Whether a directory that was there before has all that was asked of it.
+    [[nodiscard]] bool top_has_access(const Access& stored, const TreeFiles::Place& place) const {
+        const Access found = access_of(place.folder, place.name, top_, Keeping::archive);
+        return missing_attributes(stored.attributes, found.attributes).empty() &&
+               (stored.attributes.keeping != Keeping::archive ||
+                (account_differences(stored, found).empty() &&
+                 unstored_attributes(stored.attributes, found.attributes).empty()));
+    }
+
+    /// Gives whether the entry ends up with its own group, which takes being a member of that.
+    bool set_accounts(EntryId id, const TreeFiles::Place& place, const Access& stored,
+                      bool inherits_group, WireWriter& losses) const {
+        // A top that is kept, or an earlier run, may have left others than new files get.
+        const FileStatus now =
+            rules_.is_resumed || rules_.keeps_top ? place.status().value_or(FileStatus{}) : top_;
+        // Format 1 stored no names, and so its numbers cannot be checked.
+        const std::optional<uint32_t> group = files_.tree().attributes(id).empty()
+                                                  ? stored.group
+                                                  : local_group(stored.attributes, stored.group);
+        const bool has_group = group && *group != unknown_id &&
+                               (*group == known_id(Account::group, now.group) ||
+                                (!inherits_group && change_owner(place, -1, *group)));
+        if (stored.attributes.keeping == Keeping::group) return has_group;
+        if (!has_group && !inherits_group) lose(losses, "group");
+        const std::optional<uint32_t> owner =
+            local_user(stored.attributes, stored.attributes.owner);
+        if (!owner || (*owner != known_id(Account::user, now.owner) &&
+                       (geteuid() != 0 || !change_owner(place, *owner, -1)))) {
+            lose(losses, "owner");
+        }
+        return has_group;
+    }
+
+    bool set_mode(EntryId id, const TreeFiles::Place& place, unsigned stored, bool has_group,
+                  bool inherits_group, WireWriter& losses) {
         const Entry& entry = files_.tree()[id];
-        if (entry.kind == EntryKind::symlink) return true;
-        unsigned stored = restored_mode(entry.kind, entry.mode) | (id == 0 ? 0700 : 0);
+        stored = restored_mode(entry.kind, stored) | (id == 0 ? 0700 : 0);
         if (inherits_group && entry.kind == EntryKind::directory) stored |= S_ISGID;
         const unsigned mode = has_group ? stored : mode_for_another_group(stored);
         if (!is_supported(fchmodat(place.folder.descriptor(), place.name.c_str(), mode, 0),
@@ -171,7 +185,7 @@ private:
     FinishRules rules_;
     FileStatus top_;
     FileSystem file_system_;
-    bool inherits_group_;
+    bool is_in_setgid_top_;
 };
 
 }  // namespace
@@ -226,7 +240,7 @@ std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules 
 }
 
 std::vector<Unrestored> finish_file(const std::string& path, const std::string& shown,
-                                    const Tree& index, bool sync, Reporter& reporter) {
+                                    const Tree& index, FinishRules rules, Reporter& reporter) {
     Tree tree;
     tree.add({.mtime_s = std::time(nullptr)}, "");
     tree.add(index[1], name_in_folder(path), {}, index.attributes(1));
@@ -234,9 +248,13 @@ std::vector<Unrestored> finish_file(const std::string& path, const std::string& 
     // Opened first, since its own mode may shut its owner out.
     const File file(path, O_RDONLY);
     World alone;
-    std::vector<Unrestored> unrestored =
-        finish_entries({alone, 1}, files, {.keeps_top = true, .sync = false}, reporter);
-    if (sync) file.sync();
+    std::vector<Unrestored> unrestored = finish_entries({alone, 1}, files,
+                                                        {.keeps_top = true,
+                                                         .sync = false,
+                                                         .gives_attributes = rules.gives_attributes,
+                                                         .is_lone_file = true},
+                                                        reporter);
+    if (rules.sync) file.sync();
     for (Unrestored& each : unrestored) each.path = shown;
     return unrestored;
 }

@@ -1,7 +1,7 @@
 #include "jobs/trees/changes.hpp"
 
-#include "core/base/units.hpp"
 #include "jobs/trees/failures.hpp"
+#include "system/ownership.hpp"
 
 namespace simeck {
 namespace {
@@ -10,6 +10,50 @@ namespace {
 bool has_stamp(const FileStatus& now, uint64_t stamp) {
     return stamp == change_stamp_of(now) || stamp == change_stamp_of({.ctime_ns = now.ctime_ns}) ||
            stamp == change_stamp_of({});
+}
+
+bool has_same_access(const Tree& tree, EntryId id, const TreeFiles::Place& place,
+                     const FileStatus& status) {
+    const Access then = access_in(tree, id);
+    const Access now = access_of(place.folder, place.name, status, then.attributes.keeping);
+    return now.mode == then.mode && now.group == then.group &&
+           now.attributes.owner == then.attributes.owner &&
+           now.attributes.extended == then.attributes.extended;
+}
+
+void require_as_scanned(TreeFiles& files, EntryId id, unsigned thread) {
+    const Entry& entry = files.tree()[id];
+    const TreeFiles::Place place = files.place(id, thread);
+    const auto now = place.status();
+    if (!now) throw input_vanished_error(files.path(id));
+    const bool is_untouched = has_stamp(*now, entry.change_stamp) &&
+                              now->mtime_s == entry.mtime_s && now->mtime_ns == entry.mtime_ns &&
+                              (entry.kind != EntryKind::file || now->size == entry.size);
+    if (is_untouched || (entry.kind == EntryKind::directory && now->is_directory() &&
+                         has_same_access(files.tree(), id, place, *now))) {
+        return;
+    }
+    throw input_changed_error(files.path(id));
+}
+
+/// On rank 0: whether a name that a directory has now is one that the scan lacks.
+bool is_newcomer(const Scan& scan, const Matcher& excludes, TreeFiles& files, EntryId folder,
+                 std::string_view name) {
+    const Tree& tree = scan.tree;
+    if (tree.child(folder, name)) return false;
+    const auto shortened = tree.child(folder, tree.fitting_name(folder, name));
+    const std::string path = tree.child_path(folder, name);
+    if ((shortened && tree[*shortened].is_left_out()) || scan.omitted.contains(path) ||
+        !scan.selection.is_asked_for(path) || excludes.matches(tree.path(folder), name)) {
+        return false;
+    }
+    try {
+        const auto status = files.place(folder, name, 0).status();
+        return status && !status->is_special();
+    } catch (const Error& error) {
+        if (!is_fault_of_path(error)) throw;
+        return true;
+    }
 }
 
 }  // namespace
@@ -39,48 +83,53 @@ Digest tree_fingerprint(const Tree& tree) {
     return hash.finish();
 }
 
-void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots, Reporter& reporter,
-                            const std::function<void(EntryId, Omission)>& on_change) {
-    constexpr uint8_t changed_directory = 0;
+std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots& roots,
+                                   const std::function<void(EntryId, Omission)>& on_change) {
+    const Tree& tree = scan.tree;
     TreeFiles files(tree, roots, team.threads);
-    const auto is_as_scanned = [&](EntryId id, unsigned thread) {
-        const Entry& entry = files.tree()[id];
-        const auto now = files.place(id, thread).status();
-        if (!now) throw input_vanished_error(files.path(id));
-        if (has_stamp(*now, entry.change_stamp) && now->mtime_s == entry.mtime_s &&
-            now->mtime_ns == entry.mtime_ns &&
-            (entry.kind != EntryKind::file || now->size == entry.size)) {
-            return true;
-        }
-        if (entry.kind == EntryKind::directory && now->is_directory()) return false;
-        throw input_changed_error(files.path(id));
-    };
     Workers workers(team, files);
-    const size_t check = workers.add([&](Workers::Item item, unsigned thread, WireWriter& answer) {
-        try {
-            if (!is_as_scanned(item.id, thread)) answer.put(changed_directory);
-        } catch (const Error& error) {
-            if (!on_change || !is_fault_of_path(error) || item.id == 0) throw;
-            answer.put(static_cast<uint8_t>(omission_for(error)));
-        }
+    // An answer starts with why the entry is to be left out, or else with 0.
+    const auto add_task = [&](auto task) {
+        return workers.add([&, task](Workers::Item item, unsigned thread, WireWriter& answer) {
+            try {
+                task(item.id, thread, answer);
+            } catch (const Error& error) {
+                if (!on_change || !is_fault_of_path(error) || item.id == 0) throw;
+                answer.bytes = {static_cast<uint8_t>(omission_for(error))};
+            }
+        });
+    };
+    const size_t check = add_task(
+        [&](EntryId id, unsigned thread, WireWriter&) { require_as_scanned(files, id, thread); });
+    // Its times prove nothing: they may be coarse, and some file systems never move them.
+    const size_t list = add_task([&](EntryId id, unsigned thread, WireWriter& answer) {
+        answer.put<uint8_t>(0);
+        for (const std::string& name : files.directory(id, thread).names()) answer.put_text(name);
     });
-    uint64_t count = 0;
+
+    std::vector<Newcomer> newcomers;
     workers.lead([&] {
+        const Matcher excludes(scan.selection.excludes);
+        const auto take = [&](const Workers::Item& item, WireReader& answer) {
+            if (const auto why = answer.take<uint8_t>(); why != 0)
+                on_change(item.id, static_cast<Omission>(why));
+            while (!answer.at_end()) {
+                const std::string_view name = text_of(answer.take_sized());
+                if (is_newcomer(scan, excludes, files, item.id, name))
+                    newcomers.push_back({item.id, std::string(name)});
+            }
+        };
         const auto is_on_disk = [&](EntryId id) {
             return id == 0 ? !roots.are_joined() : !tree[id].is_left_out();
         };
-        workers.run(check, {0, tree.size()}, is_on_disk,
-                    [&](const Workers::Item& item, WireReader& answer) {
-                        const auto what = answer.take<uint8_t>();
-                        if (what != changed_directory)
-                            return on_change(item.id, static_cast<Omission>(what));
-                        ++count;
-                    });
+        const auto is_taken_whole = [&](EntryId id) {
+            return tree[id].kind == EntryKind::directory && is_on_disk(id) &&
+                   (!scan.selection.has_list || scan.selection.takes_whole(tree.path(id)));
+        };
+        workers.run(check, {0, tree.size()}, is_on_disk, take);
+        workers.run(list, {0, tree.size()}, is_taken_whole, take);
     });
-    if (count > 0) {
-        reporter.warn(count_of(count, "directory", "directories") +
-                      " changed during the job, and whatever is new there was not taken");
-    }
+    return newcomers;
 }
 
 }  // namespace simeck

@@ -12,9 +12,18 @@ uint64_t change_stamp_of(const FileStatus& status);
 /// Covers every name, and the size, time and change stamp of all but directories.
 Digest tree_fingerprint(const Tree& tree);
 
-/// Throws if a file or link is not as the scan found it, and warns if a directory is not. With
-/// `on_change`, rank 0 calls that for each such entry instead of throwing.
-void require_tree_unchanged(Team team, const Tree& tree, const TreeRoots& roots, Reporter& reporter,
-                            const std::function<void(EntryId, Omission)>& on_change = {});
+/// A name that a scan would take now, and did not find then.
+struct Newcomer {
+    EntryId folder;
+    std::string name;
+
+    auto operator<=>(const Newcomer&) const = default;
+};
+
+/// Looks at every entry again, and lists every directory again. It throws if an entry has changed,
+/// or else rank 0 calls `on_change`. A directory counts by its access and its names, not by its
+/// times. Only rank 0 gets the result.
+std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots& roots,
+                                   const std::function<void(EntryId, Omission)>& on_change = {});
 
 }  // namespace simeck

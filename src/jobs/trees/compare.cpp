@@ -37,23 +37,23 @@ bool shows_one_mode(const Tree& tree) {
 /// Walks a stored tree and a scanned one side by side.
 class StructureComparer {
 public:
-    StructureComparer(const Subtree& stored, const Tree& found, const DiskTree& disk,
-                      Comparison& result)
-        : stored_(stored.tree),
+    StructureComparer(const Tree& stored, const std::vector<LeftOut>& left_out, const Tree& found,
+                      const DiskTree& disk, Comparison& result)
+        : stored_(stored),
           found_(found),
           disk_(disk),
           result_(result),
-          excludes_(disk.selection.excludes),
-          files_(stored.tree, {disk.paths}, 1),
           is_posix_(FileSystem::of(disk.paths[0]).is_posix),
           keeps_modes_(is_posix_ || !shows_one_mode(found)),
-          twins_{std::vector<bool>(stored.tree.size(), true)} {
-        for (const LeftOut& each : stored.left_out) left_out_.insert(each.path);
+          has_owners_(stored.keeping() != Keeping::group),
+          twins_{std::vector<bool>(stored.size(), true)} {
+        for (const LeftOut& each : left_out) left_out_.insert(each.path);
     }
 
     Twins run(Reporter& reporter) {
         // A restore into a directory leaves that its mode, and joined inputs have no top on disk.
-        if (disk_.paths.size() == 1 && keeps_modes_ && !has_mode(stored_[0], found_[0])) {
+        if (disk_.paths.size() == 1 && !disk_.is_restored && keeps_modes_ &&
+            !has_mode(stored_[0], found_[0])) {
             reporter.warn(fmt::format("the mode of {} itself is {:o}, not {:o}",
                                       quote(disk_.paths[0]), found_[0].mode_on_disk,
                                       stored_[0].mode));
@@ -64,16 +64,11 @@ public:
             folders_.pop_back();
             compare_children(stored_.children({ours, 1}), found_.children({theirs, 1}));
         }
-        note_uncompared_copies();
         if (!keeps_modes_)
             reporter.warn("this file system keeps no modes, so they were not compared");
         if (excused_copies_ > 0)
             reporter.warn("on disk, a copy stands for each of " +
                           count_of(excused_copies_, "hard link"));
-        if (excused_absences_ > 0) {
-            reporter.warn("the container holds " + count_of(excused_absences_, "entry", "entries") +
-                          " that --exclude matches and the disk lacks");
-        }
         return std::move(twins_);
     }
 
@@ -83,7 +78,8 @@ private:
         auto b = static_cast<EntryId>(theirs.first);
         while (a < ours.end() || b < theirs.end()) {
             if (b == theirs.end() || (a < ours.end() && stored_.name(a) < found_.name(b))) {
-                note_missing(a++);
+                result_.differences.push_back(
+                    {stored_.path(a++), "missing", "only in the container"});
             } else if (a == ours.end() || found_.name(b) < stored_.name(a)) {
                 const std::string path = found_.path(b++);
                 result_.differences.push_back(
@@ -92,28 +88,6 @@ private:
             } else {
                 compare_entries(a++, b++);
             }
-        }
-    }
-
-    /// What a restore with the same --exclude left out is no loss.
-    void note_missing(EntryId id) {
-        if (excludes_.decide(excludes_.match(stored_.path(stored_[id].parent), stored_.name(id))) !=
-                nullptr &&
-            !status_of(files_.path(id), Links::keep)) {
-            ++excused_absences_;
-            return;
-        }
-        result_.differences.push_back({stored_.path(id), "missing", "only in the container"});
-    }
-
-    /// A copy's bytes are compared along with its original's, which --exclude may have excused.
-    void note_uncompared_copies() {
-        if (!result_.differences.empty()) return;
-        for (size_t i = 0; i < twins_.copies.size(); i += 2) {
-            const std::string& original = twins_.copies[i];
-            if (!twins_.lacks_own[stored_.find(original).value()]) continue;
-            result_.differences.push_back(
-                {twins_.copies[i + 1], "differs", "it is not a hard link to " + quote(original)});
         }
     }
 
@@ -135,8 +109,23 @@ private:
     }
 
     void compare_attributes(EntryId a, EntryId b) {
-        for (std::string& detail : archived_differences(stored_, a, found_, b))
+        if (disk_.selection.keeping == Keeping::group) return;
+        for (std::string& detail : access_differences(stored_, a, found_, b, keeps_modes_))
             result_.differences.push_back({stored_.path(a), "differs", std::move(detail)});
+        if (has_owners_ && keeps_modes_) return;
+        // Whoever restores a tree owns all of it, so only a second owner would be lost.
+        const Attributes found = access_in(found_, b).attributes;
+        if (!first_owner_) first_owner_ = found.owner;
+        if (found.owner != first_owner_ && local_owner(a) != found.owner) {
+            result_.differences.push_back(
+                {stored_.path(a), "differs",
+                 "its owner, " + owner_words(found) + ", is not in the container"});
+        }
+    }
+
+    [[nodiscard]] std::optional<uint32_t> local_owner(EntryId id) const {
+        const Attributes stored = access_in(stored_, id).attributes;
+        return local_user(stored, stored.owner);
     }
 
     void compare_entries(EntryId a, EntryId b) {
@@ -182,15 +171,14 @@ private:
     const Tree& found_;
     const DiskTree& disk_;
     Comparison& result_;
-    Matcher excludes_;
-    TreeFiles files_;
     bool is_posix_;
     bool keeps_modes_;
+    bool has_owners_;
+    std::optional<uint32_t> first_owner_;
     Twins twins_;
     std::set<std::string> left_out_;
     std::vector<std::pair<EntryId, EntryId>> folders_;
     uint64_t excused_copies_ = 0;
-    uint64_t excused_absences_ = 0;
 };
 
 class ContentComparer : public Relay<Sink> {
@@ -220,10 +208,6 @@ public:
         });
     }
 
-    void write_zeros(Range bytes, unsigned thread) override {
-        if (!copies_.empty() || !disk_.is_hole(bytes)) Sink::write_zeros(bytes, thread);
-    }
-
     /// On rank 0, the files whose bytes differ on any rank.
     std::set<std::string> gather(World& ranks) {
         WireWriter mine;
@@ -248,26 +232,49 @@ private:
     std::set<std::string> differing_;
 };
 
-Twins compare_structure(const Subtree& stored, const Tree& found, const DiskTree& disk,
-                        Comparison& result, Reporter& reporter) {
-    if (disk.includes.empty()) return StructureComparer(stored, found, disk, result).run(reporter);
-    Reporter silent;
-    const Subtree included = take_subtree(
-        found, mark_chosen(found, {.includes = disk.includes}, silent), {.omissions = true});
-    return StructureComparer(stored, included.tree, disk, result).run(reporter);
+/// A stored tree without what the patterns match and the disk lacks, as a restore with the same
+/// patterns leaves it. Nothing if that is all of it.
+std::optional<Subtree> without_excluded(const Tree& stored, const Scan& found,
+                                        const TreeRoots& roots, Reporter& reporter) {
+    if (found.selection.excludes.empty()) return {};
+    const Matcher excludes(found.selection.excludes);
+    const TreeFiles files(stored, roots, 1);
+    std::vector<bool> kept(stored.size(), true);
+    uint64_t count = 0;
+    std::string folder = ".";
+    for (EntryId id = 1; id < stored.size(); ++id) {
+        const EntryId parent = stored[id].parent;
+        if (parent != stored[id - 1].parent) folder = stored.path(parent);
+        const bool is_excused = kept[parent] && excludes.matches(folder, stored.name(id)) &&
+                                !status_of(files.path(id), Links::keep);
+        kept[id] = kept[parent] && !is_excused;
+        count += is_excused ? 1 : 0;
+    }
+    if (count == 0) return {};
+    reporter.warn("the container holds " + count_of(count, "entry", "entries") +
+                  " that --exclude matches and the disk lacks");
+    return take_subtree(stored, kept);
+}
+
+Twins compare_structure(const Tree& stored, const std::vector<LeftOut>& left_out, const Scan& found,
+                        const DiskTree& disk, Comparison& result, Reporter& reporter) {
+    for (const auto* met : {&found.met_omitted, &found.met_secrets}) {
+        for (const auto& [real, path] : *met) {
+            if (disk.endangered.contains(real))
+                result.differences.push_back({path, "extra", would_be_deleted});
+        }
+    }
+    if (disk.selection.keeping != Keeping::group) note_unknown_accounts(found, result);
+    const Subtree included =
+        disk.includes.empty() ? Subtree()
+                              : take_subtree(found.tree, mark_included(found.tree, disk.includes),
+                                             {.omissions = true});
+    return StructureComparer(stored, left_out, disk.includes.empty() ? found.tree : included.tree,
+                             disk, result)
+        .run(reporter);
 }
 
 }  // namespace
-
-std::vector<std::string> archived_differences(const Tree& stored, EntryId ours, const Tree& found,
-                                              EntryId theirs) {
-    const std::string_view kept = stored.attributes(ours);
-    const std::string_view now = found.attributes(theirs);
-    if (kept.empty() || now.empty() || (kept == now && stored[ours].group == found[theirs].group))
-        return {};
-    return attribute_differences(Attributes::decode(kept), stored[ours].group,
-                                 Attributes::decode(now), found[theirs].group);
-}
 
 std::set<std::string> differing_files(const Job& job, SharedContainer& container,
                                       SharedContainer::Reading reading, TreeSource* disk) {
@@ -285,35 +292,50 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
     const TreeRoots roots{disk.paths, disk.selection.dereference};
     Comparison result;
     Scan found;
+    std::optional<Subtree> narrowed;
+    RangeMap compared;
     std::optional<TreeSource> source;
     std::optional<ContentComparer> contents;
+    std::optional<RangeSink> sink;
     job.on_file_ranks(path, [&](World& ranks) {
         Reporter silent;
         Selection selection = disk.selection;
-        selection.keeps_attributes = stored.tree.has_attributes() && !disk.is_restored;
+        // Sets of one kind are equal byte for byte, which is the quick way to compare them.
+        if (selection.keeping != Keeping::group)
+            selection.keeping = std::max(Keeping::attributes, stored.tree.keeping());
         // What could not be read then may be no better now.
         selection.keeps_going |= !stored.left_out.empty();
-        found = scan_tree({ranks, job.threads()}, disk.paths, selection,
+        // A pattern that misses can only add a difference.
+        selection.on_near_miss = OnNearMiss::warn;
+        found = scan_tree({ranks, job.threads()}, disk.paths, std::move(selection),
                           disk.is_restored ? silent : job.reporter);
-        Twins twins = ranks.is_root()
-                          ? compare_structure(stored, found.tree, disk, result, job.reporter)
-                          : Twins();
+        if (ranks.is_root()) narrowed = without_excluded(stored.tree, found, roots, job.reporter);
+        const Tree& tree = narrowed ? narrowed->tree : stored.tree;
+        compared = narrowed ? narrowed->ranges : RangeMap({0, stored.ranges.bytes()});
+        compared.share(ranks);
+        Twins twins = ranks.is_root() ? compare_structure(tree, stored.left_out, found, disk,
+                                                          result, job.reporter)
+                                      : Twins();
         WireWriter copies;
         copies.put_texts(twins.copies);
         ranks.broadcast(copies.bytes);
-        source.emplace(stored.tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
+        // It reads holes too, since the job may have been misled about them.
+        source.emplace(tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
                        std::move(twins.lacks_own));
-        if (container.header().is_compressed) source->look_for_holes();
-        contents.emplace(*source, WireReader(copies.bytes).take_texts(), job.threads());
+        sink.emplace(compared, contents.emplace(*source, WireReader(copies.bytes).take_texts(),
+                                                job.threads()));
     });
     result.summary = container.read_data({.stage = "verifying",
                                           .path = path,
                                           .ranges = stored.ranges,
-                                          .sink = contents ? &*contents : nullptr});
+                                          .sink = sink ? &*sink : nullptr});
     job.on_file_ranks(path, [&](World& ranks) {
         for (const std::string& file : contents->gather(ranks))
             result.differences.push_back({file, "differs", "its content is not the same"});
-        require_tree_unchanged({ranks, job.threads()}, found.tree, roots, job.reporter);
+        for (const Newcomer& each : recheck_tree({ranks, job.threads()}, found, roots)) {
+            result.differences.push_back({found.tree.child_path(each.folder, each.name), "extra",
+                                          "it appeared during the check"});
+        }
         result.summary.entries = stored.tree.size() - 1;
         result.summary.skipped = found.skipped;
     });

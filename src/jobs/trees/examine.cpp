@@ -9,9 +9,9 @@
 
 namespace simeck {
 
-Examiner::Examiner(TreeFiles& files, const TreeRoots& roots, bool keeps_attributes)
+Examiner::Examiner(TreeFiles& files, const TreeRoots& roots, Keeping keeping)
     : files_(files),
-      keeps_attributes_(keeps_attributes),
+      keeping_(keeping),
       user_(geteuid()),
       first_device_(status_of(roots.paths[0]).value_or(FileStatus{}).device),
       first_file_system_(FileSystem::of(roots.paths[0])) {
@@ -32,20 +32,18 @@ Facts Examiner::examine(EntryId parent, std::string_view name, bool is_listed, u
     Facts facts{found->is_symlink() && place.links == Links::follow ? follow(parent, place, link)
                                                                     : *found};
     FileStatus& status = facts.status;
-    facts.plain_mode = status.mode;
     if (status.is_symlink()) {
         link = place.folder.read_link_inside(place.name);
         facts.leaves_tree = leaves_tree(parent, place, link);
-    } else if (status.is_file() || status.is_directory()) {
-        const bool is_plainly_ours = status.owner == user_ && (status.mode & S_IRUSR) != 0;
-        if (status.is_file() && status.size > 0 && !is_plainly_ours)
-            place.open(O_RDONLY | O_NONBLOCK).close();
-        const ExtraAttributes extra = extra_attributes_of(place.folder, place.name, status);
-        facts.plain_mode = extra.plain_mode;
-        facts.has_acl = extra.has_acl && !keeps_attributes_;
-        facts.has_attributes = extra.has_others && !keeps_attributes_;
     }
-    if (keeps_attributes_) attributes = attributes_of(place.folder, place.name, status).encode();
+    const bool is_plainly_ours = status.owner == user_ && (status.mode & S_IRUSR) != 0;
+    if (status.is_file() && status.size > 0 && !is_plainly_ours)
+        place.open(O_RDONLY | O_NONBLOCK).close();
+    const Access access = access_of(place.folder, place.name, status, keeping_);
+    facts.group = access.group;
+    facts.mode = access.mode;
+    facts.has_unknown_account = access.has_unknown_account();
+    attributes = access.attributes.encode();
     const FileSystem file_system =
         status.device == first_device_
             ? first_file_system_

@@ -12,9 +12,10 @@ namespace simeck {
 struct Facts {
     FileStatus status;
     uint64_t change_stamp = 0;
-    uint32_t plain_mode = 0;
-    bool has_acl = false;
-    bool has_attributes = false;
+    /// These two are as a container stores them.
+    uint32_t group = 0;
+    uint16_t mode = 0;
+    bool has_unknown_account = false;
     bool is_on_local_posix = false;
     /// A symlink that is kept, to something that exists outside the inputs.
     bool leaves_tree = false;
@@ -23,7 +24,7 @@ struct Facts {
 /// Looks at single entries for a scan, on any thread.
 class Examiner {
 public:
-    Examiner(TreeFiles& files, const TreeRoots& roots, bool keeps_attributes);
+    Examiner(TreeFiles& files, const TreeRoots& roots, Keeping keeping);
 
     /// Throws if the entry cannot be taken. `link` gets a kept symlink's target, or the true path
     /// that a followed one leads to, and `attributes` those that are kept.
@@ -41,7 +42,7 @@ private:
 
     TreeFiles& files_;
     std::vector<std::string> true_roots_;
-    bool keeps_attributes_;
+    Keeping keeping_;
     uint32_t user_;
     uint64_t first_device_;
     FileSystem first_file_system_;

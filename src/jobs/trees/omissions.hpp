@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/format/tree.hpp"
+#include "jobs/trees/changes.hpp"
 
 namespace simeck {
 
@@ -25,5 +25,8 @@ private:
     mutable std::mutex mutex_;
     std::map<EntryId, Omission> all_;
 };
+
+/// A copy of a tree that names the newcomers as left out. Throws if one cannot go on record.
+Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers);
 
 }  // namespace simeck

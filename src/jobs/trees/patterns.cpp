@@ -1,14 +1,12 @@
 #include "jobs/trees/patterns.hpp"
 
 #include <fnmatch.h>
-#include <strings.h>
 
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/base/units.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -24,27 +22,65 @@ std::string from_the_top(const std::string& glob) {
     return tidy_path(glob).substr(glob.starts_with("./") ? 2 : glob.starts_with('/') ? 1 : 0);
 }
 
-/// An entry that the glob would match at another depth or in other case, or else one of its name.
-std::optional<EntryId> find_near_miss(const std::string& glob, const Tree& tree) {
-    const std::string whole = from_the_top(glob);
-    const std::string last = name_in_folder(whole);
-    const bool is_wild = has_wildcard(last);
-    std::optional<EntryId> namesake;
-    for (EntryId id = 1; id < tree.size(); ++id) {
-        const std::string_view name = tree.name(id);
-        if (is_wild ? fnmatch(last.c_str(), std::string(name).c_str(), FNM_CASEFOLD) != 0
-                    : name.size() != last.size() ||
-                          strncasecmp(name.data(), last.data(), name.size()) != 0) {
-            continue;
-        }
-        const std::string path = tree.path(id);
-        if (fnmatch(("*/" + whole).c_str(), ("/" + path).c_str(), FNM_CASEFOLD) == 0 ||
-            fnmatch(whole.substr(whole.find('/') + 1).c_str(), path.c_str(), 0) == 0) {
-            return id;
-        }
-        if (!is_wild && !namesake) namesake = id;
+/// A glob in which each \xNN, as `list` shows a byte, has become that byte.
+std::string with_bytes(std::string_view glob) {
+    std::string result;
+    while (!glob.empty()) {
+        const bool is_byte = glob.starts_with("\\x") && unescape(glob.substr(0, 4)).size() == 1;
+        const std::string_view part = glob.substr(0, is_byte ? 4 : glob[0] == '\\' ? 2 : 1);
+        result += is_byte ? "\\" + unescape(part) : std::string(part);
+        glob.remove_prefix(part.size());
     }
-    return namesake;
+    return result;
+}
+
+/// A glob that matches just this path.
+std::string glob_for(const std::string& path) {
+    std::string glob = "/";
+    for (const char c : escape(path)) {
+        const bool is_special = c == '*' || c == '?' || c == '[' || c == ' ';
+        glob += is_special ? std::string{'[', c, ']'} : std::string(1, c);
+    }
+    return glob;
+}
+
+/// Whether a glob with a wildcard in its last name would match at another depth or in other case.
+bool nearly_matches(const std::string& glob, const std::string& path) {
+    const std::string below = glob.substr(glob.find('/') + 1);
+    return fnmatch(("*/" + glob).c_str(), ("/" + path).c_str(), FNM_CASEFOLD) == 0 ||
+           (!has_wildcard(below.substr(0, below.find('/'))) &&
+            fnmatch(below.c_str(), path.c_str(), 0) == 0);
+}
+
+/// For each glob, an entry that it nearly matches or that has its last name, or else 0.
+std::vector<EntryId> find_near_misses(const std::vector<std::string>& globs, const Tree& tree) {
+    std::unordered_map<std::string, EntryId> namesakes;
+    std::vector<std::pair<size_t, std::string>> wild;
+    for (size_t i = 0; i < globs.size(); ++i) {
+        const std::string last = name_in_folder(globs[i]);
+        if (has_wildcard(last)) {
+            wild.emplace_back(i, last);
+        } else {
+            namesakes[to_lower(last)] = 0;
+        }
+    }
+    std::vector<EntryId> near(globs.size());
+    for (EntryId id = 1; id < tree.size() && !globs.empty(); ++id) {
+        const std::string name(tree.name(id));
+        const auto namesake = namesakes.find(to_lower(name));
+        if (namesake != namesakes.end() && namesake->second == 0) namesake->second = id;
+        for (const auto& [i, last] : wild) {
+            if (near[i] == 0 && fnmatch(last.c_str(), name.c_str(), FNM_CASEFOLD) == 0 &&
+                nearly_matches(globs[i], tree.path(id))) {
+                near[i] = id;
+            }
+        }
+    }
+    for (size_t i = 0; i < globs.size(); ++i) {
+        const auto namesake = namesakes.find(to_lower(name_in_folder(globs[i])));
+        if (namesake != namesakes.end()) near[i] = namesake->second;
+    }
+    return near;
 }
 
 }  // namespace
@@ -61,8 +97,7 @@ std::vector<Pattern> read_patterns(ByteView file) {
     for (const std::string_view line : is_exact ? split(text, '\0') : text_lines(text)) {
         const std::string_view trimmed = is_exact ? line : trim(line);
         if (trimmed.empty()) continue;
-        patterns.push_back({.glob = std::string(line), .is_from_file = true});
-        if (trimmed != line) patterns.back().other_globs.emplace_back(trimmed);
+        patterns.push_back({std::string(line), std::string(trimmed), /*is_from_file=*/true});
     }
     return patterns;
 }
@@ -71,8 +106,7 @@ void put(WireWriter& wire, const std::vector<Pattern>& patterns) {
     wire.put<uint64_t>(patterns.size());
     for (const Pattern& pattern : patterns) {
         wire.put_text(pattern.glob);
-        wire.put_texts(pattern.other_globs);
-        wire.put(pattern.uses_others);
+        wire.put_text(pattern.meaning);
         wire.put(pattern.is_from_file);
     }
 }
@@ -80,20 +114,17 @@ void put(WireWriter& wire, const std::vector<Pattern>& patterns) {
 std::vector<Pattern> take_patterns(WireReader& wire) {
     std::vector<Pattern> patterns(wire.take<uint64_t>());
     for (Pattern& pattern : patterns)
-        pattern = {wire.take_text(), wire.take_texts(), wire.take<bool>(), wire.take<bool>()};
+        pattern = {wire.take_text(), wire.take_text(), wire.take<bool>()};
     return patterns;
 }
 
 Matcher::Matcher(std::vector<Pattern> patterns)
-    : patterns_(std::move(patterns)), counts_(2 * patterns_.size()) {
-    for (Hit hit = 0; hit < counts_.size(); hit += 2) {
+    : patterns_(std::move(patterns)), is_used_(patterns_.size()) {
+    for (Hit hit = 0; hit < 2 * patterns_.size(); hit += 2) {
         const Pattern& pattern = patterns_[hit / 2];
-        add(pattern.glob, hit, false);
-        if (has_wildcard(pattern.glob)) add(unescape(pattern.glob), hit + 1, true);
-        for (const std::string& other : pattern.other_globs) {
-            add(other, hit + 1, false);
-            if (has_wildcard(other)) add(unescape(other), hit + 1, true);
-        }
+        add(with_bytes(pattern.meant()), hit, false);
+        if (has_wildcard(pattern.meant())) add(pattern.meant(), hit + 1, true);
+        if (pattern.glob != pattern.meant()) add(with_bytes(pattern.glob), hit + 1, false);
     }
 }
 
@@ -120,7 +151,8 @@ void Matcher::Globs::match(const std::string& text, std::vector<Hit>& hits) cons
     }
 }
 
-std::vector<Matcher::Hit> Matcher::match(const std::string& folder, std::string_view name) const {
+std::vector<Matcher::Hit> Matcher::hits_for(const std::string& folder,
+                                            std::string_view name) const {
     std::vector<Hit> hits;
     if (!names_.empty()) names_.match(std::string(name), hits);
     if (!paths_.empty()) paths_.match(join_path(folder, name), hits);
@@ -130,65 +162,69 @@ std::vector<Matcher::Hit> Matcher::match(const std::string& folder, std::string_
     return hits;
 }
 
-const Pattern* Matcher::decide(const std::vector<Hit>& hits) const {
+bool Matcher::matches(const std::string& folder, std::string_view name) const {
+    const std::vector<Hit> hits = hits_for(folder, name);
+    return std::any_of(hits.begin(), hits.end(), [](Hit hit) { return hit % 2 == 0; });
+}
+
+const Pattern* Matcher::apply(const std::vector<Hit>& hits, const std::string& folder,
+                              std::string_view name) {
+    const Pattern* first = nullptr;
     for (const Hit hit : hits) {
-        if (hit % 2 == 0 || patterns_[hit / 2].uses_others) return &patterns_[hit / 2];
+        if (hit % 2 != 0) continue;
+        is_used_[hit / 2] = true;
+        if (first == nullptr) first = &patterns_[hit / 2];
     }
-    return nullptr;
-}
-
-const Pattern* Matcher::count(const std::vector<Hit>& hits) {
-    for (const Hit hit : hits) ++counts_[hit];
-    return decide(hits);
-}
-
-bool Matcher::reconsider() {
-    bool changed = false;
-    for (size_t i = 0; i < patterns_.size(); ++i) {
-        if (patterns_[i].uses_others || counts_[2 * i] > 0 || counts_[2 * i + 1] == 0) continue;
-        changed = patterns_[i].uses_others = true;
-    }
-    if (changed) std::fill(counts_.begin(), counts_.end(), 0);
-    return changed;
+    if (first != nullptr || hits.empty()) return first;
+    const Pattern& pattern = patterns_[hits[0] / 2];
+    const std::string path = join_path(folder, name);
+    throw Error(
+        ErrorKind::usage,
+        fmt::format(
+            "the pattern {} is ambiguous: it is read as the glob {}, but it could also mean {}",
+            quote(pattern.glob), quote(pattern.meant()), quote(path)),
+        "for that entry write " + shell_word(glob_for(path)) +
+            "; otherwise spell out the paths that you mean, each from a leading /");
 }
 
 /// Such a pattern had nothing left to match, and is no mistake.
 bool Matcher::lies_under_a_match(const std::string& glob) const {
-    const std::string path = from_the_top(glob);
-    for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
-        const std::string above = path.substr(0, slash);
-        for (const Hit hit : match(folder_of(above), name_in_folder(above))) {
-            if (counts_[hit] > 0 && decide({hit}) != nullptr) return true;
+    for (size_t slash = 0; (slash = glob.find('/', slash + 1)) != std::string::npos;) {
+        const std::string above = glob.substr(0, slash);
+        for (const Hit hit : hits_for(folder_of(above), name_in_folder(above))) {
+            if (hit % 2 == 0 && is_used_[hit / 2]) return true;
         }
     }
     return false;
 }
 
-void Matcher::warn(std::string_view option, const Tree& tree, Reporter& reporter) const {
-    size_t unmatched = 0;
+void Matcher::report_unused(std::string_view option, const Tree& tree, OnNearMiss on_near_miss,
+                            Reporter& reporter) const {
+    std::vector<const Pattern*> unused;
+    std::vector<std::string> globs;
     for (size_t i = 0; i < patterns_.size(); ++i) {
         const Pattern& pattern = patterns_[i];
-        const uint64_t others = counts_[2 * i + 1];
-        if (others > 0 && !pattern.uses_others) {
-            reporter.warn(fmt::format(
-                "{} {} is read from the top of the tree, and so does not match {} that {} would",
-                option, quote(pattern.glob), count_of(others, "entry", "entries"),
-                pattern.other_globs.empty() ? "the same text without wildcards"
-                                            : quote(pattern.other_globs[0])));
-        }
-        const std::string& glob =
-            pattern.other_globs.empty() ? pattern.glob : pattern.other_globs[0];
-        if (others + counts_[2 * i] > 0 || (pattern.is_from_file && glob.starts_with('#')) ||
-            lies_under_a_match(glob) || ++unmatched > most_pattern_warnings) {
-            continue;
-        }
-        const auto near = find_near_miss(glob, tree);
-        reporter.warn(fmt::format("{} {} matches nothing{}", option, quote(pattern.glob),
-                                  near ? "; did you mean " + quote(tree.path(*near)) + "?" : ""));
+        if (is_used_[i] || (pattern.is_from_file && pattern.meant().starts_with('#'))) continue;
+        std::string glob = from_the_top(with_bytes(pattern.meant()));
+        if (lies_under_a_match(glob)) continue;
+        unused.push_back(&pattern);
+        globs.push_back(std::move(glob));
     }
-    if (unmatched > most_pattern_warnings) {
+    const std::vector<EntryId> near = find_near_misses(globs, tree);
+    for (size_t i = 0; i < unused.size(); ++i) {
+        const std::string fault =
+            fmt::format("{} {} matches nothing{}", option, quote(unused[i]->glob),
+                        near[i] != 0 ? "; did you mean " + quote(tree.path(near[i])) + "?" : "");
+        if (near[i] != 0 && on_near_miss == OnNearMiss::refuse) {
+            throw Error(ErrorKind::usage, fault,
+                        "for that entry write " + shell_word(glob_for(tree.path(near[i]))) +
+                            ", or else leave the pattern out");
+        }
+        if (i < most_pattern_warnings) reporter.warn(fault);
+    }
+    if (unused.size() > most_pattern_warnings) {
         reporter.warn(fmt::format("{} more {} patterns match nothing",
-                                  unmatched - most_pattern_warnings, option));
+                                  unused.size() - most_pattern_warnings, option));
     }
 }
 

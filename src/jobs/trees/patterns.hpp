@@ -11,15 +11,17 @@
 namespace simeck {
 
 /// One glob of --exclude or --include. With a slash it matches a whole path from the top, and
-/// otherwise a name at any depth.
+/// otherwise a name at any depth. Its meaning follows from its text, and never from what exists.
 struct Pattern {
+    /// As the user wrote it.
     std::string glob;
-    /// What the user may have meant instead: the glob without the input's own path at its start, or
-    /// a name as `list` shows it. They count only where `glob` itself matches nothing.
-    std::vector<std::string> other_globs;
-    bool uses_others = false;
-    /// From a file, where it may be a comment, or have stray spaces.
+    /// What is matched, if that is not `glob` itself: a line without its stray spaces, or a path
+    /// without the input's own at its start.
+    std::string meaning;
+    /// A line of a file may be a comment.
     bool is_from_file = false;
+
+    [[nodiscard]] const std::string& meant() const { return meaning.empty() ? glob : meaning; }
 };
 
 /// The patterns of a file: one on each line, or NUL-separated.
@@ -28,27 +30,30 @@ std::vector<Pattern> read_patterns(ByteView file);
 void put(WireWriter& wire, const std::vector<Pattern>& patterns);
 std::vector<Pattern> take_patterns(WireReader& wire);
 
+/// What to do about a pattern that matches nothing, where the tree has something like it.
+enum class OnNearMiss : uint8_t { refuse, warn };
+
 /// The one matcher, for trees on disk and in containers. A glob with no wildcard costs one lookup,
 /// however many there are.
 class Matcher {
 public:
-    /// Twice a pattern's number, and one more where only its other meaning matched.
+    /// Twice a pattern's number. It is one more where only a rival reading matched: the text as it
+    /// was written, or without its wildcards.
     using Hit = uint32_t;
 
     explicit Matcher(std::vector<Pattern> patterns);
 
     /// Whatever matches the entry `name` in the directory at `folder`. Any thread may call it.
-    [[nodiscard]] std::vector<Hit> match(const std::string& folder, std::string_view name) const;
-    /// The first pattern among the hits whose meaning in use matched. Null if there is none.
-    [[nodiscard]] const Pattern* decide(const std::vector<Hit>& hits) const;
-    /// The same, and counts the hits.
-    const Pattern* count(const std::vector<Hit>& hits);
+    [[nodiscard]] std::vector<Hit> hits_for(const std::string& folder, std::string_view name) const;
+    [[nodiscard]] bool matches(const std::string& folder, std::string_view name) const;
+    /// Gives the first pattern among an entry's hits, or null, and notes each as used. Throws a
+    /// usage error if only a rival reading matches the entry, since the user may have meant that.
+    const Pattern* apply(const std::vector<Hit>& hits, const std::string& folder,
+                         std::string_view name);
 
-    /// After a pass over the entries: turns to the other meaning of each pattern that matched
-    /// nothing. True if it did, and the pass must be made again.
-    bool reconsider();
-    /// Warns of each pattern that matched nothing, with a near miss among `tree`'s entries.
-    void warn(std::string_view option, const Tree& tree, Reporter& reporter) const;
+    /// After a pass over `tree`: warns of each pattern that was not used.
+    void report_unused(std::string_view option, const Tree& tree, OnNearMiss on_near_miss,
+                       Reporter& reporter) const;
 
 private:
     struct Globs {
@@ -65,7 +70,7 @@ private:
     std::vector<Pattern> patterns_;
     Globs names_;
     Globs paths_;
-    std::vector<uint64_t> counts_;
+    std::vector<bool> is_used_;
 };
 
 /// The path of the entry `name` in the directory at `folder`, which is "." for the top.

@@ -4,7 +4,6 @@
 
 #include <ctime>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -34,28 +33,16 @@ const char* special_kind_of(const FileStatus& status) {
 /// A name in the directory `id`.
 using Candidate = Workers::Item;
 
-/// Counts cases of one kind, and keeps the first for the warning.
-struct Tally {
-    uint64_t count = 0;
-    std::string first;
-
-    void add(const std::string& path) {
-        if (count++ == 0) first = path;
-    }
-};
-
 /// One pass over a tree. Any rank lists and examines, and rank 0 decides.
 class Scanner {
 public:
-    Scanner(Team team, const TreeRoots& roots, const Selection& selection, Matcher& excludes,
-            LeftOutPaths left_out)
-        : selection_(selection),
-          excludes_(excludes),
+    Scanner(Team team, const TreeRoots& roots, Selection selection, LeftOutPaths left_out)
+        : scan_{.selection = std::move(selection)},
+          excludes_(selection_.excludes),
           keeps_left_out_(left_out == LeftOutPaths::keep),
           files_(scan_.tree, roots, team.threads),
           workers_(team, files_),
-          examiner_(files_, roots, selection.keeps_attributes),
-          only_(selection.only.begin(), selection.only.end()),
+          examiner_(files_, roots, selection_.keeping),
           listing_(add_task(&Scanner::list)),
           examining_(add_task(&Scanner::examine_one)) {
         WireWriter true_roots;
@@ -64,6 +51,11 @@ public:
         const std::vector<std::string> real = WireReader(true_roots.bytes).take_texts();
         for (size_t i = 0; i < real.size(); ++i)
             omit_under(roots.are_joined() ? input_name(roots.paths[i]) : ".", real[i]);
+        for (const std::string& path : selection_.secrets) {
+            const auto spelled = true_path(path);
+            const auto status = spelled ? status_of(*spelled) : std::nullopt;
+            if (status && status->is_file()) secrets_.emplace_back(*spelled, *status);
+        }
     }
 
     void run() {
@@ -82,13 +74,16 @@ public:
 
     Scan finish(Reporter& reporter) {
         throw_all(failures_, "cannot be taken", reporter);
+        for (const EntryId id : crowded_folders_) scan_.tree.leave_out(id, Omission::unreadable);
+        if (!crowded_folders_.empty()) scan_.tree.spread_omissions();
+        meet_future_outputs();
+        excludes_.report_unused("--exclude", scan_.tree, selection_.on_near_miss, reporter);
         for (const std::string& warning : skip_warnings_) reporter.warn(warning);
         if (scan_.skipped > most_skip_warnings) {
             reporter.warn(
                 fmt::format("skipping {} more special files", scan_.skipped - most_skip_warnings));
         }
-        excludes_.warn("--exclude", scan_.tree, reporter);
-        const auto warn = [&](const Tally& tally, const char* one, const char* many,
+        const auto warn = [&](const PathTally& tally, const char* one, const char* many,
                               const char* what) {
             if (tally.count == 0) return;
             reporter.warn(fmt::format("{}, such as {}, {}", count_of(tally.count, one, many),
@@ -100,11 +95,9 @@ public:
         warn(whole_folders_, "listed directory", "listed directories",
              "had nothing listed inside, and so counts with all its content; --no-recursion takes "
              "only what is listed");
-        warn(partial_folders_, "listed directory", "listed directories",
-             "had paths listed inside, so the rest of its content is left out; list the directory "
-             "alone for all of it, or pass --no-recursion if this is meant");
         FileSystem{.is_posix = is_on_local_posix_, .is_local = is_on_local_posix_}
             .outwait_clock_tick(latest_change_);
+        scan_.omitted = omitted_;
         return std::move(scan_);
     }
 
@@ -125,10 +118,21 @@ private:
 
     void fail(const Candidate& candidate, const Error& error) {
         if (!selection_.keeps_going) return failures_.push_back(error);
-        scan_.tree.add({.parent = candidate.id,
-                        .mode = static_cast<uint16_t>(omission_for(error)),
-                        .kind = EntryKind::left_out},
-                       candidate.argument);
+        Tree& tree = scan_.tree;
+        // A name past the limits goes on record by its start, or else by its directory.
+        const std::string_view name = tree.fitting_name(candidate.id, candidate.argument);
+        const EntryId last = tree.size() - 1;
+        const bool is_taken =
+            last != 0 && tree[last].parent == candidate.id && tree.name(last) == name;
+        if (!name.empty() && !is_taken) {
+            tree.add({.parent = candidate.id,
+                      .mode = static_cast<uint16_t>(omission_for(error)),
+                      .kind = EntryKind::left_out},
+                     name);
+        } else if (!is_taken || !tree[last].is_left_out()) {
+            candidate.id == 0 ? failures_.push_back(error)
+                              : crowded_folders_.push_back(candidate.id);
+        }
     }
 
     void fail_folder(EntryId id, const Error& error) {
@@ -140,10 +144,10 @@ private:
         std::string unused;
         std::string attributes;
         // Private, where it joins inputs that may have relied on the folders that they came from.
-        Facts facts{
-            .status = {.mtime_s = std::time(nullptr), .mode = S_IFDIR | 0700, .group = getegid()},
-            .plain_mode = 0700,
-            .is_on_local_posix = true};
+        Facts facts{.status = {.mtime_s = std::time(nullptr), .mode = S_IFDIR | 0700},
+                    .group = getegid(),
+                    .mode = 0700,
+                    .is_on_local_posix = true};
         if (files_.inputs().empty())
             facts = examiner_.examine(0, ".", false, 0, unused, attributes);
         add({0, ""}, facts, "", attributes);
@@ -157,11 +161,38 @@ private:
         }
     }
 
-    [[nodiscard]] bool is_asked_for(std::string path) const {
-        const auto next = only_.lower_bound(path + "/");
-        if (next != only_.end() && next->starts_with(path + "/")) return true;
-        while (!only_.contains(path) && path != ".") path = folder_of(path);
-        return only_.contains(path);
+    /// An output that is not there yet would be met by the next scan, unless a pattern names it.
+    void meet_future_outputs() {
+        for (const auto& [path, real] : omitted_) {
+            const std::string folder = folder_of(path);
+            const std::string name = name_in_folder(path);
+            if (scan_.tree.find(folder) && selection_.takes_whole(folder) &&
+                selection_.is_asked_for(path) &&
+                excludes_.apply(excludes_.hits_for(folder, name), folder, name) == nullptr) {
+                scan_.met_omitted.emplace(real, path);
+            }
+        }
+    }
+
+    /// Under any of its names. Some file systems give each of those an inode number of its own.
+    void note_if_secret(const Candidate& candidate, const FileStatus& status) {
+        for (const auto& [real, secret] : secrets_) {
+            if (status.size == secret.size && status.mtime_s == secret.mtime_s &&
+                status.mtime_ns == secret.mtime_ns &&
+                (status.inode == secret.inode ||
+                 true_path(files_.path(path_of(candidate))) == real)) {
+                scan_.met_secrets.emplace(real, path_of(candidate));
+            }
+        }
+    }
+
+    void note_listed_folder(const std::string& path) {
+        if (!selection_.listed.contains(path)) return whole_folders_.add(path);
+        throw Error(ErrorKind::usage,
+                    "the list is ambiguous: it names the directory " + quote(files_.path(path)) +
+                        " and only some of what is in it",
+                    "pass --no-recursion to take only what is listed, or list the directory alone "
+                    "for all of it");
     }
 
     /// The names that a directory offers, and whether a list's rule made a difference there.
@@ -187,8 +218,7 @@ private:
         const std::vector<std::string> all = files_.directory(folder, thread).names();
         const bool decides = std::any_of(all.begin(), all.end(), [&](const std::string& name) {
             return !std::binary_search(names.begin(), names.end(), name) &&
-                   !omitted_.contains(join_path(path, name)) &&
-                   excludes_.decide(excludes_.match(path, name)) == nullptr;
+                   !omitted_.contains(join_path(path, name)) && !excludes_.matches(path, name);
         });
         return {std::move(names), decides};
     }
@@ -198,10 +228,11 @@ private:
         const auto [names, list_decides] = names_in(folder.id, path, thread);
         message.put(list_decides);
         for (const std::string& name : names) {
-            if (!only_.empty() && !is_asked_for(join_path(path, name))) continue;
+            if (!selection_.only.empty() && !selection_.is_asked_for(join_path(path, name)))
+                continue;
             message.put(static_cast<uint16_t>(std::min<size_t>(name.size(), Tree::longest_path)));
             message.put_raw(bytes_of(std::string_view(name).substr(0, Tree::longest_path)));
-            for (const Matcher::Hit hit : excludes_.match(path, name)) {
+            for (const Matcher::Hit hit : excludes_.hits_for(path, name)) {
                 message.put(true);
                 message.put(hit);
             }
@@ -217,13 +248,13 @@ private:
             if (!wire.take<bool>()) {
                 fail_folder(folder.id, take_error(wire));
             } else if (wire.take<bool>()) {
-                const std::string path = scan_.tree.path(folder.id);
-                (selection_.listed.contains(path) ? partial_folders_ : whole_folders_).add(path);
+                note_listed_folder(scan_.tree.path(folder.id));
             }
+            const std::string path = selection_.excludes.empty() ? "" : scan_.tree.path(folder.id);
             while (!wire.at_end()) {
                 const Candidate candidate{folder.id, text_of(wire.take_raw(wire.take<uint16_t>()))};
                 for (hits.clear(); wire.take<bool>();) hits.push_back(wire.take<Matcher::Hit>());
-                if (const Pattern* pattern = excludes_.count(hits)) {
+                if (const Pattern* pattern = excludes_.apply(hits, path, candidate.argument)) {
                     if (keeps_left_out_) leave_out(candidate, "--exclude " + quote(pattern->glob));
                 } else if (!is_omitted(candidate)) {
                     candidates.push_back(candidate);
@@ -246,7 +277,7 @@ private:
     bool is_omitted(const Candidate& candidate) {
         const auto found = omitted_.empty() ? omitted_.end() : omitted_.find(path_of(candidate));
         if (found == omitted_.end()) return false;
-        scan_.met_omitted.push_back(found->second);
+        scan_.met_omitted.emplace(found->second, found->first);
         leave_out(candidate, "the job's own output");
         return true;
     }
@@ -273,6 +304,14 @@ private:
         });
     }
 
+    void skip(const Candidate& candidate, const char* kind) {
+        if (++scan_.skipped <= most_skip_warnings) {
+            skip_warnings_.push_back("skipping " + quote(files_.path(path_of(candidate))) +
+                                     ": it is a " + kind);
+        }
+        leave_out(candidate, kind);
+    }
+
     void add(const Candidate& candidate, const Facts& facts, std::string_view link,
              std::string_view attributes) {
         Tree& tree = scan_.tree;
@@ -288,14 +327,20 @@ private:
             omit_under(path_of(candidate), std::string(link));
             if (is_omitted(candidate)) return;
         }
+        if (status.is_special()) return skip(candidate, special_kind_of(status));
+        if (selection_.keeps_going &&
+            tree.fitting_name(candidate.id, candidate.argument) != candidate.argument)
+            return fail(candidate,
+                        system_error("take", files_.path(path_of(candidate)), ENAMETOOLONG));
         Entry entry{.mtime_s = status.mtime_s,
                     .change_stamp = facts.change_stamp,
                     .mtime_ns = status.mtime_ns,
-                    .group = status.group,
+                    .group = facts.group,
                     .parent = candidate.id,
-                    .mode = static_cast<uint16_t>(facts.plain_mode & 07777),
+                    .mode = facts.mode,
                     .mode_on_disk = static_cast<uint16_t>(status.mode & 07777)};
         if (status.is_file()) {
+            note_if_secret(candidate, status);
             entry.link = tree.size();
             if (status.links > 1) {
                 // More than the inode number, which some file systems give to two files at once.
@@ -309,29 +354,21 @@ private:
         } else if (status.is_symlink()) {
             entry.kind = EntryKind::symlink;
             if (facts.leaves_tree) leaving_links_.add(path_of(candidate));
-        } else if (!status.is_directory()) {
-            if (++scan_.skipped <= most_skip_warnings) {
-                skip_warnings_.push_back("skipping " + quote(files_.path(path_of(candidate))) +
-                                         ": it is a " + special_kind_of(status));
-            }
-            return leave_out(candidate, special_kind_of(status));
         }
         scan_.may_hide_changes |= facts.change_stamp != change_stamp_of(status);
         tree.add(entry, candidate.argument, status.is_symlink() ? link : "", attributes);
-        scan_.with_acls += facts.has_acl ? 1 : 0;
-        scan_.with_attributes += facts.has_attributes ? 1 : 0;
+        if (facts.has_unknown_account) scan_.unknown_accounts.add(tree.path(tree.size() - 1));
         is_on_local_posix_ = is_on_local_posix_ && facts.is_on_local_posix;
         if (!status.is_directory()) latest_change_ = std::max(latest_change_, status.ctime_ns);
     }
 
-    const Selection& selection_;
-    Matcher& excludes_;
-    bool keeps_left_out_;
     Scan scan_;
+    const Selection& selection_ = scan_.selection;
+    Matcher excludes_;
+    bool keeps_left_out_;
     TreeFiles files_;
     Workers workers_;
     Examiner examiner_;
-    std::set<std::string> only_;
     size_t listing_;
     size_t examining_;
     /// The true path of each omitted path in the tree.
@@ -340,9 +377,12 @@ private:
         linked_;
     std::vector<Error> failures_;
     std::vector<std::string> skip_warnings_;
-    Tally leaving_links_;
-    Tally whole_folders_;
-    Tally partial_folders_;
+    PathTally leaving_links_;
+    PathTally whole_folders_;
+    /// Directories that hold a name which cannot go on record.
+    std::vector<EntryId> crowded_folders_;
+    /// Each one's true path and status.
+    std::vector<std::pair<std::string, FileStatus>> secrets_;
     uint64_t latest_change_ = 0;
     bool is_on_local_posix_ = true;
 };
@@ -351,39 +391,37 @@ private:
 
 Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
                Reporter& reporter, LeftOutPaths left_out) {
-    if (team.ranks.is_root()) selection.understand(inputs);
+    if (team.ranks.is_root()) selection.anchor_patterns(inputs);
     if (team.ranks.size() > 1) {
         WireWriter message;
         put(message, selection);
         team.ranks.broadcast(message.bytes);
         WireReader wire(message.bytes);
-        selection = take_selection(wire);
+        if (!team.ranks.is_root()) selection = take_selection(wire);
     }
-    Matcher excludes(selection.excludes);
-    for (;;) {
-        Scanner scanner(team, {inputs, selection.dereference}, selection, excludes, left_out);
-        scanner.run();
-        if (team.ranks.broadcast_value(excludes.reconsider())) continue;
-        return team.ranks.is_root() ? scanner.finish(reporter) : Scan();
-    }
+    const TreeRoots roots{inputs, selection.dereference};
+    Scanner scanner(team, roots, std::move(selection), left_out);
+    scanner.run();
+    return team.ranks.is_root() ? scanner.finish(reporter) : Scan();
 }
 
-Scan scan_file(const std::string& path, const std::string& name, bool keeps_attributes) {
+Scan scan_file(const std::string& path, const std::string& name, Keeping keeping) {
     const File file(path, O_RDONLY);
     const FileStatus status = file.status();
-    const File here = File::working_directory();
-    const uint32_t mode =
-        keeps_attributes ? extra_attributes_of(here, path, status).plain_mode : status.mode;
+    const Access access = access_of(File::working_directory(), path, status, keeping);
     Scan scan;
     scan.tree.add({.mode = 0700}, "");
     scan.tree.add({.size = file.size(),
                    .mtime_s = status.mtime_s,
                    .mtime_ns = status.mtime_ns,
-                   .group = status.group,
-                   .mode = static_cast<uint16_t>(mode & 07777),
+                   .group = access.group,
+                   .mode = access.mode,
                    .mode_on_disk = static_cast<uint16_t>(status.mode & 07777),
                    .kind = EntryKind::file},
-                  name, {}, keeps_attributes ? attributes_of(here, path, status).encode() : "");
+                  name, {}, access.attributes.encode());
+    // Only an archive gives a lone file its owner and group back.
+    if (keeping == Keeping::archive && access.has_unknown_account())
+        scan.unknown_accounts.add(path);
     return scan;
 }
 
@@ -396,19 +434,15 @@ std::vector<LeftOut> omissions_in(const Tree& tree) {
     return all;
 }
 
-void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter) {
-    if (scan.tree.size() == 1 && selection.has_rules()) {
+void warn_of_losses(const Scan& scan, Reporter& reporter) {
+    if (scan.tree.size() == 1 && scan.selection.has_rules())
         reporter.warn("nothing was chosen, so the container holds an empty directory");
-    }
-    if (scan.with_acls > 0) {
-        reporter.warn("the ACLs of " + count_of(scan.with_acls, "entry", "entries") +
-                      " are not kept without --archive; each gets a mode that gives nobody more");
-    }
-    if (scan.with_attributes > 0) {
-        reporter.warn("the extended attributes of " +
-                      count_of(scan.with_attributes, "entry", "entries") +
-                      " are not kept without --archive");
-    }
+    if (scan.unknown_accounts.count == 0) return;
+    reporter.warn(fmt::format(
+        "this user namespace hides the owner or group of {}, such as {}; each is stored as "
+        "unknown, and a restore gives its rights to nobody",
+        count_of(scan.unknown_accounts.count, "entry", "entries"),
+        quote(scan.unknown_accounts.first)));
 }
 
 }  // namespace simeck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "core/crypto/crypto.hpp"
@@ -11,15 +12,31 @@
 
 namespace simeck {
 
+/// Counts cases of one kind, and keeps the first for the message.
+struct PathTally {
+    uint64_t count = 0;
+    std::string first;
+
+    void add(const std::string& path) {
+        if (count++ == 0) first = path;
+    }
+};
+
 struct Scan {
     Tree tree;
+    /// With its patterns anchored.
+    Selection selection;
     /// Sockets, devices and named pipes, each of which got a warning.
     uint64_t skipped = 0;
-    /// Entries whose ACL, or other extended attributes, a container does not keep.
-    uint64_t with_acls = 0;
-    uint64_t with_attributes = 0;
-    /// Those of the selection's `omitted` that it met.
-    std::vector<std::string> met_omitted;
+    /// Entries with an owner or a group that this user namespace does not map.
+    PathTally unknown_accounts;
+    /// Where the selection's `omitted` lie in the tree, or would: each such path, and its true
+    /// path.
+    std::map<std::string, std::string> omitted;
+    /// The selection's `omitted` and `secrets` that no rule of the user's leaves out: each one's
+    /// true path, and its path in the tree.
+    std::map<std::string, std::string> met_omitted;
+    std::map<std::string, std::string> met_secrets;
     /// Only where the scan is asked to keep it.
     std::vector<LeftOut> left_out;
     /// Some entry lies on a file system where a change between two runs may leave no trace.
@@ -34,12 +51,12 @@ Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection sele
                Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
 
 /// One file, as the only entry of a tree.
-Scan scan_file(const std::string& path, const std::string& name, bool keeps_attributes);
+Scan scan_file(const std::string& path, const std::string& name, Keeping keeping);
 
 /// The entries that could not be taken, each with the reason as its rule.
 std::vector<LeftOut> omissions_in(const Tree& tree);
 
 /// Warns of what a container of this scan will not hold.
-void warn_of_losses(const Scan& scan, const Selection& selection, Reporter& reporter);
+void warn_of_losses(const Scan& scan, Reporter& reporter);
 
 }  // namespace simeck

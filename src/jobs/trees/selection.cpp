@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
 
 #include "core/base/text.hpp"
 #include "core/format/tree.hpp"
@@ -48,6 +47,19 @@ public:
             !top.starts_with('/') && std::all_of(lines.begin(), lines.end(), [&](auto line) {
                 return line.starts_with('/') || starts_with(path_parts(line), path_parts(top));
             });
+        const auto exists_both_ways = [&](std::string_view line) {
+            const std::string path(line);
+            return !path.starts_with('/') && status_of(path, Links::keep) &&
+                   status_of(top + "/" + path, Links::keep);
+        };
+        if (has_prefix_ && !lines.empty() && !path_parts(top).empty() &&
+            path_parts(top)[0] != ".." &&
+            std::all_of(lines.begin(), lines.end(), exists_both_ways)) {
+            throw Error(ErrorKind::usage,
+                        "the listed path " + quote(lines[0]) +
+                            " is ambiguous: it exists both here and inside " + quote(top),
+                        "list absolute paths");
+        }
     }
 
     [[nodiscard]] Parts inside(std::string_view line) const {
@@ -78,7 +90,19 @@ private:
 
 /// The ways in which a user may write an input's path.
 std::vector<std::string> spellings_of(const std::string& input) {
-    return {input, absolute_path(input), real_path(input).value_or(input), input_name(input)};
+    std::vector<std::string> spellings = {input, absolute_path(input),
+                                          real_path(input).value_or(input)};
+    // The name that "." has was never typed, and a folder inside may well have the same.
+    if (input_name(input) == name_in_folder(tidy_path(input)))
+        spellings.push_back(input_name(input));
+    return spellings;
+}
+
+/// A path's names, after an empty one if it is absolute.
+Parts anchored_parts(std::string_view path) {
+    Parts parts = path_parts(path);
+    if (path.starts_with('/')) parts.insert(parts.begin(), "");
+    return parts;
 }
 
 }  // namespace
@@ -112,55 +136,57 @@ void Selection::read_list(ByteView list, const std::string& top) {
     }
 }
 
-void Selection::understand(const std::vector<std::string>& inputs) {
+void Selection::anchor_patterns(const std::vector<std::string>& inputs) {
     if (excludes.empty()) return;
     // Each spelling of an input, and the path in the tree that it stands for.
     std::map<Parts, std::string> starts;
     std::deque<std::string> spellings;
-    std::set<std::string> top_names;
     for (const std::string& input : inputs) {
-        top_names.insert(input_name(input));
         for (std::string& spelling : spellings_of(input)) {
-            starts.emplace(path_parts(spellings.emplace_back(std::move(spelling))),
+            starts.emplace(anchored_parts(spellings.emplace_back(std::move(spelling))),
                            inputs.size() > 1 ? "/" + input_name(input) : "");
         }
     }
     for (Pattern& pattern : excludes) {
-        const std::string glob =
-            pattern.other_globs.empty() ? pattern.glob : pattern.other_globs[0];
-        const Parts parts = path_parts(glob);
+        const std::string glob = pattern.meant();
+        const Parts parts = anchored_parts(glob);
         for (Parts start = parts; !start.empty() && parts.size() > 1; start.pop_back()) {
             const auto found = starts.find(start);
             if (found == starts.end()) continue;
             std::string inside = found->second;
             for (size_t i = start.size(); i < parts.size(); ++i)
                 inside.append("/").append(parts[i]);
-            if (inside.empty()) break;
-            pattern.other_globs.insert(pattern.other_globs.begin(), inside);
-            // Where the glob as it stands cannot match, this saves a second scan.
-            const std::string first(parts[0]);
-            pattern.uses_others =
-                first.find_first_of("*?[\\") == std::string::npos &&
-                (first == ".." ||
-                 (inputs.size() > 1 ? !top_names.contains(first)
-                                    : !status_of(inputs[0] + "/" + first, Links::keep)));
+            if (!inside.empty()) pattern.meaning = inside;
             break;
         }
     }
 }
 
-void Selection::omit(const std::string& path) {
-    if (const auto spelled = true_path(path)) omitted.push_back(*spelled);
+void Selection::omit_container(const std::string& path) {
+    const auto spelled = true_path(path);
+    if (spelled) omitted.insert(omitted.end(), {*spelled, work_folder_of(*spelled)});
+}
+
+bool Selection::is_asked_for(std::string path) const {
+    const auto next = only.lower_bound(path + "/");
+    if (only.empty() || (next != only.end() && next->starts_with(path + "/"))) return true;
+    while (!only.contains(path) && path != ".") path = folder_of(path);
+    return only.contains(path);
+}
+
+bool Selection::takes_whole(const std::string& folder) const {
+    const auto found = listed.find(folder);
+    return recursive && (found == listed.end() || found->second.is_named);
 }
 
 void put(WireWriter& wire, const Selection& selection) {
     put(wire, selection.excludes);
     wire.put(selection.dereference);
-    wire.put(selection.keeps_attributes);
+    wire.put(static_cast<uint8_t>(selection.keeping));
     wire.put(selection.keeps_going);
     wire.put(selection.has_list);
     wire.put(selection.recursive);
-    wire.put_texts(selection.only);
+    wire.put_texts({selection.only.begin(), selection.only.end()});
     wire.put_texts(selection.omitted);
     for (const auto& [folder, listed] : selection.listed) {
         wire.put_text(folder);
@@ -172,12 +198,12 @@ void put(WireWriter& wire, const Selection& selection) {
 Selection take_selection(WireReader& wire) {
     Selection selection{.excludes = take_patterns(wire),
                         .dereference = wire.take<bool>(),
-                        .keeps_attributes = wire.take<bool>(),
+                        .keeping = static_cast<Keeping>(wire.take<uint8_t>()),
                         .keeps_going = wire.take<bool>(),
                         .has_list = wire.take<bool>(),
-                        .recursive = wire.take<bool>(),
-                        .only = wire.take_texts(),
-                        .omitted = wire.take_texts()};
+                        .recursive = wire.take<bool>()};
+    for (std::string& path : wire.take_texts()) selection.only.insert(std::move(path));
+    selection.omitted = wire.take_texts();
     while (!wire.at_end()) {
         Selection::Listed& listed = selection.listed[wire.take_text()];
         listed = {wire.take_text(), wire.take<bool>()};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,7 @@ namespace simeck {
 struct Selection {
     std::vector<Pattern> excludes;
     bool dereference = false;
-    /// Also takes owners, ACLs and extended attributes.
-    bool keeps_attributes = false;
+    Keeping keeping = Keeping::attributes;
     /// What cannot be taken becomes an entry that was left out, and no error.
     bool keeps_going = false;
 
@@ -31,15 +31,27 @@ struct Selection {
     bool recursive = true;
 
     /// If there are any, only what lies at, under or above one of these paths is taken.
-    std::vector<std::string> only;
+    std::set<std::string> only;
     /// The true paths of what is never taken, such as the job's own output.
     std::vector<std::string> omitted;
 
+    // Only rank 0 has these two.
+
+    /// The files that the job's secret keys and passphrases came from. A scan says if it meets one.
+    std::vector<std::string> secrets;
+    OnNearMiss on_near_miss = OnNearMiss::refuse;
+
     /// Takes the paths of a list, as lines or NUL-separated, for a scan of `top`.
     void read_list(ByteView list, const std::string& top);
-    /// Lets a pattern start with the path of one of the `inputs`.
-    void understand(const std::vector<std::string>& inputs);
-    void omit(const std::string& path);
+    /// A pattern that starts with the path of one of the `inputs` comes to mean a path inside it.
+    void anchor_patterns(const std::vector<std::string>& inputs);
+    /// Omits a container and its work folder.
+    void omit_container(const std::string& path);
+
+    /// Whether `only` lets a path in.
+    [[nodiscard]] bool is_asked_for(std::string path) const;
+    /// Whether a directory's own listing says what is taken there, rather than the list alone.
+    [[nodiscard]] bool takes_whole(const std::string& folder) const;
 
     [[nodiscard]] bool has_rules() const { return !excludes.empty() || has_list; }
 };

@@ -2,6 +2,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "system/ownership.hpp"
 
 namespace simeck {
 namespace {
@@ -18,22 +19,36 @@ std::string hint_for(const Tree& tree, std::string_view path) {
 }
 
 /// For each entry, whether it or a directory above it matches.
-std::vector<bool> mark_matches(const Tree& tree, const std::vector<Pattern>& patterns,
-                               std::string_view option, Reporter& reporter) {
-    std::vector<bool> matches(tree.size());
-    if (patterns.empty()) return matches;
+template <class Matches>
+std::vector<bool> mark_matches(const Tree& tree, Matches matches) {
+    std::vector<bool> marks(tree.size());
+    std::string folder = ".";
+    for (EntryId id = 1; id < tree.size(); ++id) {
+        const EntryId parent = tree[id].parent;
+        if (parent != tree[id - 1].parent) folder = tree.path(parent);
+        marks[id] = matches(folder, tree.name(id), marks[parent]) || marks[parent];
+    }
+    return marks;
+}
+
+std::vector<bool> apply_patterns(const Tree& tree, const std::vector<Pattern>& patterns,
+                                 std::string_view option, Reporter& reporter) {
+    if (patterns.empty()) return std::vector<bool>(tree.size());
     Matcher matcher(patterns);
-    do {
-        std::string folder = ".";
-        for (EntryId id = 1; id < tree.size(); ++id) {
-            const EntryId parent = tree[id].parent;
-            if (parent != tree[id - 1].parent) folder = tree.path(parent);
-            matches[id] =
-                matcher.count(matcher.match(folder, tree.name(id))) != nullptr || matches[parent];
-        }
-    } while (matcher.reconsider());
-    matcher.warn(option, tree, reporter);
-    return matches;
+    std::vector<bool> marks =
+        mark_matches(tree, [&](const std::string& folder, std::string_view name, bool is_decided) {
+            // Under a match, a rival reading could change nothing.
+            return (!is_decided || matcher.matches(folder, name)) &&
+                   matcher.apply(matcher.hits_for(folder, name), folder, name) != nullptr;
+        });
+    matcher.report_unused(option, tree, OnNearMiss::refuse, reporter);
+    return marks;
+}
+
+void mark_parents(const Tree& tree, std::vector<bool>& marks) {
+    for (EntryId id = tree.size() - 1; id > 0; --id) {
+        if (marks[id]) marks[tree[id].parent] = true;
+    }
 }
 
 }  // namespace
@@ -61,17 +76,15 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
     std::vector<bool> asked(tree.size());
     asked[0] = choice.only.empty();
     for (const std::string& path : choice.only) asked[find_entry(tree, path)] = true;
-    const std::vector<bool> included = mark_matches(tree, choice.includes, "--include", reporter);
-    const std::vector<bool> excluded = mark_matches(tree, choice.excludes, "--exclude", reporter);
+    const std::vector<bool> included = apply_patterns(tree, choice.includes, "--include", reporter);
+    const std::vector<bool> excluded = apply_patterns(tree, choice.excludes, "--exclude", reporter);
 
     std::vector<bool> chosen(tree.size());
     for (EntryId id = 1; id < tree.size(); ++id) {
         asked[id] = asked[id] || asked[tree[id].parent];
         chosen[id] = asked[id] && (included[id] || choice.includes.empty()) && !excluded[id];
     }
-    for (EntryId id = tree.size() - 1; id > 0; --id) {
-        if (chosen[id]) chosen[tree[id].parent] = true;
-    }
+    mark_parents(tree, chosen);
     for (const std::string& path : choice.only) {
         if (tree.size() > 1 && !chosen[find_entry(tree, path)])
             reporter.warn("the patterns leave nothing of --only " + quote(path));
@@ -79,6 +92,17 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
     if (tree.size() > 1 && !chosen[0]) reporter.warn("nothing was chosen");
     chosen[0] = true;
     return chosen;
+}
+
+std::vector<bool> mark_included(const Tree& tree, const std::vector<Pattern>& includes) {
+    const Matcher matcher(includes);
+    std::vector<bool> included =
+        mark_matches(tree, [&](const std::string& folder, std::string_view name, bool) {
+            return matcher.matches(folder, name);
+        });
+    mark_parents(tree, included);
+    included[0] = true;
+    return included;
 }
 
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
@@ -92,6 +116,7 @@ Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, Subtree
     constexpr EntryId absent = 0;
     std::vector<EntryId> renumbered(whole.size(), absent);
     Subtree part;
+    const bool converts = keeps.keeping && *keeps.keeping != whole.keeping();
     for (EntryId id = 0; id < whole.size(); ++id) {
         if (!chosen[id]) continue;
         Entry entry = whole[id];
@@ -110,8 +135,14 @@ Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, Subtree
             entry.link = renumbered[entry.link];
         }
         renumbered[holder] = part.tree.size();
+        std::string converted;
+        if (converts && !entry.is_left_out() && entry.attribute_set != 0) {
+            const Access access = access_in(whole, id);
+            entry.mode = access.mode;
+            converted = access.attributes.kept_as(*keeps.keeping, access.group).encode();
+        }
         part.tree.add(entry, whole.name(id), whole.symlink_target(id),
-                      keeps.attributes ? whole.attributes(id) : "");
+                      converts ? converted : whole.attributes(id));
         part.ranges.add({whole.data_of(holder).first, entry.size});
     }
     part.ranges.sort();

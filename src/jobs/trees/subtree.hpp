@@ -27,6 +27,8 @@ std::string listed_path(const Tree& tree, EntryId id);
 /// For each entry: whether it lies at or under an `only` path and an included entry, where there
 /// are any, and under no excluded one; or else above such an entry.
 std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& reporter);
+/// The same for patterns that have been judged on another tree, and so get no complaint here.
+std::vector<bool> mark_included(const Tree& tree, const std::vector<Pattern>& includes);
 
 /// A tree of its own, and where its data lies in the container's stream.
 struct Subtree {
@@ -38,7 +40,8 @@ struct Subtree {
 
 /// What a subtree keeps of version 2's entries.
 struct SubtreeExtras {
-    bool attributes = true;
+    /// Nothing means all that it has.
+    std::optional<Keeping> keeping;
     /// Entries that were left out, without their room.
     bool omissions = false;
 };

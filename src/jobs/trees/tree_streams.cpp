@@ -129,7 +129,9 @@ size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
         run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
             const ByteSpan room = part.subspan(piece.bytes.first - at, piece.bytes.count);
             try_piece(piece, room, [&] {
-                read_whole(run->files.file(piece.id, O_RDONLY, thread), piece.in_file, room);
+                const File& file = run->files.file(piece.id, O_RDONLY, thread);
+                expose_mapped_writes(file, {piece.in_file, room.size()});
+                read_whole(file, piece.in_file, room);
             });
         });
     });
@@ -144,8 +146,9 @@ void TreeSource::read_small_files(const RunFiles& run, uint64_t offset, ByteSpan
     std::vector<std::pair<RunFiles::Piece, std::optional<size_t>>> missing;
     run.for_each_piece({offset, buffer.size()}, [&](const RunFiles::Piece& piece) {
         try_piece(piece, room_of(piece), [&] {
-            const auto cached =
-                read_cached(open_piece(run, piece, O_RDONLY), piece.in_file, room_of(piece));
+            const File file = open_piece(run, piece, O_RDONLY);
+            expose_mapped_writes(file, {piece.in_file, piece.bytes.count});
+            const auto cached = read_cached(file, piece.in_file, room_of(piece));
             if (cached != piece.bytes.count) missing.emplace_back(piece, cached);
         });
     });
@@ -193,6 +196,7 @@ void TreeSource::expect_large(const std::shared_ptr<RunFiles>& run, const RunFil
                                                 const BulkFile::Missing& missing) {
         try_piece(piece, part, [&] {
             const File own = open_piece(*run, piece, O_RDONLY);
+            expose_mapped_writes(own, {at + shift, part.size()});
             read_whole(BulkFile(own, caching_), at + shift, part, missing);
         });
     };

@@ -67,6 +67,7 @@ public:
     void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
     void look_for_holes() override { finds_holes_ = true; }
+    void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
 
     /// From now on, what cannot be read comes as zeros, and is noted.

@@ -1,0 +1,40 @@
+#include "system/holes.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "system/file_system.hpp"
+
+namespace simeck {
+
+std::vector<Range> HoleFinder::holes_in(const File& file, Range bytes) {
+    const FileStatus status = file.status();
+    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size)
+        return {};
+    if (!status.is_same_file(last_file_)) {
+        last_file_ = status;
+        is_trusted_ = FileSystem::of(file.path()).tells_holes;
+        known_data_ = {};
+    }
+    const auto seek = [&](uint64_t from, int what) {
+        return lseek(file.descriptor(), static_cast<off_t>(from), what);
+    };
+    // A smaller hole saves no chunk, and a file may have millions of them.
+    constexpr uint64_t step = 256 * KiB;
+    std::vector<Range> holes;
+    for (uint64_t at = bytes.first; is_trusted_ && at < bytes.end(); at = known_data_.end()) {
+        if (at >= known_data_.first && at < known_data_.end()) continue;
+        const off_t found = seek(at, SEEK_DATA);
+        if (found < 0 && errno != ENXIO) break;
+        const uint64_t data = found < 0 ? bytes.end() : std::max<uint64_t>(found, at);
+        if (data > at) holes.push_back({at, std::min(data, bytes.end()) - at});
+        if (data >= bytes.end()) break;
+        const off_t hole = seek(data, SEEK_HOLE);
+        const uint64_t end = hole < 0 ? status.size : std::max<uint64_t>(hole, data + 1);
+        known_data_ = {data, round_up(end, step) - data};
+    }
+    return holes;
+}
+
+}  // namespace simeck
