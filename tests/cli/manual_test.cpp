@@ -15,7 +15,7 @@ struct ReadersFolder : Sandbox {
         write("study/scratch.tmp", "left out");
         write("study/phi/ids.csv", "left out");
         write("notes.txt", "notes");
-        write("phrase.txt", "a phrase\n");
+        write("phrase.txt", "a phrase of words\n");
     }
 
     Ran follow(const std::string& page) const {
@@ -27,8 +27,9 @@ struct ReadersFolder : Sandbox {
 
 TEST_CASE("the README's commands work") {
     const ReadersFolder box;
+    box.ok("cp -a study before");
     box.follow("README.md");
-    box.ok("cmp scan.nii back.nii");
+    box.ok("diff -r before study");
 }
 
 TEST_CASE("the guide's first file comes back") {
@@ -52,6 +53,7 @@ TEST_CASE("the guide's leaver keeps only what was shared") {
     box.fails(3, "simeck-mpi list study.h5 -k alice");
     box.ok("simeck-mpi list for-alice.h5 -k alice").says("raw/run7.csv").never_says("phi");
     box.ok("simeck-mpi verify study.h5 -k my.key --against study");
+    box.ok("simeck-mpi list study.h5 --passphrase-file phrase.txt");
 }
 
 TEST_CASE("the guide's damaged archive is mended and salvaged") {
@@ -102,7 +104,7 @@ TEST_CASE("every link in the manual leads to a file, and to a heading in it") {
     const Sandbox box;
     box.write("links.py", R"py(import os, pathlib, re
 top = pathlib.Path(os.environ["SOURCE"])
-for page in [top / "README.md", top / "results/README.md", *top.glob("docs/*/*.md")]:
+for page in [*top.glob("*.md"), top / "results/README.md", *top.glob("docs/*/*.md")]:
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         found = target.exists()
