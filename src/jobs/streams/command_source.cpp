@@ -1,7 +1,9 @@
 #include "jobs/streams/command_source.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 
 #include "core/base/text.hpp"
@@ -45,13 +47,30 @@ CommandSource::~CommandSource() {
 }
 
 size_t CommandSource::read(uint64_t /*offset*/, ByteSpan buffer, unsigned /*thread*/) {
-    if (ended_) return 0;
-    const size_t count = child_.output().read(buffer);
+    size_t count = 0;
+    while (!ended_ && count < buffer.size()) count += read_some(buffer.subspan(count));
     if (hash_) hash_->add(buffer.first(count));
-    if (count == buffer.size()) return count;
-    ended_ = true;
+    return count;
+}
+
+/// The pipe's end cannot be waited for: what a failed program left behind may hold it open.
+size_t CommandSource::read_some(ByteSpan buffer) {
+    throw_if_stopped();
+    throw_if_failed();
+    pollfd output{.fd = child_.output().descriptor(), .events = POLLIN};
+    if (poll(&output, 1, /*milliseconds=*/100) <= 0) return 0;
+    const ssize_t count = ::read(output.fd, buffer.data(), buffer.size());
+    if (count > 0) return static_cast<size_t>(count);
+    if (count < 0 && errno == EINTR) return 0;
+    if (count < 0) throw system_error("read", child_.output().path());
     while (!child_.has_ended(0.1)) throw_if_stopped();
-    if (child_.failure().empty()) return count;
+    throw_if_failed();
+    ended_ = true;
+    return 0;
+}
+
+void CommandSource::throw_if_failed() {
+    if (!child_.has_ended() || child_.failure().empty()) return;
     throw_if_stopped();  // Ctrl-C reaches the program too
     throw Error(ErrorKind::system,
                 quote(name_) + " " + child_.failure() + ", so what it printed was not kept",

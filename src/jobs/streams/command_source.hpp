@@ -24,6 +24,9 @@ public:
     Digest digest() { return hash_.value().finish(); }
 
 private:
+    size_t read_some(ByteSpan buffer);
+    void throw_if_failed();
+
     DeferredStop deferred_stop_;
     std::string name_;
     Child child_;
