@@ -27,6 +27,7 @@ void prepare_process() {
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
     forbid_core_dumps();  // a core would hold keys and plaintext
+    unmask_owner();
     hold_stop_signals();
 }
 
@@ -45,7 +46,7 @@ void dispatch(Session& session, const Invocation& invocation) {
     session.console.flush();
 }
 
-/// Before the ranks can agree on an error, each speaks, since the launcher may kill any first.
+/// Where the ranks cannot agree on an error, each speaks, since the launcher may kill any first.
 int fail_unjoined(const Error& error) {
     Console(true).fail(error);
     return exit_code_of(error);
@@ -71,14 +72,12 @@ int run(const std::vector<std::string>& arguments) {
     const Launcher launcher = Launcher::detect();
     const bool stays_alone =
         !misuse && invocation.command == nullptr && !launcher.runs_several_programs;
-    World world = stays_alone
-                      ? World()
-                      : World::start([](const Error& error) { _exit(fail_unjoined(error)); });
+    World world = stays_alone ? World() : World::start(fail_unjoined);
     Console console(stays_alone ? launcher.rank == 0 : world.is_root());
     console.flags = flags;
     Session session{world, console, arguments};
     try {
-        world.together([&] {
+        world.run_command([&] {
             if (misuse) throw Error(*misuse);
             dispatch(session, invocation);
         });

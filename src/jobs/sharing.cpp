@@ -35,8 +35,8 @@ Digest identity_if_readable(const std::string& input) {
     }
 }
 
-/// Why the files are not shared, or nothing.
-std::string find_obstacle(const Job& job, const SharedFiles& files) {
+/// Which of rank 0's files this rank does not see, or nothing. Collective.
+std::string find_unseen(const Job& job, const SharedFiles& files) {
     std::string unseen;
     for (const std::string& input : files.inputs) {
         const Digest roots =
@@ -45,21 +45,48 @@ std::string find_obstacle(const Job& job, const SharedFiles& files) {
             unseen = "the same " + quote(input);
         }
     }
-    if (!files.claim.empty() && !passes([&] { return ClaimShare(files.claim).file().is_open(); })) {
+    if (!job.is_root() && !files.claim.empty() &&
+        !passes([&] { return ClaimShare(files.claim).file().is_open(); })) {
         unseen = "rank 0's output folder " + quote(folder_of(folder_of(files.claim)));
     }
-    std::string mine;
-    if (!unseen.empty()) {
-        mine = fmt::format("rank {} on {} does not see {}", job.world.rank(), escape(host_name()),
-                           unseen);
-    } else if (files.unaligned_writes && job.placement.nodes > 1 &&
-               FileSystem::of(files.claim).writes_whole_pages) {
-        mine = "hosts on NFS would overwrite each other's pages of this output";
-    }
-    for (const Bytes& obstacle : job.world.all_gather(bytes_of(mine))) {
-        if (!obstacle.empty()) return std::string(text_of(obstacle));
+    return unseen;
+}
+
+/// The first reason that any rank gives, or nothing. Collective.
+std::string first_reason(World& world, const std::string& own) {
+    for (const Bytes& reason : world.all_gather(bytes_of(own))) {
+        if (!reason.empty()) return std::string(text_of(reason));
     }
     return {};
+}
+
+struct Obstacle {
+    /// Why some rank cannot share the files. It is empty if all can.
+    std::string reason;
+    bool bars_this_rank = false;
+};
+
+/// Throws where `shared` was asked for, and there is one. Collective.
+Obstacle find_obstacle(const Job& job, const SharedFiles& files) {
+    World& world = job.world;
+    std::string own = find_unseen(job, files);
+    if (!own.empty()) {
+        own = fmt::format("rank {} on {} does not see {}", world.launched_ranks()[world.rank()],
+                          escape(host_name()), own);
+    }
+    if (files.unaligned_writes) {
+        const bool is_on_nfs = own.empty() && FileSystem::of(files.claim).writes_whole_pages;
+        const std::string hazard = first_reason(
+            world,
+            is_on_nfs ? "hosts on NFS would overwrite each other's pages of this output" : "");
+        std::string roots_host = host_identity();
+        world.broadcast(roots_host);
+        if (own.empty() && roots_host != host_identity()) own = hazard;
+    }
+    Obstacle obstacle{first_reason(world, own), !own.empty()};
+    if (obstacle.reason.empty() || !job.options.path) return obstacle;
+    throw Error(ErrorKind::usage, "--io shared cannot work: " + obstacle.reason,
+                "leave out --io, or keep the files on a file system that every node mounts");
 }
 
 FileStatus input_status(const std::string& path) {
@@ -100,21 +127,28 @@ void require_joinable(const std::vector<std::string>& paths, Reporter& reporter)
 DataPath choose_data_path(const Job& job, const SharedFiles& files) {
     const std::optional<DataPath> asked = job.options.path;
     if (job.world.size() == 1 || asked == DataPath::root) return asked.value_or(DataPath::shared);
-    const std::string obstacle = find_obstacle(job, files);
-    if (obstacle.empty()) return DataPath::shared;
-    if (asked) {
-        throw Error(ErrorKind::usage, "--io shared cannot work: " + obstacle,
-                    "use --io root, or keep the files on a file system that every node mounts");
-    }
-    job.reporter.warn(obstacle +
-                      ", so this job uses --io root: plaintext travels between the ranks");
+    const Obstacle obstacle = find_obstacle(job, files);
+    if (obstacle.reason.empty()) return DataPath::shared;
+    const int before = job.world.size();
+    job.world.narrow(!obstacle.bars_this_rank);
+    job.reporter.note(fmt::format("{}, so the work goes to {} of the {} ranks", obstacle.reason,
+                                  job.world.size(), before));
+    return DataPath::shared;
+}
+
+DataPath choose_path_for_all(const Job& job, const SharedFiles& files) {
+    if (job.world.size() == 1 || job.options.path) return choose_data_path(job, files);
+    const Obstacle obstacle = find_obstacle(job, files);
+    if (obstacle.reason.empty()) return DataPath::shared;
+    job.reporter.note(obstacle.reason + ", so this study times --io root");
     return DataPath::root;
 }
 
 void refuse_pipe_under_launcher(const Job& job, const std::string& path) {
     if (!job.world.is_launched()) return;
     throw Error(ErrorKind::usage, quote(path) + " is a stream, which a launcher may corrupt",
-                "run without mpirun or srun, which still uses every core, or use a file");
+                "run without mpirun or srun, which still uses every core, or use a file; where a "
+                "task's own program is at the stream's other end, set SIMECK_MPI_ALONE=1");
 }
 
 InputKind classify_inputs(const Job& job, const std::vector<std::string>& paths) {

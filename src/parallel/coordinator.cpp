@@ -141,6 +141,7 @@ void Coordinator::load(Round& round) {
             if (run.count == 0) continue;
             if (through_root_) own_.team.read(run, round.records_of(rank), round.payload_of(rank));
         }
+        if (through_root_) own_.release_source(round);
         const Stopwatch watch;
         if (work_.hooks.load_records)
             for_each_stretch(round, /*done_only=*/false, work_.hooks.load_records);

@@ -7,6 +7,7 @@
 
 #include <vector>
 
+#include "parallel/channel.hpp"
 #include "parallel/world.hpp"
 #include "system/process/signals.hpp"
 
@@ -15,6 +16,8 @@ namespace simeck {
 struct World::Link {
     /// MPI_COMM_NULL for a launcher's only task, which starts no MPI.
     MPI_Comm comm = MPI_COMM_NULL;
+    /// Null where no other rank was launched.
+    std::shared_ptr<Channel> channel;
     // One rank that left at once would make the launcher kill the rest.
     DeferredStop deferred_stop;
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "parallel/coordinator.hpp"
+#include "parallel/threads.hpp"
 
 namespace simeck {
 namespace {
@@ -18,7 +19,11 @@ public:
         : world_(world),
           work_(work),
           sends_payload_(work.path == DataPath::root && world.size() > 1),
-          returns_payload_(world.broadcast_value(sends_payload_ && work.sink != nullptr)),
+          inputs_{.has_notes = !sends_payload_,
+                  .has_payload = sends_payload_,
+                  .threads = sends_payload_ ? work.threads : 1},
+          results_{.has_payload = world.broadcast_value(sends_payload_ && work.sink != nullptr),
+                   .threads = inputs_.threads},
           lag_(work.holds_runs(world.size()) ? 1 : 0),
           worker_(work, !sends_payload_, work.holds_runs(world.size()), [this] { poll(); }) {
         if (world.is_root()) coordinator_.emplace(work, world.size(), worker_);
@@ -30,6 +35,8 @@ public:
         if (!sends_payload_) return;
         payload_bytes_ = (coordinator_ ? limits.round_chunks : limits.run_chunks) * work.chunk_size;
         payloads_.emplace(payload_bytes_).reserve(4);
+        // The threads start now too, while a limit on them is still an ordinary error.
+        parallel_for(work.threads, {0, 2}, 1, [](Range, unsigned) {});
     }
 
     Outcome run() {
@@ -72,6 +79,7 @@ private:
     void send_inputs(uint64_t r) {
         Round& next = round(r);
         wait(next.orders_sent);
+        next.open_order(world_);
         if (next.order.after == After::leave) return;
         next.records.assign(
             coordinator_ ? next.record_parts.total / sizeof(ChunkRecord) : next.order.run.count,
@@ -79,7 +87,13 @@ private:
         if (sends_payload_ && !coordinator_)
             next.payload = payloads_->take({0, work_.bytes_in(next.order.run)});
         if (coordinator_) coordinator_->load(next);
-        next.scatter_inputs(world_, sends_payload_);
+        if (next.payload_parts.total > 0 && worker_.has_failed()) {
+            // Reads ahead may still be filling the room, and their bytes would leave unsealed.
+            world_.link()->channel->or_abort([&] {
+                next.payload = payloads_->take({0, payload_bytes_});
+            });
+        }
+        as_transport([&] { next.scatter_inputs(world_, inputs_); });
         if (!coordinator_ && !sends_payload_) unannounced_.push_back(&next);
     }
 
@@ -88,6 +102,7 @@ private:
         for (; !unannounced_.empty() && unannounced_.front()->inputs_sent.test();
              unannounced_.pop_front()) {
             Round& next = *unannounced_.front();
+            next.open_inputs(world_, inputs_);
             if (next.order.run.count == 0 || next.records[0].cancelled) continue;
             next.touched = {{work_.byte_range(next.order.run), 0}};
             const Bytes notes = std::exchange(next.notes, {});
@@ -98,6 +113,8 @@ private:
 
     void work_on(uint64_t r) {
         wait(round(r).inputs_sent);
+        if (sends_payload_ && !coordinator_)
+            as_transport([&] { round(r).open_inputs(world_, inputs_); });
         announce_runs();
         worker_.work_on(round(r));
         if (lag_ > 0) round(r).add_up_lengths(world_);
@@ -106,13 +123,13 @@ private:
     void conclude(uint64_t r) {
         wait(round(r).lengths_sent);
         worker_.conclude(round(r));
-        round(r).gather_results(world_, returns_payload_);
+        as_transport([&] { round(r).gather_results(world_, results_); });
     }
 
     void take_results(uint64_t r) {
         wait(round(r).results_sent);
         if (coordinator_) {
-            round(r).receive_remarks(world_);
+            as_transport([&] { round(r).open_results(world_, results_); });
             coordinator_->collect(round(r));
         }
         round(r).payload = {};
@@ -134,10 +151,17 @@ private:
         worker_.main_thread.mpi_s += watch.seconds();
     }
 
+    void as_transport(const std::function<void()>& step) {
+        const Stopwatch watch;
+        step();
+        worker_.transport_s += watch.seconds();
+    }
+
     World& world_;
     const Work& work_;
     const bool sends_payload_;
-    const bool returns_payload_;
+    const Cargo inputs_;
+    const Cargo results_;
     /// Where runs are held, each is written one round later, so that no rank waits for its place.
     const uint64_t lag_;
     std::array<Round, 5> rounds_;

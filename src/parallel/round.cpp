@@ -1,40 +1,93 @@
 #include "parallel/round.hpp"
 
+#include <algorithm>
+
 namespace simeck {
 namespace {
 
-void scatter(const World& world, void* buffer, size_t size, const Parts& parts,
-             Requests& requests) {
+/// What one thread seals at a time.
+constexpr size_t piece_bytes = 256 * KiB;
+constexpr size_t sealed_order_bytes = sizeof(Order) + sizeof(Stamp);
+constexpr size_t sealed_report_bytes = sizeof(RoundReport) + sizeof(Stamp);
+
+Channel& channel_of(const World& world) {
+    return *world.link()->channel;
+}
+
+template <class Value>
+void open_into(Value& value, ByteSpan message, const World& world) {
+    std::ranges::copy(channel_of(world).open(message), writable_bytes(value).begin());
+}
+
+void scatter(const World& world, ByteSpan bytes, const Parts& parts, Requests& requests) {
+    void* buffer = bytes.data();
     MPI_Iscatterv(world.is_root() ? buffer : nullptr, parts.counts.data(), parts.offsets.data(),
-                  MPI_BYTE, world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(size),
+                  MPI_BYTE, world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(bytes.size()),
                   MPI_BYTE, 0, world.link()->comm, requests.add());
 }
 
-void gather(const World& world, void* buffer, size_t size, const Parts& parts, Requests& requests) {
-    MPI_Igatherv(world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(size), MPI_BYTE,
+void gather(const World& world, ByteSpan bytes, const Parts& parts, Requests& requests) {
+    void* buffer = bytes.data();
+    MPI_Igatherv(world.is_root() ? MPI_IN_PLACE : buffer, static_cast<int>(bytes.size()), MPI_BYTE,
                  world.is_root() ? buffer : nullptr, parts.counts.data(), parts.offsets.data(),
                  MPI_BYTE, 0, world.link()->comm, requests.add());
 }
 
 }  // namespace
 
-void Round::scatter_orders(const World& world) {
-    if (world.size() == 1) {
-        order = orders[0];
-        return;
+/// What passes between this rank and others, in the order of its stamps, for which it makes room.
+std::vector<ByteSpan> Round::cut_into_pieces(const World& world, Cargo cargo) {
+    std::vector<ByteSpan> pieces;
+    const auto add = [&](ByteSpan all, const Parts& parts, int rank) {
+        ByteSpan rest =
+            world.is_root() ? all.subspan(parts.offsets[rank], parts.counts[rank]) : all;
+        for (; !rest.empty(); rest = rest.subspan(pieces.back().size()))
+            pieces.push_back(rest.first(std::min(rest.size(), piece_bytes)));
+    };
+    stamp_parts_ = {};
+    stamp_parts_.add(0);
+    const int peers = world.is_root() ? world.size() - 1 : 1;
+    for (int rank = 1; rank <= peers; ++rank) {
+        add(bytes_of_all(records), record_parts, rank);
+        if (cargo.has_notes) add(notes, note_parts, rank);
+        if (cargo.has_payload) add(payload.bytes, payload_parts, rank);
+        stamp_parts_.add(pieces.size() * sizeof(Stamp) - stamp_parts_.total);
     }
-    MPI_Iscatter(orders.data(), sizeof(Order), MPI_BYTE, &order, sizeof(Order), MPI_BYTE, 0,
-                 world.link()->comm, orders_sent.add());
+    stamps_.resize(pieces.size());
+    return pieces;
 }
 
-void Round::scatter_inputs(const World& world, bool with_payload) noexcept {
+void Round::scatter_orders(const World& world) {
+    if (world.is_root()) order = orders[0];
     if (world.size() == 1) return;
-    scatter(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, inputs_sent);
-    if (with_payload)
-        return scatter(world, payload.bytes.data(), payload.bytes.size(), payload_parts,
-                       inputs_sent);
+    sealed_orders_.clear();
+    for (const Order& each : orders) {
+        const Secret sealed = channel_of(world).seal(raw_bytes(each));
+        sealed_orders_.insert(sealed_orders_.end(), sealed.begin(), sealed.end());
+    }
+    sealed_order_.resize(sealed_order_bytes);
+    MPI_Iscatter(sealed_orders_.data(), sealed_order_bytes, MPI_BYTE, sealed_order_.data(),
+                 sealed_order_bytes, MPI_BYTE, 0, world.link()->comm, orders_sent.add());
+}
+
+void Round::open_order(const World& world) {
+    if (!world.is_root()) open_into(order, sealed_order_, world);
+}
+
+void Round::scatter_inputs(const World& world, Cargo cargo) noexcept {
+    if (world.size() == 1) return;
     if (!world.is_root()) notes.resize(order.note_bytes);
-    scatter(world, notes.data(), notes.size(), note_parts, inputs_sent);
+    const std::vector<ByteSpan> pieces = cut_into_pieces(world, cargo);
+    if (world.is_root()) channel_of(world).seal(pieces, stamps_, cargo.threads);
+    scatter(world, bytes_of_all(stamps_), stamp_parts_, inputs_sent);
+    scatter(world, bytes_of_all(records), record_parts, inputs_sent);
+    if (cargo.has_notes) scatter(world, notes, note_parts, inputs_sent);
+    if (cargo.has_payload) scatter(world, payload.bytes, payload_parts, inputs_sent);
+}
+
+void Round::open_inputs(const World& world, Cargo cargo) {
+    const std::vector<ByteSpan> pieces = cut_into_pieces(world, cargo);
+    channel_of(world).open(pieces, stamps_, cargo.threads);
 }
 
 void Round::add_up_lengths(const World& world) {
@@ -46,30 +99,42 @@ void Round::add_up_lengths(const World& world) {
     MPI_Iallreduce(&held.bytes, &held_total, 1, MPI_UINT64_T, MPI_SUM, comm, lengths_sent.add());
 }
 
-void Round::receive_remarks(const World& world) noexcept {
-    for (int rank = 1; rank < world.size(); ++rank) {
-        if (reports[rank].remark_bytes == 0) continue;
-        Bytes& remark = remarks.emplace_back(reports[rank].remark_bytes);
-        MPI_Recv(remark.data(), static_cast<int>(remark.size()), MPI_BYTE, rank, 0,
-                 world.link()->comm, MPI_STATUS_IGNORE);
-    }
+void Round::gather_results(const World& world, Cargo cargo) {
+    if (world.is_root()) reports[0] = report;
+    if (world.size() == 1) return;
+    Channel& channel = channel_of(world);
+    sealed_report_ = channel.seal(raw_bytes(report));
+    sealed_reports_.resize(reports.size() * sealed_report_bytes);
+    MPI_Igather(sealed_report_.data(), sealed_report_bytes, MPI_BYTE, sealed_reports_.data(),
+                sealed_report_bytes, MPI_BYTE, 0, world.link()->comm, results_sent.add());
+    const std::vector<ByteSpan> pieces = cut_into_pieces(world, cargo);
+    if (!world.is_root()) channel.seal(pieces, stamps_, cargo.threads);
+    gather(world, bytes_of_all(stamps_), stamp_parts_, results_sent);
+    gather(world, bytes_of_all(records), record_parts, results_sent);
+    if (cargo.has_payload) gather(world, payload.bytes, payload_parts, results_sent);
+    // Too rare to be worth a collective in every round.
+    if (world.is_root() || report.remark_bytes == 0) return;
+    sealed_remark_ = channel.seal(remarks[0]);
+    MPI_Isend(sealed_remark_.data(), static_cast<int>(sealed_remark_.size()), MPI_BYTE, 0, 0,
+              world.link()->comm, results_sent.add());
 }
 
-void Round::gather_results(const World& world, bool with_payload) {
-    if (world.size() == 1) {
-        reports[0] = report;
-        return;
+void Round::open_results(const World& world, Cargo cargo) noexcept {
+    if (world.size() == 1) return;
+    const std::vector<ByteSpan> pieces = cut_into_pieces(world, cargo);
+    channel_of(world).open(pieces, stamps_, cargo.threads);
+    for (int rank = 1; rank < world.size(); ++rank) {
+        open_into(
+            reports[rank],
+            ByteSpan(sealed_reports_).subspan(rank * sealed_report_bytes, sealed_report_bytes),
+            world);
+        if (reports[rank].remark_bytes == 0) continue;
+        Secret sealed(reports[rank].remark_bytes + sizeof(Stamp));
+        MPI_Recv(sealed.data(), static_cast<int>(sealed.size()), MPI_BYTE, rank, 0,
+                 world.link()->comm, MPI_STATUS_IGNORE);
+        const ByteView remark = channel_of(world).open(sealed);
+        remarks.emplace_back(remark.begin(), remark.end());
     }
-    MPI_Igather(&report, sizeof(RoundReport), MPI_BYTE, reports.data(), sizeof(RoundReport),
-                MPI_BYTE, 0, world.link()->comm, results_sent.add());
-    gather(world, records.data(), records.size() * sizeof(ChunkRecord), record_parts, results_sent);
-    // Too rare to be worth a collective in every round.
-    if (!world.is_root() && report.remark_bytes > 0) {
-        MPI_Isend(remarks[0].data(), static_cast<int>(report.remark_bytes), MPI_BYTE, 0, 0,
-                  world.link()->comm, results_sent.add());
-    }
-    if (with_payload)
-        gather(world, payload.bytes.data(), payload.bytes.size(), payload_parts, results_sent);
 }
 
 }  // namespace simeck

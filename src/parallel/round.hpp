@@ -39,7 +39,16 @@ struct RoundReport {
     uint64_t remark_bytes = 0;
 };
 
+/// What travels with the records in one direction.
+struct Cargo {
+    bool has_notes = false;
+    bool has_payload = false;
+    /// How many threads seal and open it.
+    unsigned threads = 1;
+};
+
 /// The messages of one round. Rank 0's buffers start with its own part, which stays in place.
+/// The other ranks' parts are sealed where they lie, and can be read only once they are opened.
 struct Round {
     Order order;
     RoundReport report;
@@ -71,12 +80,15 @@ struct Round {
     uint64_t unused_sum = 0;
 
     void scatter_orders(const World& world);
+    /// Once it has come.
+    void open_order(const World& world);
     /// A rank with no room for its note could not go on passing messages, so that ends the job.
-    void scatter_inputs(const World& world, bool with_payload) noexcept;
+    void scatter_inputs(const World& world, Cargo cargo) noexcept;
+    void open_inputs(const World& world, Cargo cargo);
     void add_up_lengths(const World& world);
-    void gather_results(const World& world, bool with_payload);
-    /// On rank 0, once the results are in.
-    void receive_remarks(const World& world) noexcept;
+    void gather_results(const World& world, Cargo cargo);
+    /// On rank 0, once the results are in. It also fetches the remarks.
+    void open_results(const World& world, Cargo cargo) noexcept;
 
     [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {
         return {records.data() + record_parts.offsets[rank] / sizeof(ChunkRecord),
@@ -85,6 +97,19 @@ struct Round {
     [[nodiscard]] ByteSpan payload_of(size_t rank) const {
         return payload.bytes.subspan(payload_parts.offsets[rank], payload_parts.counts[rank]);
     }
+
+private:
+    std::vector<ByteSpan> cut_into_pieces(const World& world, Cargo cargo);
+
+    Secret sealed_order_;
+    Secret sealed_report_;
+    Secret sealed_remark_;
+    /// One for each piece of the inputs, and later of the results.
+    std::vector<Stamp> stamps_;
+    // Rank 0 only.
+    Secret sealed_orders_;
+    Secret sealed_reports_;
+    Parts stamp_parts_;
 };
 
 }  // namespace simeck

@@ -23,12 +23,18 @@ void Worker::expect(const Round& round, WireReader* note) {
 
 void Worker::release(Round& round) {
     for (const auto& [bytes, at] : std::exchange(round.touched, {})) {
-        for (Endpoint* end : work_.endpoints()) end->release(bytes);
+        for (Endpoint* end : work_.endpoints()) {
+            if (has_files_ || end != work_.source) end->release(bytes);
+        }
     }
 }
 
+void Worker::release_source(const Round& round) {
+    for (const auto& [bytes, at] : round.touched) work_.source->release(bytes);
+}
+
 void Worker::work_on(Round& round) {
-    if (!round.records.empty() && round.records[0].cancelled) cancel();
+    if (round.order.run.count > 0 && round.records[0].cancelled) cancel();
     const Range run = round.order.run;
     uint64_t bytes = 0;
     round.remarks.clear();
@@ -117,6 +123,7 @@ void Worker::rethrow_failure() const {
 RankTiming Worker::timing() const {
     Phases phases = team.mean_phases();
     phases.add(main_thread);
+    phases.mpi_s += transport_s;
     const DirectBytes direct = direct_bytes_so_far();
     return {work_.threads,
             bytes_,

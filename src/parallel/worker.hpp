@@ -21,6 +21,8 @@ public:
     /// 0.
     void expect(const Round& round, WireReader* note);
     void release(Round& round);
+    /// On the root path the source goes first, so that no read ahead outlasts the sealing.
+    void release_source(const Round& round);
     /// Does the round's run.
     void work_on(Round& round);
     /// Writes a run that was held, does what was ordered after it, and fills in the report.
@@ -45,6 +47,8 @@ public:
     ThreadTeam team;
     /// What the main thread spends outside the team.
     Phases main_thread;
+    /// Sealing, opening and posting messages. It is reported as MPI's time, but is no waiting.
+    double transport_s = 0;
 
 private:
     void place_held_run(Round& round);

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
+#include <numeric>
 #include <thread>
 
-#include <fmt/core.h>
-
 #include "core/base/phases.hpp"
-#include "core/base/text.hpp"
 #include "core/base/wire.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "parallel/launch/mpi_start.hpp"
 #include "parallel/mpi.hpp"
-#include "system/machine/host.hpp"
 
 namespace simeck {
 namespace {
@@ -25,14 +23,15 @@ public:
     const World::Link* link;
 };
 
-void broadcast_from(int root, ByteSpan bytes, MPI_Comm comm) {
-    while (!bytes.empty()) {
-        const size_t size = std::min<size_t>(bytes.size(), 256 * MiB);
-        Requests requests;
-        MPI_Ibcast(bytes.data(), static_cast<int>(size), MPI_BYTE, root, comm, requests.add());
-        requests.wait();
-        bytes = bytes.subspan(size);
-    }
+/// Unwinds a rank that narrow() sends away. It is no failure, so it is no std::exception.
+struct Dismissal {};
+
+ByteSpan part_of(Secret& all, const Parts& parts, size_t rank) {
+    return ByteSpan(all).subspan(parts.offsets[rank], parts.counts[rank]);
+}
+
+Bytes copy_of(ByteView bytes) {
+    return {bytes.begin(), bytes.end()};
 }
 
 Parts parts_of(const std::vector<uint64_t>& sizes) {
@@ -69,24 +68,38 @@ World::World() = default;
 World::World(World&& other) noexcept = default;
 
 World::World(std::unique_ptr<Link> link) : link_(std::move(link)) {
-    if (!has_mpi()) return;
+    if (has_mpi()) count_ranks();
+}
+
+void World::count_ranks() {
     MPI_Comm_rank(link_->comm, &rank_);
     MPI_Comm_size(link_->comm, &size_);
+    std::vector<int> ranks(size_);
+    std::iota(ranks.begin(), ranks.end(), 0);
+    launched_ranks_.resize(size_);
+    MPI_Group own = MPI_GROUP_NULL;
+    MPI_Group launched = MPI_GROUP_NULL;
+    MPI_Comm_group(link_->comm, &own);
+    MPI_Comm_group(MPI_COMM_WORLD, &launched);
+    MPI_Group_translate_ranks(own, size_, ranks.data(), launched, launched_ranks_.data());
+    MPI_Group_free(&own);
+    MPI_Group_free(&launched);
 }
 
 bool World::has_mpi() const {
     return link_ && link_->comm != MPI_COMM_NULL;
 }
 
-World World::start(const std::function<void(const Error&)>& give_up) {
+World World::start(const ReportFailure& report) {
     asked_threads();  // before OpenMP starts
     const Launcher launcher = Launcher::detect();
     const bool needs_mpi = !launcher.is_only_task && mpi_can_join(launcher);
-    if (needs_mpi) start_mpi(launcher, give_up);
+    if (needs_mpi) start_mpi(launcher, [&](const Error& error) { std::_Exit(report(error)); });
     std::unique_ptr<Link> link = launcher.speaks_mpi ? std::make_unique<Link>() : nullptr;
     if (needs_mpi) link->comm = MPI_COMM_WORLD;
     World world(std::move(link));
     if (world.size() == 1 && launcher.tasks > 1) throw unjoined_copies_error(launcher);
+    if (world.size() > 1) world.link_->channel = std::make_shared<Channel>(report);
     return world;
 }
 
@@ -106,7 +119,37 @@ std::optional<World> World::first(int ranks) {
     barrier();
     MPI_Comm_split(link_->comm, rank_ < ranks ? 0 : MPI_UNDEFINED, rank_, &link->comm);
     if (rank_ >= ranks) return {};
+    link->channel = link_->channel;
     return World(std::move(link));
+}
+
+void World::narrow(bool stays) {
+    if (size_ == 1) return;
+    barrier();
+    MPI_Comm rest = MPI_COMM_NULL;
+    MPI_Comm_split(link_->comm, stays ? 0 : MPI_UNDEFINED, rank_, &rest);
+    if (link_->comm != MPI_COMM_WORLD) MPI_Comm_free(&link_->comm);
+    link_->comm = rest;
+    if (!stays) throw Dismissal();
+    count_ranks();
+}
+
+void World::run_command(const std::function<void()>& command) {
+    const auto is_narrowed = [this] { return has_mpi() && link_->comm != MPI_COMM_WORLD; };
+    std::optional<Error> outcome;
+    try {
+        together(command);
+        if (!is_narrowed()) return;
+    } catch (const Error& error) {
+        if (!is_narrowed()) throw;
+        outcome = error;
+    } catch (const Dismissal&) {
+        // This rank has no outcome of its own.
+    }
+    if (has_mpi()) MPI_Comm_free(&link_->comm);
+    link_->comm = MPI_COMM_WORLD;
+    count_ranks();
+    agree(outcome);
 }
 
 void World::together(const std::function<void()>& step) {
@@ -117,11 +160,7 @@ void World::together(const std::function<void()>& step) {
         if (error.link == link_.get()) throw;
         mine = error;
     } catch (const std::exception&) {
-        mine = current_error();
-        if (!is_root() && mine->is_from_system()) {
-            mine = mine->with_cause(
-                fmt::format("rank {} on {}: {}", rank_, escape(host_name()), mine->what()));
-        }
+        mine = on_this_rank(current_error(), launched_ranks_[rank_]);
     }
     agree(mine);
 }
@@ -156,9 +195,9 @@ void World::agree(const std::optional<Error>& mine) {
     WireWriter message;
     if (mine) put(message, *mine);
     uint64_t size = message.bytes.size();
-    broadcast_from(first % size_, writable_bytes(size), link_->comm);
+    broadcast_from(first % size_, writable_bytes(size));
     message.bytes.resize(size);
-    broadcast_from(first % size_, message.bytes, link_->comm);
+    broadcast_from(first % size_, message.bytes);
     WireReader wire(message.bytes);
     throw AgreedError(take_error(wire), link_.get());
 }
@@ -166,7 +205,25 @@ void World::agree(const std::optional<Error>& mine) {
 void World::broadcast_bytes(ByteSpan bytes) {
     if (size_ == 1) return;
     barrier();
-    broadcast_from(0, bytes, link_->comm);
+    broadcast_from(0, bytes);
+}
+
+void World::broadcast_from(int sender, ByteSpan bytes) {
+    Channel& channel = *link_->channel;
+    while (!bytes.empty()) {
+        // In slices, so that the sealed copy stays small.
+        const ByteSpan slice = bytes.first(std::min<size_t>(bytes.size(), MiB));
+        Secret message;
+        channel.or_abort([&] {
+            message = rank_ == sender ? channel.seal(slice) : Secret(slice.size() + sizeof(Stamp));
+        });
+        Requests requests;
+        MPI_Ibcast(message.data(), static_cast<int>(message.size()), MPI_BYTE, sender, link_->comm,
+                   requests.add());
+        requests.wait();
+        if (rank_ != sender) std::ranges::copy(channel.open(message), slice.begin());
+        bytes = bytes.subspan(slice.size());
+    }
 }
 
 std::vector<Bytes> World::all_gather(ByteView mine) {
@@ -178,9 +235,10 @@ std::vector<Bytes> World::gather(ByteView mine) {
 }
 
 std::vector<Bytes> World::gather_to(ByteView mine, bool everyone) {
-    if (size_ == 1) return {Bytes(mine.begin(), mine.end())};
+    if (size_ == 1) return {copy_of(mine)};
+    const Secret sealed = link_->channel->seal(mine);
     std::vector<uint64_t> sizes(size_);
-    const uint64_t my_size = mine.size();
+    const uint64_t my_size = sealed.size();
     Requests requests;
     barrier();
     MPI_Iallgather(&my_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, link_->comm,
@@ -189,41 +247,42 @@ std::vector<Bytes> World::gather_to(ByteView mine, bool everyone) {
 
     const Parts parts = parts_of(sizes);
     const bool receives = everyone || is_root();
-    Bytes all(receives ? parts.total : 0);
+    Secret all(receives ? parts.total : 0);
     barrier();
     if (everyone) {
-        MPI_Iallgatherv(mine.data(), parts.counts[rank_], MPI_BYTE, all.data(), parts.counts.data(),
-                        parts.offsets.data(), MPI_BYTE, link_->comm, requests.add());
+        MPI_Iallgatherv(sealed.data(), parts.counts[rank_], MPI_BYTE, all.data(),
+                        parts.counts.data(), parts.offsets.data(), MPI_BYTE, link_->comm,
+                        requests.add());
     } else {
-        MPI_Igatherv(mine.data(), parts.counts[rank_], MPI_BYTE, all.data(), parts.counts.data(),
+        MPI_Igatherv(sealed.data(), parts.counts[rank_], MPI_BYTE, all.data(), parts.counts.data(),
                      parts.offsets.data(), MPI_BYTE, 0, link_->comm, requests.add());
     }
     requests.wait();
 
     std::vector<Bytes> each(receives ? size_ : 0);
     for (size_t i = 0; i < each.size(); ++i)
-        each[i].assign(all.begin() + parts.offsets[i],
-                       all.begin() + parts.offsets[i] + parts.counts[i]);
+        each[i] = copy_of(link_->channel->open(part_of(all, parts, i)));
     return each;
 }
 
 Bytes World::scatter(const std::vector<Bytes>& each) {
     if (size_ == 1) return each.at(0);
     std::vector<uint64_t> sizes(size_);
-    Bytes all;
+    Secret all;
     for (size_t i = 0; i < each.size(); ++i) {
-        sizes[i] = each[i].size();
-        all.insert(all.end(), each[i].begin(), each[i].end());
+        const Secret sealed = link_->channel->seal(each[i]);
+        sizes[i] = sealed.size();
+        all.insert(all.end(), sealed.begin(), sealed.end());
     }
     broadcast_bytes({reinterpret_cast<uint8_t*>(sizes.data()), sizes.size() * sizeof(uint64_t)});
     const Parts parts = parts_of(sizes);
-    Bytes mine(sizes[rank_]);
+    Secret mine(sizes[rank_]);
     Requests requests;
     barrier();
     MPI_Iscatterv(all.data(), parts.counts.data(), parts.offsets.data(), MPI_BYTE, mine.data(),
                   parts.counts[rank_], MPI_BYTE, 0, link_->comm, requests.add());
     requests.wait();
-    return mine;
+    return copy_of(link_->channel->open(mine));
 }
 
 std::string mpi_version() {

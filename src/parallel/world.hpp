@@ -15,19 +15,26 @@ namespace simeck {
 ///
 /// Any rank may throw at any time inside together(). Every collective here starts by asking
 /// whether a rank has failed, so the others learn of it at their next one, and all throw the same
-/// error: none hangs, and none leaves early.
+/// error: none hangs, and none leaves early. Whatever they send each other is sealed.
 class World {
 public:
     /// This process alone.
     World();
-    /// Starts MPI if a launcher started other copies too, and ends it with this object. If those
-    /// can never join, another thread may call `give_up`, which must end the process.
-    static World start(const std::function<void(const Error&)>& give_up);
+    /// Tells the user of an error that the ranks cannot agree on, and gives the code with which
+    /// the process then ends. Any thread may call it.
+    using ReportFailure = std::function<int(const Error&)>;
+    /// Starts MPI if a launcher started other copies too, and ends it with this object.
+    static World start(const ReportFailure& report);
     World(World&& other) noexcept;
     ~World();
 
     /// The first `ranks` ranks as a world of their own, and nothing on the others. Collective.
     std::optional<World> first(int ranks);
+    /// Goes on with the ranks that stay, of which rank 0 must be one. The others unwind to
+    /// run_command(), past every handler of std::exception. Collective.
+    void narrow(bool stays);
+    /// The launcher's number for each rank of this world.
+    [[nodiscard]] const std::vector<int>& launched_ranks() const { return launched_ranks_; }
 
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return size_; }
@@ -38,6 +45,9 @@ public:
     /// Runs `step` on every rank. If it throws on any, it throws on all, with the lowest rank's
     /// error.
     void together(const std::function<void()>& step);
+    /// The outermost together(), on the world that start() gave. Ranks that narrow() sent away
+    /// wait here asleep, and then share the outcome.
+    void run_command(const std::function<void()>& command);
     /// Waits for every rank, asleep.
     void barrier();
     /// The last call before every rank exits with this error's code. It may not return.
@@ -69,14 +79,17 @@ public:
 private:
     explicit World(std::unique_ptr<Link> link);
 
+    void count_ranks();
     [[nodiscard]] bool has_mpi() const;
     void agree(const std::optional<Error>& mine);
     std::vector<Bytes> gather_to(ByteView mine, bool everyone);
     void broadcast_bytes(ByteSpan bytes);
+    void broadcast_from(int sender, ByteSpan bytes);
 
     std::unique_ptr<Link> link_;
     int rank_ = 0;
     int size_ = 1;
+    std::vector<int> launched_ranks_{0};
 };
 
 /// The MPI library's name and version. It does not start MPI.

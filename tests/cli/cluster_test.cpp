@@ -1,4 +1,4 @@
-#include "support/sandbox.hpp"
+#include "support/faults.hpp"
 
 namespace {
 
@@ -37,7 +37,7 @@ private:
 
 }  // namespace
 
-TEST_CASE("hosts with private folders use root, and refuse shared") {
+TEST_CASE("hosts with private folders leave the work to those that see them, and refuse shared") {
     const Cluster box;
     box.write_random("in", 9'000'001, 1);
     std::string out;
@@ -45,13 +45,15 @@ TEST_CASE("hosts with private folders use root, and refuse shared") {
         both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@"; }
         cp in /run/local/in
 
-        both encrypt /run/local/in -o /run/local/in.h5 -k k --json >private.json
+        both encrypt /run/local/in -o /run/local/in.h5 -k k --json >private.json 2>private.err
         both decrypt /run/local/in.h5 -o /run/local/back -k k --json >back.json
         cmp in /run/local/back
         both encrypt /run/local/in -o private-input.h5 -k k -q
         simeck-mpi verify private-input.h5 -k k --against in -q
         both encrypt in -o shared.h5 -k k --json >shared.json
         simeck-mpi verify shared.h5 -k k --against in -q
+        both decrypt /run/local/in.h5 -o /run/local/root -k k --io root --json >root.json
+        cmp in /run/local/root
         both scale -o s.h5 --input /run/local/in -t 1 --repeat 1 --json >scale.json
 
         both encrypt /run/local/in -o no.h5 -k k --io shared 2>input.err || echo $?
@@ -60,14 +62,121 @@ TEST_CASE("hosts with private folders use root, and refuse shared") {
     )sh";
     if (!box.runs(script, out)) return;
     CHECK(out == "2\n2\nclean\n");
-    CHECK(box.ok("cat private.json").json("j['io'], j['ranks']") == "('root', 2)");
-    CHECK(box.ok("cat back.json").json("j['io']") == "root");
+    CHECK(box.ok("cat private.json").json("j['io'], j['ranks']") == "('shared', 1)");
+    CHECK(box.ok("cat back.json").json("j['io'], j['ranks']") == "('shared', 1)");
+    CHECK(box.ok("cat root.json").json("j['io'], j['ranks']") == "('root', 2)");
     CHECK(box.ok("cat shared.json").json("j['io']") == "shared");
     CHECK(box.ok("cat scale.json")
               .json("j['hosts'], [(r['io'], r['nodes']) for r in j['speedup']]") ==
           "('node1,node2', [('root', 1), ('root', 2)])");
     box.ok("cat input.err").says("rank 1 on node2 does not see the same '/run/local/in'");
     box.ok("cat output.err").says("rank 1 on node2 does not see rank 0's output folder");
+}
+
+TEST_CASE("ranks that are left out wait for the job, and end with its exit code") {
+    const Cluster box;
+    box.write_random("tree/sub/file", 9'000'001);
+    // Each rank keeps its own exit code. Rank 1 is on node2, between two that stay.
+    box.write("rank", R"sh(simeck-mpi "$@" -k k -t 1; echo $? >>codes)sh");
+    std::string out;
+    const std::string script = R"sh(
+        launch() {
+            "$MPIRUN" --bind-to none -H node1:2,node2:1 --map-by node -np 3 sh rank "$@" >&2
+            paste -s -d ' ' codes; rm codes
+        }
+        cp -a tree /run/local
+        launch encrypt /run/local/tree/sub/file -o file.h5 --verify --speedup 2>file.err
+        launch encrypt /run/local/tree -o /run/local/tree.h5 --compress -q
+        launch encrypt /run/local/tree -o /run/local/tree.h5 --compress --resume 2>again.err
+        launch decrypt /run/local/tree.h5 -o back -q
+        diff -r tree back
+        echo more >>back/sub/file
+        launch verify /run/local/tree.h5 --against back 2>verify.err
+        "$PYTHON" -c "import h5py; f = h5py.File('file.h5')
+print(len(f['timing']), *[(int(r['ranks']), int(r['nodes'])) for r in f['speedup']])"
+
+        "$MPIRUN" --bind-to none -H node1:2,node2:1 -np 3 env )sh" +
+                               with_fault("") + R"sh( \
+            FAULT_FS=6969 simeck-mpi decrypt file.h5 -o part -k k --range 1:9000000 &>nfs.err
+        tail -c +2 tree/sub/file | cmp - part
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "0 0 0\n0 0 0\n0 0 0\n0 0 0\n4 4 4\n2 (1, 1) (2, 1)\n");
+    box.ok("cat file.err")
+        .says("rank 1 on node2 does not see")
+        .says("the work goes to 2 of the 3 ranks")
+        .says("2 ranks x 1 thread")
+        .says("shared io");
+    box.ok("cat again.err").says("already finished").says("2 ranks x 1 thread");
+    box.ok("cat nfs.err").says("hosts on NFS").says("the work goes to 2 of the 3 ranks");
+}
+
+TEST_CASE("the traffic between two hosts holds no key, name or plaintext") {
+    const Cluster box;
+    if (box.run("PATH=$PATH:/usr/sbin command -v tcpdump").code != 0)
+        return skip_because("there is no tcpdump");
+    // The launcher sends the arguments in clear, so no argument holds any of these.
+    std::string text;
+    while (text.size() < 4 * simeck::MiB) text += "the diagnosis is private. ";
+    for (const std::string folder : {"a", "b", "c"}) {
+        box.write("tree/" + folder + "/patient-Wilhelmina", text);
+        box.write("tree/" + folder + "/more/patient-Wilhelmina", "the diagnosis is private. ");
+    }
+    box.write("file", text);
+    box.write("raw.key", "5ec2e75ec2e7a1b2c3d4e5f60718293a");
+    box.write("search.py", R"py(
+import os, sys
+from pathlib import Path
+sys.path.insert(0, os.environ['SOURCE'] + '/examples')
+from read_container import Container, key_holder
+holder = key_holder(Path('k'))
+secrets = [('file-key', Container(str(path), holder).unlock(holder)) for path in Path().glob('*.h5')]
+secrets += [('raw-key', bytes.fromhex(Path('raw.key').read_text())), ('name', b'Wilhelmina'),
+            ('plaintext', b'diagnosis is private'), ('error', b'Bartholomew')]
+if sys.argv[1] == 'spill':
+    sys.stdout.buffer.write(b''.join(secret for _, secret in secrets))
+else:
+    traffic = Path(sys.argv[1]).read_bytes()
+    print(sys.argv[1] + ':', *sorted({kind for kind, secret in secrets if secret in traffic}))
+)py");
+    std::string out;
+    const char* script = R"sh(
+        chmod 600 raw.key
+        both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@" -q -t 1; }
+        # capture NAME COMMAND...
+        capture() {
+            tcpdump -i eth0 -Z root -B 65536 -U -w - >"$1" 2>"$1.log" &
+            until grep -q listening "$1.log"; do kill -0 $!; sleep 0.02; done
+            "${@:2}"
+            until grep -aq 'the capture ends' "$1"; do
+                echo 'the capture ends' >/dev/udp/node2/9
+                sleep 0.1
+            done
+            kill $!; wait $!
+            grep -q '^0 packets dropped by kernel' "$1.log"
+        }
+        jobs_on() {
+            both encrypt tree -o $1.h5 -k k --io $1
+            both decrypt $1.h5 -o $1.back -k k --io $1
+            both raw encrypt file -o $1.raw --cipher simeck64/128 -k raw.key --mode ecb --io $1
+            diff -r tree $1.back
+        }
+        failure() { both encrypt tree -o no.h5 -k k --dereference 2>failure.err || echo $?; }
+        control() { "$MPIRUN" -H node2 "$PYTHON" search.py spill >/dev/null; }
+
+        capture shared jobs_on shared
+        capture root jobs_on root
+        ln -s nowhere tree/Bartholomew
+        capture failure failure
+        capture control control
+        for name in shared root failure control; do "$PYTHON" search.py $name; done
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "5\nshared:\nroot:\nfailure:\ncontrol: error file-key name plaintext raw-key\n");
+    box.ok("cat failure.err").says("Bartholomew");
+    // The chunks did cross this link, and only on the root path.
+    CHECK(box.read("root").size() > 8 * simeck::MiB);
+    CHECK(box.read("shared").size() < simeck::MiB);
 }
 
 TEST_CASE("a path that names different files on two hosts is refused, and a copy is not") {
@@ -78,9 +187,9 @@ TEST_CASE("a path that names different files on two hosts is refused, and a copy
         both() { "$MPIRUN" -H node1,node2 simeck-mpi "$@" -k k; }
         cp -a tree /run/local
         on-host node2 "mkdir /run/local/tree"
-        both encrypt /run/local/tree -o unmounted.h5 -q 2>unmounted.err
+        both encrypt /run/local/tree -o unmounted.h5 &>unmounted.err
         on-host node2 "cp -a '$PWD/tree' /run/local"
-        both encrypt /run/local/tree -o copy.h5 -q 2>copy.err
+        both encrypt /run/local/tree -o copy.h5 &>copy.err
 
         # The size, the time and the first, middle and last bytes stay the same.
         on-host node2 "cd /run/local/tree/sub; printf changed | dd of=file bs=1 seek=99999 \
@@ -92,8 +201,8 @@ TEST_CASE("a path that names different files on two hosts is refused, and a copy
     )sh";
     if (!box.runs(script, out)) return;
     CHECK(out == "2\n2\ncopy.h5\nroot.h5\nunmounted.h5\n");
-    box.ok("cat unmounted.err").says("uses --io root");
-    box.ok("cat copy.err").says("uses --io root");
+    box.ok("cat unmounted.err").says("the work goes to 1 of the 2 ranks");
+    box.ok("cat copy.err").says("the work goes to 1 of the 2 ranks");
     box.ok("cat tree.err").says("rank 1 on node2 finds a different file").says("--io root");
     box.ok("cat file.err").says("at '/run/local/tree/sub/file'").says("SIMECK_MPI_ALONE");
 }

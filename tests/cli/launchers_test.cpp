@@ -143,6 +143,55 @@ TEST_CASE("MPI starts only where ranks must meet, and once in a launch") {
     }
 }
 
+TEST_CASE("ranks of another MPI program are told how to run jobs of their own") {
+    const Sandbox box;
+    box.write("job.py", R"py(
+import subprocess, sys
+from mpi4py import MPI
+world = MPI.COMM_WORLD
+job = ['simeck-mpi', 'encrypt', '-', '-o', f'r{world.rank}.h5', '-k', 'k', '-q']
+codes = world.gather(subprocess.run(sys.argv[1:] + job, input=b'text').returncode)
+if world.rank == 0:
+    print(codes)
+)py");
+    const std::string launch = "\"$MPIRUN\" -np 2 $PYTHON ";
+    if (box.run(launch + "-c 'from mpi4py import MPI; assert MPI.COMM_WORLD.size == 2'").code != 0)
+        return skip_because("there is no mpi4py for this MPI");
+    for (const char* wrapper : {"", " timeout 60"}) {
+        CHECK(box.ok(launch + "job.py" + wrapper)
+                  .says("has started it")
+                  .says("SIMECK_MPI_ALONE=1")
+                  .out == "[2, 2]\n");
+    }
+    CHECK(box.ok("\"$MPIRUN\" -np 1 $PYTHON job.py").says("SIMECK_MPI_ALONE=1").out == "[2]\n");
+    CHECK(box.ok(launch + "job.py env SIMECK_MPI_ALONE=1").out == "[0, 0]\n");
+    CHECK(box.ok("simeck-mpi decrypt r1.h5 -o - -k k").out == "text");
+
+    // A script that leaves MPI alone is only a wrapper.
+    CHECK(box.ok(launch + "-c 'import os; os.system(\"simeck-mpi verify r0.h5 -k k --json\")'")
+              .json("j['ranks']") == "2");
+}
+
+TEST_CASE("a program that fails ends the job, though what it started holds its output open") {
+    const Sandbox box;
+    const std::string job = "simeck-mpi encrypt --from-command -o out -k k -- sh -c ";
+    // The first ends only when the job's pipe does, and the second never stops printing.
+    for (const char* rest :
+         {"$PYTHON -c \"import select; p = select.poll(); p.register(1, 0); p.poll()\"", "yes"}) {
+        box.fails(5, job + "'" + rest + " & exit 3'", "exited with code 3");
+        CHECK(box.listing() == "k");
+    }
+    box.ok(job + "'(sleep 0.3; echo late) & echo early'");
+    CHECK(box.ok("simeck-mpi decrypt out -o - -k k").out == "early\nlate\n");
+}
+
+TEST_CASE("a umask never locks the owner out, and a program still gets the user's") {
+    const Sandbox box;
+    box.ok("umask 277; " + box.as_plain_user() +
+           "encrypt --from-command -o out -k k -- sh -c umask");
+    CHECK(box.ok("simeck-mpi decrypt out -o - -k k; stat -c %a out").out == "0277\n600\n");
+}
+
 TEST_CASE("SIGHUP stops a job at a checkpoint, except under nohup") {
     const Sandbox box;
     box.ok("truncate -s 60M in");

@@ -94,6 +94,7 @@ Launcher Launcher::detect() {
         .speaks_mpi = is_set("OMPI_COMM_WORLD_SIZE") || is_set("PMI_PORT") || is_set("PMI_RANK") ||
                       is_set("PALS_RANKID") || is_set("PMIX_RANK"),
         .rank = environment_number(own->rank),
+        .rank_variable = own->rank,
         .tasks = least_tasks(*own),
         .local_tasks = environment_number(own->local_tasks),
         .is_only_task = environment_number(own->tasks) == 1 && (in_srun_shell || !any_has_several),
@@ -105,6 +106,20 @@ Launcher Launcher::detect() {
 std::optional<int> mpirun_process() {
     return ancestor_named(
         {"mpirun", "mpiexec", "orterun", "orted", "prterun", "prted", "hydra_pmi_proxy"});
+}
+
+std::optional<std::string> mpi_program_around(const Launcher& launcher) {
+    const std::optional<int> mpirun = mpirun_process();
+    for (int process = getppid();
+         process != mpirun && was_started_with(process, launcher.rank_variable);
+         process = parent_of(process)) {
+        // A profiler may load MPI into a mere shell. Starting it adds shared memory or a thread.
+        if (memory_map_shows(process, "/libmpi") &&
+            (memory_map_shows(process, " rw-s ") || count_threads(process) > 1)) {
+            return program_name_of(process);
+        }
+    }
+    return {};
 }
 
 void ask_hydra_to_abort(int exit_code) {

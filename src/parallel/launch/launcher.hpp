@@ -9,6 +9,8 @@ namespace simeck {
 struct Launcher {
     bool speaks_mpi = false;
     int rank = 0;
+    /// The variable that says so. Every process of the task has it.
+    std::string rank_variable;
     /// How many copies it started at least. Not every launcher tells the total.
     int tasks = 1;
     /// How many of them run on this host, or 0 if it does not say.
@@ -26,6 +28,9 @@ struct Launcher {
 
 /// The mpirun, or its daemon on this host, that this process descends from.
 std::optional<int> mpirun_process();
+
+/// The name of a process of this task, above this one, that has started MPI itself.
+std::optional<std::string> mpi_program_around(const Launcher& launcher);
 
 /// What MPI_Abort sends to MPICH's launcher, for a job of one task.
 void ask_hydra_to_abort(int exit_code);

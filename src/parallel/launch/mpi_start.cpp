@@ -1,5 +1,6 @@
 #include "parallel/launch/mpi_start.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -10,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/before_mpi.hpp"
+#include "core/base/text.hpp"
 #include "parallel/mpi.hpp"
 #include "system/process/process.hpp"
 
@@ -83,6 +85,20 @@ Error unjoined_copies_error(const Launcher& launcher) {
 }
 
 void start_mpi(const Launcher& launcher, const std::function<void(const Error&)>& give_up) {
+    if (const auto program = mpi_program_around(launcher)) {
+        throw Error(ErrorKind::usage,
+                    "MPI cannot start twice in one launch, and " + quote(*program) +
+                        ", which runs this command, has started it",
+                    "for a job of this rank alone, set SIMECK_MPI_ALONE=1; for one job of all the "
+                    "ranks, give the command its own mpirun or srun");
+    }
+    if (environment("PMI_FD") && fcntl(environment_number("PMI_FD"), F_GETFD) < 0 &&
+        !environment("PMIX_RANK")) {
+        throw Error(ErrorKind::usage,
+                    "the program that runs this command has closed the launcher's connection",
+                    "let it pass on the descriptor in PMI_FD; for a job of this rank alone, set "
+                    "SIMECK_MPI_ALONE=1");
+    }
     if (!claim_mpi_start()) {
         throw Error(ErrorKind::usage,
                     "MPI cannot start twice in one launch, and an earlier command has started it",

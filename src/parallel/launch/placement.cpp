@@ -127,6 +127,16 @@ void advise(const World& world, const std::vector<RankOnHost>& ranks, bool threa
 
 }  // namespace
 
+Placement Placement::among(const World& world) const {
+    if (ranks.size() == static_cast<size_t>(world.size())) return *this;
+    Placement rest{.threads = threads, .oversubscribed = oversubscribed};
+    std::set<std::string> hosts;
+    for (const int rank : world.launched_ranks())
+        hosts.insert(rest.ranks.emplace_back(ranks.at(rank)).host);
+    rest.nodes = hosts.size();
+    return rest;
+}
+
 Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
     RankOnHost mine{host_identity(), {host_name(), launched_cpus()}};
     std::vector<RankOnHost> ranks = exchange(world, mine);

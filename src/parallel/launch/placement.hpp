@@ -24,6 +24,9 @@ struct Placement {
     unsigned nodes = 1;
     /// Some host has more threads than CPUs for them.
     bool oversubscribed = false;
+
+    /// What is left of a launch's placement once its world has been narrowed.
+    [[nodiscard]] Placement among(const World& world) const;
 };
 
 struct PlacementWish {

@@ -47,7 +47,7 @@ Results compare(const Job& job, const EncryptRequest& request, const Summary& su
                                        .sync = job.options.sync,
                                        .ranks = job.world.size(),
                                        .threads = job.threads()},
-                                      job.placement,
+                                      job.placement.among(job.world),
                                       name_cache(samples),
                                       samples}};
     if (job.world.size() > 1 || job.threads() > 1) {

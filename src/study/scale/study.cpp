@@ -177,7 +177,8 @@ private:
             destination.pending().clear();
             destination.pending().require_space(request_.sizes.back() * most_shares());
         }
-        return choose_data_path(job, {{job.share_path(request_.input)}, destination.claim_path()});
+        return choose_path_for_all(job,
+                                   {{job.share_path(request_.input)}, destination.claim_path()});
     }
 
     void plan(DataPath path, DirectIo direct_io) {

@@ -1,6 +1,7 @@
 #include "system/process/child.hpp"
 
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "core/base/phases.hpp"
+#include "system/process/process.hpp"
 #include "system/process/signals.hpp"
 
 extern char** environ;
@@ -54,8 +56,12 @@ Child::Child(const std::vector<std::string>& words, Role role,
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
+    // posix_spawn cannot set a umask, so the program inherits it.
+    const std::optional<mode_t> mask = role == Role::users ? users_umask() : std::nullopt;
+    const mode_t own_mask = mask ? umask(*mask) : 0;
     const int failure = posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(),
                                      environment ? variables.data() : environ);
+    if (mask) umask(own_mask);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (failure != 0) throw system_error("start", words[0], failure);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +18,8 @@
 
 namespace simeck {
 namespace {
+
+std::optional<mode_t> first_umask;
 
 std::string process_folder(int process) {
     return "/proc/" + std::to_string(process);
@@ -43,6 +46,16 @@ void raise_open_file_limit() {
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 32'768));
     setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void unmask_owner() {
+    const mode_t mask = umask(0077);
+    umask(mask & 0077);
+    if ((mask & 0700) != 0) first_umask = mask;
+}
+
+std::optional<mode_t> users_umask() {
+    return first_umask;
 }
 
 void require_room_for_threads(unsigned count, size_t stack_bytes) {
@@ -80,13 +93,40 @@ bool has_terminal() {
 }
 
 std::optional<int> ancestor_named(std::initializer_list<std::string_view> names) {
-    for (int process = getppid(); process > 0;
-         process = static_cast<int>(kernel_number(process_folder(process) + "/status", "PPid"))) {
-        const std::string own = kernel_value(process_folder(process) + "/comm");
+    for (int process = getppid(); process > 0; process = parent_of(process)) {
+        const std::string own = program_name_of(process);
         const auto fits = [&](std::string_view name) { return own.starts_with(name); };
         if (std::any_of(names.begin(), names.end(), fits)) return process;
     }
     return {};
+}
+
+int parent_of(int process) {
+    return static_cast<int>(kernel_number(process_folder(process) + "/status", "PPid"));
+}
+
+std::string program_name_of(int process) {
+    return kernel_value(process_folder(process) + "/comm");
+}
+
+uint64_t count_threads(int process) {
+    return kernel_number(process_folder(process) + "/status", "Threads");
+}
+
+bool was_started_with(int process, const std::string& variable) {
+    std::ifstream file(process_folder(process) + "/environ");
+    for (std::string entry; std::getline(file, entry, '\0');) {
+        if (entry.starts_with(variable + "=")) return true;
+    }
+    return false;
+}
+
+bool memory_map_shows(int process, std::string_view text) {
+    std::ifstream file(process_folder(process) + "/maps");
+    for (std::string line; std::getline(file, line);) {
+        if (line.find(text) != std::string::npos) return true;
+    }
+    return false;
 }
 
 int count_children(int process) {
