@@ -62,7 +62,9 @@ void RunOptions::declare(std::vector<Option>& options) {
         {{"-t,--threads", "N",
           "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
           &threads_},
-         {"--io", "auto|shared|root", "Whether every rank touches the files, or only rank 0", &io_},
+         {"--io", "auto|shared|root",
+          "Whether every rank touches the files, or only rank 0 (default: those that see them)",
+          &io_},
          {"--direct-io", "auto|on|off",
           "Whether bulk data bypasses the page cache (default: in a large synced job, but for "
           "input that is cached)",
