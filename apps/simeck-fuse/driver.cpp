@@ -4,9 +4,11 @@
 
 #define FUSE_USE_VERSION 31
 #include <fuse3/fuse_lowlevel.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <memory>
 #include <vector>
 
@@ -48,6 +50,16 @@ void on_getattr(fuse_req_t request, fuse_ino_t inode, fuse_file_info* /*file*/) 
     answer(request, [&](const ReadOnlyFiles& files) {
         const struct stat status = files.status(inode);
         fuse_reply_attr(request, &status, forever_s);
+    });
+}
+
+/// Whoever holds the key may read everything, whatever the modes say. A program still needs its x.
+void on_access(fuse_req_t request, fuse_ino_t inode, int wanted) {
+    answer(request, [&](const ReadOnlyFiles& files) {
+        const mode_t mode = files.status(inode).st_mode;
+        if ((wanted & W_OK) != 0) return fuse_reply_err(request, EROFS);
+        const bool is_refused = (wanted & X_OK) != 0 && S_ISREG(mode) && (mode & 0111) == 0;
+        return fuse_reply_err(request, is_refused ? EACCES : 0);
     });
 }
 
@@ -109,14 +121,30 @@ void on_statfs(fuse_req_t request, fuse_ino_t /*inode*/) {
     });
 }
 
-/// Without allow_other, the kernel lets nobody else in, not even root.
+/// Without allow_other, the kernel lets nobody else in, not even root. Without
+/// default_permissions, it does not hold a stored mode against the one who mounted.
 std::string mount_options(const std::string& source) {
-    std::string options = "-oro,nosuid,nodev,default_permissions,subtype=simeck-mpi,fsname=";
+    std::string options = "-oro,nosuid,nodev,subtype=simeck-mpi,fsname=";
     for (const char c : source) {
         if (c == ',' || c == '\\') options += '\\';
         options += c;
     }
     return options;
+}
+
+/// libfuse unmounts on SIGTERM, SIGINT and SIGHUP. Any other signal that is sent to end a process
+/// would leave a dead mount behind, so it becomes a SIGTERM.
+void unmount_on_other_signals() {
+    std::vector<int> numbers = {SIGUSR1,   SIGUSR2, SIGXCPU, SIGQUIT, SIGALRM,
+                                SIGVTALRM, SIGPROF, SIGPWR,  SIGIO};
+    for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) numbers.push_back(number);
+    for (const int number : numbers) {
+        struct sigaction action {};
+        if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+        action.sa_handler = [](int) { kill(getpid(), SIGTERM); };
+        action.sa_flags = 0;  // With SA_RESTART, libfuse would go back to sleep.
+        sigaction(number, &action, nullptr);
+    }
 }
 
 void end_session(fuse_session* session) {
@@ -132,6 +160,7 @@ int simeck_serve_files_1(const ReadOnlyFiles& files, const std::string& source,
     fuse_lowlevel_ops operations{};
     operations.lookup = on_lookup;
     operations.getattr = on_getattr;
+    operations.access = on_access;
     operations.readlink = on_readlink;
     operations.open = on_open;
     operations.read = on_read;
@@ -148,6 +177,7 @@ int simeck_serve_files_1(const ReadOnlyFiles& files, const std::string& source,
                          const_cast<ReadOnlyFiles*>(&files)),
         end_session);
     fuse_opt_free_args(&arguments);
+    unmount_on_other_signals();
     if (!session || fuse_set_signal_handlers(session.get()) != 0 ||
         fuse_session_mount(session.get(), folder.c_str()) != 0) {
         return not_mounted;

@@ -1,6 +1,7 @@
 #include "container/contents.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -45,6 +46,22 @@ Container::Entry Contents::describe(EntryId id) const {
             entry.mtime_s,
             entry.mtime_ns,
             tree().target(id)};
+}
+
+Container::Entry Contents::describe() const {
+    const uint64_t size = bytes_of_file().count;
+    const FileStatus status = reader_.file().status();
+    Entry stored{.mtime_s = status.mtime_s, .mtime_ns = status.mtime_ns};
+    try {
+        if (const auto index = reader_.header().has_index() ? reader_.read_tree() : std::nullopt)
+            stored = (*index)[1];
+    } catch (const Error& error) {
+        // The bytes need no index, so losing both copies of it costs only the time.
+        if (error.kind() != ErrorKind::damaged) throw;
+    }
+    return {
+        "", Container::Entry::Kind::file, size, 0600, getegid(), stored.mtime_s, stored.mtime_ns,
+        ""};
 }
 
 Range Contents::bytes_of_file(EntryId id) const {

@@ -24,6 +24,8 @@ public:
     /// such as Zarr would make up its content.
     void require_held(EntryId id) const;
     [[nodiscard]] Container::Entry describe(EntryId id) const;
+    /// The same for a container of one file, whose index this reads.
+    [[nodiscard]] Container::Entry describe() const;
     /// Where a file's or a hard link's bytes lie in the data stream.
     [[nodiscard]] Range bytes_of_file(EntryId id) const;
     /// The same for a container of one file.

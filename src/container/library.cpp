@@ -174,6 +174,11 @@ std::vector<std::string> Container::warnings() const {
     return state_->warnings;
 }
 
+std::string Container::id() const {
+    // The header's MAC is public, and depends on the random file key.
+    return to_hex(state_->reader().layout().mac);
+}
+
 bool Container::is_tree() const {
     return state_->is_tree();
 }
@@ -201,6 +206,10 @@ std::vector<Container::Entry> Container::list(std::string_view directory) const 
         }
         return entries;
     });
+}
+
+Container::Entry Container::entry() const {
+    return translated([&] { return state_->describe(); });
 }
 
 Container::File Container::file() const {

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "core/base/bytes.hpp"
+#include "support/faults.hpp"
 #include "support/sandbox.hpp"
 
 namespace {
@@ -88,6 +89,51 @@ TEST_CASE("a mount shows one file, and holds nothing of its caller's") {
     box.fails(5, "simeck-mpi mount scan.nii.h5 view -k k", "fusermount3 -u view");
 }
 
+TEST_CASE("a signal that would kill a mount unmounts it") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write("f", "text");
+    box.ok(R"sh(simeck-mpi encrypt f -k k -q; mkfifo ready
+        for signal in USR1 USR2 XCPU QUIT ALRM HUP RTMIN; do
+            env --default-signal simeck-mpi mount f.h5 view -k k --foreground >ready &
+            read -r _ <ready; cmp f view/f; kill -$signal $!; wait $!
+            if grep "$PWD/view" /proc/mounts; then exit 1; fi
+        done)sh");
+    const Ran ran = box.ok("simeck-mpi mount f.h5 view -k k --json");
+    box.ok("kill -USR1 " + ran.json("j['pid']") +
+           "; for _ in {1..600}; do grep -q \"$PWD/view\" /proc/mounts || break; sleep 0.05; done");
+    CHECK(box.ok("ls -A view").out.empty());
+}
+
+TEST_CASE("a mount works under any umask, and shows a single file's stored time") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.ok("echo text >f; touch -d @77 f; simeck-mpi encrypt f -k k --archive");
+    box.ok("(umask 277; simeck-mpi mount f.h5 view -k k); cmp f view/f");
+    CHECK(box.ok("stat -c '%Y %a' view/f").out == "77 600\n");
+    CHECK(box.ok("fusermount3 -u view; stat -c %a view").out == "700\n");
+}
+
+TEST_CASE("whoever mounted reads everything, and groups go by name") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    if (box.run("((EUID == 0)) && unshare -m true").code != 0) {
+        skip_because("files that shut out their owner, and other groups, need root");
+        return;
+    }
+    box.write("d/shut/f", "text");
+    box.write("check.sh", R"sh(set -e
+        echo clinic:x:6000: >groups; echo gone:x:6001: >>groups; mount --bind groups /etc/group
+        touch d/moved d/unknown; chgrp 6000 d/moved; chgrp 6001 d/unknown; chmod 640 d/[mu]*
+        chmod 040 d/shut/f; chmod 050 d/shut; simeck-mpi encrypt d -k k -q --archive
+        printf '%s\n' clinic:x:7000: students:x:6000: guests:x:6001: >groups
+        simeck-mpi mount d.h5 view -k k -q; trap 'fusermount3 -uz view' EXIT
+        setpriv --bounding-set -all --inh-caps -all sh -ec 'if cat d/shut/f; then exit 1; fi
+            test -r view/shut/f; cd view/shut; ls; cat f; echo'
+        stat -c '%a %g' view/shut/f view/moved view/unknown)sh");
+    CHECK(box.ok("unshare -m bash check.sh").out == "f\ntext\n40 0\n640 7000\n600 0\n");
+}
+
 TEST_CASE("a damaged chunk under a mount fails only the reads that touch it") {
     const MountBox box;
     if (!box.can_mount()) return;
@@ -103,8 +149,9 @@ for number in range(40):
 )");
     const Ran ran = box.ok(R"sh(simeck-mpi encrypt d -k k -q --chunk-size 4K
         $PYTHON -c 'import h5py
-with h5py.File("d.h5") as file: at = file["data/ciphertext"].id.get_offset()
-with open("d.h5", "r+b") as file: file.seek(at + 7 * 4096); file.write(bytes(32))'
+with h5py.File("d.h5") as file:
+    at = file["data/ciphertext"].id.get_offset() + int.from_bytes(file["data/chunks"][7, :8], "little")
+with open("d.h5", "r+b") as file: file.seek(at); file.write(bytes(32))'
         mkfifo ready; simeck-mpi mount d.h5 view -k k --foreground >ready &
         read -r _ <ready; $PYTHON check.py; cmp d/b view/b
         if cat view/a >/dev/null; then exit 1; fi
@@ -136,14 +183,14 @@ TEST_CASE("mount refuses a wrong key, container or directory before it mounts") 
 
 TEST_CASE("without FUSE the other commands work, and mount names the cure") {
     const MountBox box;
-    box.ok(R"(cp -r "$BUILD"/{simeck-mpi,libexec} .; ./simeck-mpi encrypt k -k k)");
+    box.ok(R"(cp -r "$BUILD"/{simeck-mpi,libexec} .; echo text >f; ./simeck-mpi encrypt f -k k)");
     box.ok("ldd simeck-mpi").never_says("fuse");
     if (box.exists("libexec/simeck-mpi/simeck-fuse.so")) {
         const std::string broken = "touch libfuse3.so.{3,4}; LD_LIBRARY_PATH=$PWD ./simeck-mpi ";
-        box.ok(broken + "verify k.h5 -k k");
-        box.fails(5, broken + "mount k.h5 view -k k", "install libfuse3");
+        box.ok(broken + "verify f.h5 -k k");
+        box.fails(5, broken + "mount f.h5 view -k k", "install libfuse3");
     }
-    box.fails(5, "rm -f libexec/*/*.so; ./simeck-mpi mount k.h5 view -k k", "libfuse3-dev");
+    box.fails(5, "rm -f libexec/*/*.so; ./simeck-mpi mount f.h5 view -k k", "libfuse3-dev");
 }
 
 TEST_CASE("a mounted archive shows what it holds, and nothing of what was left out") {
@@ -155,4 +202,13 @@ TEST_CASE("a mounted archive shows what it holds, and nothing of what was left o
     box.fails(6, "simeck-mpi encrypt d -k k --compress --archive --keep-going --dereference");
     box.ok("simeck-mpi mount d.h5 view -k k; rm d/*.gone; diff -r d view").says("lacks 300 paths");
     box.run("cat view/$(printf %090d 7).gone").says("Input/output error");
+}
+
+TEST_CASE("under a mount, a file that was left out does not pass for an absent one") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write("d/lost", "text");
+    box.fails(6, with_fault("read d/lost 1+ EIO") + "simeck-mpi encrypt d -k k --keep-going");
+    CHECK(box.ok("simeck-mpi mount d.h5 view -k k -q; test -f view/lost; ls view").out.empty());
+    box.run("cat view/lost").says("Input/output error");
 }

@@ -45,6 +45,8 @@ public:
                                 console);
         const auto files = files_of(contents, console);
 
+        // fusermount3 needs the right to write to the directory, which a umask could take away.
+        umask(077);
         if (must_make && mkdir(folder_.c_str(), 0700) != 0) throw system_error("create", folder_);
         // Absolute, since the server leaves this directory and must still unmount.
         const std::string place = real_path(folder_).value_or(folder_);

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <mutex>
 #include <utility>
 
 #include "core/base/page_buffer.hpp"
 #include "core/base/text.hpp"
 #include "jobs/trees/attributes.hpp"
+#include "system/ownership.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -21,14 +23,14 @@ Tree tree_around_one_file(const Contents& contents) {
     if (to_lower(name).ends_with(".h5") && !stem.empty() && stem != "." && stem != "..")
         name = stem;
 
-    const FileStatus status = container.status();
+    const Container::Entry file = contents.describe();
     Entry entry{
-        .mtime_s = status.mtime_s, .mtime_ns = status.mtime_ns, .group = getegid(), .mode = 0700};
+        .mtime_s = file.mtime_s, .mtime_ns = file.mtime_ns, .group = file.group, .mode = 0700};
     Tree tree;
     tree.add(entry, "");
     entry.kind = EntryKind::file;
-    entry.mode = 0600;
-    entry.size = contents.bytes_of_file().count;
+    entry.mode = static_cast<uint16_t>(file.mode);
+    entry.size = file.size;
     tree.add(entry, name);
     return tree;
 }
@@ -44,6 +46,7 @@ public:
           links_(tree_.size()) {
         for (EntryId id = 0; id < tree_.size(); ++id) {
             ++links_[tree_.holder(id)];
+            if (!groups_.contains(group_key(id))) groups_[group_key(id)] = look_up_group(id);
             if (tree_[id].kind != EntryKind::directory) continue;
             ++links_[id];                             // its "."
             if (id != 0) ++links_[tree_[id].parent];  // its ".."
@@ -55,13 +58,16 @@ public:
         const Entry& entry = tree_[id];
         struct stat status {};
         status.st_ino = inode;
-        status.st_mode =
-            restored_mode(entry.kind, entry.mode) | (entry.kind == EntryKind::directory ? S_IFDIR
-                                                     : entry.kind == EntryKind::symlink ? S_IFLNK
-                                                                                        : S_IFREG);
+        // `cp -a` copies what is shown, so a group that is unknown here must let nobody in.
+        const std::optional<uint32_t> group = groups_.at(group_key(id));
+        const unsigned mode = entry.is_left_out() ? 0 : restored_mode(entry.kind, entry.mode);
+        status.st_mode = (group ? mode : mode_for_another_group(mode)) |
+                         (entry.kind == EntryKind::directory ? S_IFDIR
+                          : entry.kind == EntryKind::symlink ? S_IFLNK
+                                                             : S_IFREG);
         status.st_nlink = links_[id];
         status.st_uid = owner_;
-        status.st_gid = entry.group;
+        status.st_gid = group.value_or(own_group_);
         status.st_size = static_cast<off_t>(entry.size + tree_.symlink_target(id).size());
         // cp and tar take a file with fewer blocks for a sparse one.
         status.st_blocks = static_cast<blkcnt_t>(divide_up(entry.size, 512));
@@ -73,7 +79,10 @@ public:
 
     [[nodiscard]] std::optional<Inode> find(Inode folder, std::string_view name) const override {
         const auto id = tree_.child(id_of(folder), name);
-        if (id && contents_.is_tree()) contents_.require_held(*id);
+        // A failed look-up passes for an absent name in os.path.isfile(), and so in Zarr 2. An
+        // entry that was left out with a size was a file, so that one is found, and fails when
+        // opened.
+        if (id && contents_.is_tree() && tree_[*id].size == 0) contents_.require_held(*id);
         return id ? std::optional(inode_of(*id)) : std::nullopt;
     }
 
@@ -113,6 +122,18 @@ private:
     static EntryId id_of(Inode inode) { return static_cast<EntryId>(inode - 1); }
     [[nodiscard]] Inode inode_of(EntryId id) const { return Inode{tree_.holder(id)} + 1; }
 
+    using GroupKey = std::pair<uint32_t, uint32_t>;
+    [[nodiscard]] GroupKey group_key(EntryId id) const {
+        return {tree_[id].attribute_set, tree_[id].group};
+    }
+
+    /// The group that has the stored name on this host, as in a restore.
+    [[nodiscard]] std::optional<uint32_t> look_up_group(EntryId id) const {
+        const std::string_view stored = tree_.attributes(id);
+        if (stored.empty()) return tree_[id].group;
+        return local_group(Attributes::decode(stored), tree_[id].group);
+    }
+
     /// The kernel tries a failed read several times.
     void tell(const std::string& failure) const {
         const std::lock_guard lock(telling_);
@@ -124,7 +145,9 @@ private:
     Tree stand_in_;
     const Tree& tree_;
     std::vector<uint32_t> links_;
+    std::map<GroupKey, std::optional<uint32_t>> groups_;
     uid_t owner_ = geteuid();
+    gid_t own_group_ = getegid();
     mutable std::mutex telling_;
     mutable std::string last_told_;
 };

@@ -86,6 +86,9 @@ public:
     /// What the program would have warned of when it opened this, such as a weak cipher.
     [[nodiscard]] std::vector<std::string> warnings() const;
 
+    /// Hexadecimal digits that no other container has. A copy has the same, and `rekey` keeps them.
+    [[nodiscard]] std::string id() const;
+
     /// False where it holds one file, and no entries.
     [[nodiscard]] bool is_tree() const;
     [[nodiscard]] std::optional<Entry> find(std::string_view path) const;
@@ -95,6 +98,9 @@ public:
     /// What lies directly in a directory, by name.
     [[nodiscard]] std::vector<Entry> list(std::string_view directory = ".") const;
 
+    /// Describes the one file that it holds, which has an empty path and is private. Where it
+    /// stores no time, this gives the container's.
+    [[nodiscard]] Entry entry() const;
     /// The one file that it holds.
     [[nodiscard]] File file() const;
     /// A file or a hard link of its tree. Symlinks are not followed.
