@@ -58,6 +58,11 @@ private:
     Py_buffer view_{};
 };
 
+/// The system failed in the middle of an open container. Python must not see an OSError.
+struct ReadFailure : ContainerError {
+    explicit ReadFailure(const ContainerError& error) : ContainerError(error) {}
+};
+
 /// A file with a position, which the GIL guards.
 struct Cursor {
     Container::File file;
@@ -73,7 +78,12 @@ struct Cursor {
             const auto piece =
                 bytes.subspan(done, std::min<uint64_t>(piece_bytes, bytes.size() - done));
             const py::gil_scoped_release released;
-            read_on_threads(file, offset + done, piece);
+            try {
+                read_on_threads(file, offset + done, piece);
+            } catch (const ContainerError& error) {
+                if (error.kind() == ContainerError::Kind::system) throw ReadFailure(error);
+                throw;
+            }
             done += piece.size();
         }
     }
@@ -122,17 +132,22 @@ py::tuple fields_of(const Container::Entry& entry) {
                           py::bytes(entry.target));
 }
 
+void raise_as(const char* kind, const ContainerError& error) {
+    const py::object raised =
+        py::module_::import("simeck_mpi._errors")
+            .attr("exception_for")(kind, py::bytes(error.what()), error.error_number());
+    PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
+}
+
 // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature
 void raise_in_python(std::exception_ptr thrown) {
     try {
         if (thrown) std::rethrow_exception(thrown);
+    } catch (const ReadFailure& error) {
+        raise_as("read", error);
     } catch (const ContainerError& error) {
         constexpr std::array kinds = {"usage", "no_key", "damaged", "not_found", "system"};
-        const py::object raised =
-            py::module_::import("simeck_mpi._errors")
-                .attr("exception_for")(kinds.at(static_cast<size_t>(error.kind())),
-                                       py::bytes(error.what()), error.error_number());
-        PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
+        raise_as(kinds.at(static_cast<size_t>(error.kind())), error);
     }
 }
 
@@ -170,6 +185,7 @@ PYBIND11_MODULE(_native, module) {
                  for (const std::string& text : self.warnings()) texts.append(text);
                  return texts;
              })
+        .def("id", &Container::id)
         .def("is_tree", &Container::is_tree)
         .def("find",
              [](const Container& self, std::string_view path) -> py::object {
@@ -185,6 +201,7 @@ PYBIND11_MODULE(_native, module) {
                  for (const auto& entry : self.list(path)) entries.append(fields_of(entry));
                  return entries;
              })
+        .def("only_entry", [](const Container& self) { return fields_of(self.entry()); })
         .def("only_file", [](const Container& self) { return Cursor{self.file()}; })
         .def("file",
              [](const Container& self, std::string_view path) { return Cursor{self.file(path)}; });

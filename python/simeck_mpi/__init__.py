@@ -3,12 +3,12 @@
     with simeck_mpi.open("study.h5", "raw/run7.h5", key="my.key") as raw, h5py.File(raw) as run:
         frame = run["temperature"][77]
 
-Through fsspec, the same member is "simeck://raw/run7.h5::study.h5".
+Through fsspec, the same member is "simeck://study.h5/raw/run7.h5".
 """
 
 from . import _native
 from ._container import Container, Entry, open
-from ._errors import DamagedError, Error, MemberNotFoundError, WrongKeyError
+from ._errors import DamagedError, Error, MemberNotFoundError, ReadError, WrongKeyError
 from ._file import File
 
 __version__: str = _native.version
@@ -19,6 +19,7 @@ __all__ = [
     "Error",
     "File",
     "MemberNotFoundError",
+    "ReadError",
     "WrongKeyError",
     "open",
 ]

@@ -10,12 +10,13 @@ import os
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from glob import has_magic
 from typing import Any, Literal, Self
 
 from . import _native
-from ._errors import MemberNotFoundError
+from ._errors import MemberNotFoundError, ReadError
 from ._file import File
-from ._keys import Passphrase, Path, absolute, load_key
+from ._keys import KeyFiles, Passphrase, Path, absolute, load_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +51,15 @@ class _Source:
     """What another process needs to open a container again. It never holds a secret."""
 
     path: str
-    key_files: dict[str, str] | None
+    key_files: KeyFiles
+    id: str
 
-    def arguments(self) -> dict[str, str]:
-        if self.key_files is None:
-            raise TypeError(
-                "a container that was opened with a passphrase cannot be pickled; use a key file "
-                "that is not protected, or passphrase_file, or open it in each process"
-            )
-        return self.key_files
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Source, (self.path, self.arguments())
-
-    def container(self) -> Container:
-        return Container(self.path, **self.arguments())
+    def container(self, key: _native.Key | None = None) -> Container:
+        """Open the same container. Reading on in another one would mix two versions of the data."""
+        found = Container._unlock(self.path, key or self.key_files.load(), self.key_files)
+        if found.id != self.id:
+            raise ReadError(f"{self.path!r} was replaced after it was first opened; open it anew")
+        return found
 
     def file(self, member: str | None) -> File:
         with self.container() as container:
@@ -92,11 +87,20 @@ class Container:
         passphrase_file: Path | None = None,
         key_passphrase: Passphrase | None = None,
     ) -> None:
-        loaded, key_files = load_key(key, passphrase, passphrase_file, key_passphrase)
-        self._source = _Source(absolute(path), key_files)
-        self._unlocked: _native.Container | None = _native.Container.open(os.fsencode(path), loaded)
+        self._attach(path, *load_key(key, passphrase, passphrase_file, key_passphrase))
+
+    @classmethod
+    def _unlock(cls, path: Path, key: _native.Key, key_files: KeyFiles) -> Self:
+        """Open it with a key that is loaded already."""
+        container = cls.__new__(cls)
+        container._attach(path, key, key_files)
+        return container
+
+    def _attach(self, path: Path, key: _native.Key, key_files: KeyFiles) -> None:
+        self._unlocked: _native.Container | None = _native.Container.open(os.fsencode(path), key)
+        self._source = _Source(absolute(path), key_files, self._native.id())
         for message in self._native.warnings():
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, stacklevel=3)
 
     @property
     def _native(self) -> _native.Container:
@@ -109,6 +113,11 @@ class Container:
     def path(self) -> str:
         """The container's absolute path."""
         return self._source.path
+
+    @property
+    def id(self) -> str:
+        """Hexadecimal digits that only this container and its copies have."""
+        return self._source.id
 
     @property
     def is_tree(self) -> bool:
@@ -129,8 +138,13 @@ class Container:
             cursor = self._native.file(os.fsencode(entry.path))
         return File(cursor, label, functools.partial(self._source.file, member))
 
-    def stat(self, member: Path, *, follow_symlinks: bool = True) -> Entry:
-        """Give an entry. Raises MemberNotFoundError, also for a symlink that leads outside."""
+    def stat(self, member: Path | None = None, *, follow_symlinks: bool = True) -> Entry:
+        """Give a member's entry, or else that of its one file.
+
+        Raises MemberNotFoundError, also for a symlink that leads outside.
+        """
+        if member is None:
+            return _entry(self._native.only_entry())
         path = os.fsencode(member)
         if not follow_symlinks:
             folder, _, name = path.rpartition(b"/")
@@ -158,7 +172,8 @@ class Container:
         """Give the sorted paths that match, such as "raw/**/*.h5".
 
         `*`, `?` and `[...]` match inside one name, even a hidden one. `**` matches any number of
-        directories, or at the end everything below. Symlinks are not entered.
+        directories, or at the end everything below. Symlinks are not entered. A part without `*`
+        that is an entry's exact name, such as "scan[1].txt", means that entry alone.
         """
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
         if parts[-1:] == ["**"]:
@@ -169,11 +184,17 @@ class Container:
             if part == "**":
                 found = {*folders, *(each for top in folders for each in self.walk(top.path))}
             else:
-                inside = (each for folder in folders for each in self.list(folder.path))
-                found = {each for each in inside if fnmatch.fnmatchcase(each.name, part)}
+                found = {each for folder in folders for each in self._matches(folder.path, part)}
         if pattern.endswith("/"):
             found = {entry for entry in found if entry.kind == "directory"}
         return sorted(entry.path for entry in found)
+
+    def _matches(self, folder: str, part: str) -> Iterator[Entry]:
+        path = f"{folder}/{part}"
+        if "*" not in part and part != ".." and path in self:
+            yield self.stat(path, follow_symlinks=False)
+        elif has_magic(part):
+            yield from (each for each in self.list(folder) if fnmatch.fnmatchcase(each.name, part))
 
     def __contains__(self, member: Path) -> bool:
         try:

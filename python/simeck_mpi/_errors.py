@@ -1,4 +1,4 @@
-"""What can go wrong with a container. The system's own failures are plain OSErrors."""
+"""What can go wrong with a container."""
 
 import errno
 
@@ -31,6 +31,19 @@ class DamagedError(Error):
     __module__ = "simeck_mpi"
 
 
+class ReadError(Error):
+    """Bytes that may well exist cannot be had, as when the disk fails under an open container.
+
+    Like DamagedError, it is not an OSError. `errno` is the system's number, or None.
+    """
+
+    __module__ = "simeck_mpi"
+
+    def __init__(self, message: str, error_number: int | None = None) -> None:
+        super().__init__(message)
+        self.errno = error_number
+
+
 def exception_for(kind: str, text: bytes, error_number: int) -> Exception:
     """Translate a simeck::ContainerError."""
     message = text.decode(errors="backslashreplace")
@@ -41,6 +54,8 @@ def exception_for(kind: str, text: bytes, error_number: int) -> Exception:
             return WrongKeyError(errno.EACCES, message)
         case "damaged":
             return DamagedError(message)
+        case "read":
+            return ReadError(message, error_number or None)
         case "not_found":
             return MemberNotFoundError(error_number, message)
         case _:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import DamagedError
+from ._errors import DamagedError, ReadError
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -31,8 +31,9 @@ class File(io.BufferedIOBase):
     """A seekable, read-only binary file, from `open` or `Container.open`.
 
     Every byte is authenticated before it is returned. A read that touches a damaged chunk raises
-    DamagedError, and leaves the position as it was. Reads release the GIL, and Ctrl-C stops them.
-    It works after a fork, and can be pickled where its container can.
+    DamagedError, and one that the system fails raises ReadError. Both leave the position as it was.
+    Reads release the GIL, and Ctrl-C stops them. It works after a fork, and can be pickled where
+    its container can.
     """
 
     __module__ = "simeck_mpi"
@@ -75,7 +76,7 @@ class File(io.BufferedIOBase):
     def peek(self, size: int = 0, /) -> bytes:
         """Give some of the next bytes without moving. This is what makes `readline` fast."""
         # Damage further on must not fail a line that ends before it.
-        with contextlib.suppress(DamagedError):
+        with contextlib.suppress(DamagedError, ReadError):
             return self.read_at(self.tell(), max(size, 1024))
         return self.read_at(self.tell(), 1)
 

@@ -5,7 +5,8 @@ import errno
 import os
 import re
 import warnings
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from . import _native
 from ._errors import WrongKeyError
@@ -42,13 +43,34 @@ def _encoded(passphrase: Passphrase, argument: str) -> bytes:
     raise TypeError(f"{argument} must be str or bytes, not {type(passphrase).__name__}")
 
 
+@dataclass(frozen=True, repr=False)
+class KeyFiles:
+    """The arguments that load a key again, or None where those would hold a secret."""
+
+    arguments: dict[str, str] | None
+
+    def _require_arguments(self) -> dict[str, str]:
+        if self.arguments is None:
+            raise TypeError(
+                "a container that was opened with a passphrase cannot be pickled; use a key file "
+                "that is not protected, or passphrase_file, or open it in each process"
+            )
+        return self.arguments
+
+    def load(self) -> _native.Key:
+        return load_key(**self._require_arguments())[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeyFiles, (self._require_arguments(),)
+
+
 def load_key(
-    key: Path | None,
-    passphrase: Passphrase | None,
-    passphrase_file: Path | None,
-    key_passphrase: Passphrase | None,
-) -> tuple[_native.Key, dict[str, str] | None]:
-    """Give the key, and the arguments that load it again unless those would hold a secret."""
+    key: Path | None = None,
+    passphrase: Passphrase | None = None,
+    passphrase_file: Path | None = None,
+    key_passphrase: Passphrase | None = None,
+) -> tuple[_native.Key, KeyFiles]:
+    """Give the key, and the way for another process to load it."""
     if [key, passphrase, passphrase_file].count(None) != 2:
         raise TypeError("give one of key (a key file's path), passphrase and passphrase_file")
     if key_passphrase is not None and key is None:
@@ -62,13 +84,13 @@ def load_key(
             with contextlib.suppress(ValueError, WrongKeyError):
                 _native.Key.from_file(os.fsencode(path), b"")
                 warnings.warn(f"{path!r} is not protected: drop key_passphrase", stacklevel=3)
-        return loaded, None if words else {"key": absolute(path)}
+        return loaded, KeyFiles(None if words else {"key": absolute(path)})
     if passphrase_file is not None:
         path = _secret_file(passphrase_file, "passphrase_file")
         with open(path, "rb") as file:
             words = file.read(_LARGEST_FILE + 1)
         if len(words) > _LARGEST_FILE:
             raise ValueError(f"{path!r} is too large for a passphrase; give a file of one line")
-        return _native.Key.from_passphrase(words), {"passphrase_file": absolute(path)}
+        return _native.Key.from_passphrase(words), KeyFiles({"passphrase_file": absolute(path)})
     assert passphrase is not None
-    return _native.Key.from_passphrase(_encoded(passphrase, "passphrase")), None
+    return _native.Key.from_passphrase(_encoded(passphrase, "passphrase")), KeyFiles(None)

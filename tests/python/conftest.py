@@ -1,5 +1,6 @@
 """One encrypted study, made by the real program. `run` puts that on the PATH."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -24,12 +25,34 @@ def program(*words):
 def spoil(container, position):
     """Flips a bit at a position in the data stream."""
     with h5py.File(container) as file:
-        offset = file["data/ciphertext"].id.get_offset() + position
+        chunk, inside = divmod(position, int(file.attrs["chunk_size"]))
+        start = int.from_bytes(file["data/chunks"][chunk, :8].tobytes(), "little")
+        offset = file["data/ciphertext"].id.get_offset() + start + inside
     with open(container, "r+b") as file:
         file.seek(offset)
         byte = file.read(1)[0]
         file.seek(offset)
         file.write(bytes([byte ^ 1]))
+
+
+def pack(name, files, *flags):
+    """Makes the directory `name`, whose files all have one time, and the container `name`.h5."""
+    for path, content in files.items():
+        file = Path(name, path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        os.utime(file, (77, 77))
+    program("encrypt", name, "-k", "my.key", "--no-sync", "--force", *flags)
+
+
+def fail_reads_of(container):
+    """From now on, this process's open descriptors of it give EIO."""
+    # Nothing is mapped at the low addresses that a small container's offsets stand for.
+    with open("/proc/self/mem", "rb") as unreadable:
+        for number in os.listdir("/proc/self/fd"):
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samefile(f"/proc/self/fd/{number}", container):
+                    os.dup2(unreadable.fileno(), int(number))
 
 
 @pytest.fixture(scope="session")

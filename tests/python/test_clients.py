@@ -104,8 +104,20 @@ def test_zarr_gives_no_fill_values_for_damage():
     assert list(store.fs.cat(["none", "zarr.json"], on_error="omit")) == ["zarr.json"]
 
 
-def test_dask_in_other_processes():
-    url = "simeck://tables/*.csv::study.h5"
+@pytest.mark.parametrize(
+    "url",
+    ["simeck://::nest.h5", "simeck:///top::outer.h5", "simeck://nest.h5", "simeck://{}/nest.h5"],
+)
+def test_zarr_lists_nested_groups(url):
+    zarr.open_group("outer/top", mode="w").create_group("sub").create_array("a", data=numpy.ones(3))
+    program("encrypt", "outer", "-k", "my.key", "--no-sync")
+    program("encrypt", "outer/top", "-o", "nest.h5", "-k", "my.key", "--no-sync")
+    group = zarr.open(url.format(Path.cwd()), mode="r", storage_options=OPTIONS)
+    assert sorted(name for name, _ in group.members(max_depth=None)) == ["sub", "sub/a"]
+
+
+@pytest.mark.parametrize("url", ["simeck://tables/*.csv::study.h5", "simeck://study.h5/*/*.csv"])
+def test_dask_in_other_processes(url):
     lines = dask.bag.read_text(url, blocksize=20_000, storage_options=OPTIONS)
     plain = "".join(path.read_text() for path in sorted(Path("study/tables").glob("*.csv")))
     assert "".join(lines.compute(scheduler="processes", num_workers=1)) == plain
@@ -119,12 +131,13 @@ def test_tarfile(study, mode):
 
 
 def test_fsspec_lists_and_copies(files, noise):
-    assert files.ls("/raw/", detail=False) == [
+    assert files.ls("raw/", detail=False) == [
         "raw/array.npy",
         "raw/deep",
         "raw/ids",
         "raw/run7.h5",
     ]
+    assert files.ls("/raw/deep/", detail=False) == ["/raw/deep/noise"]
     assert files.glob("**/*.npy") == ["raw/array.npy"]
     assert files.find("latest") == ["latest/noise"]
     assert {"loop", "broken", "raw/deep/noise"} <= set(files.find(""))
@@ -154,12 +167,10 @@ def test_fsspec_refuses_every_change(files):
 
 
 def test_fsspec_explains_a_wrong_url():
-    for url, words in [
-        ("simeck://twin", "after '::'"),
-        ("simeck://twin::memory://study.h5", "local file"),
-    ]:
-        with pytest.raises(ValueError, match=words):
-            fsspec.open(url, **OPTIONS)
+    with pytest.raises(ValueError, match="local file"):
+        fsspec.open("simeck://twin::memory://study.h5", **OPTIONS)
+    with pytest.raises(FileNotFoundError, match="no container .*twin'; a URL starts with one"):
+        fsspec.open("simeck://twin", **OPTIONS).open()
     with pytest.raises(FileNotFoundError, match="leave the member out"):
         fsspec.filesystem("simeck", fo="one.h5", key="my.key").open("noise")
 

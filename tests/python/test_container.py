@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 import simeck_mpi
-from conftest import CHUNK, program, spoil
+from conftest import CHUNK, pack, program, spoil
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -116,6 +116,32 @@ def test_glob_agrees_with_pathlib(study, pattern):
 def test_glob_takes_everything_below_or_only_directories(study):
     assert study.glob("raw/**") == sorted(entry.path for entry in study.walk("raw"))
     assert study.glob("raw/*/") == ["raw/deep"]
+
+
+def test_glob_looks_an_exact_name_up(monkeypatch):
+    pack("d", {"g[1]/scan[1]": b"", "g[1]/scan1": b"", "g1/scan1": b"", "*": b""})
+    container = simeck_mpi.Container("d.h5", key="my.key")
+    assert container.glob("*") == ["*", "g1", "g[1]"]
+    assert container.glob("g[0-9]/scan[1]") == ["g1/scan1"]
+    monkeypatch.delattr(simeck_mpi.Container, "list")
+    assert container.glob("g[1]/scan[1]") == ["g[1]/scan[1]"]
+    assert container.glob("g1/scan1") == ["g1/scan1"]
+    assert container.glob("g1/none") == container.glob("g1/scan1/none") == []
+
+
+def test_a_single_file_has_its_stored_time():
+    pack("d", {"f": b"text"})
+    program("encrypt", "d/f", "-o", "f.h5", "-k", "my.key", "--archive")
+    entry = simeck_mpi.Container("f.h5", key="my.key").stat()
+    assert (entry.size, entry.mtime_ns, entry.mode) == (4, 77 * 10**9, 0o600)
+
+
+def test_only_copies_share_an_id(study):
+    program("keygen", "-o", "other")
+    program("rekey", "study.h5", "-k", "my.key", "--add-key", "other")
+    assert simeck_mpi.Container("study.h5", key="other").id == study.id
+    program("encrypt", "study", "-k", "my.key", "--force", "--no-sync")
+    assert simeck_mpi.Container("study.h5", key="my.key").id != study.id
 
 
 def test_symlinks_are_followed_only_inside(study, noise):

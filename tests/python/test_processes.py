@@ -94,6 +94,14 @@ def test_a_pickle_holds_a_keys_path_and_not_the_key(study):
         assert digits.encode() not in pickled and bytes.fromhex(digits) not in pickled
 
 
+def test_a_pickle_never_reads_on_in_another_container(study):
+    pickles = [pickle.dumps(thing) for thing in (study, study.open("twin"))]
+    program("encrypt", "study", "-k", "my.key", "--force", "--no-sync")
+    for pickled in pickles:
+        with pytest.raises(simeck_mpi.ReadError, match="was replaced"):
+            pickle.loads(pickled)
+
+
 def test_a_passphrase_is_neither_pickled_nor_shown():
     opened = fsspec.open("simeck://twin::study.h5", simeck={"passphrase": "correct horse"})
     files = opened.fs
@@ -102,6 +110,11 @@ def test_a_passphrase_is_neither_pickled_nor_shown():
             pickle.dumps(thing)
         assert "horse" not in repr(thing) + repr(vars(thing))
     assert "horse" not in files.to_json()
+    files = fsspec.filesystem("simeck", passphrase="correct horse")
+    assert files.cat_file("study.h5/twin", end=2) == b"id"
+    with pytest.raises(TypeError, match="passphrase_file"):
+        pickle.dumps(files)
+    assert "horse" not in files.to_json() + repr(vars(files._locator))
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 import errno
 import os
+import pickle
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy
 import pytest
 import simeck_mpi
 import zarr
-from conftest import program
+from conftest import fail_reads_of, program
 
 
 def test_a_compressed_archive_reads_like_any_other(noise):
@@ -56,17 +57,20 @@ def test_a_member_that_was_left_out_is_never_taken_for_an_absent_one():
     assert list(grid[:2]) == [7, 7]
     with pytest.raises(simeck_mpi.DamagedError, match="was left out"):
         grid[:]
+    files = grid.store.fs.sync_fs
+    for question in (files.exists, files.isfile, files.isdir, files.find, files.glob, part.glob):
+        with pytest.raises(simeck_mpi.DamagedError, match="was left out"):
+            question("grid/c/1")
 
 
-def test_a_read_that_the_system_refuses_is_never_taken_for_an_absent_member(monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.EIO, "a bad sector")
-
-    files = fsspec.filesystem("simeck", fo="study.h5", key="my.key", skip_instance_cache=True)
+def test_a_read_that_the_system_refuses_is_never_taken_for_an_absent_member():
+    files = fsspec.filesystem("simeck", fo="study.h5", key="my.key")
     assert list(files.cat(["tables/ids.csv", "absent"], on_error="omit")) == ["tables/ids.csv"]
-    monkeypatch.setattr(files.container, "open", refuse)
-    with pytest.raises(OSError, match="a bad sector"):
-        files.cat(["tables/ids.csv", "absent"], on_error="omit")
+    fail_reads_of("study.h5")
+    with pytest.raises(simeck_mpi.ReadError, match="input/output error") as caught:
+        files.cat(["raw/deep/noise", "absent"], on_error="omit")
+    assert not isinstance(caught.value, OSError)
+    assert pickle.loads(pickle.dumps(caught.value)).errno == errno.EIO
 
 
 def test_a_key_passphrase_that_is_not_needed_gets_a_warning():
