@@ -245,12 +245,18 @@ def read_hdf5(path: str) -> Structure:
 
 def read_trailer(path: str) -> Structure:
     file = np.memmap(path, mode="r")
-    trailer = bytes(file[-192:])
-    require(len(trailer) == 192 and trailer[184:] == checksum(trailer[:184]), "not a container")
-    magic, cipher, chunk_size, is_tree, is_compressed, data, index, mac, length, *places = (
-        struct.unpack("<16s32sQ??6xQQ32sQ8Q", trailer[:184])
+    # The file may have been padded, or have lost the checksum and the ciphertext's length.
+    start = max(0, len(file) - (129 << 20))
+    for match in re.finditer(b"simeck-spare/2\n\0", bytes(file[start:])):
+        end = start + match.start() + 192
+        trailer = bytes(file[end - 192 : end])
+        if len(trailer) >= 176 and trailer[112:120] == struct.pack("<Q", end):
+            break
+    else:
+        raise ContainerError("not a container, or one that has lost both its start and its end")
+    cipher, chunk_size, is_tree, is_compressed, data, index, mac, *places = struct.unpack_from(
+        "<16x32sQ??6xQQ32s8x7Q", trailer
     )
-    require(magic == b"simeck-spare/2\n\0" and length == len(file), "not a container")
     found = Structure(
         2,
         cipher.rstrip(b"\0").decode(),
@@ -259,11 +265,11 @@ def read_trailer(path: str) -> Structure:
         "zstd" if is_compressed else "none",
         {"data": data, "index": index},
         mac,
-        {"data/ciphertext": file[places[6] :][: places[7]]},
+        {"data/ciphertext": file[places[6] :]},
     )
     for name, offset, size in zip(SPARED, places, found.part_sizes(), strict=False):
         found.datasets[name] = file[offset:][:size]
-    found.datasets["spare"] = file[-192 - sum(found.part_sizes()) :]
+    found.datasets["spare"] = file[end - 192 - sum(found.part_sizes()) :]
     return found
 
 

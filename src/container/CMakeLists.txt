@@ -28,13 +28,14 @@ target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_L
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-target_sources(simeck_container PRIVATE chunk_table.cpp codec.cpp spare.cpp)
+include(require_stable_xxh3.cmake)
+target_sources(simeck_container PRIVATE chunk_table.cpp codec.cpp spare.cpp traces.cpp)
 target_include_directories(simeck_container SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(simeck_container PRIVATE ${ZSTD_LIBRARY})
 
 # Writing, and what simeck-parse does.
 simeck_sources(sources hdf5)
-add_library(simeck_hdf5 STATIC writer.cpp writer_2.cpp ${sources})
+add_library(simeck_hdf5 STATIC writer.cpp ${sources})
 target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE ${hdf5})
 target_include_directories(simeck_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)

@@ -18,6 +18,13 @@ bool zstd_succeeded(size_t result) {
     return ZSTD_isError(result) == 0;
 }
 
+/// The block splitter of Zstandard 1.5.0 to 1.5.4, which levels from 13 use, can write a valid
+/// frame of other bytes. Some distributions have mended it under the same number.
+bool may_compress_wrongly(int level) {
+    const unsigned version = ZSTD_versionNumber();
+    return level >= 13 && version >= 10500 && version <= 10504;
+}
+
 /// A chi-square test of a thirty-second of the bytes, taken evenly. It notices about 3% of text.
 bool looks_like_noise(ByteView bytes) {
     constexpr size_t step = KiB;
@@ -71,6 +78,10 @@ void ChunkCodec::compress(ByteSpan room, ChunkRecord& record) {
     const size_t size = ZSTD_compressCCtx(compressor.get(), shorter.data(), shorter.size(),
                                           room.data(), room.size(), level_);
     if (!zstd_succeeded(size)) return;
+    if (may_compress_wrongly(level_)) {
+        const ByteSpan back = proof_.first(room.size());
+        if (!decompress(shorter.first(size), back) || text_of(back) != text_of(room)) return;
+    }
     unshrunk_ = 0;
     std::copy_n(shorter.begin(), size, room.begin());
     record = {.size = static_cast<uint32_t>(size), .encoding = Encoding::zstd};
@@ -90,15 +101,13 @@ void ChunkCodec::encode(uint64_t number, ByteSpan room, ChunkRecord& record, Pha
     phases.mac_s += watch.seconds();
 }
 
-bool ChunkCodec::decompress(ByteSpan room, size_t stored) {
+bool ChunkCodec::decompress(ByteView packed, ByteSpan room) {
     auto& decompressor = zstandard_->decompressor;
     if (!decompressor) decompressor.reset(ZSTD_createDCtx());
     if (!decompressor) throw std::bad_alloc();
-    const ByteSpan packed = scratch_.first(stored);
-    std::copy_n(room.begin(), stored, packed.begin());
     // In one call, which takes no memory for whatever window the frame asks for.
-    const size_t size =
-        ZSTD_decompressDCtx(decompressor.get(), room.data(), room.size(), packed.data(), stored);
+    const size_t size = ZSTD_decompressDCtx(decompressor.get(), room.data(), room.size(),
+                                            packed.data(), packed.size());
     return zstd_succeeded(size) && size == room.size();
 }
 
@@ -113,7 +122,9 @@ bool ChunkCodec::decode(uint64_t number, ByteSpan room, ChunkRecord& record, Pha
     if (is_intact && record.encoding == Encoding::zeros) return true;
     if (is_intact && is_packed) {
         const Stopwatch watch;
-        is_intact = decompress(room, stored.size());
+        const ByteSpan packed = scratch_.first(stored.size());
+        std::copy(stored.begin(), stored.end(), packed.begin());
+        is_intact = decompress(packed, room);
         phases.compress_s += watch.seconds();
     }
     if (!is_intact) std::fill(room.begin(), room.end(), 0);

@@ -34,7 +34,7 @@ public:
 
 private:
     void compress(ByteSpan room, ChunkRecord& record);
-    bool decompress(ByteSpan room, size_t stored);
+    bool decompress(ByteView packed, ByteSpan room);
 
     ChunkSealer sealer_;
     bool has_checksums_;
@@ -45,6 +45,8 @@ private:
     struct Zstandard;
     std::unique_ptr<Zstandard> zstandard_;
     PageBuffer scratch_;
+    /// Holds what a new frame decompresses to, where the library is not trusted.
+    PageBuffer proof_;
 };
 
 }  // namespace simeck

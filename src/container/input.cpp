@@ -17,6 +17,10 @@ Error unfinished_error(ErrorKind kind, const std::string& cause, const std::stri
 
 }  // namespace
 
+Error unfinished_container_error(const std::string& path) {
+    return {ErrorKind::damaged, quote(path) + " is an unfinished container", Cure::resume};
+}
+
 File open_hdf5_input(const std::string& path, int flags) {
     const std::string tidy = tidy_path(path);
     const auto status = path == "-" ? FileStatus{.mode = S_IFIFO} : status_of(path);

@@ -5,6 +5,7 @@
 
 #include "container/parser.hpp"
 #include "container/spare.hpp"
+#include "container/traces.hpp"
 
 namespace simeck {
 namespace {
@@ -117,12 +118,12 @@ void put(WireWriter& wire, const ContainerLayout& layout) {
     wire.put_raw(layout.mac);
     wire.put_raw(raw_bytes(layout.slots));
     wire.put(layout.slots_offset.value_or(0));
+    wire.put(layout.file_size);
     wire.put(layout.cut_short);
     for (const StreamStorage* stream : {&layout.data, &layout.index}) {
         put_storage(wire, stream->ciphertext);
         put_storage(wire, stream->seals);
     }
-    if (layout.header.version == 1) return;
     for (const Storage* each :
          {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
         put_storage(wire, *each);
@@ -133,12 +134,12 @@ ContainerLayout take_layout(WireReader& wire) {
     wire.take_into(layout.mac);
     wire.take_into(writable_bytes(layout.slots));
     if (const auto offset = wire.take<uint64_t>(); offset != 0) layout.slots_offset = offset;
+    layout.file_size = wire.take<uint64_t>();
     layout.cut_short = wire.take<bool>();
     for (StreamStorage* stream : {&layout.data, &layout.index}) {
         stream->ciphertext = take_storage(wire);
         stream->seals = take_storage(wire);
     }
-    if (layout.header.version == 1) return layout;
     for (Storage* each : {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
         *each = take_storage(wire);
     return layout;

@@ -72,6 +72,8 @@ struct ContainerLayout {
     std::optional<uint64_t> slots_offset;  // where /keys is contiguous
     StreamStorage data;
     StreamStorage index;
+    /// The length that the file had when it was written.
+    uint64_t file_size = 0;
     bool cut_short = false;
 
     // Version 2 only.
@@ -81,6 +83,8 @@ struct ContainerLayout {
     /// What opening it met. These stay in the process that did.
     std::vector<Flaw> flaws;
     std::vector<std::string> warnings;
+    /// How many slots neither copy has whole.
+    size_t lost_slots = 0;
 
     [[nodiscard]] const StreamStorage& storage(Stream stream) const {
         return stream == Stream::data ? data : index;

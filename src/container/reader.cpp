@@ -8,6 +8,7 @@
 #include "container/spare.hpp"
 #include "core/base/page_buffer.hpp"
 #include "core/base/text.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 namespace {
@@ -31,6 +32,35 @@ bool has_lost_data_to_cut(const ContainerLayout& layout, uint64_t file_size) {
            ciphertext.present_end(file_size) + 16 * KiB < ciphertext.size();
 }
 
+/// Whether a salvage would recover anything.
+bool has_chunk_before_cut(const File& file, const ContainerLayout& layout) {
+    const uint64_t present = layout.data.ciphertext.present_end(file.size());
+    const uint64_t seals = layout.data.seals.present_end(file.size()) / sizeof(Seal);
+    if (layout.header.data_bytes == 0) return true;
+    if (layout.header.version == 1)
+        return seals > 0 && present >= std::min(layout.header.chunk_size, layout.header.data_bytes);
+    for (uint64_t first = 0; first < seals; first += KiB) {
+        throw_if_stopped();
+        for (const ChunkRecord& record :
+             read_table_copy(file, layout, /*is_spare=*/false, Stream::data,
+                             {first, std::min(KiB, seals - first)})) {
+            if (!record.damaged && record.offset + record.size <= present) return true;
+        }
+    }
+    return false;
+}
+
+/// A stopped rekey, or an old copy of the file's end, leaves a spare whose slots are whole but
+/// differ. It is of no use to these keys unless one of them opens it.
+void check_spare_admits(const File& file, ContainerLayout& layout,
+                        std::span<const Credential> keys) {
+    if (!layout.flaws.empty()) return;
+    const SlotTable spare = read_spare_slots(file, layout);
+    const auto opens = [&](const Credential& key) { return opens_a_slot(spare, key); };
+    if (spare == layout.slots || std::any_of(keys.begin(), keys.end(), opens)) return;
+    layout.flaws.push_back({true, "key slots", {layout.spare.offset(), sizeof(SlotTable)}});
+}
+
 void warn_of_flaw(Reporter& reporter, const File& file, const std::string& part) {
     reporter.warn(
         fmt::format("{} is damaged in {}, and the other copy stands in where it can; "
@@ -42,17 +72,9 @@ void warn_of_flaw(Reporter& reporter, const File& file, const std::string& part)
 
 ContainerLayout inspect_container(const File& file, Reporter& reporter, OnDamage on_damage) {
     ContainerLayout layout = read_layout(file, reporter);
-    if (layout.mac == Digest{}) {
-        throw Error(ErrorKind::damaged, quote(file.path()) + " is an unfinished container",
-                    Cure::resume);
-    }
-    if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, file.size())) {
-        const uint64_t first_chunk = std::min(layout.header.chunk_size, layout.header.data_bytes);
-        throw damaged(quote(file.path()) + " was cut short",
-                      layout.data.ciphertext.present_end(file.size()) >= first_chunk &&
-                          layout.data.seals.present_end(file.size()) >=
-                              std::min<uint64_t>(first_chunk, sizeof(Seal)));
-    }
+    if (layout.mac == Digest{}) throw unfinished_container_error(file.path());
+    if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, file.size()))
+        throw damaged(quote(file.path()) + " was cut short", has_chunk_before_cut(file, layout));
     for (const std::string& warning : layout.warnings)
         reporter.warn(quote(file.path()) + ": " + warning);
     // Where reading goes on, the flaws are among the findings.
@@ -63,7 +85,7 @@ ContainerLayout inspect_container(const File& file, Reporter& reporter, OnDamage
 
 Secret unlock_container(const ContainerLayout& layout, std::span<const Credential> keys,
                         const std::string& path) {
-    Secret file_key = open_slots(layout.slots, keys, path);
+    Secret file_key = open_slots(layout.slots, keys, path, layout.lost_slots > 0);
     if (!equal_in_constant_time(layout.header.mac(file_key), layout.mac)) {
         throw Error(ErrorKind::damaged,
                     "the header of " + quote(path) + " is damaged or was tampered with",
@@ -77,6 +99,7 @@ ContainerReader ContainerReader::open(const std::string& path, std::span<const C
     File file = open_hdf5_input(path);
     ContainerLayout layout = inspect_container(file, reporter, on_damage);
     const Secret file_key = unlock_container(layout, keys, path);
+    if (layout.header.version > 1) check_spare_admits(file, layout, keys);
     const Cipher& cipher = *layout.header.cipher;
     if (cipher.is_weak()) {
         reporter.warn(fmt::format("{} uses {}, which is weak; 'simeck-mpi reencrypt' changes that",

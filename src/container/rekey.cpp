@@ -9,6 +9,7 @@
 #include "container/input.hpp"
 #include "container/reader.hpp"
 #include "container/spare.hpp"
+#include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "system/claim.hpp"
 #include "system/paths.hpp"
@@ -16,22 +17,13 @@
 namespace simeck {
 namespace {
 
-std::set<size_t> slots_named(const SlotTable& slots, const std::vector<std::string>& names) {
+/// The numbers of the slots that have this number or key id.
+std::set<size_t> slots_named(const SlotTable& slots, const std::string& name) {
+    const std::string wanted = to_lower(trim(name));
     std::set<size_t> chosen;
-    for (const std::string& name : names) {
-        const std::string wanted = to_lower(trim(name));
-        bool found = false;
-        for (size_t i = 0; i < slots.size(); ++i) {
-            const bool by_id =
-                slots[i].kind != KeyKind::passphrase && wanted == to_hex(slots[i].id);
-            if (!slots[i].is_used() || (!by_id && wanted != std::to_string(i))) continue;
-            chosen.insert(i);
-            found = true;
-        }
-        if (!found) {
-            throw Error(ErrorKind::usage, "no slot has the number or key id " + quote(name),
-                        Cure::name_a_slot);
-        }
+    for (size_t i = 0; i < slots.size(); ++i) {
+        const bool by_id = slots[i].kind != KeyKind::passphrase && wanted == to_hex(slots[i].id);
+        if (slots[i].is_used() && (by_id || wanted == std::to_string(i))) chosen.insert(i);
     }
     return chosen;
 }
@@ -122,6 +114,19 @@ private:
     std::array<SlotCopies, 2> copies_;
 };
 
+/// A bad copy can drop or repeat bytes. Writing slots would then destroy whatever lies in their
+/// place, and leave the real ones as they were.
+bool has_slots_in_place(const File& file, const ContainerLayout& layout) {
+    if (!has_only_zeros_from(file, layout.file_size)) return false;
+    const auto is_in_structure = [](const Flaw& flaw) { return flaw.part != "key slots"; };
+    if (std::none_of(layout.flaws.begin(), layout.flaws.end(), is_in_structure)) return true;
+    // A slot's checksum depends on its number, so one that is right shows where its table lies.
+    const auto has_whole_slot = [&](bool is_spare) {
+        return read_slot_copy(file, CopyStorage::of(layout, is_spare).keys) != SlotCopies{};
+    };
+    return has_whole_slot(false) && has_whole_slot(true);
+}
+
 void require_editable(const File& file, const ContainerLayout& layout) {
     const Storage spare = CopyStorage::of(layout, /*is_spare=*/true).keys;
     if (layout.header.version > 1 && (layout.spare.size() == 0 || layout.cut_short)) {
@@ -129,6 +134,14 @@ void require_editable(const File& file, const ContainerLayout& layout) {
                     "the spare of " + quote(file.path()) +
                         " is cut or missing, so its keys cannot be changed in both copies",
                     "'simeck-mpi reencrypt' makes a whole container, for any keys");
+    }
+    if (!has_slots_in_place(file, layout)) {
+        throw Error(ErrorKind::damaged,
+                    quote(file.path()) +
+                        " is damaged: its parts are not all where its structure says, so its keys "
+                        "were not changed",
+                    "restore it from another copy, or make a whole one for any keys with "
+                    "'simeck-mpi reencrypt'");
     }
     if (!layout.slots_offset || (layout.header.version > 1 && spare.extents.size() != 1)) {
         throw Error(ErrorKind::usage,
@@ -156,8 +169,22 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     const Secret file_key = unlock_container(layout, request.keys, request.container);
     require_editable(file, layout);
 
+    std::set<size_t> doomed;
+    std::set<size_t> removed;
+    for (const std::string& name : request.remove) {
+        const std::set<size_t> named = slots_named(layout.slots, name);
+        // A stopped rekey can leave a holder in the spare alone, and mend_copies() wipes that.
+        std::set<size_t> spared = slots_named(read_spare_slots(file, layout), name);
+        if (named.empty() && spared.empty()) {
+            throw Error(ErrorKind::usage, "no slot has the number or key id " + quote(name),
+                        Cure::name_a_slot);
+        }
+        doomed.insert(named.begin(), named.end());
+        removed.merge(spared);
+    }
+    removed.insert(doomed.begin(), doomed.end());
+
     // The slow derivations come first, so that the claim is short.
-    const std::set<size_t> doomed = slots_named(layout.slots, request.remove);
     SlotTable staying = layout.slots;
     for (const size_t number : doomed) staying[number] = {};
     std::vector<Slot> additions;
@@ -220,7 +247,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
             "the slots that remain could not be tried here: keep the plaintext until one of their "
             "holders has opened the container");
     }
-    return {editor.slots, additions.size(), doomed.size(), renewals.size()};
+    return {editor.slots, additions.size(), removed.size(), renewals.size()};
 }
 
 }  // namespace simeck

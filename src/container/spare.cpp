@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "system/process/signals.hpp"
@@ -9,7 +10,6 @@
 namespace simeck {
 namespace {
 
-constexpr std::string_view trailer_magic{"simeck-spare/2\n\0", 16};
 constexpr size_t cipher_name_bytes = 32;
 constexpr size_t slot_checksum_at = sizeof(Slot) - sizeof(uint64_t);
 
@@ -46,14 +46,29 @@ void check_trailer(const File& file, ContainerLayout& layout) {
     Bytes trailer(trailer_bytes);
     read_what_is_there(file, layout.spare, place.first, trailer);
     const std::optional<ContainerLayout> spared = decode_trailer(trailer);
-    if (!spared || spared->header != layout.header || spared->mac != layout.mac) {
-        layout.flaws.push_back({true, "trailer", place_in_file(layout.spare, place)});
-    } else if (encode_trailer(layout) != trailer ||
-               layout.spare.offset() + layout.spare.size() != file.size()) {
+    if (is_whole_trailer(trailer) && spared && spared->header == layout.header &&
+        spared->mac == layout.mac) {
+        // It must be true, and lie where a reader that has no structure would look for it.
+        if (encode_trailer(layout) == trailer &&
+            (spared->file_size >= file.size() || layout_from_trailer(file) == spared)) {
+            return;
+        }
         layout.warnings.emplace_back(
             "another program has moved or added to its parts, so the spare cannot stand in for a "
             "damaged HDF5 structure; 'reencrypt' makes a whole container");
     }
+    layout.flaws.push_back({true, "trailer", place_in_file(layout.spare, place)});
+}
+
+/// The spare's records. One that contradicts the first copy's is `damaged`, even if its checksum is
+/// right, as it is in a block of another container.
+std::vector<ChunkRecord> read_spare_against_first(const File& file, const ContainerLayout& layout,
+                                                  Stream stream, Range chunks) {
+    const auto first = read_table_copy(file, layout, /*is_spare=*/false, stream, chunks);
+    auto spare = read_table_copy(file, layout, /*is_spare=*/true, stream, chunks);
+    for (size_t i = 0; i < spare.size(); ++i)
+        spare[i].damaged = spare[i].damaged || (!first[i].damaged && first[i] != spare[i]);
+    return spare;
 }
 
 }  // namespace
@@ -95,10 +110,13 @@ Bytes encode_trailer(const ContainerLayout& layout) {
     return std::move(wire.bytes);
 }
 
-std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
+bool is_whole_trailer(ByteView trailer) {
     const ByteView body = trailer.first(trailer_bytes - sizeof(uint64_t));
-    if (WireReader(trailer.subspan(body.size())).take<uint64_t>() != checksum_of(body)) return {};
-    WireReader wire(body);
+    return WireReader(trailer.subspan(body.size())).take<uint64_t>() == checksum_of(body);
+}
+
+std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
+    WireReader wire(trailer);
     if (text_of(wire.take_raw(trailer_magic.size())) != trailer_magic) return {};
     const std::string_view padded = text_of(wire.take_raw(cipher_name_bytes));
     const Cipher* cipher = find_cipher(padded.substr(0, padded.find('\0')));
@@ -112,7 +130,7 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
     header.data_bytes = wire.take<uint64_t>();
     header.index_bytes = wire.take<uint64_t>();
     wire.take_into(layout.mac);
-    const auto file_size = wire.take<uint64_t>();
+    const uint64_t file_size = layout.file_size = wire.take<uint64_t>();
     if (!is_chunk_size(header.chunk_size) ||
         std::max({header.data_bytes, header.index_bytes, file_size}) > longest_stream ||
         spare_bytes(header) > file_size) {
@@ -129,20 +147,12 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
     for (size_t i = 0; i < sizes.size(); ++i)
         *parts_of_copy(layout)[i] = stored_at(wire.take<uint64_t>(), sizes[i]);
     const auto data_offset = wire.take<uint64_t>();
-    layout.data.ciphertext = stored_at(data_offset, wire.take<uint64_t>());
+    // The length is the first field that a cut takes, and no chunk lies beyond the spare's start.
+    const uint64_t data_size =
+        is_whole_trailer(trailer) ? wire.take<uint64_t>() : layout.spare.offset() - data_offset;
+    layout.data.ciphertext = stored_at(data_offset, data_size);
     layout.slots_offset = layout.keys.offset();
     if (!lies_inside) return {};
-    return layout;
-}
-
-std::optional<ContainerLayout> layout_from_trailer(const File& file) {
-    const uint64_t size = file.size();
-    if (size < trailer_bytes) return {};
-    Bytes trailer(trailer_bytes);
-    read_what_is_there(file, Storage::contiguous(size - trailer_bytes, trailer_bytes), 0, trailer);
-    std::optional<ContainerLayout> layout = decode_trailer(trailer);
-    // Another length means that this is only the last member of some other file.
-    if (layout && layout->spare.offset() + layout->spare.size() != size) return {};
     return layout;
 }
 
@@ -164,6 +174,10 @@ SlotCopies read_slot_copy(const File& file, const Storage& keys, std::optional<E
         copies[i] = stored[i];
     }
     return copies;
+}
+
+SlotTable read_spare_slots(const File& file, const ContainerLayout& layout) {
+    return merge_slots(read_slot_copy(file, CopyStorage::of(layout, /*is_spare=*/true).keys), {});
 }
 
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
@@ -197,17 +211,16 @@ void consult_spare(const File& file, ContainerLayout& layout) {
     if (layout.slots != merge_slots(copies[1], copies[0]))
         layout.warnings.emplace_back("a rekey was stopped halfway; run it again");
 
-    const auto is_lost = [&](size_t i) { return !copies[0][i] && !copies[1][i]; };
-    size_t lost = 0;
-    for (size_t i = 0; i < slot_count; ++i) lost += is_lost(i) ? 1 : 0;
-    if (lost == 0) return;
+    for (size_t i = 0; i < slot_count; ++i)
+        layout.lost_slots += !copies[0][i] && !copies[1][i] ? 1 : 0;
+    if (layout.lost_slots == 0) return;
     if (std::none_of(layout.slots.begin(), layout.slots.end(), std::mem_fn(&Slot::is_used))) {
         throw bad_sector.value_or(
             Error(ErrorKind::damaged,
                   "the key slots of " + quote(file.path()) + " are damaged in both copies",
                   "restore it from another copy"));
     }
-    layout.warnings.push_back("neither copy of " + count_of(lost, "key slot") +
+    layout.warnings.push_back("neither copy of " + count_of(layout.lost_slots, "key slot") +
                               " is whole, so a holder may be locked out; 'info' shows who is left");
 }
 
@@ -285,9 +298,10 @@ std::vector<Flaw> find_flaws(const File& file, const ContainerLayout& layout) {
             const uint64_t present = storage.table.present_end(file.size()) / sizeof(TableRow);
             for (uint64_t number = 0; number < present;) {
                 throw_if_stopped();
+                const Range chunks{number, std::min(batch, present - number)};
                 for (const ChunkRecord& record :
-                     read_table_copy(file, layout, is_spare, stream,
-                                     {number, std::min(batch, present - number)})) {
+                     is_spare ? read_spare_against_first(file, layout, stream, chunks)
+                              : read_table_copy(file, layout, is_spare, stream, chunks)) {
                     if (record.damaged) note_rows({number, 1});
                     ++number;
                     if (record.damaged || stream == Stream::data) continue;

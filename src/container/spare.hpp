@@ -8,6 +8,7 @@
 namespace simeck {
 
 inline constexpr uint64_t trailer_bytes = 192;
+inline constexpr std::string_view trailer_magic{"simeck-spare/2\n\0", 16};
 
 uint64_t spare_bytes(const Header& header);
 
@@ -26,10 +27,11 @@ struct CopyStorage {
 
 /// For a layout whose spare ends the file.
 Bytes encode_trailer(const ContainerLayout& layout);
-/// All of a layout but its slots. Nothing for a trailer that is damaged or impossible.
+/// Whether the trailer's checksum is right.
+bool is_whole_trailer(ByteView trailer);
+/// All of a layout but its slots. Nothing for a trailer that is impossible. One that is not whole
+/// still counts, since the header's MAC and the tags check what it says.
 std::optional<ContainerLayout> decode_trailer(ByteView trailer);
-/// The same from the file's last bytes.
-std::optional<ContainerLayout> layout_from_trailer(const File& file);
 
 /// A slot with its checksum.
 Slot stored_slot(Slot slot, size_t number);
@@ -37,6 +39,8 @@ Slot stored_slot(Slot slot, size_t number);
 using SlotCopies = std::array<std::optional<Slot>, slot_count>;
 SlotCopies read_slot_copy(const File& file, const Storage& keys,
                           std::optional<Error>* bad_sector = nullptr);
+/// The spare's slots alone, with an empty one for each that is damaged.
+SlotTable read_spare_slots(const File& file, const ContainerLayout& layout);
 /// For each slot, the first copy that is whole.
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
 

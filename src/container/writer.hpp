@@ -11,25 +11,27 @@ namespace simeck {
 
 /// A container that is being written. Its client writes the data's chunks into the file from
 /// data_offset() on, and hands in their records. Uncompressed chunks lie end to end, in order.
+///
+/// Until the last chunk is written, neither the ciphertext's length nor the index is known. So the
+/// records wait in a file of their own, and all that surrounds the data is written at the end.
 class ContainerWriter {
 public:
     /// A new container, with its space taken if that is known. With no `length_known`, the data's
-    /// length comes later. The index may turn out shorter than the header says.
+    /// length comes later. The index may turn out shorter or longer than the header says.
     static std::unique_ptr<ContainerWriter> start(const PendingOutput& output, const Header& header,
                                                   const SlotTable& slots, bool length_known);
     /// An earlier run's container, as the checkpoint after so many chunks left it.
     static std::unique_ptr<ContainerWriter> resume(const PendingOutput& output, Skeleton skeleton,
                                                    uint64_t chunks_done);
-    virtual ~ContainerWriter() = default;
 
     [[nodiscard]] const Skeleton& skeleton() const { return skeleton_; }
     /// For compressed chunks, where the next one may go.
-    [[nodiscard]] virtual uint64_t data_offset() const = 0;
+    [[nodiscard]] uint64_t data_offset() const;
 
     /// A compressed chunk's record has its offset in the file.
-    virtual void store_records(uint64_t first_chunk, std::span<const ChunkRecord> records) = 0;
+    void store_records(uint64_t first_chunk, std::span<const ChunkRecord> records);
     /// With a sync of the data, makes the records so far durable. Any thread may call it.
-    virtual void sync_records() const {}
+    void sync_records() const { spool_.sync(); }
 
     /// What a container needs besides its data.
     struct Rest {
@@ -40,27 +42,30 @@ public:
         Results tables;
         bool sync = true;
     };
-    /// Makes it a whole container, and gives its layout as it reads back. Version 2 may be finished
-    /// again, with another index.
-    virtual ContainerLayout finish(const Rest& rest) = 0;
+    /// Makes it a whole container, and gives its layout as it reads back. It may be finished again,
+    /// with another index. A checkpoint stays valid wherever this is stopped.
+    ContainerLayout finish(const Rest& rest);
 
-protected:
-    ContainerWriter(const PendingOutput& output, Skeleton skeleton)
-        : claim_(output.claim()),
-          path_(output.work_path()),
-          skeleton_(std::move(skeleton)),
-          file_(path_, O_RDWR) {}
+private:
+    using Batch = std::function<void(uint64_t first_chunk, std::span<ChunkRecord> records)>;
 
-    /// Calls `store` with each of the index's chunks, as it is stored.
-    void seal_index(const Rest& rest,
-                    const std::function<void(uint64_t, const ChunkRecord&, ByteView)>& store) const;
-    /// Undoes a finish that was killed halfway. Throws if the file is shorter than `size`.
-    void cut_back_to(uint64_t size);
+    ContainerWriter(const PendingOutput& output, Skeleton skeleton);
 
-    const Claim& claim_;
-    std::string path_;
+    void for_each_spooled(const Header& header, uint64_t chunks, const Batch& visit) const;
+    void undo_finish();
+    void clear_front(const Header& header);
+    void write_rows(const ContainerLayout& layout, Stream stream, uint64_t first_chunk,
+                    std::span<const ChunkRecord> records) const;
+    void write_index(const ContainerLayout& layout, const Rest& rest) const;
+
+    const PendingOutput& output_;
     Skeleton skeleton_;
     File file_;
+    /// Each chunk's seal and row, with its offset in the file. They are no secret.
+    File spool_;
+    /// Where the chunks start and end in the file.
+    uint64_t start_ = 0;
+    uint64_t end_ = 0;
 };
 
 }  // namespace simeck

@@ -5,7 +5,7 @@
 using simeck::KiB;
 using simeck::MiB;
 
-TEST_CASE("only --compress, --archive and --keep-going write version 2") {
+TEST_CASE("every job writes version 2, and only --compress compresses") {
     const Sandbox box;
     box.write("d/f", std::string(MiB, 'a'));
     for (const std::string flag :
@@ -13,9 +13,7 @@ TEST_CASE("only --compress, --archive and --keep-going write version 2") {
         box.ok("simeck-mpi encrypt d -f -k k --verify " + flag);
         CHECK(box.ok("simeck-mpi info d.h5 --json")
                   .json("j['version'], j['ratio'] > 20, len(j['timing'])") ==
-              (flag.empty()                 ? "(1, False, 1)"
-               : flag.starts_with("--comp") ? "(2, True, 1)"
-                                            : "(2, False, 1)"));
+              (flag.starts_with("--comp") ? "(2, True, 1)" : "(2, False, 1)"));
     }
     box.ok("simeck-mpi encrypt d -f -k k --compress").says("ratio");
     box.ok("simeck-mpi info d.h5; h5dump -H d.h5").says("ratio").says("spare");
@@ -57,10 +55,10 @@ TEST_CASE("a pipe's table goes before its data, however little of that is stored
         for (const char* flags : {"--compress", "--archive --cipher aes-256-gcm"}) {
             box.ok(
                 fmt::format("rm -f c; simeck-mpi encrypt - -o c -k k --chunk-size 4K {1} <{0}\n"
-                            "simeck-mpi verify c --checksums\n"
-                            "dd if=/dev/zero of=c bs=8K count=1 conv=notrunc\n"
-                            "simeck-mpi decrypt c -k k -o - | cmp - {0}",
+                            "simeck-mpi verify c --checksums",
                             name, flags));
+            overwrite(box, "c", {0, Places(box, "c")["keys"].end});
+            box.ok(fmt::format("simeck-mpi decrypt c -k k -o - | cmp - {}", name));
         }
     }
 }
@@ -115,7 +113,7 @@ TEST_CASE("a compressed job resumes on other ranks and at another level, with ne
     }
 }
 
-TEST_CASE("version 2 survives a kill at any step, and random kills on any rank") {
+TEST_CASE("a compressed job survives a kill at any step, and random kills on any rank") {
     const Sandbox box;
     write_mixed(box, "in/a", 4 * MiB + 1);
     const std::string job =
@@ -130,7 +128,7 @@ TEST_CASE("version 2 survives a kill at any step, and random kills on any rank")
         box.ok(job + "; simeck-mpi verify out -k k --against in");
     }
     if (!is_sanitized)
-        sweep(box, "kills tree --count 3 --size 26000000 --version 2").says("kills: jobs");
+        sweep(box, "kills tree --count 3 --size 26000000 --form compressed").says("kills: jobs");
 }
 
 TEST_CASE("the Python reader opens version 2, also by its spare alone") {
@@ -142,8 +140,8 @@ TEST_CASE("the Python reader opens version 2, also by its spare alone") {
         "4K");
     const std::string read = "$PYTHON \"$SOURCE/examples/read_container.py\" ";
     box.ok(read + "d.h5 one -k k; rm d/b; diff -r d one").says("left out");
-    box.ok("dd if=/dev/zero of=d.h5 bs=15K count=1 conv=notrunc\n" + read +
-           "d.h5 two -k k; diff -r d two");
+    overwrite(box, "d.h5", {0, Places(box, "d.h5")["chunks"].first});
+    box.ok(read + "d.h5 two -k k; diff -r d two");
     box.ok("simeck-mpi encrypt d/a -o a.h5 -k k --compress --cipher aes-256-gcm --chunk-size 4K\n" +
            read + "a.h5 a -k k; cmp a d/a");
 }
@@ -164,4 +162,36 @@ TEST_CASE("the samples of version 2 open") {
     CHECK(box.ok("simeck-mpi list \"$DATA/tree-v2.h5\" -k key --json --only sub/bytes")
               .json("[j['entries'][1][name] for name in ('owner_name', 'attributes')]") ==
           "['root', 'system.posix_acl_access user.note']");
+}
+
+TEST_CASE("the samples that --archive wrote open, with their attributes, and take a new key") {
+    const bool is_tree = GENERATE(false, true);
+    const Sandbox box;
+    use_sample(box, is_tree ? "archived-tree-v2" : "archived-file-v2");
+    box.ok(std::string(R"(simeck-mpi decrypt "$DATA/written-v1.h5" -k k -o - | cmp - in)") +
+           (is_tree ? "/sub/bytes" : ""));
+    if (box.run("setfattr -n user.probe k").code == 0)
+        CHECK(
+            box.ok(std::string("getfattr --only-values -n user.note in") + (is_tree ? "/link" : ""))
+                .out == "kept");
+    box.ok(
+        "simeck-mpi keygen -o new; simeck-mpi rekey in.h5 -k k --add-key new --remove k\n"
+        "simeck-mpi verify in.h5 -k new; simeck-mpi verify in.h5 --checksums");
+    box.fails(3, "simeck-mpi verify in.h5 -k k");
+}
+
+TEST_CASE("a Zstandard that is known to write wrong frames never has one stored") {
+    const Sandbox box;
+    box.write("in", std::string(200 * KiB, 'a') + "fragile" + std::string(2 * MiB, 'a'));
+    const auto comes_back = [&](int version, int level) {
+        box.ok(fmt::format(R"(LD_PRELOAD="$BUILD/tests/libfaulty_zstd.so" ZSTD_VERSION={} )"
+                           "simeck-mpi encrypt in -f -k k --compress-level {}",
+                           version, level));
+        CHECK(box.read("in.h5").size() < 400 * KiB);
+        return box.ok("simeck-mpi decrypt in.h5 -k k -o -").out == box.read("in");
+    };
+    CHECK(comes_back(10500, 13));
+    CHECK(comes_back(10504, 19));
+    // A mended version is trusted, which shows that the fault strikes.
+    CHECK(!comes_back(10505, 13));
 }

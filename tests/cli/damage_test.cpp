@@ -11,9 +11,11 @@ constexpr uint64_t chunk = 4 * KiB;
 const std::string make_container = "simeck-mpi encrypt in -k k --chunk-size 4K --no-sync";
 const std::string forge = "$PYTHON \"$SOURCE/tests/support/forge.py\" in.h5 ";
 
-uint64_t offset_of(const Sandbox& box, const std::string& dataset) {
-    return std::stoull(
-        box.ok("h5dump -pH -d " + dataset + " in.h5 | awk '/OFFSET/ { print $2 }'").out);
+/// Makes `in`, of five chunks, and `in.h5`. That has no index, since it comes from a pipe.
+void make_five_chunks(const Sandbox& box, int version) {
+    if (version == 1) return use_sample(box, "five-chunks-v1");
+    box.write_random("in", 5 * chunk);
+    box.ok("simeck-mpi encrypt - -o in.h5 -k k --chunk-size 4K --no-sync <in");
 }
 
 std::string damaged_ranges(const Ran& ran) {
@@ -28,8 +30,8 @@ void zero(std::string& text, uint64_t first, uint64_t count) {
 
 TEST_CASE("dropped, appended, swapped, repeated and foreign chunks are noticed") {
     const Sandbox box;
-    box.write_random("in", 5 * chunk);
-    box.ok(make_container + "; " + make_container + " -o other.h5");
+    make_five_chunks(box, GENERATE(1, 2));
+    box.ok(make_container + " -o other.h5");
     box.ok(forge + "dropped appended swapped repeated borrowed other_cipher");
     for (const std::string name :
          {"dropped", "appended", "swapped", "repeated", "borrowed", "other_cipher"}) {
@@ -50,12 +52,14 @@ TEST_CASE("verify lists every damaged range, and a salvage recovers all the rest
     const Sandbox box;
     box.write_random("in", 3 * MiB + 100);
     box.ok(make_container);
-    const uint64_t text = offset_of(box, "/data/ciphertext");
-    const uint64_t seals = offset_of(box, "/data/seals");
-    // The first byte, both sides of a border between ranks, a salt, a tag and the last byte.
-    for (const uint64_t at : {text, text + 2 * MiB - 1, text + 2 * MiB, seals + 32 * 9,
-                              seals + 32 * 300 + 31, text + 3 * MiB + 99}) {
-        flip_byte(box, "in.h5", at);
+    const Places places(box, "in.h5");
+    // The first byte, both sides of a border between ranks, and the last byte.
+    for (const uint64_t at : {uint64_t{0}, 2 * MiB - 1, 2 * MiB, 3 * MiB + 99})
+        flip_byte(box, "in.h5", places.of_byte(at));
+    // A salt and a tag.
+    for (const char* seals : {"data/seals", "spare/data/seals"}) {
+        for (const uint64_t at : {32 * 9, 32 * 300 + 31})
+            flip_byte(box, "in.h5", places[seals].first + at);
     }
     std::string expected = box.read("in");
     for (const uint64_t number : {0, 9, 300, 511, 512}) zero(expected, number * chunk, chunk);
@@ -80,19 +84,47 @@ TEST_CASE("a salvage recovers every whole chunk of a container that was cut shor
     const Sandbox box;
     box.write_random("in", 2 * MiB);
     box.ok("simeck-mpi encrypt -o in.h5 -k k --chunk-size 4K --no-sync" + source);
-    const uint64_t text = offset_of(box, "/data/ciphertext");
-    for (const uint64_t kept : {2 * MiB, MiB + chunk + 1, chunk - 16}) {
-        box.ok("truncate -s " + std::to_string(text + kept) + " in.h5");
+    const Places places(box, "in.h5");
+    box.ok("truncate -s " + std::to_string(places["chunks"].end) + " in.h5");
+    box.fails(4, "simeck-mpi verify in.h5 -k k", "cut short");
+    box.ok("simeck-mpi decrypt in.h5 -k k -o out; cmp in out").says("damaged");
+
+    for (const uint64_t kept : {MiB + chunk + 1, chunk - 16}) {
+        const uint64_t cut = places["chunks"].first + kept;
+        box.ok("truncate -s " + std::to_string(cut) + " in.h5");
         const Ran refused = box.fails(4, "simeck-mpi decrypt in.h5 -k k -o plain", "cut short");
         kept < chunk ? refused.never_says("--salvage") : refused.says("--salvage");
         box.fails(4, "simeck-mpi verify in.h5 -k k", "cut short");
-        const int ranks = kept == MiB + chunk + 1 ? 3 : 1;
-        box.fails(4, on(ranks) + "decrypt in.h5 -k k --salvage -fo out", "cut short")
-            .says(kept == 2 * MiB ? "all the data was recovered"
-                  : kept < chunk  ? "no data could be recovered"
-                                  : "the rest was recovered");
+        box.fails(4, on(kept < chunk ? 1 : 3) + "decrypt in.h5 -k k --salvage -fo out", "cut short")
+            .says(kept < chunk ? "no data could be recovered" : "the rest was recovered");
+        std::string expected = box.read("in");
+        for (uint64_t number = 0; number < 2 * MiB / chunk; ++number) {
+            if (places.chunk(number).end > cut) zero(expected, number * chunk, chunk);
+        }
+        CHECK((box.read("out") == expected));
+    }
+}
+
+TEST_CASE("version 1 is salvaged after a changed seal or a cut") {
+    const Sandbox box;
+    use_sample(box, "five-chunks-v1");
+    const Places places(box, "in.h5");
+    const std::string whole = box.read("in.h5");
+    const std::string salvage = "simeck-mpi decrypt in.h5 -k k --salvage --json -fo out";
+    flip_byte(box, "in.h5", places["data/seals"].first + 32);
+    CHECK(damaged_ranges(box.fails(4, salvage)) == "[('data', 4096, 4096)]");
+    box.ok("cmp -n 4K in out; cmp -i 8K in out");
+
+    for (const uint64_t kept : {5 * chunk, 2 * chunk + 1, chunk - 16}) {
+        box.write("in.h5", whole.substr(0, places["chunks"].first + kept));
+        const Ran refused = box.fails(4, "simeck-mpi decrypt in.h5 -k k -o plain", "cut short");
+        kept < chunk ? refused.never_says("--salvage") : refused.says("--salvage");
+        box.fails(4, salvage, "cut short")
+            .says(kept == 5 * chunk ? "all the data was recovered"
+                  : kept < chunk    ? "no data could be recovered"
+                                    : "the rest was recovered");
         std::string expected = box.read("in").substr(0, kept / chunk * chunk);
-        expected.resize(2 * MiB);
+        expected.resize(5 * chunk);
         CHECK((box.read("out") == expected));
     }
 }
@@ -101,7 +133,7 @@ TEST_CASE("a bad sector costs a salvage only what lies on it") {
     const Sandbox box;
     box.write_random("in", MiB);
     box.ok(make_container);
-    const std::string sector = std::to_string(offset_of(box, "/data/ciphertext") + 5 * chunk);
+    const std::string sector = std::to_string(Places(box, "in.h5").chunk(5).first);
     const std::string faulty =
         with_fault("read in.h5 1+ bad " + sector) + "simeck-mpi decrypt in.h5 -k k -o out";
     box.fails(5, faulty, "input/output error");
@@ -117,12 +149,12 @@ TEST_CASE("damage to a tree names the files that it touches") {
         box.write_random(std::string("in/") + name, 6000, name[0]);
     }
     box.ok("ln in/b in/sub-link; " + make_container + "; cp in.h5 whole.h5");
-    const uint64_t text = offset_of(box, "/data/ciphertext");
-    const uint64_t index = offset_of(box, "/index/ciphertext");
+    const Places places(box, "in.h5");
+    const uint64_t index = places["index/ciphertext"].first;
     const std::string files = "[f['path'] for f in j['damaged_files']]";
     const std::string salvage = "simeck-mpi decrypt in.h5 -k k --salvage --json -o ";
 
-    flip_byte(box, "in.h5", text + 5000);
+    flip_byte(box, "in.h5", places.of_byte(5000));
     CHECK(box.fails(4, "simeck-mpi verify in.h5 -k k --json").json(files) ==
           "['a', 'b', 'sub-link']");
     CHECK(box.fails(4, salvage + "flipped").json(files) == "['a', 'b', 'sub-link']");
@@ -131,7 +163,7 @@ TEST_CASE("damage to a tree names the files that it touches") {
         "flipped/b");
     box.ok("simeck-mpi decrypt in.h5 -k k --only d -o part; cmp in/d part/d");
 
-    box.write("in.h5", box.read("whole.h5").substr(0, text + 21'000));
+    box.write("in.h5", box.read("whole.h5").substr(0, places.of_byte(21'000)));
     CHECK(box.fails(4, salvage + "cut", "cut short").json(files) == "['d']");
     box.ok("diff -r -x d in cut; cmp -n 2480 in/d cut/d");
 
@@ -140,6 +172,7 @@ TEST_CASE("damage to a tree names the files that it touches") {
 
     box.write("in.h5", box.read("whole.h5"));
     flip_byte(box, "in.h5", index);
+    flip_byte(box, "in.h5", places["spare/index/ciphertext"].first);
     box.fails(4, "simeck-mpi list in.h5 -k k", "index");
     box.fails(4, salvage + "nameless", "end to end");
     box.ok("cat in/[a-d] | cmp - nameless");
@@ -173,11 +206,15 @@ TEST_CASE("hostile containers are refused cheaply, and no other file is opened")
                                                         {"soft_link", "soft or external"},
                                                         {"link_loop", "soft or external"}};
     const Sandbox box;
-    box.write_random("in", 5 * chunk);
+    const int version = GENERATE(1, 2);
+    make_five_chunks(box, version);
     box.write("phrase", "a passphrase of some length");
-    std::string names = "costly_scrypt extras";
+    box.ok(forge + "costly_scrypt extras");
+    // The trailer would stand in for every structure that is refused.
+    if (version == 2) overwrite(box, "in.h5", Places(box, "in.h5")["trailer"]);
+    std::string names;
     for (const auto& each : reasons) names += " " + each.first;
-    box.ok(make_container + "; " + forge + names);
+    box.ok(forge + names);
     // Opening a named pipe would hang. A second of CPU time does not depend on the machine's load.
     box.ok("mkfifo trap");
     const std::string capped =
@@ -193,45 +230,118 @@ TEST_CASE("hostile containers are refused cheaply, and no other file is opened")
 
 TEST_CASE("copies by h5repack open, in any layout") {
     const bool is_tree = GENERATE(false, true);
+    const int version = GENERATE(1, 2);
     const Sandbox box;
-    make_input(box, is_tree, 50'000);
-    box.ok(make_container + "; simeck-mpi keygen -o new");
+    if (version == 1) {
+        use_sample(box, is_tree ? "tree-v1" : "five-chunks-v1");
+    } else {
+        make_input(box, is_tree, 30'000);
+        box.ok(make_container);
+    }
+    box.ok("simeck-mpi keygen -o new");
+    const auto require_whole = [&](const std::string& arguments) {
+        const std::string verify = "simeck-mpi verify --against in " + arguments;
+        if (version == 1) {
+            box.ok(verify);
+        } else {
+            box.fails(4, verify, "the data that was read is whole").says("moved");
+        }
+    };
     for (const std::string options :
-         {"", "-L", "-l COMPA", "-l data/ciphertext:CHUNK=1000 -l data/seals:CHUNK=5x32",
+         {"", "-L", "-l COMPA", "-l data/ciphertext:CHUNK=1000 -l data/seals:CHUNK=3x32",
           "-L -l data/ciphertext:CHUNK=7777 -l data/seals:CHUNK=3x5 -l keys:CHUNK=4x100"}) {
         box.ok("rm -f copy.h5; h5repack -m 1 " + options + " in.h5 copy.h5");
         if (const size_t at = options.find("-l"); at != std::string::npos) {
             box.ok("h5dump -pH copy.h5").says(at == options.rfind("-l") ? "COMPACT" : "CHUNKED");
         }
-        box.ok("simeck-mpi verify copy.h5 -k k --against in");
+        require_whole("copy.h5 -k k");
     }
     box.ok(on(3) + "decrypt copy.h5 -k k -o out; diff -r in out");
     box.fails(2, "simeck-mpi rekey copy.h5 -k k --add-key new", "h5repack -l CONTI");
     box.ok("h5repack -l CONTI copy.h5 joined.h5; simeck-mpi rekey joined.h5 -k k --add-key new");
-    box.ok("simeck-mpi verify joined.h5 -k new --against in");
+    require_whole("joined.h5 -k new");
 }
 
-TEST_CASE("a changed byte gives an error or the original") {
+TEST_CASE("a changed byte of version 1 gives an error or the original") {
     const Sandbox box;
-    sweep(box, is_sanitized ? "bytes file tree --count 6" : "bytes file tree --count 30")
+    sweep(box,
+          std::string("bytes file tree --form version-1 --count ") + (is_sanitized ? "6" : "30"))
         .says("exit 4");
 }
 
-TEST_CASE("a cut anywhere gives an error") {
+TEST_CASE("a cut anywhere in version 1 gives an error") {
     const Sandbox box;
-    sweep(box, is_sanitized ? "cuts file tree --count 3" : "cuts file tree --count 12")
+    sweep(box,
+          std::string("cuts file tree --form version-1 --count ") + (is_sanitized ? "3" : "12"))
         .says("exit 4");
 }
 
-TEST_CASE("damage past the range that the manual names never loses the whole container") {
-    const bool is_piped = GENERATE(false, true);
+TEST_CASE("one changed bit of a version 1 slot is called damage") {
     const Sandbox box;
-    box.write_random("in", 2 * MiB);
-    box.ok(std::string("simeck-mpi encrypt -o in.h5 -k k --chunk-size 4K") +
-           (is_piped ? " - <in" : " in"));
-    std::string container = box.read("in.h5");
-    zero(container, (is_piped ? 12 : 8) * KiB, 8 * KiB);
-    box.write("in.h5", container);
-    box.fails(4, "simeck-mpi decrypt in.h5 -k k -o out --salvage", "the rest was recovered");
-    box.ok("cmp -i 1M in out");
+    use_sample(box, "written-v1");
+    box.ok(
+        "simeck-mpi keygen --x25519 -o bob; simeck-mpi keygen -o stranger\n"
+        "simeck-mpi rekey in.h5 -k k --add-recipient bob.pub");
+    const Places places(box, "in.h5");
+    const std::string whole = box.read("in.h5");
+    for (const auto& [slot, key] : {std::pair("slot/0", "k"), {"slot/1", "bob"}}) {
+        // The kind, the cost, an unused byte, the id, the salt, the wrapped key and the tag.
+        for (const size_t at : {0, 1, 2, 8, 16, 48, 95}) {
+            box.write("in.h5", whole);
+            flip_byte(box, "in.h5", places[slot].first + at);
+            box.fails(4, std::string("simeck-mpi verify in.h5 -k ") + key, "is damaged")
+                .never_says("you gave");
+        }
+    }
+    box.fails(3, "simeck-mpi verify in.h5 -k stranger", "you gave");
+    box.ok("simeck-mpi verify in.h5 -k bob -k k");
+
+    box.ok(
+        "cp \"$DATA/written-v1.h5\" in.h5; echo a phrase of some length >phrase\n"
+        "simeck-mpi rekey in.h5 -k k --add-passphrase-file phrase");
+    flip_byte(box, "in.h5", places["slot/1"].first);
+    box.fails(4, "simeck-mpi verify in.h5 --passphrase-file phrase", "is damaged");
+}
+
+TEST_CASE("a container that cannot be opened is called damaged, and no other file is") {
+    const Sandbox box;
+    const auto says_everywhere = [&](const std::string& words, const std::string& never) {
+        for (const char* command : {"info", "verify -k k", "decrypt -k k -o out"})
+            box.fails(4, std::string("simeck-mpi ") + command + " bad", words).never_says(never);
+    };
+    use_sample(box, "written-v1");
+    // The second of these starts as a GnuPG key does.
+    for (const auto& [span, filler] : {std::pair(Span{0, 512}, '\0'), {Span{0, 1}, '\x99'}}) {
+        box.ok("cp in.h5 bad");
+        overwrite(box, "bad", span, filler);
+        says_everywhere("is damaged", "not an HDF5");
+        box.fails(4, "simeck-mpi report bad -o out.html", "is damaged");
+    }
+
+    box.ok("rm in.h5; " + make_container);
+    const Places places(box, "in.h5");
+    box.write("bad", box.read("in.h5").substr(0, places["trailer"].first));
+    overwrite(box, "bad", {0, places["chunks"].first});
+    says_everywhere("is damaged", "not an HDF5");
+    box.write("bad", box.read("in.h5").substr(512));
+    says_everywhere("is damaged", "not an HDF5");
+
+    box.ok("tar cf bad in.h5");
+    says_everywhere("not an HDF5", "is damaged");
+    // Reading all of this would take minutes.
+    box.ok("head -c 1M /dev/urandom >bad; truncate -s 1T bad");
+    box.fails(4, "timeout 60 simeck-mpi info bad", "not an HDF5");
+}
+
+TEST_CASE("CMake refuses an xxHash whose sums differ") {
+    const Sandbox box;
+    const auto configure = [&](const std::string& major, const std::string& minor) {
+        box.write("xxhash.h", "#define XXH_VERSION_MAJOR    " + major +
+                                  "\n#define XXH_VERSION_MINOR    " + minor + "\n");
+        return box.run(
+            R"("$CMAKE" -DXXHASH_INCLUDE_DIR=. -P "$SOURCE/src/container/require_stable_xxh3.cmake")");
+    };
+    CHECK(configure("0", "7").says("0.8.0").code != 0);
+    CHECK(configure("0", "8").code == 0);
+    CHECK(configure("1", "0").code == 0);
 }

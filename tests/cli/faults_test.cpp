@@ -166,10 +166,13 @@ TEST_CASE("an input that grows, shrinks, changes or is replaced is noticed") {
 
 TEST_CASE("a container that shrinks or changes while it is decrypted leaves no plaintext") {
     for_each_shape({false}, [](const Trial& trial) {
-        trial.box.fails(5, trial.on_rank_0("reserve */data 1 run truncate -s 2M from"), "changed");
+        const size_t middle = Places(trial.box, "from").of_byte(2 * MiB);
+        trial.box.fails(
+            5, trial.on_rank_0(fmt::format("reserve */data 1 run truncate -s {} from", middle)),
+            "changed");
         trial.box.ok("cp ../original from");
         const std::string change =
-            "dd if=in of=from bs=1k seek=3000 count=1 conv=notrunc status=none";
+            fmt::format("dd if=in of=from bs=1 seek={} count=1k conv=notrunc status=none", middle);
         trial.box.fails(4, trial.on_rank_0("reserve */data 1 run " + change), "tampered");
         CHECK(trial.box.read("out") == "older");
         CHECK(trial.box.listing() == "from in k out");
@@ -262,7 +265,19 @@ TEST_CASE("a closed output pipe is one clear error") {
 
 TEST_CASE("a crash or a read error in the parser's process is told apart") {
     const Sandbox box;
-    box.ok("echo text >in; simeck-mpi encrypt in -k k; simeck-mpi keygen -o other");
+    box.ok("echo text >text; simeck-mpi encrypt text -k k; simeck-mpi keygen -o other");
+    for (const std::string fault : {"2 SEGV", "1+ EIO"}) {
+        const std::string program = with_fault("read text.h5 " + fault, "parser") + on(1);
+        box.ok(program + "decrypt text.h5 -k k -o - | cmp - text").says("stands in");
+        box.ok(program + "info text.h5").says("stands in");
+    }
+    box.fails(5, with_fault("read text.h5 1 ESTALE", "parser") + "simeck-mpi verify text.h5 -k k")
+        .never_says("damaged");
+    box.fails(5, with_fault("read text.h5 1+ ESTALE") + "simeck-mpi verify text.h5 -k k", "stale")
+        .never_says("damaged");
+
+    // Version 1 has no spare to stand in.
+    use_sample(box, "written-v1");
     for (const std::string command : {"info", "list -k k", "verify -k k", "decrypt -k k -o out",
                                       "rekey -k k --add-key other"}) {
         box.fails(4, with_fault("read in.h5 2 SEGV", "parser") + on(1) + command + " in.h5",
@@ -291,8 +306,15 @@ TEST_CASE("a container that is slow to come from tape is waited for") {
 
 TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
     const Sandbox box;
-    box.ok("echo text >in; simeck-mpi encrypt in -o first.h5 -k k; simeck-mpi keygen -o new");
-    const std::string old_slot = box.read("first.h5").substr(4096 + 16, 80);
+    const int version = GENERATE(1, 2);
+    if (version == 1) {
+        use_sample(box, "written-v1");
+    } else {
+        box.ok("echo text >in; simeck-mpi encrypt in -k k");
+    }
+    box.ok("mv in.h5 first.h5; simeck-mpi keygen -o new");
+    const std::string old_key =
+        Places(box, "first.h5").wrapped_key("slot/0").of(box.read("first.h5"));
     int kills = 0;
     for (const std::string death : {"KILL", "torn"}) {
         for (int number = 1;; ++number) {
@@ -300,7 +322,14 @@ TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
             const Ran ran = box.run("cp first.h5 c.h5; " + with_fault(rule) +
                                     "simeck-mpi rekey c.h5 -k k --add-key new --remove 0");
             if (death == "torn" || ran.code == 0) cut_power(box);
-            box.ok("rm -f ../log; simeck-mpi verify c.h5 -k k -k new --against in");
+            // In version 2 a slot that was torn fails its checksum, and verify reports that copy.
+            const Ran checked =
+                box.run("rm -f ../log; simeck-mpi verify c.h5 -k k -k new --against in");
+            INFO(checked.transcript);
+            if (checked.code != 0) {
+                REQUIRE((version == 2 && death == "torn" && ran.code != 0));
+                checked.says("in one copy").says("key slots");
+            }
             if (ran.code == 0) break;
             require_killed(ran);
             ++kills;
@@ -309,13 +338,13 @@ TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
             box.ok(
                 "simeck-mpi verify c.h5 -k k 2>/dev/null || exit 0\n"
                 "simeck-mpi rekey c.h5 -k new --remove 0");
-            CHECK(box.read("c.h5").find(old_slot.substr(48)) == std::string::npos);
+            CHECK(box.read("c.h5").find(old_key.substr(16)) == std::string::npos);
             CHECK(box.listing() == "c.h5 first.h5 in k new");
         }
     }
     CHECK(kills >= 12);
-    CHECK(box.read("first.h5").find(old_slot) != std::string::npos);
-    CHECK(old_slot != std::string(80, '\0'));
+    CHECK(box.read("first.h5").find(old_key) != std::string::npos);
+    CHECK(old_key != std::string(old_key.size(), '\0'));
 
     box.ok("cp first.h5 c.h5");
     box.fails(

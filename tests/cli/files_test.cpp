@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/ciphers/cipher.hpp"
-#include "support/sandbox.hpp"
+#include "support/places.hpp"
 
 using namespace simeck;
 
@@ -37,18 +37,18 @@ TEST_CASE("the main job works as the README shows it") {
 
     const Ran info = box.ok("simeck-mpi info scan.h5 --json");
     CHECK(info.json("j['version'], j['cipher'], j['chunk_size'], j['content'], j['bytes']") ==
-          "(1, 'simeck64/128', 262144, 'file', 5242897)");
+          "(2, 'simeck64/128', 262144, 'file', 5242897)");
     CHECK(box.read("my.key").find(info.json("j['keys'][0]['id']")) != std::string::npos);
     CHECK(box.ok(R"sh($PYTHON -c "
 import h5py
 f = h5py.File('scan.h5')
 t = f['timing'][:]
-print(*t.dtype.names, *t['rank'], t['bytes'].sum(), (t['bytes'] > 0).all(), (t['cipher_s'] > 0).all(),
-      f['data/ciphertext'].id.get_offset() % 2**20)")sh")
+print(*t.dtype.names, *t['rank'], t['bytes'].sum(), (t['bytes'] > 0).all(), (t['cipher_s'] > 0).all())")sh")
               .out ==
           "rank threads bytes read_s cipher_s mac_s write_s mpi_s sync_s total_s direct_read_bytes "
           "direct_write_bytes compress_s 0 1 5242897 True "
-          "True 0\n");
+          "True\n");
+    CHECK(Places(box, "scan.h5").chunk(0).first % MiB == 0);
 }
 
 TEST_CASE("any ranks and threads decrypt what any others encrypted") {
@@ -133,6 +133,8 @@ sys.stdout.buffer.write(bytes.fromhex('302e020100300506032b656e04220420') + byte
 
     box.ok("simeck-mpi decrypt \"$DATA/written-v1.h5\" -o ours -k k");
     CHECK(box.read("ours") == sample_plaintext(10'000));
+    box.ok(R"($PYTHON "$SOURCE/examples/read_container.py" "$DATA/five-chunks-v1.h5" five -k k)");
+    CHECK(box.read("five") == sample_plaintext(20 * KiB));
 }
 
 TEST_CASE("the Python reader opens what every cipher writes") {
@@ -152,7 +154,7 @@ TEST_CASE("the Python reader opens what every cipher writes") {
         "$PYTHON \"$SOURCE/examples/read_container.py\" plain.h5 a -k alice; cmp plain a\n"
         "$PYTHON \"$SOURCE/examples/read_container.py\" plain.h5 p --passphrase-file phrase; cmp "
         "plain p");
-    box.ok("printf 12345678 | dd of=plain.h5 bs=1 seek=1500000 conv=notrunc");
+    flip_byte(box, "plain.h5", Places(box, "plain.h5").of_byte(450'000));
     box.run("$PYTHON \"$SOURCE/examples/read_container.py\" plain.h5 bad -k alice").says("damaged");
 }
 

@@ -1,4 +1,4 @@
-#include "support/sandbox.hpp"
+#include "support/places.hpp"
 
 TEST_CASE("keygen writes a private key and never replaces a file") {
     const Sandbox box;
@@ -97,14 +97,17 @@ TEST_CASE("the prompt confirms a passphrase and never shows it") {
 
 TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
     const Sandbox box;
-    box.write_random("plain", 300'000);
-    box.ok(
-        "simeck-mpi encrypt plain -k k; simeck-mpi keygen -o new; simeck-mpi keygen --x25519 -o "
-        "alice");
+    const int version = GENERATE(1, 2);
+    if (version == 1) {
+        use_sample(box, "written-v1");
+        box.ok("mv in plain; mv in.h5 plain.h5");
+    } else {
+        box.write_random("plain", 300'000);
+        box.ok("simeck-mpi encrypt plain -k k");
+    }
+    box.ok("simeck-mpi keygen -o new; simeck-mpi keygen --x25519 -o alice");
     const std::string id = box.ok("simeck-mpi info plain.h5 --json").json("j['keys'][0]['id']");
-    const size_t table = std::stoul(box.ok("$PYTHON -c \"import h5py; f = h5py.File('plain.h5'); "
-                                           "print(f['keys'].id.get_offset())\"")
-                                        .out);
+    const Places places(box, "plain.h5");
     const std::string before = box.read("plain.h5");
 
     box.fails(2, "simeck-mpi rekey plain.h5 -k k --remove " + id, "last key");
@@ -116,10 +119,17 @@ TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
 
     box.ok("on 2 rekey plain.h5 -k k --add-key new --add-recipient alice.pub --remove " + id);
     const std::string after = box.read("plain.h5");
-    CHECK((after.substr(0, table) == before.substr(0, table)));
-    CHECK((after.substr(table + 4096) == before.substr(table + 4096)));
-    CHECK(after.substr(table, 128) == std::string(128, '\0'));
-    CHECK(after.find(before.substr(table + 48, 48)) == std::string::npos);
+    std::string expected = before;
+    for (const std::string copy : {"", "spare/"}) {
+        if (version == 1 && !copy.empty()) continue;
+        const Span keys = places[copy + "keys"];
+        expected.replace(keys.first, keys.size(), keys.of(after));
+        // Version 2 ends even an empty slot with a checksum.
+        const size_t wiped = version == 1 ? 128 : 120;
+        CHECK(after.substr(keys.first, wiped) == std::string(wiped, '\0'));
+    }
+    CHECK((after == expected));
+    CHECK(after.find(places.wrapped_key("slot/0").of(before)) == std::string::npos);
     box.fails(3, "simeck-mpi verify plain.h5 -k k");
     box.ok("simeck-mpi verify plain.h5 -k new --against plain");
 
@@ -177,12 +187,11 @@ TEST_CASE("a finished output is this job's only with exactly its holders") {
 TEST_CASE("a slot that cannot be proved is written anew") {
     const Sandbox box;
     box.ok("simeck-mpi keygen --x25519 -o a; echo text >f; simeck-mpi encrypt f -k k -r a.pub");
-    // The second slot's wrapped key.
     const std::string spoil =
-        "printf 1234 | dd of=f.h5 bs=1 seek=$((4096 + 128 + 50)) conv=notrunc";
+        R"($PYTHON "$SOURCE/tests/support/forge.py" f.h5 false_slot; mv false_slot.h5 f.h5)";
     for (const std::string mend :
          {"encrypt f -k k -r a.pub --resume", "rekey f.h5 -k k --add-recipient a.pub --remove k"}) {
-        box.fails(3, spoil + "; simeck-mpi verify f.h5 -k a");
+        box.fails(4, spoil + "; simeck-mpi verify f.h5 -k a", "is damaged");
         box.ok("simeck-mpi " + mend + "; simeck-mpi verify f.h5 -k a --against f");
     }
     CHECK(box.ok("simeck-mpi info f.h5 --json").json("[k['slot'] for k in j['keys']]") == "[1]");

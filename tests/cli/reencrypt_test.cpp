@@ -44,14 +44,15 @@ TEST_CASE("reencrypt gives a subtree to new holders alone, and leaves no trace o
     }
     CHECK(box.read("new.h5").size() == box.read("e.h5").size());
     CHECK(box.ok("awk '$2 ~ /write/ { print $3 }' ../log | grep -v claim | sort -u").out ==
-          "new.h5.simeck-partial/data\n");
+          "new.h5.simeck-partial/data\nnew.h5.simeck-partial/records\n");
     box.fails(3, "simeck-mpi list new.h5 -k k");
     box.fails(2, "simeck-mpi reencrypt d.h5 -k k -o x", "--to-key");
     box.fails(2, "simeck-mpi reencrypt d.h5 -k k -f -o d.h5 --to-key k", "is the input");
     box.fails(2, "simeck-mpi reencrypt d.h5 -k k -f -o bob --to-key bob", "key file");
 }
 
-TEST_CASE("reencrypt changes the cipher, the chunk size and the version, or keeps the first two") {
+TEST_CASE(
+    "reencrypt changes the cipher, the chunk size and the compression, or keeps the first two") {
     const Sandbox box;
     write_mixed(box, "in", 5 * MiB + 1);
     box.ok("simeck-mpi encrypt in -o c0 -k k --archive --chunk-size 4M --cipher speck128/256");
@@ -59,8 +60,8 @@ TEST_CASE("reencrypt changes the cipher, the chunk size and the version, or keep
         {"--archive --compress", "(2, 'speck128/256', 4194304, 'zstd')"},
         {"--compress --chunk-size 4K", "(2, 'speck128/256', 4096, 'zstd')"},
         {"--compress --chunk-size 1M --cipher aes-256-gcm", "(2, 'aes-256-gcm', 1048576, 'zstd')"},
-        {"--cipher simeck32/64 --allow-weak", "(1, 'simeck32/64', 1048576, 'none')"},
-        {"", "(1, 'simeck64/128', 1048576, 'none')"}};
+        {"--cipher simeck32/64 --allow-weak", "(2, 'simeck32/64', 1048576, 'none')"},
+        {"", "(2, 'simeck64/128', 1048576, 'none')"}};
     for (size_t i = 0; i < steps.size(); ++i) {
         const Ran ran = box.ok(fmt::format("simeck-mpi reencrypt c{} -o c{} -k k --to-key k {}", i,
                                            i + 1, steps[i].first));
@@ -89,7 +90,7 @@ TEST_CASE("reencrypt resumes after a kill, and gives no output from a damaged so
     box.ok(on(2) + "reencrypt in.h5" + flags).says("already finished");
     box.fails(2, on(1) + "reencrypt in.h5 --only sub" + flags, "already exists");
 
-    flip_byte(box, "in.h5", 20 * MiB);
+    flip_byte(box, "in.h5", Places(box, "in.h5").of_byte(19 * MiB));
     box.fails(4, "rm out; " + on(2) + "reencrypt in.h5" + flags, "damaged");
     CHECK(box.listing() == "in in.h5 k other.h5");
 }
@@ -104,4 +105,14 @@ TEST_CASE("reencrypt --resume keeps no output that differs or has a damaged spar
     flip_byte(box, "out", box.read("out").size() - 1);
     box.fails(2, job, "already exists");
     box.ok(job + " -f; simeck-mpi verify out -k k --against a");
+}
+
+TEST_CASE("reencrypt gives a version 1 container a spare") {
+    const Sandbox box;
+    use_sample(box, GENERATE("written-v1", "tree-v1"));
+    box.ok(
+        "simeck-mpi reencrypt in.h5 -k k --to-key k -o new.h5 --verify; simeck-mpi verify new.h5 "
+        "--checksums");
+    overwrite(box, "new.h5", Places(box, "new.h5")["structure"]);
+    box.ok("simeck-mpi decrypt new.h5 -k k -o out; diff -r in out");
 }

@@ -115,7 +115,7 @@ TEST_CASE("names are synced in order, and only --no-sync leaves data to a power 
                "print $2, $3 }' ../log | uniq | paste -sd,")
             .out;
     CHECK(steps ==
-          "fsync ~/data,fsync ~/resume.new,rename ~/resume.new,fsync ~,fsync .,"
+          "fsync ~/data,fsync ~/records,fsync ~/resume.new,rename ~/resume.new,fsync ~,fsync .,"
           "fsync ~/data,rename ~/data,fsync .\n");
     CHECK(cut_power(box) == 0);
 
@@ -366,6 +366,8 @@ TEST_CASE("a resume record that was changed anywhere is refused") {
     const std::string saved = box.read(record);
     // The fields are short and come first. After them lie the slots, the skeleton and the MAC.
     for (size_t at = 0; at < saved.size(); at += at < 120 ? (is_sanitized ? 29 : 7) : 1500) {
+        // A lower number here marks an older release's record, whose job starts afresh.
+        if (at == saved.find('\n') - 1) continue;
         box.write(record, saved);
         flip_byte(box, record, at);
         const Ran ran = box.run(on(1) + job + " --resume");
@@ -407,7 +409,7 @@ TEST_CASE("a finished output passes for this job's only if all its content match
     CHECK((box.read("in.h5") == container));
     box.ok(on(1) + seal + " --force; simeck-mpi verify in.h5 -k k --against in");
 
-    flip_byte(box, "in.h5", 2 * MiB);
+    flip_byte(box, "in.h5", Places(box, "in.h5").of_byte(MiB));
     box.fails(2, on(1) + seal, "damaged");
     CHECK(box.listing() == "in in.h5 k out");
 }
@@ -428,7 +430,8 @@ TEST_CASE("an unfinished output is explained, and never taken for a finished one
     make_input(box, false, three_rounds_alone);
     interrupt(box, encrypt);
     interrupt(box, encrypt);
-    CHECK(box.ok("ls out.simeck-partial | cut -c-6 | xargs").out == "claim- data resume resume\n");
+    CHECK(box.ok("ls out.simeck-partial | cut -c-6 | xargs").out ==
+          "claim- data record resume resume\n");
     CHECK(box.ok("stat -c %a out.simeck-partial").out == "700\n");
     box.fails(5, "simeck-mpi info out", "unfinished").says("--resume");
     box.fails(4, "simeck-mpi info out.simeck-partial", "unfinished");
@@ -442,7 +445,7 @@ TEST_CASE("a decrypt that meets tampering after a checkpoint leaves no plaintext
     const Sandbox box;
     make_input(box, is_tree, three_rounds_alone);
     box.ok("simeck-mpi encrypt in -k k --no-sync");
-    flip_byte(box, "in.h5", MiB + three_rounds_alone - 1);
+    flip_byte(box, "in.h5", Places(box, "in.h5").of_byte(three_rounds_alone - 1));
     box.fails(4, with_fault("") + on(1) + decrypt + " --resume", "tampered");
     box.ok("grep -q rename.*resume ../log");
     CHECK(box.listing() == "in in.h5 k");
@@ -521,17 +524,50 @@ TEST_CASE("a stopped decrypt goes on after a rekey") {
     box.ok(on(1) + decrypt + " --resume; cmp in out").says("resumed after");
 }
 
-TEST_CASE("jobs that version 1.0 stopped go on") {
+TEST_CASE("a job that an older release stopped starts afresh, and says so") {
+    const bool encrypts = GENERATE(true, false);
     const Sandbox box;
-    box.ok("tar -xf \"$DATA/stopped-v1.tar\" --no-same-owner");
-    // Their records hold the inodes and change times that the inputs had then.
-    const std::string program = with_fault(box.read("identities")) + "simeck-mpi ";
-    for (const std::string input : {"file", "tree"}) {
-        box.ok(fmt::format("{}encrypt {} -k k --chunk-size 4K --resume", program, input))
-            .says("resumed after");
-        box.ok(fmt::format("simeck-mpi verify {0}.h5 -k k --against {0}", input));
+    make_input(box, !encrypts, three_rounds_alone);
+    box.ok("simeck-mpi encrypt in -k k --no-sync");
+    const std::string& job = encrypts ? encrypt : decrypt;
+    interrupt(box, job);
+    box.write(record, box.read(record).replace(
+                          0, 16, encrypts ? "simeck-resume/1\n" : "simeck-resume/2\n"));
+    CHECK(box.ok(on(1) + job + " --resume --json")
+              .says("an older release")
+              .says("starts afresh")
+              .json("j['resumed_bytes']") == "0");
+    require_right(box, encrypts);
+    CHECK(box.listing() == "in in.h5 k out");
+}
+
+TEST_CASE("resuming refuses records of chunks that are lost or changed") {
+    const Sandbox box;
+    make_input(box, false, three_rounds_alone);
+    for (const std::string spoil : {"rm", "truncate -s 100"}) {
+        interrupt(box, encrypt);
+        box.ok(spoil + " out.simeck-partial/records");
+        box.fails(4, on(1) + encrypt + " --resume", "is damaged").says("without --resume");
     }
-    const std::string only = " --only 1 --only 3 --only 5 --only 7 --only 9";
-    box.ok(program + "decrypt whole.h5 -o part -k k --resume" + only).says("resumed after");
-    box.ok("diff -r -x '[2468]' tree part");
+}
+
+TEST_CASE("an index that outgrows its room keeps the checkpoint, wherever the finish is killed") {
+    const std::string form = GENERATE("plain", "zstd");
+    const Sandbox box;
+    box.write_random("in", 40 * simeck::KiB);
+    const std::string job = "\"$BUILD/tests/growing_index\" k " + form;
+    int resumes = 0;
+    for (int number = 1;; number += is_sanitized || form == "zstd" ? 5 : 1) {
+        const Ran ran =
+            box.run("rm -rf out*; " + with_fault(fmt::format("change * {} torn", number)) + job);
+        if (ran.code == 0) break;
+        require_killed(ran);
+        // After this rename, the index is written where the first chunk lay.
+        const bool has_moved = box.run("grep -q 'rename.*records.new' ../log").code == 0;
+        cut_power(box);
+        INFO(ran.transcript);
+        if (!box.exists("out") && box.ok(job).out == "resumed\n" && has_moved) ++resumes;
+        box.ok("simeck-mpi verify out -k k; simeck-mpi decrypt out -k k --only a -o - | cmp - in");
+    }
+    CHECK(resumes >= 2);
 }

@@ -13,22 +13,15 @@ void make_spared(const Sandbox& box) {
         "touch d/$(printf %0200d 0){1..40}; simeck-mpi encrypt d -k k --compress --chunk-size 4K");
 }
 
-struct Span {
-    size_t first;
-    size_t end;
-};
-
-Span span_of(const Sandbox& box, const std::string& dataset) {
-    const std::string text = box.ok("$PYTHON -c \"import h5py; d = h5py.File('d.h5')['" + dataset +
-                                    "']; print(d.id.get_offset(), d.id.get_offset() + d.size)\"")
-                                 .out;
-    return {std::stoull(text), std::stoull(text.substr(text.find(' ')))};
+void write_damaged(const Sandbox& box, Span span, char filler = 0) {
+    box.write("bad.h5", box.read("d.h5"));
+    overwrite(box, "bad.h5", span, filler);
 }
 
-void write_damaged(const Sandbox& box, Span span, char filler = 0) {
-    std::string content = box.read("d.h5");
-    std::fill(&content[span.first], &content[span.end], filler);
-    box.write("bad.h5", content);
+/// Requires that `bad.h5` gives `d` back, and that verify reports its damage.
+void require_no_loss(const Sandbox& box) {
+    box.ok("rm -rf out; simeck-mpi decrypt bad.h5 -k k -o out; diff -r d out").says("stands in");
+    box.fails(4, "simeck-mpi verify bad.h5 -k k", "the data that was read is whole");
 }
 
 }  // namespace
@@ -36,14 +29,16 @@ void write_damaged(const Sandbox& box, Span span, char filler = 0) {
 TEST_CASE("a damaged stretch outside the data costs nothing, and verify still reports it") {
     const Sandbox box;
     make_spared(box);
-    const Span data = span_of(box, "data/ciphertext");
+    const Places places(box, "d.h5");
+    const Span data = places["data/ciphertext"];
+    const Span keys = places["keys"];
     const size_t size = box.read("d.h5").size();
     const std::vector<std::pair<Span, std::string>> cases = {
         {{0, data.first}, "first copy's HDF5 structure"},
-        {{4 * KiB, 8 * KiB}, "first copy's key slots, at bytes 4096 to 8191"},
-        {{8 * KiB, 12 * KiB}, "first copy's HDF5 structure"},
-        {span_of(box, "index/ciphertext"), "first copy's index"},
-        {span_of(box, "data/seals"), "first copy's seals or table of the data"},
+        {keys, fmt::format("first copy's key slots, at bytes {} to {}", keys.first, keys.end - 1)},
+        {{keys.end, places["index/seals"].first}, "first copy's HDF5 structure"},
+        {places["index/ciphertext"], "first copy's index"},
+        {places["data/seals"], "first copy's seals or table of the data"},
         {{data.end, size}, "spare's"},
         {{size - 1, size}, "spare's trailer"}};
     for (const auto& [span, words] : cases) {
@@ -70,7 +65,7 @@ TEST_CASE("a stretch that reaches into the data costs only the chunks that it ov
     box.write_random("d", 400 * KiB);
     box.ok(
         "cat d d d >in; mv in d; simeck-mpi encrypt - -o d.h5 -k k --archive --chunk-size 4K <d");
-    const Span data = span_of(box, "data/ciphertext");
+    const Span data = Places(box, "d.h5")["data/ciphertext"];
     for (const Span span :
          {Span{0, data.first + 40 * KiB}, Span{data.end - 60 * KiB, box.read("d.h5").size()}}) {
         write_damaged(box, span);
@@ -88,8 +83,9 @@ TEST_CASE("a stretch that reaches into the data costs only the chunks that it ov
 TEST_CASE("a bad sector in the first copy costs nothing") {
     const Sandbox box;
     make_spared(box);
-    for (const size_t at : {size_t{100}, size_t{5000}, span_of(box, "index/ciphertext").first,
-                            span_of(box, "data/chunks").first}) {
+    const Places places(box, "d.h5");
+    for (const size_t at : {size_t{100}, places["slot/7"].first, places["index/ciphertext"].first,
+                            places["data/chunks"].first}) {
         const std::string fault =
             with_fault(fmt::format("read d.h5 1+ bad {}", at), at == 100 ? "parser" : "");
         box.ok(fault + "simeck-mpi decrypt d.h5 -k k -o out; diff -r d out; rm -r out")
@@ -101,11 +97,16 @@ TEST_CASE("a slot that both copies have lost is named, and a difference outranks
     const Sandbox box;
     make_spared(box);
     box.ok("simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new");
-    const size_t spare = span_of(box, "spare").first;
-    write_damaged(box, {spare, spare + 4 * KiB});
-    box.fails(5, with_fault("read bad.h5 1+ bad 5000") + "simeck-mpi list bad.h5 -k k",
+    const Places places(box, "d.h5");
+    write_damaged(box, places["spare/keys"]);
+    box.fails(5,
+              with_fault(fmt::format("read bad.h5 1+ bad {}", places["slot/7"].first)) +
+                  "simeck-mpi list bad.h5 -k k",
               "input/output error");
-    for (const size_t table : {size_t{4 * KiB}, spare}) flip_byte(box, "d.h5", table + 128 + 50);
+    flip_byte(box, "d.h5", places.wrapped_key("slot/1").first);
+    box.fails(4, "simeck-mpi verify d.h5 -k new", "one copy").says("first copy's key slots");
+    flip_byte(box, "d.h5", places.wrapped_key("spare/slot/1").first);
+    box.fails(4, "simeck-mpi list d.h5 -k new", "damaged key slots").never_says("you gave");
     box.ok("simeck-mpi list d.h5 -k k").says("neither copy of 1 key slot is whole");
     box.fails(4, "echo more >>d/a; simeck-mpi verify d.h5 -k k --against d",
               "do not delete the plaintext");
@@ -120,12 +121,14 @@ TEST_CASE("checksums need no key, and say what they do not prove") {
         .says("reencrypt");
 }
 
-TEST_CASE("changed bytes and cuts of version 2 cost only what they touch") {
+TEST_CASE("changed bytes and cuts cost only what they touch") {
+    const std::string form = GENERATE("plain", "compressed");
     const Sandbox box;
-    sweep(box,
-          fmt::format("bytes file tree --version 2 --size 14000 --count {}", is_sanitized ? 4 : 20))
+    sweep(box, fmt::format("bytes file tree --form {} --size 14000 --count {}", form,
+                           is_sanitized ? 3 : 16))
         .says("exit 0");
-    sweep(box, fmt::format("cuts tree --version 2 --size 14000 --count {}", is_sanitized ? 3 : 12))
+    sweep(box,
+          fmt::format("cuts tree --form {} --size 14000 --count {}", form, is_sanitized ? 3 : 12))
         .says("exit 4");
 }
 
@@ -156,8 +159,11 @@ TEST_CASE("a rekey that is killed leaves both copies right, and a removed slot n
     box.ok(
         "echo text >in; simeck-mpi encrypt in -o first.h5 -k k --compress; simeck-mpi keygen -o "
         "new");
-    const std::string wrapped = box.read("first.h5").substr(4096 + 48, 48);
-    const std::string lose_first = "dd if=/dev/zero of=c.h5 bs=4K seek=1 count=1 conv=notrunc\n";
+    const Places places(box, "first.h5");
+    const std::string wrapped = places.wrapped_key("slot/0").of(box.read("first.h5"));
+    const std::string lose_first =
+        fmt::format("dd if=/dev/zero of=c.h5 bs=1 seek={} count={} conv=notrunc\n",
+                    places["keys"].first, places["keys"].size());
     int kills = 0;
     for (const std::string death : {"KILL", "torn"}) {
         for (int number = 1;; ++number) {
@@ -191,10 +197,116 @@ TEST_CASE("a rekey that is killed leaves both copies right, and a removed slot n
 TEST_CASE("a version 2 copy by h5repack opens, and is rekeyed in both places") {
     const Sandbox box;
     make_spared(box);
-    const std::string wrapped = box.read("d.h5").substr(4096 + 48, 48);
-    box.ok("h5repack d.h5 c.h5; simeck-mpi verify c.h5 -k k --against d").says("moved");
+    const std::string wrapped = Places(box, "d.h5").wrapped_key("slot/0").of(box.read("d.h5"));
+    box.fails(4, "h5repack d.h5 c.h5; simeck-mpi verify c.h5 -k k --against d", "one copy")
+        .says("moved");
     box.ok(
-        "simeck-mpi keygen -o new; simeck-mpi rekey c.h5 -k k --add-key new --remove k; simeck-mpi "
-        "verify c.h5 -k new");
+        "simeck-mpi keygen -o new; simeck-mpi rekey c.h5 -k k --add-key new --remove k\n"
+        "simeck-mpi decrypt c.h5 -k new -o out; diff -r d out");
     CHECK(box.read("c.h5").find(wrapped) == std::string::npos);
+}
+
+TEST_CASE("with no flags, a zeroed first sector or block of the index costs nothing") {
+    const std::string input = GENERATE("d", "- <d", "d/");
+    const Sandbox box;
+    box.write_random(input == "d/" ? "d/a" : "d", 2 * simeck::MiB);
+    box.ok("simeck-mpi encrypt -o d.h5 -k k " + input);
+    const Places places(box, "d.h5");
+    std::vector<Span> spans = {{0, 512}, {0, places["chunks"].first}};
+    if (input == "d/") {
+        const size_t block = places["index/ciphertext"].first / (4 * KiB) * (4 * KiB);
+        spans.push_back({block, block + 4 * KiB});
+    }
+    for (const Span span : spans) {
+        write_damaged(box, span);
+        require_no_loss(box);
+        box.ok("simeck-mpi info bad.h5").never_says("not an HDF5");
+    }
+}
+
+TEST_CASE("the spare is found in a file that was padded, or that lost its last bytes") {
+    const Sandbox box;
+    if (GENERATE(false, true)) {
+        box.ok(R"(cp "$DATA/archived-tree-v2.h5" d.h5; simeck-mpi decrypt d.h5 -k k -o d)");
+    } else {
+        make_spared(box);
+    }
+    const Span head{0, Places(box, "d.h5")["chunks"].first};
+    const std::string python =
+        R"(rm -rf py; $PYTHON "$SOURCE/examples/read_container.py" bad.h5 py -k k; diff -r d py)";
+    for (const char* copy :
+         {"dd if=d.h5 bs=10240 conv=sync", "dd if=d.h5 bs=3M conv=sync", "cat d.h5 k"}) {
+        box.ok(fmt::format("{} >bad.h5; simeck-mpi verify bad.h5 --checksums", copy))
+            .never_says("warning");
+        flip_byte(box, "bad.h5", 0);
+        require_no_loss(box);
+    }
+    box.ok(python);
+    for (const int lost : {1, 16}) {
+        write_damaged(box, head);
+        box.ok(fmt::format("truncate -s -{} bad.h5", lost));
+        require_no_loss(box);
+    }
+    box.ok(python);
+    box.fails(4, "truncate -s -1 bad.h5; simeck-mpi list bad.h5 -k k", "is damaged");
+}
+
+TEST_CASE("verify fails wherever the spare could not stand in, although its checksums are right") {
+    const Sandbox box;
+    box.write_random("d", 20 * KiB);
+    box.ok("for name in d other; do simeck-mpi encrypt d -o $name.h5 -k k --chunk-size 4K; done");
+    const Places places(box, "d.h5");
+    const auto write_with_part_of = [&](const std::string& source, Span span) {
+        box.write("bad.h5",
+                  box.read("d.h5").replace(span.first, span.size(), span.of(box.read(source))));
+    };
+    write_with_part_of("other.h5",
+                       {places["spare/data/seals"].first, places["spare/data/chunks"].end});
+    box.fails(4, "simeck-mpi verify bad.h5 --checksums", "one copy").says("spare's seals or table");
+
+    box.ok("head -c 2M /dev/urandom | cat d.h5 - >bad.h5");
+    box.fails(4, "simeck-mpi verify bad.h5 --checksums", "one copy").says("added to");
+
+    box.ok(
+        "cp d.h5 old.h5; simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new "
+        "--remove k");
+    write_with_part_of("old.h5", places["spare/keys"]);
+    box.fails(4, "simeck-mpi verify bad.h5 -k new", "one copy").says("spare's key slots");
+    // Only the spare knows this key, and removing it must not fail for that.
+    box.ok("simeck-mpi rekey bad.h5 -k new --remove k; simeck-mpi verify bad.h5 -k new")
+        .says("removed 1");
+    CHECK((box.read("bad.h5") == box.read("d.h5")));
+}
+
+TEST_CASE("rekey writes nothing to a file that is not where its layout says") {
+    const int version = GENERATE(1, 2);
+    const Sandbox box;
+    if (version == 1) {
+        use_sample(box, "five-chunks-v1");
+    } else {
+        box.write_random("in", 300 * KiB);
+        box.ok("simeck-mpi encrypt in -k k");
+    }
+    box.ok("simeck-mpi keygen -o new");
+    const std::string rekey = "simeck-mpi rekey bad.h5 -k k --add-key new --remove k";
+    const std::string whole = box.read("in.h5");
+    const Places places(box, "in.h5");
+    const size_t middle = places.of_byte(box.read("in").size() / 2);
+    const size_t count = std::min<size_t>(64 * KiB, middle);
+    const std::string repeated = whole.substr(0, middle) + whole.substr(middle - count);
+    std::vector<std::string> copies = {repeated, whole + whole,
+                                       whole.substr(0, middle) + whole.substr(middle + 4 * KiB)};
+    if (version == 2) {
+        copies.push_back(repeated.substr(0, whole.size()));
+        copies.push_back(copies[2] + std::string(10 * KiB, '\0'));
+    }
+    for (const std::string& copy : copies) {
+        box.write("bad.h5", copy);
+        box.fails(4, rekey);
+        CHECK((box.read("bad.h5") == copy));
+    }
+
+    box.ok("dd if=in.h5 of=bad.h5 bs=10240 conv=sync; " + rekey +
+           "; simeck-mpi verify bad.h5 -k new");
+    CHECK(box.read("bad.h5").find(places.wrapped_key("slot/0").of(whole)) == std::string::npos);
 }

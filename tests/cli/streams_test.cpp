@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "core/base/bytes.hpp"
-#include "support/sandbox.hpp"
+#include "support/places.hpp"
 
 using namespace simeck;
 using namespace std::string_literals;
@@ -29,8 +29,7 @@ TEST_CASE("a range gives just its bytes and reads just its chunks") {
     box.fails(2, "simeck-mpi decrypt plain.h5 -k k -o part --range 8000P:8000P", "past the end");
     box.fails(2, "simeck-mpi decrypt plain.h5 -k k -o part --range 5-9", "OFFSET:LENGTH");
 
-    // The data starts at 1 MiB, so this is in its chunk at 4 MiB.
-    box.ok("printf 12345678 | dd of=plain.h5 bs=1 seek=5242890 conv=notrunc");
+    flip_byte(box, "plain.h5", Places(box, "plain.h5").of_byte(4 * MiB + 10));
     box.ok("simeck-mpi decrypt plain.h5 -k k -o /dev/null --range 0:4M");
     box.fails(4, "simeck-mpi decrypt plain.h5 -k k -o part --range 4M:1",
               "bytes 4194304 to 4456447");
@@ -49,9 +48,9 @@ TEST_CASE("pipes of any length go in and come out") {
             "simeck-mpi decrypt c.h5 -o - -k k -t 3 | cmp - plain");
     }
     box.ok(
-        "on 2 verify c.h5 -k k --against plain; h5repack c.h5 copy.h5; simeck-mpi verify copy.h5 "
-        "-k k");
-    // So many small chunks that the seals go after the data.
+        "on 2 verify c.h5 -k k --against plain; h5repack c.h5 copy.h5; simeck-mpi decrypt copy.h5 "
+        "-k k -o - | cmp - plain");
+    // So many small chunks that their table takes the place of the first MiB and more.
     box.ok(
         "head -c 130M /dev/zero | simeck-mpi encrypt - -fo c.h5 -k k --chunk-size 4K --cipher "
         "aes-256-gcm --no-sync\n"

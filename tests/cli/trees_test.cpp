@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/bytes.hpp"
-#include "support/sandbox.hpp"
+#include "support/places.hpp"
 
 using namespace simeck;
 
@@ -126,7 +126,7 @@ TEST_CASE("only the asked paths are restored and only their chunks are read") {
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o c --range 0:1", "--only");
     box.fails(2, "simeck-mpi decrypt d.h5 -k k -o -", "tree");
 
-    box.ok("printf 12345678 | dd of=d.h5 bs=1 seek=3000000 conv=notrunc");
+    flip_byte(box, "d.h5", Places(box, "d.h5").of_byte(2 * MiB));
     box.ok(
         "simeck-mpi decrypt d.h5 -k k -o c --only sub/deep/small; cmp d/sub/deep/small "
         "c/sub/deep/small");

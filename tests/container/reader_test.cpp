@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "container/spare.hpp"
 #include "core/base/page_buffer.hpp"
 #include "support/scratch.hpp"
 
@@ -7,9 +8,8 @@ using namespace simeck;
 
 namespace {
 
-void spoil(const ContainerReader& container, Stream stream, uint64_t position) {
+void spoil(const ContainerReader& container, uint64_t offset) {
     const File file(container.file().path(), O_RDWR);
-    const uint64_t offset = container.layout().storage(stream).ciphertext.offset() + position;
     uint8_t byte = 0;
     REQUIRE(file.read_at(offset, {&byte, 1}) == 1);
     byte ^= 1;
@@ -35,7 +35,6 @@ TEST_CASE("read_at gives the plaintext, for any cipher, length, offset and count
         const auto container = write_container(scratch.path("c"),
                                                {.cipher = &ciphers()[turn % ciphers().size()],
                                                 .chunk_size = chunk,
-                                                .version = turn % 3 == 2 ? 1U : 2U,
                                                 .is_compressed = is_compressed},
                                                plain);
         for (int read = 0; read < 40; ++read) {
@@ -63,7 +62,9 @@ TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing")
     std::mt19937_64 random(1);
     const Bytes plain = seeded_bytes(random, 12 * KiB);
     const auto container = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, plain);
-    spoil(container, Stream::data, 5000);
+    const uint64_t second_chunk = container.layout().data.ciphertext.offset() +
+                                  container.read_records(Stream::data, {1, 1})[0].offset;
+    spoil(container, second_chunk + 904);
     for (const Range range : {Range{0, 12 * KiB}, Range{4095, 2}, Range{8191, 1}}) {
         Bytes found(range.count, 1);
         CHECK(failure_of([&] { container.read_at(Stream::data, range.first, found); }) ==
@@ -75,7 +76,7 @@ TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing")
     CHECK(std::equal(last.begin(), last.end(), plain.begin() + 8 * KiB));
 
     // The file's bytes are not to blame for shrinking under a reader.
-    File(scratch.path("c"), O_WRONLY).resize(container.layout().data.ciphertext.offset() + 1);
+    File(scratch.path("c"), O_WRONLY).resize(second_chunk - 1);
     CHECK(failure_of([&] { container.read_at(Stream::data, 0, last); }) ==
           ErrorKind::input_changed);
 }
@@ -91,7 +92,10 @@ TEST_CASE("an index of many chunks comes back, or is reported lost") {
     CHECK((container.read_tree().value().encode() == tree.encode()));
     CHECK(container.has_index_of(tree));
 
-    spoil(container, Stream::index, 9000);
+    spoil(container, container.layout().index.ciphertext.offset() + 9000);
+    CHECK(container.has_index_of(tree));
+    spoil(container,
+          CopyStorage::of(container.layout(), /*is_spare=*/true).index.ciphertext.offset() + 9000);
     std::vector<Range> lost;
     CHECK(!container.read_tree(&lost));
     CHECK(lost == std::vector<Range>{{8 * KiB, 4 * KiB}});
@@ -101,8 +105,7 @@ TEST_CASE("an index of many chunks comes back, or is reported lost") {
 
 TEST_CASE("after a long stretch of noise, text shrinks at once, and noise that repeats soon") {
     std::mt19937_64 random(3);
-    const Header header{
-        .cipher = &parse_cipher("aes-256-gcm"), .version = 2, .is_compressed = true};
+    const Header header{.cipher = &parse_cipher("aes-256-gcm"), .is_compressed = true};
     ChunkCodec codec(header, Stream::data, Bytes(file_key_bytes), {});
     const Bytes noise = seeded_bytes(random, header.chunk_size);
     const auto shrinks = [&](Bytes room) {

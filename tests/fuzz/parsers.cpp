@@ -103,7 +103,7 @@ Examples slot_examples() {
 void fuzz_slots(ByteView input) {
     SlotTable slots{};
     std::copy_n(input.begin(), std::min(input.size(), sizeof slots), writable_bytes(slots).begin());
-    may_refuse({ErrorKind::no_key},
+    may_refuse({ErrorKind::no_key, ErrorKind::damaged},
                [&] { expect(open_slots(slots, holders(), "file") == file_key, "the true key"); });
 }
 
@@ -171,14 +171,17 @@ Examples trailer_examples() {
     return {as_string(encode_trailer(layout))};
 }
 
-/// With its checksum made right, as a forger would.
+/// With its checksum made right, as a forger would, unless the input has one of its own.
 void fuzz_trailer(ByteView input) {
     WireWriter trailer{{input.begin(), input.end()}};
-    trailer.bytes.resize(trailer_bytes - sizeof(uint64_t));
-    trailer.put(checksum_of(trailer.bytes));
+    if (input.size() != trailer_bytes) {
+        trailer.bytes.resize(trailer_bytes - sizeof(uint64_t));
+        trailer.put(checksum_of(trailer.bytes));
+    }
     const auto layout = decode_trailer(trailer.bytes);
     if (!layout) return;
     const uint64_t file_size = layout->spare.offset() + layout->spare.size();
+    expect(layout->data.ciphertext.lies_inside(file_size), "data that the file holds");
     for (const bool is_spare : {false, true}) {
         const CopyStorage copy = CopyStorage::of(*layout, is_spare);
         expect(copy.keys.lies_inside(file_size) && copy.index.ciphertext.lies_inside(file_size) &&

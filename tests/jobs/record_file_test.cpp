@@ -14,12 +14,10 @@ TEST_CASE("a checkpoint's record opens only for its own job and key") {
                              .chunks_done = 7,
                              .slots = make_slots(file_key, keys)};
     save_record(scratch.path(), saved, file_key);
-    Digest first{};
     const auto load = [&](const ResumeRecord& now, const std::vector<Credential>& given) {
         return failure_of([&] {
             Secret found;
-            const auto loaded =
-                load_record(scratch.path(), {now, [&] { return first; }, given}, found);
+            const auto loaded = load_record(scratch.path(), {now, given}, found);
             CHECK(loaded.chunks_done == 7);
             CHECK((found == file_key));
         });
@@ -30,8 +28,7 @@ TEST_CASE("a checkpoint's record opens only for its own job and key") {
     ResumeRecord other = saved;
     other.fingerprint = {2};
     CHECK(load(other, keys) == ErrorKind::usage);
-    first = saved.fingerprint;
-    CHECK(!load(other, keys));
+    other = saved;
     other.header.chunk_size *= 2;
     CHECK(load(other, keys) == ErrorKind::usage);
 
@@ -39,4 +36,16 @@ TEST_CASE("a checkpoint's record opens only for its own job and key") {
     CHECK(load(saved, keys) == ErrorKind::damaged);
     scratch.write("resume", "");
     CHECK(load(saved, keys) == ErrorKind::damaged);
+}
+
+TEST_CASE("only an older release's record is outdated") {
+    const Scratch scratch;
+    save_record(scratch.path(), {}, random_secret(file_key_bytes));
+    CHECK(!has_outdated_record(scratch.path()));
+    for (const std::string start :
+         {"simeck-resume/1\n", "simeck-resume/2\n", "simeck-resume/9\n", ""}) {
+        scratch.write("resume", start);
+        CHECK(has_outdated_record(scratch.path()) ==
+              (start.ends_with("1\n") || start.ends_with("2\n")));
+    }
 }

@@ -9,7 +9,7 @@
 //   ACTION    an errno such as EIO; a signal such as KILL, raised before the call; "short" to move
 //             half of the bytes; "torn" to do so and die; "sleep MS"; "doom US" to be killed after
 //             that long; "bad OFFSET" to fail a transfer over that byte; "run COMMAND" before the
-//             call; or, for stat, "as INODE CTIME" to report these; "buffer" ignores O_DIRECT
+//             call; or "buffer" to ignore O_DIRECT
 // FAULT_RANK  the only rank that the rules apply to, or "parser" for the HDF5 parser's process
 // FAULT_FS    a statfs number, in hex, that everything below the working directory claims
 // FAULT_STALE if set, statx repeats its first answer about a file unless it is told to ask the
@@ -107,7 +107,8 @@ void load_plan(bool is_parser) {
 [[gnu::constructor]] void start() {
     const std::string program = link_target("/proc/self/exe");
     const bool is_parser = program.ends_with("/simeck-parse");
-    if (is_parser || program.ends_with("/simeck-mpi")) load_plan(is_parser);
+    if (is_parser || program.ends_with("/simeck-mpi") || program.ends_with("/growing_index"))
+        load_plan(is_parser);
 }
 
 /// Relative to the working directory, and empty for anything outside it.
@@ -145,7 +146,6 @@ struct Verdict {
     bool is_torn = false;
     bool is_buffered = false;
     off_t bad_offset = -1;
-    std::string identity;
 };
 
 void act(const Rule& rule, Verdict& verdict) {
@@ -160,8 +160,6 @@ void act(const Rule& rule, Verdict& verdict) {
         verdict.bad_offset = std::stol(rule.argument);
     } else if (rule.action == "buffer") {
         verdict.is_buffered = true;
-    } else if (rule.action == "as") {
-        verdict.identity = rule.argument;
     } else if (rule.action == "sleep") {
         usleep(1000 * std::stoi(rule.argument));
     } else if (rule.action == "doom") {
@@ -308,9 +306,7 @@ REPLACE(int, statx, int folder, const char* path, int flags, unsigned mask, stru
     static auto* const cache = new std::map<uint64_t, struct statx>;
     const int result = call_real<int>("statx", folder, path, flags, mask, facts);
     if (result != 0 || plan == nullptr) return result;
-    char point = 0;
-    std::istringstream identity(judge("stat", path_of(folder, path)).identity);
-    identity >> facts->stx_ino >> facts->stx_ctime.tv_sec >> point >> facts->stx_ctime.tv_nsec;
+    judge("stat", path_of(folder, path));
     if (variable("FAULT_STALE").empty()) return 0;
     const std::lock_guard lock(mutex);
     struct statx& cached = cache->try_emplace(facts->stx_ino, *facts).first->second;

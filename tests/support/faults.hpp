@@ -8,6 +8,7 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/text.hpp"
+#include "support/places.hpp"
 #include "support/sandbox.hpp"
 
 #ifdef SIMECK_SANITIZED
@@ -56,13 +57,7 @@ inline Ran sweep(const Sandbox& box, const std::string& arguments) {
     return box.ok("$PYTHON \"$SOURCE/tests/support/sweep.py\" " + arguments, 500);
 }
 
-inline void flip_byte(const Sandbox& box, const std::string& name, size_t at) {
-    std::string content = box.read(name);
-    content.at(at) ^= 1;
-    box.write(name, content);
-}
-
-/// Noise, text and zeros in turn, which version 2 stores in its three ways.
+/// Noise, text and zeros in turn, which --compress stores in its three ways.
 inline void write_mixed(const Sandbox& box, const std::string& name, uint64_t size,
                         uint64_t step = simeck::MiB + 77) {
     box.write_random(name, size);

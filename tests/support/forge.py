@@ -1,16 +1,29 @@
 """Changes a container as an attacker with h5py would: forge.py CONTAINER NAME...
 
-Each NAME makes NAME.h5. Whatever points at another file points at `trap`.
+Each NAME makes NAME.h5. Whatever points at another file points at `trap`. In version 2 the first
+copy keeps right checksums, and the spare is left as it was.
 """
 
 import shutil
+import struct
 import sys
 
 import h5py
 import numpy
+import xxhash
 
 CHUNK = 4096
-TEXT, SEALS = "data/ciphertext", "data/seals"
+TEXT, SEALS, ROWS = "data/ciphertext", "data/seals", "data/chunks"
+
+
+def with_sum(body, number, before=b""):
+    total = xxhash.xxh3_64_intdigest(bytes(before) + bytes(body), number)
+    return list(bytes(body) + struct.pack("<Q", total))
+
+
+def place_of(file, number):
+    first = struct.unpack_from("<Q", file[ROWS][number])[0] if ROWS in file else number * CHUNK
+    return slice(first, first + CHUNK)
 
 
 def replace(file, name, **settings):
@@ -40,19 +53,27 @@ def both_streams(change_chunks):
     def forge(file):
         text, seals = file[TEXT][:], file[SEALS][:]
         order = change_chunks(list(range(len(seals))))
-        parts = [text[number * CHUNK : (number + 1) * CHUNK] for number in order]
-        replace(file, TEXT, data=numpy.concatenate(parts))
         replace(file, SEALS, data=seals[order])
+        if ROWS in file:
+            rows = [
+                with_sum(file[ROWS][old, :24], new, seals[old]) for new, old in enumerate(order)
+            ]
+            replace(file, ROWS, data=rows)
+            file.attrs.modify("data_bytes", len(order) * CHUNK)
+        else:
+            replace(file, TEXT, data=numpy.concatenate([text[place_of(file, n)] for n in order]))
 
     return forge
 
 
-def borrow(path, stream, number):
+def borrow(path, number):
     def forge(file):
         with h5py.File(path) as other:
-            part = slice(number * CHUNK, (number + 1) * CHUNK)
-            file[TEXT][part] = other[f"{stream}/ciphertext"][part]
-            file[SEALS][number] = other[f"{stream}/seals"][number]
+            file[TEXT][place_of(file, number)] = other[TEXT][place_of(other, number)]
+            file[SEALS][number] = seal = other[SEALS][number]
+            if ROWS in file:
+                row = bytes(file[ROWS][number, :16]) + bytes(other[ROWS][number, 16:24])
+                file[ROWS][number] = with_sum(row, number, seal)
 
     return forge
 
@@ -94,6 +115,15 @@ def unknown_filter(file):
 def costly_scrypt(file):
     file["keys"][:, 0] = 2
     file["keys"][:, 1] = numpy.arange(20, 52)
+    if ROWS in file:
+        file["keys"][:] = [with_sum(slot[:120], n) for n, slot in enumerate(file["keys"])]
+
+
+def false_slot(file):
+    """Spoils slot 1 in both copies, as a faulty writer would."""
+    slot = file["keys"][1, :120]
+    slot[50] ^= 1
+    file["keys"][1] = file["spare"][128:256] = with_sum(slot, 1)
 
 
 def extras(file):
@@ -109,7 +139,7 @@ FORGERIES = {
     "appended": both_streams(lambda order: order + order[-1:]),
     "swapped": both_streams(lambda order: [0, 2, 1, *order[3:]]),
     "repeated": both_streams(lambda order: [0, 0, *order[2:]]),
-    "borrowed": borrow("other.h5", "data", 1),
+    "borrowed": borrow("other.h5", 1),
     "other_cipher": attribute("cipher", numpy.bytes_("simon64/128")),
     "unknown_cipher": attribute("cipher", numpy.bytes_("rot13\x1b[2J")),
     "newer": attribute("version", numpy.uint32(3)),
@@ -138,6 +168,7 @@ FORGERIES = {
     "soft_link": link(TEXT, h5py.SoftLink("/moved")),
     "link_loop": link("data", h5py.SoftLink("/data")),
     "costly_scrypt": costly_scrypt,
+    "false_slot": false_slot,
     "extras": extras,
 }
 

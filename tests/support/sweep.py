@@ -11,7 +11,6 @@ import json
 import os
 import random
 import shutil
-import struct
 import subprocess
 import sys
 from collections import Counter
@@ -92,29 +91,30 @@ def make_plaintext(kind, size, chance):
 
 
 @functools.cache
-def places_of(container):
-    """The offsets in a version 2 file of its stored chunks, and of what it keeps twice."""
-    import h5py
+def bytes_of(container):
+    """The offsets in a file of its stored chunks, and of what it keeps twice."""
+    from places import SPARED, places_of
 
-    with h5py.File(container) as file:
-        start = file["data/ciphertext"].id.get_offset()
-        rows = [struct.unpack_from("<QI", row) for row in file["data/chunks"][:]]
-        data = {at for offset, size in rows for at in range(start + offset, start + offset + size)}
-        names = [
-            "keys",
-            "spare",
-            "data/seals",
-            "data/chunks",
-            *(f"index/{n}" for n in file.get("index", [])),
-        ]
-        spans = [(file[name].id.get_offset(), file[name].size) for name in names]
-        copies = {at for first, size in spans for at in range(first, first + size)}
+    places = places_of(container)
+    data = {at for name, place in places.items() if name.startswith("chunk/") for at in place}
+    copies = {at for name in [*SPARED, "spare"] for at in places.get(name, [])}
     return data, copies
+
+
+def check_both_copies_work(container, story):
+    """Whatever `verify` let pass, either copy must still be enough."""
+    from places import places_of
+
+    places, passed = places_of(container), Path("bad.h5").read_bytes()
+    for lost in (range(places["chunks"].start), places["spare"]):
+        Path("half.h5").write_bytes(passed[: lost.start] + bytes(len(lost)) + passed[lost.stop :])
+        ran = run("decrypt", "half.h5", "-o", "/dev/null", *KEY, "-t", "1")
+        require(ran.returncode == 0, f"{story}, without bytes {lost}", ran)
 
 
 def check_spare(container, damage, decrypted, story):
     """Only damage to the data may cost anything, and the checksums must find all that matters."""
-    data, copies = places_of(container)
+    data, copies = bytes_of(container)
     hit = (
         set(range(Path(container).stat().st_size)[damage])
         if isinstance(damage, slice)
@@ -124,15 +124,28 @@ def check_spare(container, damage, decrypted, story):
     checked = run("verify", "bad.h5", "--checksums", "-t", "1")
     must_fail = hit & data or hit & copies or b"damaged" in decrypted.stderr
     require(checked.returncode in ((4,) if must_fail else (0, 4)), story, checked)
+    if checked.returncode == 0:
+        check_both_copies_work(container, story)
+
+
+def make_container(kind, options, chance):
+    if options.form == "version-1":
+        sample = {"file": "written-v1.h5", "tree": "tree-v1.h5"}[kind]
+        remove(kind)
+        shutil.copyfile(Path(os.environ["DATA"], sample), f"{kind}.h5")
+        succeed("decrypt", f"{kind}.h5", "-o", kind, *KEY)
+        return
+    make_plaintext(kind, options.size or 5000, chance)
+    # A sample covers the timing table well enough.
+    tables = [] if options.count else ["--no-timing"]
+    succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables, *options.flags)
 
 
 def sweep_damage(options, chance):
+    has_spare = options.form != "version-1"
     tally = Counter()
     for kind in options.kinds:
-        make_plaintext(kind, options.size or 5000, chance)
-        # The timing table is a third of the file, and a sample covers it well enough.
-        tables = [] if options.count else ["--no-timing"]
-        succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables, *options.flags)
+        make_container(kind, options, chance)
         whole, original = Path(f"{kind}.h5").read_bytes(), content(kind)
         places = range(len(whole))
         if options.count:
@@ -145,15 +158,16 @@ def sweep_damage(options, chance):
             Path("bad.h5").write_bytes(damaged)
             story = f"{options.mode}, {kind}, at {at}"
             ran = run("decrypt", "bad.h5", "-o", "out", *KEY, "-t", "1", "--no-sync")
-            if options.flags:
+            if has_spare:
                 check_spare(
                     f"{kind}.h5", at if options.mode == "bytes" else slice(at, None), ran, story
                 )
             if ran.returncode == 0:
-                may_open = options.mode == "bytes" or options.flags
+                may_open = options.mode == "bytes" or has_spare
                 require(may_open and content("out") == original, story, ran)
                 remove("out")
             require(ran.returncode in (0, 3, 4) and not any(Path().glob("out*")), story, ran)
+            require(b"not an HDF5" not in ran.stderr or len(damaged) < 8, story, ran)
             tally[f"exit {ran.returncode}"] += 1
             if options.count:
                 salvage = ["decrypt", "-o", "out", "--salvage", "--no-sync", *KEY]
@@ -255,9 +269,18 @@ def main():
     )
     parser.add_argument("--size", type=int, help="bytes of plaintext")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--version", type=int, choices=[1, 2], default=1)
+    parser.add_argument(
+        "--form",
+        choices=["plain", "compressed", "version-1"],
+        default="plain",
+        help="version 1 is no longer written, so its samples are damaged",
+    )
     options = parser.parse_args()
-    options.flags = ["--compress", "--archive", "--keep-going"] if options.version == 2 else []
+    if options.mode == "kills" and options.form == "version-1":
+        parser.error("no job writes version 1")
+    options.flags = (
+        ["--compress", "--archive", "--keep-going"] if options.form == "compressed" else []
+    )
     sweep = sweep_kills if options.mode == "kills" else sweep_damage
     tally = sweep(options, random.Random(options.seed))
     print(

@@ -4,6 +4,7 @@
 #include "container/hdf5/results_file.hpp"
 #include "container/input.hpp"
 #include "container/reader.hpp"
+#include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/keys/key_text.hpp"
@@ -52,7 +53,8 @@ private:
         if (input_ == "-" || (status && status->is_stream())) return true;
         if (!status || !status->is_file() || status->size > largest_key_file) return false;
         const Secret file = read_small_file(input_, largest_key_file);
-        if (text_of(file).starts_with("\x89HDF")) return false;
+        if (text_of(file).starts_with("\x89HDF") || has_traces_of_container(File(input_, O_RDONLY)))
+            return false;
         if (text_of(decode_text(file)).find("-----BEGIN ") != std::string_view::npos ||
             !foreign_key_format(file).empty()) {
             return true;
@@ -106,7 +108,7 @@ private:
                 if (const Table* table = stored.table(name)) results.tables.push_back(*table);
             }
         } catch (const Error& error) {
-            if (error.kind() != ErrorKind::damaged) throw;
+            if (error.kind() != ErrorKind::damaged && !is_bad_sector(error)) throw;
             console.warn(
                 std::string("its tables cannot be read, but decrypting does not need them: ") +
                 error.what());

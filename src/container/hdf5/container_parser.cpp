@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/handle.hpp"
+#include "container/input.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
 
@@ -46,6 +47,10 @@ Value unsigned_attribute(hid_t file, const std::string& name, hid_t type,
     Value value{};
     check(H5Aread(attribute, type, &value));
     return value;
+}
+
+Digest read_mac(hid_t file) {
+    return unsigned_attribute<Digest>(file, "mac", H5T_NATIVE_UINT8, {sizeof(Digest)});
 }
 
 /// A dataset of bytes with one dimension, or with two and `columns` across.
@@ -198,6 +203,8 @@ Header parse_header(hid_t file, const std::string& path) {
     const std::string compression = text_attribute(file, "compression");
     header.is_compressed = compression == "zstd";
     if (compression != header.compression()) refuse("its compression is unknown");
+    if (check(H5Aexists(file, "data_bytes")) == 0 && read_mac(file) == Digest{})
+        throw unfinished_container_error(path);
     header.data_bytes = unsigned_attribute<uint64_t>(file, "data_bytes", H5T_NATIVE_UINT64);
     header.index_bytes = unsigned_attribute<uint64_t>(file, "index_bytes", H5T_NATIVE_UINT64);
     if (std::max(header.data_bytes, header.index_bytes) > longest_stream)
@@ -226,10 +233,13 @@ ContainerLayout parse_container(const std::string& path, const MoreTime& more_ti
     ContainerLayout layout;
     const Handle file = open_even_if_cut(path, layout.cut_short);
     layout.header = parse_header(file, path);
+    haddr_t end = 0;
+    check(H5Fget_eoa(file, &end));
+    layout.file_size = end;
     hsize_t user_block = 0;
     check(H5Pget_userblock(Handle(H5Fget_create_plist(file)), &user_block));
     if (user_block != 0) refuse("it has a user block");
-    layout.mac = unsigned_attribute<Digest>(file, "mac", H5T_NATIVE_UINT8, {sizeof(Digest)});
+    layout.mac = read_mac(file);
 
     const ByteDataset keys(file, "keys", sizeof(Slot));
     if (keys.size() != sizeof layout.slots) refuse("'keys' has the wrong shape");

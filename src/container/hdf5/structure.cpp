@@ -16,17 +16,12 @@ using hdf5::Handle;
 
 constexpr uint64_t structure_bytes = 4 * KiB;
 
-/// What takes less than this may be placed anywhere.
-struct Alignment {
-    uint64_t least_size = stripe_bytes;
-    uint64_t multiple = stripe_bytes;
-};
-
-Handle write_access(Alignment alignment = {}) {
+Handle write_access() {
     Handle access = hdf5::file_access();
     // 1.8's headers have checksums, and no "open" flag that a killed writer would leave set.
     check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-    check(H5Pset_alignment(access, alignment.least_size, alignment.multiple));
+    // No slot then lies across two sectors.
+    check(H5Pset_alignment(access, sizeof(SlotTable), sizeof(Slot)));
     // One block at the start takes the whole structure, ahead of any payload.
     check(H5Pset_meta_block_size(access, structure_bytes));
     check(H5Pset_small_data_block_size(access, 0));
@@ -47,10 +42,9 @@ void create_with(const std::string& path, const std::function<void(hid_t)>& acti
     hdf5::write_with(path, create, action);
 }
 
-void change_with(const std::string& path, const std::function<void(hid_t)>& action,
-                 Alignment alignment = {}) {
+void change_with(const std::string& path, const std::function<void(hid_t)>& action) {
     const auto open = [&] {
-        const Handle access = write_access(alignment);
+        const Handle access = write_access();
         return check(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
     };
     hdf5::write_with(path, open, action);
@@ -72,7 +66,7 @@ uint64_t write_head(hid_t file, const Header& header, const SlotTable& slots) {
     hdf5::write_text_attribute(file, "cipher", header.cipher->name);
     hdf5::write_attribute(file, "chunk_size", H5T_NATIVE_UINT64, &header.chunk_size);
     hdf5::write_text_attribute(file, "content", header.content());
-    if (header.version > 1) hdf5::write_text_attribute(file, "compression", header.compression());
+    hdf5::write_text_attribute(file, "compression", header.compression());
     hdf5::write_attribute(file, "mac", H5T_NATIVE_UINT8, Digest{}.data(), {sizeof(Digest)});
     Handle keys = allocate(file, "keys", {slot_count, sizeof(Slot)});
     check(H5Dwrite(keys, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, slots.data()));
@@ -81,29 +75,12 @@ uint64_t write_head(hid_t file, const Header& header, const SlotTable& slots) {
     return offset;
 }
 
-void allocate_stream(hid_t file, const Header& header, Stream stream, bool seals_first = true) {
-    const Handle group(H5Gcreate2(file, name_of(stream), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    const std::vector<hsize_t> seals = {header.chunks(stream), sizeof(Seal)};
-    if (seals_first) allocate(group, "seals", seals).close();
-    allocate(group, "ciphertext", {header.bytes(stream)}).close();
-    if (!seals_first) allocate(group, "seals", seals).close();
-}
-
-/// For version 2, with so many bytes of `ciphertext`.
-void allocate_tabled_stream(hid_t file, const Header& header, Stream stream, uint64_t ciphertext) {
+/// With so many bytes of `ciphertext`.
+void allocate_stream(hid_t file, const Header& header, Stream stream, uint64_t ciphertext) {
     const Handle group(H5Gcreate2(file, name_of(stream), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
     for (const char* name : {"seals", "chunks"})
         allocate(group, name, {header.chunks(stream), sizeof(Seal)}).close();
     allocate(group, "ciphertext", {ciphertext}).close();
-}
-
-Skeleton with_head(const std::string& path, ContainerLayout layout) {
-    const File file(path, O_RDONLY);
-    Skeleton skeleton{std::move(layout), file.size()};
-    skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof(SlotTable));
-    if (file.read_at(0, skeleton.head) != skeleton.head.size())
-        throw system_error("read", path, EIO);
-    return skeleton;
 }
 
 ContainerLayout read_back(const std::string& path) {
@@ -143,20 +120,14 @@ void Skeleton::set_slots(const SlotTable& slots) {
     std::copy_backward(bytes.begin(), bytes.end(), head.end());
 }
 
-Skeleton create_skeleton(const std::string& path, const Header& header, const SlotTable& slots) {
-    create_with(path, [&](hid_t file) {
-        write_head(file, header, slots);
-        // The index comes first, so that a tree that was cut short keeps its names.
-        if (header.is_tree) allocate_stream(file, header, Stream::index);
-        allocate_stream(file, header, Stream::data);
-    });
-    return with_head(path, read_back(path));
-}
-
 Skeleton begin_container(const std::string& path, const Header& header, const SlotTable& slots) {
-    ContainerLayout layout{.header = header, .slots = slots};
-    create_with(path, [&](hid_t file) { layout.slots_offset = write_head(file, header, slots); });
-    return with_head(path, layout);
+    Skeleton skeleton{{.header = header, .slots = slots}};
+    create_with(
+        path, [&](hid_t file) { skeleton.layout.slots_offset = write_head(file, header, slots); });
+    skeleton.head.resize(skeleton.layout.slots_offset.value() + sizeof(SlotTable));
+    if (File(path, O_RDONLY).read_at(0, skeleton.head) != skeleton.head.size())
+        throw system_error("read", path, EIO);
+    return skeleton;
 }
 
 uint64_t front_bytes(const Header& header) {
@@ -171,14 +142,12 @@ ContainerLayout describe_stored_chunks(const std::string& path, const Header& he
     const auto describe = [&](hid_t file) {
         hdf5::write_attribute(file, "data_bytes", H5T_NATIVE_UINT64, &header.data_bytes);
         hdf5::write_attribute(file, "index_bytes", H5T_NATIVE_UINT64, &header.index_bytes);
-        if (header.has_index())
-            allocate_tabled_stream(file, header, Stream::index, header.index_bytes);
-        allocate_tabled_stream(file, header, Stream::data, stored.end() - least_offset);
+        if (header.has_index()) allocate_stream(file, header, Stream::index, header.index_bytes);
+        allocate_stream(file, header, Stream::data, stored.end() - least_offset);
         hdf5::write_results(file, tables);
         allocate(file, "spare", {spare_bytes(header)}).close();
     };
-    // No slot of the spare then lies across two sectors.
-    change_with(path, describe, {sizeof(SlotTable), sizeof(Slot)});
+    change_with(path, describe);
 
     ContainerLayout layout = read_back(path);
     const uint64_t start = layout.data.ciphertext.offset();
@@ -190,27 +159,12 @@ ContainerLayout describe_stored_chunks(const std::string& path, const Header& he
     return layout;
 }
 
-ContainerLayout describe_streamed_data(const std::string& path, const Header& header) {
-    // Seals that fit go in the gap before the ciphertext, where a cut cannot take them.
-    const bool seals_first = header.chunks(Stream::data) * sizeof(Seal) <= stripe_bytes - 64 * KiB;
-    change_with(path,
-                [&](hid_t file) { allocate_stream(file, header, Stream::data, seals_first); });
-    ContainerLayout layout = read_back(path);
-    if (layout.data.ciphertext.offset() != stripe_bytes) {
-        throw std::logic_error("HDF5 did not place the ciphertext on the first stripe");
-    }
-    return layout;
-}
-
-void finish_container(const std::string& path, ContainerLayout layout, const Digest& mac,
-                      const Results& tables) {
+void finish_container(const std::string& path, const ContainerLayout& layout) {
     change_with(path, [&](hid_t file) {
-        hdf5::write_results(file, tables);
         Handle attribute(H5Aopen(file, "mac", H5P_DEFAULT));
-        check(H5Awrite(attribute, H5T_NATIVE_UINT8, mac.data()));
+        check(H5Awrite(attribute, H5T_NATIVE_UINT8, layout.mac.data()));
         attribute.close();
     });
-    layout.mac = mac;
     if (read_back(path) != layout) throw misread_error(path);
 }
 

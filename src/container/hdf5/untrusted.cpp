@@ -1,6 +1,7 @@
 #include "container/hdf5/untrusted.hpp"
 
 #include "container/hdf5/tables.hpp"
+#include "container/traces.hpp"
 #include "core/base/text.hpp"
 
 namespace simeck::hdf5 {
@@ -22,9 +23,15 @@ void parse_untrusted(bool is_container, const std::string& path, const MoreTime&
         const int number = failure.error_number();
         if (number != 0 && number != EINVAL && number != EOVERFLOW && number != EFAULT)
             throw system_error("read", path, number);
+        if (!starts_as_hdf5 && has_traces_of_container(input)) {
+            throw Error(ErrorKind::damaged,
+                        quote(path) + " is damaged: it has parts of a container, but not its start",
+                        "restore it from another copy, or unpack it if it is an archive");
+        }
         if (!starts_as_hdf5) {
-            throw Error(ErrorKind::damaged, quote(path) + " is not an HDF5 file",
-                        "give a file that simeck-mpi wrote");
+            throw Error(
+                ErrorKind::damaged, quote(path) + " is not an HDF5 file",
+                "give a file that simeck-mpi wrote; if this was one, restore it from another copy");
         }
         throw Error(ErrorKind::damaged, quote(path) + " is damaged: " + failure.what(),
                     "restore it from another copy");

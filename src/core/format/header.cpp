@@ -22,7 +22,6 @@ bool is_chunk_size(uint64_t size) {
 void put(WireWriter& wire, const Header& header) {
     wire.put_text(header.cipher->name);
     wire.put(header.chunk_size);
-    // One byte, which for version 1 is what the resume records of release 1.0 have.
     wire.put<uint8_t>((header.is_tree ? 1 : 0) | (header.version > 1 ? 2 : 0) |
                       (header.is_compressed ? 4 : 0));
     wire.put(header.data_bytes);

@@ -30,12 +30,12 @@ struct Header {
     bool is_tree = false;
     uint64_t data_bytes = 0;
     uint64_t index_bytes = 0;
-    uint32_t version = 1;
+    uint32_t version = newest_container_version;
     bool is_compressed = false;
 
     [[nodiscard]] std::string_view content() const { return is_tree ? "tree" : "file"; }
     [[nodiscard]] std::string_view compression() const { return is_compressed ? "zstd" : "none"; }
-    /// A single file has one only for its attributes.
+    /// A pipe has none, and neither has a single file that an older release stored.
     [[nodiscard]] bool has_index() const { return is_tree || index_bytes > 0; }
     /// What the texts of its keys start with.
     [[nodiscard]] std::string label() const { return "simeck-mpi/" + std::to_string(version); }

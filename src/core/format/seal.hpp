@@ -15,6 +15,8 @@ namespace simeck {
 struct Seal {
     std::array<uint8_t, 16> salt{};
     Tag tag{};
+
+    bool operator==(const Seal&) const = default;
 };
 static_assert(sizeof(Seal) == 32);
 
@@ -31,6 +33,8 @@ struct ChunkRecord {
     bool damaged = false;
     /// The job has failed, and rank 0 loaded nothing for this chunk.
     bool cancelled = false;
+
+    bool operator==(const ChunkRecord&) const = default;
 };
 
 /// The engine for a container's cipher, or nothing for OpenSSL's AES-GCM.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -51,6 +52,19 @@ std::optional<Secret> try_key(const SlotTable& slots, const Credential& key) {
     return {};
 }
 
+/// Whether a slot that `key` does not open shows that it once did.
+bool was_made_for(Slot slot, const Credential& key) {
+    if (!key.can_open()) return false;
+    if (key.kind == KeyKind::passphrase) {
+        // A passphrase has no id, so only the fields that are the same in all its slots can tell.
+        const int wrong_fields = (slot.kind != key.kind ? 1 : 0) + (slot.id != KeyId{} ? 1 : 0) +
+                                 (slot.unused != Slot{}.unused ? 1 : 0);
+        return slot.log2_n == default_log2_n && wrong_fields == 1;
+    }
+    if (std::exchange(slot.id, key.id()) == key.id()) return true;
+    return unwrap_file_key(slot, key).has_value();
+}
+
 bool has_other_spellings(const Credential& key) {
     return key.kind == KeyKind::passphrase &&
            std::any_of(key.secret.begin(), key.secret.end(),
@@ -63,6 +77,16 @@ std::string describe(const Slot& slot) {
     }
     return slot.log2_n > most_log2_n ? "a passphrase (skipped: its scrypt cost is too high)"
                                      : "a passphrase";
+}
+
+constexpr const char* damaged_slot_advice =
+    "open it with another holder's key, or restore it from another copy";
+
+Error damaged_slot_error(size_t number, const Credential& key, const std::string& name) {
+    return {ErrorKind::damaged,
+            "key slot " + std::to_string(number) + " of " + quote(name) + ", which is for " +
+                describe(Slot{.kind = key.kind, .id = key.id()}) + ", is damaged",
+            damaged_slot_advice};
 }
 
 }  // namespace
@@ -152,14 +176,24 @@ bool has_exactly_these_holders(const SlotTable& slots, std::span<const Credentia
     return std::find(has_slot.begin(), has_slot.end(), false) == has_slot.end();
 }
 
-Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
-                  const std::string& name) {
+Secret open_slots(const SlotTable& slots, std::span<const Credential> keys, const std::string& name,
+                  bool has_lost_slots) {
     // Passphrases go last, since each try takes most of a second.
     for (const bool passphrases : {false, true}) {
         for (const Credential& key : keys) {
             if ((key.kind == KeyKind::passphrase) != passphrases) continue;
             if (auto file_key = try_key(slots, key)) return std::move(*file_key);
         }
+    }
+    for (const Credential& key : keys) {
+        for (size_t i = 0; i < slot_count; ++i) {
+            if (was_made_for(slots[i], key)) throw damaged_slot_error(i, key, name);
+        }
+    }
+    if (has_lost_slots) {
+        throw Error(ErrorKind::damaged,
+                    quote(name) + " has damaged key slots, and no given key opens the others",
+                    damaged_slot_advice);
     }
     std::vector<std::string> wanted;
     std::vector<std::string> given;

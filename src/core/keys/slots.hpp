@@ -56,8 +56,9 @@ bool opens_a_slot(const SlotTable& slots, const Credential& key);
 /// Whether every key has a slot, and every slot is one of theirs. A public key goes by its id.
 bool has_exactly_these_holders(const SlotTable& slots, std::span<const Credential> keys);
 
-/// The file key. Throws a `no_key` error that shows the ids wanted and given.
-Secret open_slots(const SlotTable& slots, std::span<const Credential> keys,
-                  const std::string& name);
+/// The file key. Throws a `no_key` error that shows the ids wanted and given, or a
+/// `damaged` error where a key's slot is damaged, or may be among those that were lost.
+Secret open_slots(const SlotTable& slots, std::span<const Credential> keys, const std::string& name,
+                  bool has_lost_slots = false);
 
 }  // namespace simeck
