@@ -83,11 +83,13 @@ public:
                                          .sync = job_.options.sync};
         if (job_.is_root() && destination_.is_stored()) prepare(reading);
         rules_ = job_.world.broadcast_value(rules_);
+        const Zeros zeros = job_.world.broadcast_value(
+            job_.is_root() && reserves_space() ? Zeros::punched : Zeros::skipped);
         std::optional<TreeFiles> files;
         std::unique_ptr<Sink> sink;
         job_.on_file_ranks(path_, [&](World& ranks) {
             if (!is_tree_ || !destination_.is_stored()) {
-                sink = destination_.open_sink(part_.ranges.bytes(), 0, /*keeps_holes=*/true);
+                sink = destination_.open_sink(part_.ranges.bytes(), 0, zeros);
                 return;
             }
             make_tree(ranks, files);
@@ -191,9 +193,7 @@ private:
             if (is_tree_) {
                 if (mkdir(data.c_str(), 0700) != 0) throw system_error("create", data);
             } else {
-                require_space();
-                destination_.create_file({}, 0600);
-                File(data, O_WRONLY).resize(part_.ranges.bytes());
+                create_file();
             }
         }
         rules_ = {
@@ -205,14 +205,26 @@ private:
         checkpoints_.begin(record, file_key, reading.hooks);
     }
 
-    /// Zeros, and what a salvage has lost, become holes and need no space.
-    void require_space() {
+    /// What a salvage has lost stays a hole. So may most of a file that is far larger than its
+    /// container.
+    [[nodiscard]] bool reserves_space() const {
+        return !request_.salvage && part_.ranges.bytes() / 16 <= container_.reader().file().size();
+    }
+
+    void create_file() {
+        const uint64_t size = part_.ranges.bytes();
+        bool reserves = reserves_space();
         try {
-            if (!request_.salvage) destination_.pending().require_space(part_.ranges.bytes());
+            if (!request_.salvage) destination_.pending().require_space(size);
         } catch (const Error&) {
-            if (!container_.looks_sparse(request_.range.value_or(Range{0, part_.ranges.bytes()})))
-                throw;
+            if (!container_.looks_sparse(request_.range.value_or(Range{0, size}))) throw;
+            reserves = false;
         }
+        destination_.create_file(reserves ? size : 0, 0600);
+        if (reserves) return;
+        File file(destination_.data_path(), O_WRONLY);
+        file.resize(size);
+        file.close();
     }
 
     void make_tree(World& ranks, std::optional<TreeFiles>& files) {

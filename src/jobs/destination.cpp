@@ -4,7 +4,6 @@
 
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
-#include "jobs/streams/files.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -109,13 +108,13 @@ bool Destination::take_over_directory(const Access& stored) {
 }
 
 std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, uint64_t base,
-                                             bool keeps_holes) const {
+                                             Zeros zeros) const {
     if (kind_ == Kind::nowhere) return nullptr;
     if (kind_ == Kind::pipe) {
         return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
     }
     return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync,
-                                      job_.caching(bytes), keeps_holes);
+                                      job_.caching(bytes), zeros);
 }
 
 void Destination::commit() {

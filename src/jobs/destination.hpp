@@ -5,6 +5,7 @@
 #include <string>
 
 #include "jobs/job.hpp"
+#include "jobs/streams/files.hpp"
 #include "system/output.hpp"
 #include "system/ownership.hpp"
 
@@ -45,7 +46,7 @@ public:
     bool take_over_directory(const Access& stored);
     /// A sink for so many bytes of a file or a pipe, from `base` on. Null for /dev/null.
     [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes, uint64_t base = 0,
-                                                  bool keeps_holes = false) const;
+                                                  Zeros zeros = Zeros::written) const;
 
     /// Gives a stored output its name, once every rank is done. Collective.
     void commit();

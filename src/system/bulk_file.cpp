@@ -142,10 +142,7 @@ void BulkFile::write_at(uint64_t offset, ByteView bytes) const {
 
 void BulkFile::write_around_zeros(uint64_t offset, ByteView bytes) const {
     for_each_part_but_zeros(offset, bytes, [&](uint64_t at, ByteView part) {
-        if (part.size() < least_direct_bytes) return file_.write_at(at, part);
-        // Direct writes into a hole would queue on the file's lock.
-        reserve_part(file_, {at, part.size()});
-        store(at, part);
+        part.size() < least_direct_bytes ? file_.write_at(at, part) : store(at, part);
     });
     flush({offset, bytes.size()});
 }

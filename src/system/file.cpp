@@ -382,10 +382,10 @@ void reserve_space(const File& file, uint64_t size) {
     file.resize(size);
 }
 
-void reserve_part([[maybe_unused]] const File& file, [[maybe_unused]] Range bytes) {
+void punch_hole([[maybe_unused]] const File& file, [[maybe_unused]] Range bytes) {
 #ifdef __linux__
-    fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(bytes.first),
-              static_cast<off_t>(bytes.count));
+    fallocate(file.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              static_cast<off_t>(bytes.first), static_cast<off_t>(bytes.count));
 #endif
 }
 

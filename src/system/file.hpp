@@ -129,8 +129,8 @@ int flush_to_disk(int descriptor);
 
 /// Sets the size and, where the file system can, takes the space now.
 void reserve_space(const File& file, uint64_t size);
-/// Takes the space for a part of a file where that is possible. A later write reports any lack.
-void reserve_part(const File& file, Range bytes);
+/// Gives back the space of a part, which then reads as zeros, where the file system can.
+void punch_hole(const File& file, Range bytes);
 void enlarge_pipe(const File& file);
 
 }  // namespace simeck

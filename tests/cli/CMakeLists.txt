@@ -23,14 +23,3 @@ target_link_libraries(count_scrypt PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(cli_tests count_scrypt)
 set_property(SOURCE trees_test.cpp PROPERTY COMPILE_DEFINITIONS
   SIMECK_SCRYPT_COUNTER="$<TARGET_FILE:count_scrypt>")
-
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  # Preloaded into every program of a test line, so it cannot need a sanitizer's runtime.
-  add_library(site_mock MODULE ../support/site_mock.cpp)
-  target_compile_options(site_mock PRIVATE -fno-sanitize=all)
-  target_link_options(site_mock PRIVATE -fno-sanitize=all)
-  target_link_libraries(site_mock PRIVATE ${CMAKE_DL_LIBS})
-  simeck_add_tests(defaults_tests LABEL defaults LIBRARIES test_sandbox SOURCES
-    access_test.cpp deletion_test.cpp)
-  add_dependencies(defaults_tests fault_injector site_mock)
-endif()

@@ -1,37 +1,11 @@
 // --archive and --keep-going.
 
-#include <unistd.h>
-
 #include <fmt/core.h>
 
 #include "support/faults.hpp"
+#include "support/site.hpp"
 
 using simeck::MiB;
-
-namespace {
-
-/// Makes `d`. Where it gives false, the caller returns.
-bool make_owned_tree(const Sandbox& box) {
-    box.write("d/sub/f", "text");
-    box.write("d/g", "text");
-    const bool works = geteuid() == 0 && box.run(R"(
-        ln d/g d/h; ln -s g d/link; chmod 640 d/g; chmod 440 d/sub/f
-        setfacl -m u:1:rw,g::-,g:2:r d/g; setfacl -d -m u:3:rx d/sub; setfacl -m u:4:rx d
-        setfattr -n user.note -v 0x00ff0a d/sub/f; setfattr -n user.empty d/sub
-        chown 1:2 d/sub/f; chown -h 54321:54322 d/link d/sub)")
-                                                 .code == 0;
-    if (!works) skip_because("it needs root, setfacl, setfattr, and a file system that has both");
-    return works;
-}
-
-std::string access_of(const Sandbox& box, const std::string& top) {
-    return box
-        .ok("cd " + top + R"(; find . -printf '%p %U %G %m\n' | sort
-                  find . | sort | xargs getfattr -h -d -m - -e hex)")
-        .out;
-}
-
-}  // namespace
 
 TEST_CASE("an archive restores owners, ACLs and attributes, and verify compares them") {
     const Sandbox box;
@@ -171,10 +145,9 @@ TEST_CASE("a job that keeps going resumes after its input has changed, and forge
     require_killed(box.run(with_fault("read d/a 1+ EIO; write */resume.new 2 KILL") + on(1) + job));
     cut_power(box);
     box.ok("rm d/later; echo text >d/new");
-    box.fails(2, on(1) + job + " --resume", "'d/new' has been added");
-    box.fails(2, on(1) + job + " --resume --exclude new --exclude z", "'d/z' has been excluded");
-    const Ran ran = box.fails(6, on(2) + job + " --resume --exclude new --json");
+    box.fails(2, on(1) + job + " --resume --exclude z", "'d/z' has been excluded");
+    const Ran ran = box.fails(6, "rm d/z; mkfifo d/z; " + on(2) + job + " --resume --json");
     CHECK(ran.json("j['resumed_bytes'] > 0, [e['path'] for e in j['left_out']]") ==
-          "(True, ['a', 'later'])");
-    box.ok("simeck-mpi decrypt out -k k -o back; rm d/a d/new; diff -r d back");
+          "(True, ['a', 'later', 'new', 'z'])");
+    box.ok("simeck-mpi decrypt out -k k -o back; rm d/a d/new d/z; diff -r d back");
 }

@@ -137,6 +137,10 @@ TEST_CASE("holes stay holes on every way out of a container") {
         box.ok("rm -f out; " + way + " -k k; cmp f out");
         CHECK(std::stoul(box.ok("du -k out").out) < 100);
     }
+    // With room for only its data.
+    box.ok(
+        "rm out; mkdir disk; unshare -rm true || exit 0; unshare -rm sh -ec 'mount -t tmpfs -o "
+        "size=1m none disk; simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
     box.ok(
         "(echo a; simeck-mpi decrypt f.h5 -k k -o -; echo b) >out; (echo a; cat f; echo b) | cmp - "
         "out");

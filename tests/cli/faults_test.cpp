@@ -114,7 +114,7 @@ TEST_CASE("direct I/O meets every fault as buffered I/O does") {
 
 TEST_CASE("rounds that are under way when a rank fails are not taken for damage") {
     const Sandbox box;
-    box.ok("truncate -s 120M in; simeck-mpi encrypt in -k k --no-sync");
+    box.ok("head -c 120M <(yes) >in; simeck-mpi encrypt in -k k --no-sync");
     // The last rank, since a lower one's error would be the one that is told.
     box.fails(5,
               with_fault("write */data 20 EIO", "2") + on(3) +

@@ -149,7 +149,7 @@ TEST_CASE("the Python reader opens what every cipher writes") {
             file_name_of(cipher)));
     }
     box.ok(
-        "simeck-mpi keygen --x25519 -o alice; echo 'a phrase' >phrase\n"
+        "simeck-mpi keygen --x25519 -o alice; echo 'a phrase of words' >phrase\n"
         "simeck-mpi encrypt plain -f -r alice.pub --passphrase-file phrase\n"
         "$PYTHON \"$SOURCE/examples/read_container.py\" plain.h5 a -k alice; cmp plain a\n"
         "$PYTHON \"$SOURCE/examples/read_container.py\" plain.h5 p --passphrase-file phrase; cmp "

@@ -74,10 +74,11 @@ TEST_CASE("keys of every kind share one container") {
         2,
         "openssl genpkey -algorithm ED25519 -out signing; simeck-mpi encrypt plain -f -k signing",
         "X25519");
-    box.fails(2,
-              "simeck-mpi encrypt plain -f $(for i in 1 2 3 4 5; do echo $i >p$i; echo "
-              "--passphrase-file p$i; done)",
-              "at most 4");
+    box.fails(
+        2,
+        "simeck-mpi encrypt plain -f --allow-weak $(for i in 1 2 3 4 5; do echo $i >p$i; echo "
+        "--passphrase-file p$i; done)",
+        "at most 4");
 }
 
 TEST_CASE("the prompt confirms a passphrase and never shows it") {
@@ -86,7 +87,9 @@ TEST_CASE("the prompt confirms a passphrase and never shows it") {
     const std::string type = "$PYTHON \"$SOURCE/tests/cli/type_at_prompts.py\" ";
     CHECK(box.run(type + "sesame sesamy -- simeck-mpi encrypt plain -p").says("differ").code == 2);
     CHECK_FALSE(box.exists("plain.h5"));
-    box.ok(type + "sesame sesame -- simeck-mpi encrypt plain -p")
+    CHECK(box.run(type + "sesame sesame -- simeck-mpi encrypt plain -p").says("too weak").code ==
+          2);
+    box.ok(type + "sesame sesame -- simeck-mpi encrypt plain -p --allow-weak")
         .says("again")
         .never_says("sesame");
     box.ok(type + "sesame -- simeck-mpi decrypt plain.h5 -o back -p; cmp plain back")
@@ -134,7 +137,8 @@ TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
     box.ok("simeck-mpi verify plain.h5 -k new --against plain");
 
     box.ok(
-        "simeck-mpi rekey plain.h5 -k alice --add-passphrase-file <(echo sesame) --remove 1 "
+        "simeck-mpi rekey plain.h5 -k alice --allow-weak --add-passphrase-file <(echo sesame) "
+        "--remove 1 "
         "--remove 2\n"
         "simeck-mpi verify plain.h5 --passphrase-file <(echo sesame)");
     CHECK(box.ok("simeck-mpi info plain.h5 --json").json("[k['kind'] for k in j['keys']]") ==
@@ -236,7 +240,7 @@ TEST_CASE("another program's key is named, and so is a passphrase's other spelli
             box.fails(2, "simeck-mpi " + use + " foreign", format).says("keygen");
         }
     }
-    box.ok("simeck-mpi encrypt f --passphrase-file <(printf 'caf\\xc3\\xa9')");
+    box.ok("simeck-mpi encrypt f --allow-weak --passphrase-file <(printf 'caf\\xc3\\xa9')");
     box.fails(3, "simeck-mpi verify f.h5 --passphrase-file <(printf 'cafe\\xcc\\x81')",
               "decomposed");
 }

@@ -37,9 +37,10 @@ TEST_CASE("reencrypt gives a subtree to new holders alone, and leaves no trace o
         "simeck-mpi encrypt e -r bob.pub --no-timing");
     for (const std::string& way :
          {on(2) + "{} --io shared", on(3) + "{} --io root", on(1) + "{} -t 3"}) {
-        box.ok(with_fault("") + fmt::format(fmt::runtime(way),
-                                            "reencrypt d.h5 -k k --only raw -f -o new.h5 "
-                                            "--to-recipient bob.pub --no-timing --verify"));
+        box.ok(with_fault("") +
+               fmt::format(fmt::runtime(way),
+                           "reencrypt d.h5 -k k --only raw -f -o new.h5 "
+                           "--to-recipient bob.pub --no-timing --no-compress --verify"));
         box.ok("simeck-mpi verify new.h5 -k bob --against e");
     }
     CHECK(box.read("new.h5").size() == box.read("e.h5").size());
@@ -51,28 +52,27 @@ TEST_CASE("reencrypt gives a subtree to new holders alone, and leaves no trace o
     box.fails(2, "simeck-mpi reencrypt d.h5 -k k -f -o bob --to-key bob", "key file");
 }
 
-TEST_CASE(
-    "reencrypt changes the cipher, the chunk size and the compression, or keeps the first two") {
+TEST_CASE("reencrypt changes the cipher, the chunk size and the compression, or keeps them") {
     const Sandbox box;
     write_mixed(box, "in", 5 * MiB + 1);
     box.ok("simeck-mpi encrypt in -o c0 -k k --archive --chunk-size 4M --cipher speck128/256");
     const std::vector<std::pair<std::string, std::string>> steps = {
         {"--archive --compress", "(2, 'speck128/256', 4194304, 'zstd')"},
-        {"--compress --chunk-size 4K", "(2, 'speck128/256', 4096, 'zstd')"},
+        {"--chunk-size 4K", "(2, 'speck128/256', 4096, 'zstd')"},
         {"--compress --chunk-size 1M --cipher aes-256-gcm", "(2, 'aes-256-gcm', 1048576, 'zstd')"},
-        {"--cipher simeck32/64 --allow-weak", "(2, 'simeck32/64', 1048576, 'none')"},
+        {"--cipher simeck32/64 --allow-weak --no-compress", "(2, 'simeck32/64', 1048576, 'none')"},
         {"", "(2, 'simeck64/128', 1048576, 'none')"}};
     for (size_t i = 0; i < steps.size(); ++i) {
         const Ran ran = box.ok(fmt::format("simeck-mpi reencrypt c{} -o c{} -k k --to-key k {}", i,
                                            i + 1, steps[i].first));
-        CHECK((ran.err.find("not kept without --archive") != std::string::npos) == (i == 1));
+        if (i < 4) ran.never_says("warning");
         if (i == 4) ran.says("the output uses simeck64/128 instead");
         box.ok(fmt::format("simeck-mpi verify c{} -k k --against in", i + 1));
         CHECK(box.ok(fmt::format("simeck-mpi info c{} --json", i + 1))
                   .json("j['version'], j['cipher'], j['chunk_size'], j['compression']") ==
               steps[i].second);
     }
-    box.fails(4, "chmod 1 in; simeck-mpi verify c1 -k k --against in").says("its mode is");
+    box.fails(4, "chmod 1 in; simeck-mpi verify c5 -k k --against in").says("its mode is");
 }
 
 TEST_CASE("reencrypt resumes after a kill, and gives no output from a damaged source") {

@@ -366,8 +366,6 @@ TEST_CASE("a resume record that was changed anywhere is refused") {
     const std::string saved = box.read(record);
     // The fields are short and come first. After them lie the slots, the skeleton and the MAC.
     for (size_t at = 0; at < saved.size(); at += at < 120 ? (is_sanitized ? 29 : 7) : 1500) {
-        // A lower number here marks an older release's record, whose job starts afresh.
-        if (at == saved.find('\n') - 1) continue;
         box.write(record, saved);
         flip_byte(box, record, at);
         const Ran ran = box.run(on(1) + job + " --resume");

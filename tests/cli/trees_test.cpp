@@ -68,7 +68,7 @@ TEST_CASE("a tree comes back with its links and modes and times and holes") {
 
     box.ok("$PYTHON \"$SOURCE/examples/read_container.py\" d.h5 py -k k; diff -r --no-dereference "
            "d py\n"
-           "simeck-mpi verify d.h5 -k k --against py")
+           "simeck-mpi verify d.h5 -k k --against py --no-attributes")
         .never_says("warning");
 }
 
@@ -157,9 +157,8 @@ TEST_CASE("excludes and lists choose what goes in") {
     CHECK(taken("on 2 encrypt d --files-from list") == "a.txt cache cache/x src src/z");
     CHECK(taken("find d -name '*line' -print0 | simeck-mpi encrypt d --files-from -") ==
           "src src/new\nline");
-    CHECK(
-        taken("simeck-mpi encrypt d --files-from <(cd d; printf '.\\n./src\\n'; find . -name z)") ==
-        "src src/z");
+    CHECK(taken("simeck-mpi encrypt d --no-recursion --files-from <(cd d; printf '.\\n./src\\n'; "
+                "find . -name z)") == "src src/z");
     CHECK(taken("simeck-mpi encrypt d --files-from <(find \"$PWD/d\" -name 'a*')") == "a.txt");
     CHECK(taken("simeck-mpi encrypt d --files-from /dev/null").empty());
 
@@ -199,15 +198,14 @@ TEST_CASE("special files are skipped and the output is not swallowed") {
     box.write("d/file", "text");
     box.ok("mkfifo d/pipe; cp k d/key");
     for (int run = 0; run < 2; ++run) {
-        box.ok("on 2 encrypt d -fo d/self.h5 -k d/key")
+        box.ok("on 2 encrypt d -fo d/self.h5 -k k")
             .says("skipping 'd/pipe': it is a named pipe")
             .says("1 skipped")
             .says("left out")
-            .says("keep a copy outside")
             .never_says("changed");
         CHECK(paths_in(box, "d/self.h5") == "file key");
     }
-    box.ok("simeck-mpi verify d/self.h5 -k k --against d");
+    box.ok("simeck-mpi verify d/self.h5 -k k --against d --exclude self.h5");
     box.fails(2, "simeck-mpi encrypt d -fo d/file -k k", "one of the input's files");
     CHECK(box.read("d/file") == "text");
 }

@@ -58,7 +58,8 @@ TEST_CASE("a pattern takes the same entries from a disk and from a container") {
     }
 }
 
-TEST_CASE("a pattern may start with the input's path, unless it matches as it stands") {
+TEST_CASE(
+    "a pattern may start with the input's path, and is refused if that could be a folder inside") {
     Study study;
     const std::string rest = "a.csv cache cache/x raw raw/cache raw/cache/y raw/r.bin";
     CHECK(study.without("study/phi") == rest);
@@ -66,17 +67,47 @@ TEST_CASE("a pattern may start with the input's path, unless it matches as it st
     CHECK(study.warnings.text.empty());
 
     study.write("study/study/phi/inner");
-    CHECK(study.without("study/phi") ==
+    CHECK_THROWS_WITH(study.without("study/phi"), Catch::Contains("could also mean 'study/phi'"));
+    CHECK(study.without("/phi") == rest + " study study/phi study/phi/inner");
+    CHECK(study.without("/study/phi") ==
           "a.csv cache cache/x phi phi/ids.csv raw raw/cache raw/cache/y raw/r.bin study");
-    CHECK(study.warnings.say("is read from the top of the tree"));
 }
 
-TEST_CASE("a pattern that matches nothing is named, with a near miss") {
+TEST_CASE("a pattern that is also a name as it stands is refused, with the way to write that") {
     Study study;
-    study.without("cache/y");
-    CHECK(study.warnings.say("'cache/y' matches nothing; did you mean 'raw/cache/y'?"));
-    study.without("*.CSV");
-    CHECK(study.warnings.say("did you mean 'a.csv'?"));
+    for (const char* name : {"scan[1]", "scan1", "spaced ", "caf\xe9"})
+        study.write(std::string("study/odd/") + name);
+    const auto advice_on = [&](const std::vector<Pattern>& patterns) -> std::string {
+        try {
+            study.chosen({.includes = patterns});
+        } catch (const Error& error) {
+            return error.kind() == ErrorKind::usage ? error.advice() : "";
+        }
+        return "";
+    };
+    CHECK_THAT(advice_on({{"scan[1]"}}), Catch::Contains("'/odd/scan[[]1]'"));
+    CHECK_THAT(advice_on(read_patterns(bytes_of("spaced \n"))),
+               Catch::Contains("'/odd/spaced[ ]'"));
+    CHECK(study.chosen({.includes = {{"/odd/scan[[]1]"}, {"/odd/spaced[ ]"}, {"caf\\xe9"}}}) ==
+          "odd odd/caf\xe9 odd/scan[1] odd/spaced ");
+}
+
+TEST_CASE("a pattern that matches nothing is refused if it has a near miss, and otherwise named") {
+    Study study;
+    CHECK_THROWS_WITH(study.without("cache/y"),
+                      Catch::Contains("'cache/y' matches nothing; did you mean 'raw/cache/y'?"));
+    CHECK_THROWS_WITH(study.without("*.CSV"), Catch::Contains("did you mean 'a.csv'?"));
+    CHECK_THROWS_WITH(study.chosen({.excludes = {{"study/phi/*"}}}),
+                      Catch::Contains("did you mean 'phi/ids.csv'?"));
+    std::vector<Pattern> many;
+    for (int i = 0; i < 50; ++i) many.push_back({"absent" + std::to_string(i)});
+    many.push_back({"PHI"});
+    CHECK_THROWS_WITH(study.scan({.excludes = many}), Catch::Contains("did you mean 'phi'?"));
+
+    for (const std::string glob : {"*.tmp", "logs/*", "logs/*.csv"}) {
+        study.without(glob);
+        CHECK(study.warnings.say(quote(glob) + " matches nothing"));
+    }
     study.scan({.excludes = {{"phi"}, {"phi/ids.csv"}}});
     CHECK(study.warnings.text.empty());
 }
@@ -94,10 +125,10 @@ TEST_CASE("a file of patterns reads the same however it was saved") {
     }
 }
 
-TEST_CASE("a listed directory warns where a rule decided about its content") {
+TEST_CASE(
+    "a listed directory is taken whole, and refused where only some of its content is listed") {
     Study study;
-    CHECK(study.listed("raw\nraw/r.bin\n", true) == "raw raw/r.bin");
-    CHECK(study.warnings.say("--no-recursion"));
+    CHECK_THROWS_WITH(study.listed("raw\nraw/r.bin\n", true), Catch::Contains("ambiguous"));
     CHECK(study.listed("phi\n", true) == "phi phi/ids.csv");
     CHECK(study.warnings.say("--no-recursion"));
     CHECK(study.listed("phi\nphi/ids.csv\nraw/r.bin", true) == "phi phi/ids.csv raw raw/r.bin");

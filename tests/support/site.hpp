@@ -10,7 +10,7 @@
 
 /// Put before a command. site_mock.cpp explains the `settings`.
 inline std::string at_site(const std::string& settings) {
-    return "LD_PRELOAD=\"$BUILD/tests/cli/libsite_mock.so $BUILD/tests/libfault_injector.so\" " +
+    return "LD_PRELOAD=\"$BUILD/tests/libsite_mock.so $BUILD/tests/libfault_injector.so\" " +
            settings + " ";
 }
 

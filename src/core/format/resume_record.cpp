@@ -3,8 +3,8 @@
 namespace simeck {
 namespace {
 
-/// The number rises with each release whose records differ.
-constexpr std::string_view record_magic = "simeck-resume/3\n";
+/// The number rises with each release whose records differ. No flipped bit makes it an earlier one.
+constexpr std::string_view record_magic = "simeck-resume/4\n";
 
 Digest record_mac(ByteView body, ByteView file_key) {
     return hmac_sha256(Hkdf().derive(file_key, {}, "simeck-mpi/1 resume", 32), body);

@@ -92,23 +92,34 @@ void InputFile::require_unchanged() const {
     }
 }
 
+template <class AnyFile>
+void FileSink::store(const AnyFile& file, uint64_t offset, ByteView bytes) const {
+    claim_.require_still_held();
+    if (zeros_ == Zeros::written) return file.write_at(offset, bytes);
+    size_t parts = 0;
+    if (zeros_ == Zeros::punched)
+        for_each_part_but_zeros(offset, bytes, [&](uint64_t, ByteView) { ++parts; });
+    // One call for all of it, since it may have a thousand small holes.
+    if (parts > 1) punch_hole(file_, {offset, bytes.size()});
+    file.write_around_zeros(offset, bytes);
+}
+
 void FileSink::expect(Range bytes, WireReader* /*note*/, const Room& room) {
     if (bulk_.is_idle()) return;
-    const auto write = [this](uint64_t at, ByteView part) {
-        claim_.require_still_held();
-        keeps_holes_ ? bulk_.write_around_zeros(base_ + at, part)
-                     : bulk_.write_at(base_ + at, part);
-    };
+    const auto write = [this](uint64_t at, ByteView part) { store(bulk_, base_ + at, part); };
     behind_.expect(bytes, base_ + bytes.first, write, room);
 }
 
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
     behind_.write(offset, bytes, [this](uint64_t at, ByteView part) {
-        claim_.require_still_held();
-        keeps_holes_ ? file_.write_around_zeros(base_ + at, part)
-                     : file_.write_at(base_ + at, part);
+        store(file_, base_ + at, part);
         if (will_sync_) start_writeback(file_, base_ + at, part.size());
     });
+}
+
+void FileSink::write_zeros(Range bytes, unsigned /*thread*/) {
+    if (zeros_ == Zeros::punched) punch_hole(file_, {base_ + bytes.first, bytes.count});
+    behind_.skip(bytes);
 }
 
 void FileSink::close() {

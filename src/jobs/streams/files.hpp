@@ -52,32 +52,43 @@ private:
     Prefetcher prefetcher_;
 };
 
+/// What becomes of blocks of zeros in a file.
+enum class Zeros : uint8_t {
+    written,
+    skipped,
+    /// The file's space was reserved, so theirs is given back.
+    punched,
+};
+
 /// Writes into a claimed output, from `base` on, where it has only zeros so far.
 class FileSink : public Sink {
 public:
     FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync,
-             Caching caching, bool keeps_holes)
+             Caching caching, Zeros zeros)
         : claim_(claim),
           file_(path, O_WRONLY),
           base_(base),
           will_sync_(will_sync),
-          keeps_holes_(keeps_holes),
+          zeros_(zeros),
           bulk_(file_, caching) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Room& room) override;
-    void write_zeros(Range bytes, unsigned /*thread*/) override { behind_.skip(bytes); }
+    void write_zeros(Range bytes, unsigned thread) override;
     void release(Range bytes) override { behind_.release(bytes); }
     void prepare_to_sync() override { behind_.wait(); }
     void sync() override { file_.sync(); }
     void close() override;
 
 private:
+    template <class AnyFile>
+    void store(const AnyFile& file, uint64_t offset, ByteView bytes) const;
+
     ClaimShare claim_;
     File file_;
     uint64_t base_;
     bool will_sync_;
-    bool keeps_holes_;
+    Zeros zeros_;
     BulkFile bulk_;
     WriteBehind behind_;
 };

@@ -192,16 +192,15 @@ public:
     }
 
     TrialSample run() override {
-        std::unique_ptr<ContainerWriter> draft;
         Work work = encryption(plaintext_.source());
         if (job_.is_root()) {
+            draft_.reset();
             destination_.pending().clear();
-            draft = ContainerWriter::start(destination_.pending(), header_, SlotTable{},
-                                           /*length_known=*/true);
-            ciphertext_at_ = draft->data_offset();
-            stored_seals_ = draft->skeleton().layout.data.seals;
+            draft_ = ContainerWriter::start(destination_.pending(), header_, SlotTable{},
+                                            /*length_known=*/true);
+            ciphertext_at_ = draft_->data_offset();
             work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
-                draft->store_records(first, records);
+                draft_->store_records(first, records);
             };
         }
         ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
@@ -217,10 +216,14 @@ public:
     void check() override {
         plaintext_.require_unchanged();
         const bool touches_files = plaintext_.source() != nullptr;
+        // Only a finished container has a table. Nothing reads its MAC, so any key will do.
+        WireWriter layout;
+        if (job_.is_root())
+            put(layout, draft_->finish({header_, Bytes(file_key_bytes), {}, nullptr, {}, false}));
+        job_.world.broadcast(layout.bytes);
+        WireReader wire(layout.bytes);
         const ContainerReader stored(
-            touches_files ? File(destination_.data_path(), O_RDONLY) : File(),
-            {.header = header_,
-             .data = {Storage::contiguous(ciphertext_at_, header_.data_bytes), stored_seals_}},
+            touches_files ? File(destination_.data_path(), O_RDONLY) : File(), take_layout(wire),
             {}, {});
         CiphertextSource ciphertext(stored, job_.caching(header_.data_bytes));
         Work work = decryption(touches_files ? &ciphertext : nullptr);
@@ -261,7 +264,7 @@ private:
     Plaintext plaintext_;
     Destination destination_;
     uint64_t ciphertext_at_ = 0;
-    Storage stored_seals_;  // rank 0 only
+    std::unique_ptr<ContainerWriter> draft_;  // rank 0 only
 };
 
 }  // namespace
