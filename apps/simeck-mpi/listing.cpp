@@ -7,7 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "core/format/attributes.hpp"
-#include "jobs/trees/subtree.hpp"
+#include "trees/subtree.hpp"
 
 namespace simeck {
 namespace {

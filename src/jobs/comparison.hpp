@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "jobs/shared_container.hpp"
-#include "jobs/trees/selection.hpp"
-#include "jobs/trees/subtree.hpp"
-#include "jobs/trees/tree_streams.hpp"
+#include "trees/selection.hpp"
+#include "trees/subtree.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 

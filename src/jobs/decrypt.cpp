@@ -7,12 +7,12 @@
 #include "jobs/resume/finished.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/files.hpp"
-#include "jobs/trees/attributes.hpp"
-#include "jobs/trees/changes.hpp"
-#include "jobs/trees/failures.hpp"
-#include "jobs/trees/restore.hpp"
-#include "jobs/trees/tree_streams.hpp"
 #include "system/paths.hpp"
+#include "trees/attributes.hpp"
+#include "trees/changes.hpp"
+#include "trees/failures.hpp"
+#include "trees/restore.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 namespace {

@@ -7,7 +7,7 @@
 #include "container/codec.hpp"
 #include "core/keys/key.hpp"
 #include "jobs/job.hpp"
-#include "jobs/trees/scan.hpp"
+#include "trees/scan.hpp"
 
 namespace simeck {
 

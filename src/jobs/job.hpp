@@ -9,6 +9,7 @@
 #include "parallel/launch/placement.hpp"
 #include "parallel/pipeline.hpp"
 #include "system/reporter.hpp"
+#include "trees/scan.hpp"
 
 namespace simeck {
 
@@ -50,13 +51,6 @@ struct Job {
     /// Rank 0's path, in a form that names the same file from any rank's working directory.
     [[nodiscard]] std::string share_path(const std::string& path) const;
     [[nodiscard]] std::vector<std::string> share_paths(std::vector<std::string> paths) const;
-};
-
-/// A path that was met and not taken. Nothing under it was looked at.
-struct LeftOut {
-    std::string path;
-    /// Such as "--exclude '*.tmp'", "named pipe" or "it vanished".
-    std::string rule;
 };
 
 /// What a job did, on rank 0.

@@ -4,8 +4,8 @@
 
 #include "core/base/text.hpp"
 #include "jobs/resume/saved_scan.hpp"
-#include "jobs/trees/changes.hpp"
-#include "jobs/trees/failures.hpp"
+#include "trees/changes.hpp"
+#include "trees/failures.hpp"
 
 namespace simeck {
 

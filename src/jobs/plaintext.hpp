@@ -8,9 +8,9 @@
 #include "jobs/streams/command_source.hpp"
 #include "jobs/streams/container_sources.hpp"
 #include "jobs/streams/files.hpp"
-#include "jobs/trees/omissions.hpp"
-#include "jobs/trees/scan.hpp"
-#include "jobs/trees/tree_streams.hpp"
+#include "trees/omissions.hpp"
+#include "trees/scan.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 

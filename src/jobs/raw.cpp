@@ -9,7 +9,7 @@
 #include "core/base/units.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/plaintext.hpp"
-#include "jobs/streams/range_map.hpp"
+#include "parallel/range_map.hpp"
 
 namespace simeck {
 namespace {

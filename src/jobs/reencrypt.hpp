@@ -2,7 +2,7 @@
 
 #include "core/keys/slots.hpp"
 #include "jobs/encrypt.hpp"
-#include "jobs/trees/subtree.hpp"
+#include "trees/subtree.hpp"
 
 namespace simeck {
 

@@ -7,7 +7,7 @@
 
 #include "container/reader.hpp"
 #include "jobs/job.hpp"
-#include "jobs/streams/range_map.hpp"
+#include "parallel/range_map.hpp"
 
 namespace simeck {
 

@@ -6,12 +6,12 @@
 
 #include "core/base/text.hpp"
 #include "jobs/same_files.hpp"
-#include "jobs/trees/failures.hpp"
-#include "jobs/trees/selection.hpp"
 #include "system/claim.hpp"
 #include "system/file_system.hpp"
 #include "system/machine/host.hpp"
 #include "system/paths.hpp"
+#include "trees/failures.hpp"
+#include "trees/selection.hpp"
 
 namespace simeck {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "jobs/comparison.hpp"
-#include "jobs/trees/attributes.hpp"
+#include "trees/attributes.hpp"
 
 namespace simeck {
 

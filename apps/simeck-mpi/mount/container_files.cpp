@@ -8,9 +8,9 @@
 
 #include "core/base/page_buffer.hpp"
 #include "core/base/text.hpp"
-#include "jobs/trees/attributes.hpp"
 #include "system/ownership.hpp"
 #include "system/paths.hpp"
+#include "trees/attributes.hpp"
 
 namespace simeck {
 namespace {

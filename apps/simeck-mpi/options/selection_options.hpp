@@ -1,8 +1,8 @@
 #pragma once
 
 #include "command.hpp"
-#include "jobs/trees/selection.hpp"
-#include "jobs/trees/subtree.hpp"
+#include "trees/selection.hpp"
+#include "trees/subtree.hpp"
 
 namespace simeck {
 

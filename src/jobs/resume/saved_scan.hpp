@@ -4,7 +4,7 @@
 // layout is that of its first scan, so it saves that beside its checkpoints.
 
 #include "core/format/header.hpp"
-#include "jobs/trees/tree_files.hpp"
+#include "trees/tree_files.hpp"
 
 namespace simeck {
 

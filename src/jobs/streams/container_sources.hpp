@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "container/reader.hpp"
-#include "jobs/streams/range_map.hpp"
+#include "parallel/range_map.hpp"
 #include "system/overlap.hpp"
 
 namespace simeck {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "jobs/job.hpp"
-#include "jobs/trees/selection.hpp"
+#include "trees/selection.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/omissions.hpp"
+#include "trees/omissions.hpp"
 
 #include <algorithm>
 

@@ -5,9 +5,9 @@
 
 #include <vector>
 
-#include "jobs/trees/tree_files.hpp"
-#include "jobs/trees/workers.hpp"
 #include "system/reporter.hpp"
+#include "trees/tree_files.hpp"
+#include "trees/workers.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/restore.hpp"
+#include "trees/restore.hpp"
 
 #include <unistd.h>
 

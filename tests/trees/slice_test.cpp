@@ -1,4 +1,4 @@
-#include "jobs/trees/slice.hpp"
+#include "trees/slice.hpp"
 
 #include <random>
 

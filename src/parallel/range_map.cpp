@@ -1,4 +1,4 @@
-#include "jobs/streams/range_map.hpp"
+#include "parallel/range_map.hpp"
 
 #include <algorithm>
 

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "jobs/trees/tree_files.hpp"
 #include "parallel/endpoints.hpp"
 #include "system/bulk_file.hpp"
 #include "system/claim.hpp"
 #include "system/overlap.hpp"
+#include "trees/tree_files.hpp"
 
 namespace simeck {
 

@@ -10,10 +10,10 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "jobs/comparison.hpp"
-#include "jobs/trees/attributes.hpp"
-#include "jobs/trees/changes.hpp"
-#include "jobs/trees/tree_streams.hpp"
 #include "system/ownership.hpp"
+#include "trees/attributes.hpp"
+#include "trees/changes.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/trees/patterns.hpp"
+#include "trees/patterns.hpp"
 
 namespace simeck {
 

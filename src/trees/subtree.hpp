@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "jobs/streams/range_map.hpp"
-#include "jobs/trees/scan.hpp"
+#include "parallel/range_map.hpp"
+#include "trees/scan.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/attributes.hpp"
+#include "trees/attributes.hpp"
 
 #include <unistd.h>
 
@@ -7,11 +7,11 @@
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/trees/tree_streams.hpp"
 #include "system/ownership.hpp"
 #include "system/page_cache.hpp"
 #include "system/paths.hpp"
 #include "system/process/signals.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 namespace {

@@ -4,13 +4,19 @@
 #include <string>
 
 #include "core/crypto/crypto.hpp"
-#include "jobs/job.hpp"
-#include "jobs/trees/selection.hpp"
-#include "jobs/trees/tree_files.hpp"
-#include "jobs/trees/workers.hpp"
 #include "system/reporter.hpp"
+#include "trees/selection.hpp"
+#include "trees/tree_files.hpp"
+#include "trees/workers.hpp"
 
 namespace simeck {
+
+/// A path that was met and not taken. Nothing under it was looked at.
+struct LeftOut {
+    std::string path;
+    /// Such as "--exclude '*.tmp'", "named pipe" or "it vanished".
+    std::string rule;
+};
 
 /// Counts cases of one kind, and keeps the first for the message.
 struct PathTally {

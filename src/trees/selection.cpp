@@ -1,4 +1,4 @@
-#include "jobs/trees/selection.hpp"
+#include "trees/selection.hpp"
 
 #include <algorithm>
 #include <deque>

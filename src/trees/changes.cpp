@@ -1,7 +1,7 @@
-#include "jobs/trees/changes.hpp"
+#include "trees/changes.hpp"
 
-#include "jobs/trees/failures.hpp"
 #include "system/ownership.hpp"
+#include "trees/failures.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "jobs/trees/scan.hpp"
+#include "trees/scan.hpp"
 
 #include <unistd.h>
 
@@ -10,11 +10,11 @@
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/trees/changes.hpp"
-#include "jobs/trees/examine.hpp"
-#include "jobs/trees/failures.hpp"
 #include "system/ownership.hpp"
 #include "system/paths.hpp"
+#include "trees/changes.hpp"
+#include "trees/examine.hpp"
+#include "trees/failures.hpp"
 
 namespace simeck {
 namespace {

@@ -1,9 +1,9 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "jobs/trees/scan.hpp"
-#include "jobs/trees/subtree.hpp"
 #include "support/scratch.hpp"
+#include "trees/scan.hpp"
+#include "trees/subtree.hpp"
 
 using namespace simeck;
 

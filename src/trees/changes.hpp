@@ -2,7 +2,7 @@
 
 // Noticing that a tree on disk is no longer as a scan found it.
 
-#include "jobs/trees/scan.hpp"
+#include "trees/scan.hpp"
 
 namespace simeck {
 

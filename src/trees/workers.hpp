@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/base/wire.hpp"
-#include "jobs/trees/tree_files.hpp"
 #include "parallel/speeds.hpp"
 #include "parallel/world.hpp"
+#include "trees/tree_files.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/workers.hpp"
+#include "trees/workers.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,9 +6,9 @@
 #include <numeric>
 
 #include "core/base/phases.hpp"
-#include "jobs/trees/slice.hpp"
 #include "parallel/threads.hpp"
 #include "system/process/signals.hpp"
+#include "trees/slice.hpp"
 
 namespace simeck {
 namespace {

@@ -1,11 +1,11 @@
-#include "jobs/trees/examine.hpp"
+#include "trees/examine.hpp"
 
 #include <unistd.h>
 
 #include "core/base/text.hpp"
-#include "jobs/trees/changes.hpp"
 #include "system/ownership.hpp"
 #include "system/paths.hpp"
+#include "trees/changes.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/patterns.hpp"
+#include "trees/patterns.hpp"
 
 #include <fnmatch.h>
 

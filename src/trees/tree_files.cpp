@@ -1,8 +1,8 @@
-#include "jobs/trees/tree_files.hpp"
+#include "trees/tree_files.hpp"
 
-#include "jobs/trees/selection.hpp"
 #include "system/paths.hpp"
 #include "system/process/process.hpp"
+#include "trees/selection.hpp"
 
 namespace simeck {
 

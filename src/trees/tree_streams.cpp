@@ -1,11 +1,11 @@
-#include "jobs/trees/tree_streams.hpp"
+#include "trees/tree_streams.hpp"
 
 #include <algorithm>
 #include <future>
 
-#include "jobs/trees/failures.hpp"
-#include "jobs/trees/slice.hpp"
 #include "system/page_cache.hpp"
+#include "trees/failures.hpp"
+#include "trees/slice.hpp"
 
 namespace simeck {
 namespace {

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "jobs/trees/tree_files.hpp"
+#include "trees/tree_files.hpp"
 
 namespace simeck {
 

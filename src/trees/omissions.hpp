@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "jobs/trees/changes.hpp"
+#include "trees/changes.hpp"
 
 namespace simeck {
 

@@ -1,4 +1,4 @@
-#include "jobs/trees/subtree.hpp"
+#include "trees/subtree.hpp"
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"

@@ -1,0 +1,2 @@
+simeck_sources(sources .)
+simeck_add_tests(trees_tests LABEL trees LIBRARIES simeck_trees SOURCES ${sources})
