@@ -211,9 +211,9 @@ public:
     /// On rank 0, the files whose bytes differ on any rank.
     std::set<std::string> gather(World& ranks) {
         WireWriter mine;
-        mine.put_texts({differing_.begin(), differing_.end()});
+        mine.put(differing_);
         for (const Bytes& theirs : ranks.gather(mine.bytes)) {
-            for (std::string& path : WireReader(theirs).take_texts())
+            for (std::string& path : from_wire<std::vector<std::string>>(theirs))
                 differing_.insert(std::move(path));
         }
         return differing_;
@@ -317,13 +317,14 @@ Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPat
                                                           result, job.reporter)
                                       : Twins();
         WireWriter copies;
-        copies.put_texts(twins.copies);
+        copies.put(twins.copies);
         ranks.broadcast(copies.bytes);
         // It reads holes too, since the job may have been misled about them.
         source.emplace(tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
                        std::move(twins.lacks_own));
-        sink.emplace(compared, contents.emplace(*source, WireReader(copies.bytes).take_texts(),
-                                                job.threads()));
+        sink.emplace(compared,
+                     contents.emplace(*source, from_wire<std::vector<std::string>>(copies.bytes),
+                                      job.threads()));
     });
     result.summary = container.read_data({.stage = "verifying",
                                           .path = path,

@@ -8,6 +8,8 @@
 
 #include "core/base/bytes.hpp"
 #include "core/base/error.hpp"
+#include "core/base/secret.hpp"
+#include "core/base/wire.hpp"
 
 namespace simeck {
 
@@ -53,6 +55,23 @@ public:
     /// The last call before every rank exits with this error's code. It may not return.
     void leave_with(int code);
 
+    /// Runs `decision` on rank 0 alone, and gives every rank its result: a plain value, a Secret,
+    /// or any type that wire.hpp can send.
+    template <class Decision>
+    auto decide(Decision decision) {
+        using Result = std::remove_cvref_t<decltype(decision())>;
+        Result result = is_root() ? Result(decision()) : Result{};
+        if constexpr (std::is_trivially_copyable_v<Result>) {
+            broadcast_bytes(writable_bytes(result));
+        } else if constexpr (ByteString<Result>) {
+            broadcast(result);
+        } else if (size_ > 1) {
+            Bytes message = is_root() ? to_wire(result) : Bytes();
+            broadcast(message);
+            if (!is_root()) result = from_wire<Result>(message);
+        }
+        return result;
+    }
     /// Gives every rank rank 0's bytes. `Buffer` is Bytes, Secret or std::string.
     template <class Buffer>
     void broadcast(Buffer& buffer) {

@@ -102,22 +102,6 @@ std::vector<Pattern> read_patterns(ByteView file) {
     return patterns;
 }
 
-void put(WireWriter& wire, const std::vector<Pattern>& patterns) {
-    wire.put<uint64_t>(patterns.size());
-    for (const Pattern& pattern : patterns) {
-        wire.put_text(pattern.glob);
-        wire.put_text(pattern.meaning);
-        wire.put(pattern.is_from_file);
-    }
-}
-
-std::vector<Pattern> take_patterns(WireReader& wire) {
-    std::vector<Pattern> patterns(wire.take<uint64_t>());
-    for (Pattern& pattern : patterns)
-        pattern = {wire.take_text(), wire.take_text(), wire.take<bool>()};
-    return patterns;
-}
-
 Matcher::Matcher(std::vector<Pattern> patterns)
     : patterns_(std::move(patterns)), is_used_(patterns_.size()) {
     for (Hit hit = 0; hit < 2 * patterns_.size(); hit += 2) {

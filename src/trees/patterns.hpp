@@ -21,14 +21,12 @@ struct Pattern {
     /// A line of a file may be a comment.
     bool is_from_file = false;
 
+    auto fields() { return std::tie(glob, meaning, is_from_file); }
     [[nodiscard]] const std::string& meant() const { return meaning.empty() ? glob : meaning; }
 };
 
 /// The patterns of a file: one on each line, or NUL-separated.
 std::vector<Pattern> read_patterns(ByteView file);
-
-void put(WireWriter& wire, const std::vector<Pattern>& patterns);
-std::vector<Pattern> take_patterns(WireReader& wire);
 
 /// What to do about a pattern that matches nothing, where the tree has something like it.
 enum class OnNearMiss : uint8_t { refuse, warn };

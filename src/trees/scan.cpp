@@ -45,10 +45,8 @@ public:
           examiner_(files_, roots, selection_.keeping),
           listing_(add_task(&Scanner::list)),
           examining_(add_task(&Scanner::examine_one)) {
-        WireWriter true_roots;
-        true_roots.put_texts(examiner_.true_roots());
-        team.ranks.broadcast(true_roots.bytes);  // another host may mount them elsewhere
-        const std::vector<std::string> real = WireReader(true_roots.bytes).take_texts();
+        // Another host may mount them elsewhere.
+        const auto real = team.ranks.decide([&] { return examiner_.true_roots(); });
         for (size_t i = 0; i < real.size(); ++i)
             omit_under(roots.are_joined() ? input_name(roots.paths[i]) : ".", real[i]);
         for (const std::string& path : selection_.secrets) {
@@ -391,14 +389,10 @@ private:
 
 Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
                Reporter& reporter, LeftOutPaths left_out) {
-    if (team.ranks.is_root()) selection.anchor_patterns(inputs);
-    if (team.ranks.size() > 1) {
-        WireWriter message;
-        put(message, selection);
-        team.ranks.broadcast(message.bytes);
-        WireReader wire(message.bytes);
-        if (!team.ranks.is_root()) selection = take_selection(wire);
-    }
+    selection = team.ranks.decide([&] {
+        selection.anchor_patterns(inputs);
+        return std::move(selection);
+    });
     const TreeRoots roots{inputs, selection.dereference};
     Scanner scanner(team, roots, std::move(selection), left_out);
     scanner.run();

@@ -179,38 +179,6 @@ bool Selection::takes_whole(const std::string& folder) const {
     return recursive && (found == listed.end() || found->second.is_named);
 }
 
-void put(WireWriter& wire, const Selection& selection) {
-    put(wire, selection.excludes);
-    wire.put(selection.dereference);
-    wire.put(static_cast<uint8_t>(selection.keeping));
-    wire.put(selection.keeps_going);
-    wire.put(selection.has_list);
-    wire.put(selection.recursive);
-    wire.put_texts({selection.only.begin(), selection.only.end()});
-    wire.put_texts(selection.omitted);
-    for (const auto& [folder, listed] : selection.listed) {
-        wire.put_text(folder);
-        wire.put_text(listed.names);
-        wire.put(listed.is_named);
-    }
-}
-
-Selection take_selection(WireReader& wire) {
-    Selection selection{.excludes = take_patterns(wire),
-                        .dereference = wire.take<bool>(),
-                        .keeping = static_cast<Keeping>(wire.take<uint8_t>()),
-                        .keeps_going = wire.take<bool>(),
-                        .has_list = wire.take<bool>(),
-                        .recursive = wire.take<bool>()};
-    for (std::string& path : wire.take_texts()) selection.only.insert(std::move(path));
-    selection.omitted = wire.take_texts();
-    while (!wire.at_end()) {
-        Selection::Listed& listed = selection.listed[wire.take_text()];
-        listed = {wire.take_text(), wire.take<bool>()};
-    }
-    return selection;
-}
-
 std::string input_name(const std::string& path) {
     const std::string name = name_in_folder(tidy_path(path));
     return name == "." || name == ".." ? name_in_folder(real_path(path).value_or("")) : name;

@@ -23,6 +23,8 @@ struct Selection {
         std::string names;
         /// Whether the list has the directory itself, and not only paths inside it.
         bool is_named = false;
+
+        auto fields() { return std::tie(names, is_named); }
     };
     /// For each directory that a --files-from list reaches into.
     std::map<std::string, Listed> listed;
@@ -34,8 +36,6 @@ struct Selection {
     std::set<std::string> only;
     /// The true paths of what is never taken, such as the job's own output.
     std::vector<std::string> omitted;
-
-    // Only rank 0 has these two.
 
     /// The files that the job's secret keys and passphrases came from. A scan says if it meets one.
     std::vector<std::string> secrets;
@@ -53,11 +53,12 @@ struct Selection {
     /// Whether a directory's own listing says what is taken there, rather than the list alone.
     [[nodiscard]] bool takes_whole(const std::string& folder) const;
 
+    auto fields() {
+        return std::tie(excludes, dereference, keeping, keeps_going, listed, has_list, recursive,
+                        only, omitted, secrets, on_near_miss);
+    }
     [[nodiscard]] bool has_rules() const { return !excludes.empty() || has_list; }
 };
-
-void put(WireWriter& wire, const Selection& selection);
-Selection take_selection(WireReader& wire);
 
 /// The name that one of several inputs gets in their tree.
 std::string input_name(const std::string& path);

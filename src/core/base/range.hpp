@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
 namespace simeck {
@@ -10,6 +11,7 @@ struct Range {
     uint64_t count = 0;
 
     [[nodiscard]] uint64_t end() const { return first + count; }
+    auto fields() { return std::tie(first, count); }
     bool operator==(const Range&) const = default;
 };
 
