@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "jobs/resume/checkpoints.hpp"
+#include "jobs/resume/work_folder.hpp"
 #include "jobs/resume/finished.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/streams/files.hpp"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/units.hpp"
-#include "jobs/encrypt_checks.hpp"
+#include "jobs/encrypt_plan.hpp"
 #include "study/machine.hpp"
 #include "study/scale/tables.hpp"
 

@@ -1,4 +1,4 @@
-#include "jobs/encrypt_checks.hpp"
+#include "jobs/encrypt_plan.hpp"
 
 #include <algorithm>
 

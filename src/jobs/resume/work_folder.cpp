@@ -1,4 +1,4 @@
-#include "jobs/resume/checkpoints.hpp"
+#include "jobs/resume/work_folder.hpp"
 
 #include "core/base/text.hpp"
 #include "system/paths.hpp"
