@@ -50,7 +50,7 @@ Record fields_of(const Job& job, const Summary& summary, double seconds) {
         fields.emplace_back("skipped", summary.skipped);
     }
     if (summary.container_bytes) {
-        fields.emplace_back("version", summary.container_version);
+        fields.emplace_back("version", newest_container_version);
         fields.emplace_back("container_bytes", *summary.container_bytes);
         fields.emplace_back("ratio", ratio_of(summary));
     }
@@ -154,7 +154,7 @@ Error damage_error(const Findings& findings, const std::string& container,
     const Damage& damage = findings.damage;
     if (costs_nothing(damage)) return flaw_error(damage, container);
     const uint64_t lost = findings.lost_bytes;
-    const bool loses_all = lost > 0 && lost == findings.comparison.summary.bytes;
+    const bool loses_all = lost > 0 && lost == findings.summary.bytes;
     const bool loses_index = !findings.damage.index.empty();
     const std::string loss =
         lost == 0 ? (loses_index ? "its index is lost, but none of its data"
@@ -193,7 +193,7 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
                    const std::string& salvage) {
     if (!job.is_root()) return;
     const Comparison& comparison = findings.comparison;
-    Results results{fields_of(job, comparison.summary, seconds), list_damage(console, findings)};
+    Results results{fields_of(job, findings.summary, seconds), list_damage(console, findings)};
     results.fields.emplace_back("cut_short", findings.damage.cut_short);
     Table& differences = results.tables.emplace_back(Table{"differences"});
     for (const Difference& each : comparison.differences) {
@@ -208,7 +208,7 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
         refused.add({{"path", path}, {"path_escaped", escape(path)}, {"detail", error.what()}});
         console.print(fmt::format("not restored: {}\n", error.what()));
     }
-    results.tables.push_back(list_left_out(console, comparison.summary.left_out));
+    results.tables.push_back(list_left_out(console, findings.summary.left_out));
     results.tables.push_back(list_unrestored(console, findings.unrestored));
     console.json(results);
 
@@ -241,7 +241,7 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
         console.warn("the content is the same, but the modification time differs for " +
                      count_of(comparison.retimed, "file"));
     }
-    console.summarize(line_of(job, comparison.summary, seconds, verb, object));
+    console.summarize(line_of(job, findings.summary, seconds, verb, object));
 }
 
 }  // namespace simeck

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/range.hpp"
-#include "jobs/verify.hpp"
+#include "jobs/findings.hpp"
 
 namespace simeck {
 
@@ -23,6 +23,6 @@ struct DecryptRequest {
 };
 
 /// Restores a container's file or tree. Only a salvage has damage among its findings. Collective.
-Findings decrypt(const Job& job, DecryptRequest request);
+Findings decrypt(const Job& job, const DecryptRequest& request);
 
 }  // namespace simeck

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "container/layout.hpp"
 #include "core/base/text.hpp"
-#include "system/output.hpp"
+#include "jobs/destination.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -48,59 +46,69 @@ void judge_key_as_input(const EncryptRequest& request) {
     }
 }
 
-}  // namespace
-
-InputKind check_encrypt(const Job& job, const EncryptRequest& request) {
-    const InputKind kind =
-        request.from_command ? InputKind::pipe : classify_inputs(job, request.inputs);
-    if (!job.is_root()) return kind;
-    for (const std::string& input : request.inputs) {
-        if (!request.from_command) refuse_overwriting(request.output, input, "input");
-    }
-    if (request.from_command && (job.options.resume || request.more_results)) {
-        throw Error(ErrorKind::usage,
-                    "--resume and --speedup must read the input twice, and a program runs once",
-                    "leave the flag out");
-    }
-    if (kind == InputKind::pipe && !request.from_command &&
-        (request.verify || job.options.resume || request.more_results)) {
+void check_options(const JobOptions& options, const EncryptRequest& request,
+                   const InputOutline& input) {
+    const bool reads_again = options.resume || request.more_results;
+    if (!input.is_verifiable && (request.verify || reads_again)) {
         throw Error(
             ErrorKind::usage,
             "--verify, --resume and --speedup must read the input twice, and a pipe cannot be",
             "leave the flag out, or give a file or a directory; --verify also works with "
             "--from-command");
     }
-    if (kind != InputKind::directory && request.selection.has_rules()) {
+    if (!input.is_repeatable && reads_again) {
+        throw Error(ErrorKind::usage,
+                    "--resume and --speedup must read the input twice, and a program runs once",
+                    "leave the flag out");
+    }
+    if (!input.is_tree && request.selection.has_rules()) {
         throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
                     "leave them out, or give the directory");
     }
-    if (request.more_results && (request.compression > 0 || request.selection.keeps_going)) {
+    if (request.more_results &&
+        (request.compression > 0 || request.selection.on_failure != OnFailure::stop)) {
         throw Error(
             ErrorKind::usage,
             "--speedup times a plain job on all of the input, which is no measure for this one",
             "leave out --speedup, or --compress and --keep-going");
     }
-    if (job.options.resume && !request.keys.empty() && !can_open(request.keys)) {
-        throw Error(
-            ErrorKind::usage, "--resume must reopen the output, which a public key cannot do",
-            fmt::format(
-                "add a temporary job key: 'keygen -o job.key', then {} job.key' as well, and "
-                "at the end 'rekey OUTPUT -k job.key --remove ID' with that key's id",
-                request.stored != nullptr ? "reencrypt with '--to-key" : "encrypt with '-k"));
-    }
-    if (kind == InputKind::file) judge_key_as_input(request);
-    if (kind == InputKind::pipe && request.selection.keeping == Keeping::archive)
-        job.reporter.warn("a pipe has no owner or attributes for --archive to keep");
-    if (kind != InputKind::directory && request.selection.keeps_going)
-        job.reporter.warn(
-            "--keep-going can leave out only a tree's entries, so any failure ends this job");
-    return kind;
 }
 
-Selection without_own_output(const EncryptRequest& request) {
-    Selection selection = request.selection;
-    selection.omit_container(request.output);
-    return selection;
+void check_output(const EncryptRequest& request, const InputOutline& input) {
+    for (const std::string& path : input.paths) refuse_overwriting(request.output, path, "input");
+    const Destination::Kind kind = Destination::kind_of(request.output);
+    if (kind == Destination::Kind::pipe ||
+        (kind == Destination::Kind::nowhere && (request.verify || request.more_results))) {
+        throw Error(ErrorKind::usage, "a container cannot be written to " + quote(request.output),
+                    "HDF5 needs to seek: give a file name with -o");
+    }
+}
+
+}  // namespace
+
+EncryptPlan plan_encryption(const Job& job, const EncryptRequest& request,
+                            const InputOutline& input) {
+    // Only rank 0 has the keys and the lists.
+    const Resuming resuming = job.world.decide([&] {
+        check_options(job.options, request, input);
+        check_output(request, input);
+        if (!input.is_tree && input.is_repeatable) judge_key_as_input(request);
+        if (!input.is_repeatable && request.selection.keeping == Keeping::archive)
+            job.reporter.warn("a pipe has no owner or attributes for --archive to keep");
+        if (!input.is_tree && request.selection.on_failure != OnFailure::stop)
+            job.reporter.warn(
+                "--keep-going can leave out only a tree's entries, so any failure ends this job");
+        return !input.is_repeatable     ? Resuming::never
+               : can_open(request.keys) ? Resuming::with_holders_keys
+               : job.options.resume     ? Resuming::with_job_key
+                                        : Resuming::never;
+    });
+    return {{.cipher = request.cipher,
+             .chunk_size = request.chunk_size,
+             .is_tree = input.is_tree,
+             .is_compressed = request.compression > 0},
+            container_engine(*request.cipher, job.options.kernel),
+            resuming};
 }
 
 void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& reporter) {
@@ -119,23 +127,6 @@ void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& repor
     }
     judge_own_output(request, scan, reporter);
     warn_of_losses(scan, reporter);
-}
-
-std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& request) {
-    const InputKind kind = check_encrypt(job, request);
-    if (!job.options.force && !job.options.resume &&
-        status_of(request.output).value_or(FileStatus{}).is_file()) {
-        job.reporter.warn(quote(request.output) +
-                          " already exists, so the job itself needs --force or another name");
-    }
-    if (kind == InputKind::pipe) return {};
-    Scan scan =
-        kind == InputKind::file
-            ? scan_file(request.inputs[0], input_name(request.inputs[0]), request.selection.keeping)
-            : scan_tree({job.world, job.threads()}, request.inputs, without_own_output(request),
-                        job.reporter, LeftOutPaths::keep);
-    judge_scan(request, scan, job.reporter);
-    return scan;
 }
 
 }  // namespace simeck

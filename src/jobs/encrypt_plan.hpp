@@ -1,17 +1,24 @@
 #pragma once
 
-// What an encryption and its dry run have in common.
-
-#include "jobs/encrypt.hpp"
-#include "jobs/sharing.hpp"
+#include "jobs/inputs/input.hpp"
 
 namespace simeck {
 
-/// Throws unless the inputs, the output and the options fit together. Collective.
-InputKind check_encrypt(const Job& job, const EncryptRequest& request);
+/// How a job that was stopped can go on.
+enum class Resuming : uint8_t { never, with_holders_keys, with_job_key };
 
-/// The request's selection, less the output and its work folder.
-Selection without_own_output(const EncryptRequest& request);
+/// What an encryption will do, as far as that is known before its input is opened.
+struct EncryptPlan {
+    /// But for the lengths.
+    Header header;
+    std::optional<Engine> engine;
+    Resuming resuming = Resuming::never;
+};
+
+/// Throws unless the input, the output and the options fit together. It writes nothing. Collective.
+EncryptPlan plan_encryption(const Job& job, const EncryptRequest& request,
+                            const InputOutline& input);
+
 /// Throws if what a scan found may not be encrypted as was asked, and warns of what it lacks.
 void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& reporter);
 

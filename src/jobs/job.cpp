@@ -15,30 +15,22 @@ Caching Job::caching(std::optional<uint64_t> bytes) const {
     return spares ? Caching::spare : Caching::usual;
 }
 
-void Job::on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const {
-    if (path == DataPath::shared) {
-        step(world);
-    } else if (is_root()) {
-        World alone;
-        step(alone);
-    }
+void Job::on_file_ranks(DataPath path, const std::function<void(Team team)>& step) const {
+    World alone;
+    if (path == DataPath::shared || is_root())
+        step({path == DataPath::shared ? world : alone, threads()});
     world.barrier();
 }
 
-std::string Job::share_path(const std::string& path) const {
-    return share_paths({path})[0];
-}
-
-std::vector<std::string> Job::share_paths(std::vector<std::string> paths) const {
+std::vector<std::string> Job::share_paths(const std::vector<std::string>& paths) const {
     if (world.size() == 1) return paths;
-    WireWriter message;
-    for (size_t i = 0; is_root() && i < paths.size(); ++i)
-        message.put_text(absolute_path(paths[i]));
-    world.broadcast(message.bytes);
-    if (is_root()) return paths;
-    paths.clear();
-    for (WireReader wire(message.bytes); !wire.at_end();) paths.push_back(wire.take_text());
-    return paths;
+    const auto absolute = world.decide([&] {
+        std::vector<std::string> all;
+        std::transform(paths.begin(), paths.end(), std::back_inserter(all), absolute_path);
+        return all;
+    });
+    // Rank 0's messages show the paths as the user wrote them.
+    return is_root() ? paths : absolute;
 }
 
 void Summary::name_kernel(const Cipher& used, const std::optional<Engine>& engine,

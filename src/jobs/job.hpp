@@ -45,12 +45,15 @@ struct Job {
     /// For a job of this many bytes, which a pipe does not tell.
     [[nodiscard]] Caching caching(std::optional<uint64_t> bytes) const;
 
-    /// Runs `step` on the ranks that touch files, with a world of just those.
-    void on_file_ranks(DataPath path, const std::function<void(World& ranks)>& step) const;
+    /// Runs `step` on the ranks that touch files, as a team of just those. Collective.
+    void on_file_ranks(DataPath path, const std::function<void(Team team)>& step) const;
 
-    /// Rank 0's path, in a form that names the same file from any rank's working directory.
-    [[nodiscard]] std::string share_path(const std::string& path) const;
-    [[nodiscard]] std::vector<std::string> share_paths(std::vector<std::string> paths) const;
+    /// Rank 0's paths, in a form that names the same files from any rank's working directory.
+    /// Collective.
+    [[nodiscard]] std::vector<std::string> share_paths(const std::vector<std::string>& paths) const;
+    [[nodiscard]] std::string share_path(const std::string& path) const {
+        return share_paths({path})[0];
+    }
 };
 
 /// What a job did, on rank 0.
@@ -68,12 +71,15 @@ struct Summary {
     std::vector<LeftOut> left_out;
     /// Of a container that the job made.
     std::optional<uint64_t> container_bytes;
-    uint32_t container_version = 1;
     bool is_compressed = false;
-    /// --resume found the output whole, and equal to the input.
     bool was_finished = false;
     std::vector<RankTiming> ranks;
 
+    /// Records that --resume found the output whole, and so only compared it.
+    void mark_finished() {
+        resumed_bytes = bytes;
+        was_finished = true;
+    }
     /// Sets the cipher, and the kernel that does most of `bytes` in chunks of this size.
     void name_kernel(const Cipher& used, const std::optional<Engine>& engine, uint64_t chunk_size);
 };

@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "jobs/destination.hpp"
-#include "jobs/plaintext.hpp"
+#include "jobs/sharing.hpp"
 #include "parallel/range_map.hpp"
 
 namespace simeck {
@@ -105,9 +105,7 @@ public:
           request_(request),
           engine_(*request.cipher, job.options.kernel),
           block_(request.cipher->block_bytes) {
-        Secret key = request.key;
-        job.world.broadcast(key);
-        keys_ = engine_.expand(key);
+        keys_ = engine_.expand(job.world.decide([&] { return request.key; }));
         work_.chunk_size = block_ * std::bit_floor(default_chunk_size / block_);
         work_.threads = job.threads();
         work_.sync = job.options.sync;
@@ -120,12 +118,13 @@ public:
         };
     }
 
-    Summary run(InputKind kind, Destination& destination) {
+    Summary run(Destination& destination) {
         const std::string input = job_.share_path(request_.input);
         work_.path = choose_data_path(job_, {{input}, destination.claim_path()});
-        Plaintext source(job_, work_.path, {input}, kind, {.keeping = Keeping::group});
-        work_.source = source.source();
-        work_.bytes = source.size();
+        const std::unique_ptr<InputFile> file = open_on_file_ranks(job_, work_.path, input);
+        const std::optional<uint64_t> size = job_.world.decide([&] { return file->size(); });
+        work_.source = file.get();
+        work_.bytes = size;
 
         const bool pads = request_.padding != Padding::none && request_.encrypting;
         const bool unpads = request_.padding != Padding::none && !request_.encrypting;
@@ -137,13 +136,13 @@ public:
         std::optional<uint64_t> output_bytes = work_.bytes;
         if (work_.bytes) check_length(request_, *work_.bytes);
         if (unpads && work_.bytes) {
-            *output_bytes -= job_.world.broadcast_value(job_.is_root() ? peek_at_padding() : 0);
+            *output_bytes -= job_.world.decide([&] { return peek_at_padding(); });
         }
 
-        if (job_.is_root() && destination.is_stored()) {
-            destination.start_afresh();
-            destination.create_file(output_bytes, request_.encrypting ? 0666 : 0600);
-        }
+        destination.folder().visit([&](WorkFolder& folder) {
+            folder.start_afresh();
+            folder.create_file(output_bytes.value_or(0), request_.encrypting ? 0666 : 0600);
+        });
         job_.world.barrier();
         const std::unique_ptr<Sink> sink =
             work_.source != nullptr ? destination.open_sink(output_bytes) : nullptr;
@@ -161,11 +160,12 @@ public:
         };
         work_.hooks.note_progress(0);
         const Outcome outcome = run_pipeline(job_.world, work_);
-        source.require_unchanged();
-        if (job_.is_root()) source.judge_if_empty(request_.output);
-        Summary summary{.bytes = source.size().value_or(outcome.bytes),
-                        .path = work_.path,
-                        .ranks = outcome.ranks};
+        job_.on_file_ranks(work_.path, [&](Team) {
+            file->require_unchanged();
+            judge_if_empty(*file, request_.output, job_.reporter);
+        });
+        Summary summary{
+            .bytes = size.value_or(outcome.bytes), .path = work_.path, .ranks = outcome.ranks};
         summary.name_kernel(*request_.cipher, engine_, work_.chunk_size);
         return summary;
     }
@@ -200,15 +200,14 @@ private:
 }  // namespace
 
 Summary run_raw(const Job& job, const RawRequest& request) {
-    const InputKind kind = classify_inputs(job, {request.input});
-    if (kind == InputKind::directory) {
+    if (classify_inputs(job, {request.input}) == InputKind::directory) {
         throw Error(ErrorKind::usage, quote(request.input) + " is a directory",
                     "give a file, or use 'simeck-mpi encrypt'");
     }
     if (job.is_root()) refuse_overwriting(request.output, request.input, "input");
-    Destination destination(job, request.output, /*is_tree=*/false);
+    Destination destination(job, request.output);
     Summary summary;
-    job.world.together([&] { summary = RawJob(job, request).run(kind, destination); });
+    job.world.together([&] { summary = RawJob(job, request).run(destination); });
     destination.commit();
     return summary;
 }

@@ -5,8 +5,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "jobs/plaintext.hpp"
-#include "jobs/verify.hpp"
+#include "jobs/read_plan.hpp"
 
 namespace simeck {
 namespace {
@@ -34,40 +33,47 @@ std::vector<Slot> find_dropped_holders(const SlotTable& slots, const ReencryptRe
     return dropped;
 }
 
-}  // namespace
-
-Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
-    SharedContainer container(job, request.input, request.keys, OnDamage::stop);
-    require_tree_for(request.choice, container);
-    const Header& old = container.header();
-    StoredInput stored{container, {.ranges = RangeMap({0, old.data_bytes})}};
-    const Keeping keeping = request.output.selection.keeping;
-    if (const auto whole = old.has_index() ? container.read_tree() : std::nullopt;
-        whole && job.is_root()) {
-        stored.part = take_subtree(*whole, mark_chosen(*whole, request.choice, job.reporter),
-                                   {.keeping = keeping, .omissions = true});
-    }
-
+/// The request for the new container, with the old one's settings wherever it names none.
+EncryptRequest with_inherited(const ReencryptRequest& request, const Header& old,
+                              Reporter& reporter) {
     EncryptRequest output = request.output;
-    output.inputs = {request.input};
-    output.stored = &stored;
     if (output.chunk_size == 0) output.chunk_size = old.chunk_size;
     if (output.cipher == nullptr) {
         output.cipher = old.cipher->is_weak() ? ciphers().data() : old.cipher;
         if (output.cipher != old.cipher)
-            job.reporter.note("the output uses " + std::string(output.cipher->name) + " instead");
+            reporter.note("the output uses " + std::string(output.cipher->name) + " instead");
     }
-    if (keeping == Keeping::archive && stored.part.tree.keeping() == Keeping::group)
-        job.reporter.warn(quote(request.input) +
-                          " has no owners or attributes for --archive to keep");
     if (old.is_compressed && output.compression == 0 && !request.drops_compression)
         output.compression = default_compression_level;
+    return output;
+}
 
+Subtree part_to_copy(const ReencryptRequest& request, SharedContainer& container,
+                     Reporter& reporter) {
+    const Keeping keeping = request.output.selection.keeping;
+    const std::optional<Tree> whole = container.read_index();
+    Subtree part = whole ? take_subtree(*whole, mark_chosen(*whole, request.choice, reporter),
+                                        {.keeping = keeping, .omissions = true})
+                         : Subtree{.ranges = RangeMap({0, container.header().data_bytes})};
+    if (keeping == Keeping::archive && part.tree.keeping() == Keeping::group)
+        reporter.warn(quote(request.input) + " has no owners or attributes for --archive to keep");
+    return part;
+}
+
+}  // namespace
+
+Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
+    SharedContainer container(job, request.input, request.keys, OnDamage::stop);
+    require_tree_for(request.choice, container.header(), request.input);
+    const EncryptRequest output = with_inherited(request, container.header(), job.reporter);
     Reencrypted result;
-    if (job.is_root())
+    const OnRoot<Subtree> part(job.world, [&] {
+        Subtree chosen = part_to_copy(request, container, job.reporter);
         result.dropped_holders =
             find_dropped_holders(container.reader().layout().slots, request, job.reporter);
-    result.summary = encrypt(job, output);
+        return chosen;
+    });
+    result.summary = encrypt(job, output, *container_input(job, container, part));
     container.reader().warn_if_spare_was_needed(job.reporter);
     return result;
 }

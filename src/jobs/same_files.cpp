@@ -92,13 +92,9 @@ public:
             const Bytes& wanted = world_.is_root() ? doubted_anywhere_ : doubted_;
             if (wanted[i] != 0) own[i] = digest_of(paths_[i]);
         }
-        Bytes roots;
-        for (const Digest& digest : own) roots.insert(roots.end(), digest.begin(), digest.end());
-        world_.broadcast(roots);
-        WireReader wire(roots);
+        const std::vector<Digest> roots = world_.decide([&] { return own; });
         for (size_t i = 0; i < paths_.size(); ++i) {
-            Digest root{};
-            wire.take_into(root);
+            const Digest& root = roots[i];
             std::optional<Likeness> verdict = own[i] == root ? if_equal : if_unequal;
             if (own[i] == Digest{} || (root == Digest{} && !verdict)) verdict = Likeness::absent;
             if (doubted_[i] == 0 || !verdict) continue;

@@ -105,13 +105,9 @@ SharedContainer::SharedContainer(const Job& job, const std::string& path,
       reader_{job.is_root() ? File(path, O_RDONLY) : File(), share_layout(job.world, layout),
               file_key, engine, OnDamage::go_on} {}
 
-std::optional<Tree> SharedContainer::read_tree() {
-    std::optional<Tree> tree =
-        job_.is_root()
-            ? reader_.read_tree(reader_.on_damage() == OnDamage::stop ? nullptr : &damage_.index)
-            : Tree();
-    if (!job_.world.broadcast_value(tree.has_value())) return {};
-    return tree;
+std::optional<Tree> SharedContainer::read_index() {
+    if (!header().has_index() || reader_.file_key().empty()) return {};
+    return reader_.read_tree(reader_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
 }
 
 /// What lies past a cut is known to be lost, and may be far larger than the file.

@@ -48,9 +48,8 @@ public:
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
 
-    /// The tree on rank 0, and an empty one on the others. Nothing on any rank if the index is
-    /// damaged and reading goes on. Collective.
-    std::optional<Tree> read_tree();
+    /// On rank 0. Nothing if there is no index or no key, or if it is damaged and reading goes on.
+    std::optional<Tree> read_index();
 
     // Rank 0 only, and for version 2.
 

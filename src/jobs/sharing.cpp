@@ -37,15 +37,14 @@ Digest identity_if_readable(const std::string& input) {
 
 /// Which of rank 0's files this rank does not see, or nothing. Collective.
 std::string find_unseen(const Job& job, const SharedFiles& files) {
+    const bool is_other_rank = !job.is_root();
     std::string unseen;
     for (const std::string& input : files.inputs) {
-        const Digest roots =
-            job.world.broadcast_value(job.is_root() ? identity_if_readable(input) : Digest{});
-        if (!job.is_root() && !passes([&] { return identity_if_readable(input) == roots; })) {
+        const Digest roots = job.world.decide([&] { return identity_if_readable(input); });
+        if (is_other_rank && !passes([&] { return identity_if_readable(input) == roots; }))
             unseen = "the same " + quote(input);
-        }
     }
-    if (!job.is_root() && !files.claim.empty() &&
+    if (is_other_rank && !files.claim.empty() &&
         !passes([&] { return ClaimShare(files.claim).file().is_open(); })) {
         unseen = "rank 0's output folder " + quote(folder_of(folder_of(files.claim)));
     }
@@ -79,8 +78,7 @@ Obstacle find_obstacle(const Job& job, const SharedFiles& files) {
         const std::string hazard = first_reason(
             world,
             is_on_nfs ? "hosts on NFS would overwrite each other's pages of this output" : "");
-        std::string roots_host = host_identity();
-        world.broadcast(roots_host);
+        const std::string roots_host = world.decide(host_identity);
         if (own.empty() && roots_host != host_identity()) own = hazard;
     }
     Obstacle obstacle{first_reason(world, own), !own.empty()};
@@ -152,15 +150,29 @@ void refuse_pipe_under_launcher(const Job& job, const std::string& path) {
 }
 
 InputKind classify_inputs(const Job& job, const std::vector<std::string>& paths) {
-    InputKind kind = InputKind::directory;
-    if (job.is_root() && paths.size() > 1) {
-        require_joinable(paths, job.reporter);
-    } else if (job.is_root()) {
+    return job.world.decide([&] {
+        if (paths.size() > 1) require_joinable(paths, job.reporter);
         const FileStatus status = input_status(paths[0]);
-        if (status.is_stream()) refuse_pipe_under_launcher(job, paths[0]);
-        if (!status.is_directory()) kind = status.is_stream() ? InputKind::pipe : InputKind::file;
-    }
-    return job.world.broadcast_value(kind);
+        if (paths.size() > 1 || status.is_directory()) return InputKind::directory;
+        // A file of /proc has a size of 0, and content all the same.
+        if (!status.is_stream() && (status.size > 0 || InputFile(paths[0]).size()))
+            return InputKind::file;
+        refuse_pipe_under_launcher(job, paths[0]);
+        return InputKind::pipe;
+    });
+}
+
+std::unique_ptr<InputFile> open_on_file_ranks(const Job& job, DataPath path,
+                                              const std::string& file) {
+    std::unique_ptr<InputFile> input;
+    job.on_file_ranks(path, [&](Team team) {
+        input = std::make_unique<InputFile>(file);
+        input->set_caching(job.caching(input->size()));
+        // The ranks open it at different moments.
+        if (team.ranks.decide([&] { return input->fingerprint(); }) != input->fingerprint())
+            throw input_changed_error(file);
+    });
+    return input;
 }
 
 }  // namespace simeck

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "jobs/job.hpp"
+#include "jobs/streams/files.hpp"
 
 namespace simeck {
 
@@ -28,6 +29,10 @@ enum class InputKind : uint8_t { file, pipe, directory };
 /// What rank 0 finds at a path. Several count as one directory, and must be fit to join in it. A
 /// pipe is refused under a launcher. Collective.
 InputKind classify_inputs(const Job& job, const std::vector<std::string>& paths);
+
+/// Opens a file or a pipe on the ranks that touch files. The others get null. Collective.
+std::unique_ptr<InputFile> open_on_file_ranks(const Job& job, DataPath path,
+                                              const std::string& file);
 
 void refuse_pipe_under_launcher(const Job& job, const std::string& path);
 

@@ -53,16 +53,6 @@ std::vector<Range> RangeMap::map(const std::vector<Range>& ranges) const {
     return mapped;
 }
 
-void RangeMap::share(World& ranks) {
-    Bytes message;
-    for (const Mapping& range : ranges_)
-        message.insert(message.end(), raw_bytes(range).begin(), raw_bytes(range).end());
-    ranks.broadcast(message);
-    ranges_.resize(message.size() / sizeof(Mapping));
-    std::copy(message.begin(), message.end(), reinterpret_cast<uint8_t*>(ranges_.data()));
-    bytes_ = ranks.broadcast_value(bytes_);
-}
-
 uint64_t RangeSink::run_length(Range bytes) const {
     uint64_t length = bytes.count;
     ranges_.for_each_part(bytes, [&](Range part, uint64_t to) {

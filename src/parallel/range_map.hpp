@@ -6,7 +6,6 @@
 #include "core/base/range.hpp"
 #include "core/crypto/crypto.hpp"
 #include "parallel/endpoints.hpp"
-#include "parallel/world.hpp"
 
 namespace simeck {
 
@@ -24,7 +23,6 @@ public:
     [[nodiscard]] std::vector<Range> chunks(uint64_t chunk_size) const;
     /// Where the wanted parts of these sorted ranges of the stream end up, sorted too.
     [[nodiscard]] std::vector<Range> map(const std::vector<Range>& ranges) const;
-    void share(World& ranks);
     void add_to(Sha256& hash) const;
 
     /// Whether the parts keep the order that they have in the stream.
@@ -45,10 +43,14 @@ public:
         }
     }
 
+    auto fields() { return std::tie(ranges_, bytes_); }
+
 private:
     struct Mapping {
         Range from;
         uint64_t to;
+
+        auto fields() { return std::tie(from, to); }
     };
 
     std::vector<Mapping> ranges_;

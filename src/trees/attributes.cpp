@@ -244,7 +244,7 @@ std::vector<Unrestored> finish_file(const std::string& path, const std::string& 
     Tree tree;
     tree.add({.mtime_s = std::time(nullptr)}, "");
     tree.add(index[1], name_in_folder(path), {}, index.attributes(1));
-    TreeFiles files(tree, {{folder_of(path)}}, 1);
+    TreeFiles files(&tree, {{folder_of(path)}}, 1);
     // Opened first, since its own mode may shut its owner out.
     const File file(path, O_RDONLY);
     World alone;

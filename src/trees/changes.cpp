@@ -1,5 +1,7 @@
 #include "trees/changes.hpp"
 
+#include <algorithm>
+
 #include "system/ownership.hpp"
 #include "trees/failures.hpp"
 
@@ -83,10 +85,9 @@ Digest tree_fingerprint(const Tree& tree) {
     return hash.finish();
 }
 
-std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots& roots,
+std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const TreeRoots& roots,
                                    const std::function<void(EntryId, Omission)>& on_change) {
-    const Tree& tree = scan.tree;
-    TreeFiles files(tree, roots, team.threads);
+    TreeFiles files(tree_of(scanned), roots, team.threads);
     Workers workers(team, files);
     // An answer starts with why the entry is to be left out, or else with 0.
     const auto add_task = [&](auto task) {
@@ -109,6 +110,8 @@ std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots&
 
     std::vector<Newcomer> newcomers;
     workers.lead([&] {
+        const Scan& scan = *scanned.get();
+        const Tree& tree = scan.tree;
         const Matcher excludes(scan.selection.excludes);
         const auto take = [&](const Workers::Item& item, WireReader& answer) {
             if (const auto why = answer.take<uint8_t>(); why != 0)
@@ -130,6 +133,46 @@ std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots&
         workers.run(list, {0, tree.size()}, is_taken_whole, take);
     });
     return newcomers;
+}
+
+Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers) {
+    std::vector<EntryId> crowded_folders;
+    for (Newcomer& each : newcomers) {
+        const std::string name(tree.fitting_name(each.folder, each.name));
+        const bool fits = !name.empty() && !tree.child(each.folder, name);
+        if (!fits && each.folder == 0) throw input_changed_error(each.name);
+        if (!fits) crowded_folders.push_back(each.folder);
+        each.name = fits ? name : "";
+    }
+    std::erase_if(newcomers, [](const Newcomer& each) { return each.name.empty(); });
+    std::sort(newcomers.begin(), newcomers.end());
+    newcomers.erase(std::unique(newcomers.begin(), newcomers.end()), newcomers.end());
+
+    Tree grown;
+    std::vector<EntryId> renumbered(tree.size());
+    auto next = newcomers.begin();
+    const auto add_newcomers_before = [&](EntryId folder, std::string_view name) {
+        for (; next != newcomers.end() &&
+               std::pair(next->folder, std::string_view(next->name)) < std::pair(folder, name);
+             ++next) {
+            grown.add({.parent = renumbered[next->folder],
+                       .mode = static_cast<uint16_t>(Omission::changed),
+                       .kind = EntryKind::left_out},
+                      next->name);
+        }
+    };
+    for (EntryId id = 0; id < tree.size(); ++id) {
+        Entry entry = tree[id];
+        add_newcomers_before(entry.parent, tree.name(id));
+        renumbered[id] = grown.size();
+        entry.parent = renumbered[entry.parent];
+        entry.link = renumbered[tree.holder(id)];
+        grown.add(entry, tree.name(id), tree.symlink_target(id), tree.attributes(id));
+    }
+    add_newcomers_before(tree.size(), "");
+    for (const EntryId id : crowded_folders) grown.leave_out(renumbered[id], Omission::changed);
+    grown.spread_omissions();
+    return grown;
 }
 
 }  // namespace simeck

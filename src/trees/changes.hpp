@@ -23,7 +23,10 @@ struct Newcomer {
 /// Looks at every entry again, and lists every directory again. It throws if an entry has changed,
 /// or else rank 0 calls `on_change`. A directory counts by its access and its names, not by its
 /// times. Only rank 0 gets the result.
-std::vector<Newcomer> recheck_tree(Team team, const Scan& scan, const TreeRoots& roots,
+std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scan, const TreeRoots& roots,
                                    const std::function<void(EntryId, Omission)>& on_change = {});
+
+/// A copy of a tree that names the newcomers as left out. Throws if one cannot go on record.
+Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers);
 
 }  // namespace simeck

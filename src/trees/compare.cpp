@@ -1,30 +1,41 @@
-#include <algorithm>
-#include <cstring>
-#include <map>
-#include <mutex>
-#include <set>
+#include "trees/compare.hpp"
 
 #include <fmt/core.h>
 
-#include "core/base/page_buffer.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/comparison.hpp"
 #include "system/ownership.hpp"
 #include "trees/attributes.hpp"
-#include "trees/changes.hpp"
-#include "trees/tree_streams.hpp"
 
 namespace simeck {
 namespace {
 
-/// Which files on disk should hold each stored file's bytes.
-struct Twins {
-    /// Whether the file of the same path cannot. Only rank 0 has this.
-    std::vector<bool> lacks_own;
-    /// The paths of a file and of its hard link, in turn, where that is a file of its own on disk.
-    std::vector<std::string> copies;
-};
+/// Unless it `is_exact`, only an ACL or attribute counts that was found and not stored, since only
+/// that could be lost.
+std::vector<std::string> access_differences(const Tree& stored, EntryId ours, const Tree& found,
+                                            EntryId theirs, bool is_exact) {
+    if (stored.attributes(ours) == found.attributes(theirs) &&
+        stored[ours].group == found[theirs].group)
+        return {};
+    const Access then = access_in(stored, ours);
+    const Access now = access_in(found, theirs);
+    std::vector<std::string> differences = unstored_attributes(then.attributes, now.attributes);
+    if (!is_exact || then.attributes.keeping == Keeping::group) return differences;
+    for (const auto& more :
+         {account_differences(then, now), missing_attributes(then.attributes, now.attributes)})
+        differences.insert(differences.end(), more.begin(), more.end());
+    return differences;
+}
+
+/// No container holds an owner or a group that a scan could not tell.
+void note_unknown_accounts(const Scan& found, Comparison& result) {
+    const PathTally& unknown = found.unknown_accounts;
+    if (unknown.count == 0) return;
+    result.differences.push_back({unknown.first, "differs",
+                                  fmt::format("this user namespace hides the owner or group of {}; "
+                                              "run outside it, or pass --no-attributes",
+                                              count_of(unknown.count, "entry", "entries"))});
+}
 
 /// A file system with no modes shows one for all its files, and one for all its directories.
 bool shows_one_mode(const Tree& tree) {
@@ -38,7 +49,7 @@ bool shows_one_mode(const Tree& tree) {
 class StructureComparer {
 public:
     StructureComparer(const Tree& stored, const std::vector<LeftOut>& left_out, const Tree& found,
-                      const DiskTree& disk, Comparison& result)
+                      const Plaintext& disk, Comparison& result)
         : stored_(stored),
           found_(found),
           disk_(disk),
@@ -46,11 +57,11 @@ public:
           is_posix_(FileSystem::of(disk.paths[0]).is_posix),
           keeps_modes_(is_posix_ || !shows_one_mode(found)),
           has_owners_(stored.keeping() != Keeping::group),
-          twins_{std::vector<bool>(stored.size(), true)} {
+          counterparts_{std::vector<bool>(stored.size(), true)} {
         for (const LeftOut& each : left_out) left_out_.insert(each.path);
     }
 
-    Twins run(Reporter& reporter) {
+    Counterparts run(Reporter& reporter) {
         // A restore into a directory leaves that its mode, and joined inputs have no top on disk.
         if (disk_.paths.size() == 1 && !disk_.is_restored && keeps_modes_ &&
             !has_mode(stored_[0], found_[0])) {
@@ -66,10 +77,10 @@ public:
         }
         if (!keeps_modes_)
             reporter.warn("this file system keeps no modes, so they were not compared");
-        if (excused_copies_ > 0)
+        if (!counterparts_.copies.empty())
             reporter.warn("on disk, a copy stands for each of " +
-                          count_of(excused_copies_, "hard link"));
-        return std::move(twins_);
+                          count_of(counterparts_.copies.size(), "hard link"));
+        return std::move(counterparts_);
     }
 
 private:
@@ -158,10 +169,9 @@ private:
         } else if (ours.size != theirs.size) {
             differs(fmt::format("it has {} bytes, not {}", theirs.size, ours.size));
         } else if (is_link) {
-            twins_.copies.insert(twins_.copies.end(), {stored_.target(a), stored_.path(a)});
-            ++excused_copies_;
+            counterparts_.copies.emplace_back(stored_.target(a), stored_.path(a));
         } else {
-            twins_.lacks_own[a] = false;
+            counterparts_.lacks_own[a] = false;
             if (ours.mtime_s != theirs.mtime_s || ours.mtime_ns != theirs.mtime_ns)
                 ++result_.retimed;
         }
@@ -169,76 +179,24 @@ private:
 
     const Tree& stored_;
     const Tree& found_;
-    const DiskTree& disk_;
+    const Plaintext& disk_;
     Comparison& result_;
     bool is_posix_;
     bool keeps_modes_;
     bool has_owners_;
     std::optional<uint32_t> first_owner_;
-    Twins twins_;
+    Counterparts counterparts_;
     std::set<std::string> left_out_;
     std::vector<std::pair<EntryId, EntryId>> folders_;
-    uint64_t excused_copies_ = 0;
 };
 
-class ContentComparer : public Relay<Sink> {
-public:
-    ContentComparer(TreeSource& disk, const std::vector<std::string>& copies, unsigned threads)
-        : Relay(&disk), disk_(disk), buffers_(threads) {
-        for (size_t i = 0; i < copies.size(); i += 2) copies_.emplace(copies[i], copies[i + 1]);
-    }
+}  // namespace
 
-    void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        const ByteSpan theirs = buffers_[thread].first(bytes.size());
-        disk_.read(offset, theirs, thread);
-        const auto run = disk_.files_at(offset);
-        run->for_each_piece({offset, bytes.size()}, [&](const RunFiles::Piece& piece) {
-            const ByteSpan found = theirs.subspan(piece.bytes.first - offset, piece.bytes.count);
-            const auto is_same = [&] {
-                return std::memcmp(&bytes[piece.bytes.first - offset], found.data(),
-                                   found.size()) == 0;
-            };
-            if (copies_.empty() && is_same()) return;
-            const std::string path = run->files.tree().path(piece.id);
-            if (!is_same()) note_difference(path);
-            for (auto [copy, end] = copies_.equal_range(path); copy != end; ++copy) {
-                read_whole(run->files.open(copy->second, O_RDONLY), piece.in_file, found);
-                if (!is_same()) note_difference(copy->second);
-            }
-        });
-    }
-
-    /// On rank 0, the files whose bytes differ on any rank.
-    std::set<std::string> gather(World& ranks) {
-        WireWriter mine;
-        mine.put(differing_);
-        for (const Bytes& theirs : ranks.gather(mine.bytes)) {
-            for (std::string& path : from_wire<std::vector<std::string>>(theirs))
-                differing_.insert(std::move(path));
-        }
-        return differing_;
-    }
-
-private:
-    void note_difference(const std::string& path) {
-        const std::lock_guard lock(mutex_);
-        differing_.insert(path);
-    }
-
-    TreeSource& disk_;
-    std::multimap<std::string, std::string> copies_;
-    std::vector<PageBuffer> buffers_;
-    std::mutex mutex_;
-    std::set<std::string> differing_;
-};
-
-/// A stored tree without what the patterns match and the disk lacks, as a restore with the same
-/// patterns leaves it. Nothing if that is all of it.
 std::optional<Subtree> without_excluded(const Tree& stored, const Scan& found,
                                         const TreeRoots& roots, Reporter& reporter) {
     if (found.selection.excludes.empty()) return {};
     const Matcher excludes(found.selection.excludes);
-    const TreeFiles files(stored, roots, 1);
+    const TreeFiles files(&stored, roots, 1);
     std::vector<bool> kept(stored.size(), true);
     uint64_t count = 0;
     std::string folder = ".";
@@ -256,8 +214,9 @@ std::optional<Subtree> without_excluded(const Tree& stored, const Scan& found,
     return take_subtree(stored, kept);
 }
 
-Twins compare_structure(const Tree& stored, const std::vector<LeftOut>& left_out, const Scan& found,
-                        const DiskTree& disk, Comparison& result, Reporter& reporter) {
+Counterparts compare_structure(const Tree& stored, const std::vector<LeftOut>& left_out,
+                               const Scan& found, const Plaintext& disk, Comparison& result,
+                               Reporter& reporter) {
     for (const auto* met : {&found.met_omitted, &found.met_secrets}) {
         for (const auto& [real, path] : *met) {
             if (disk.endangered.contains(real))
@@ -274,75 +233,32 @@ Twins compare_structure(const Tree& stored, const std::vector<LeftOut>& left_out
         .run(reporter);
 }
 
-}  // namespace
-
-std::set<std::string> differing_files(const Job& job, SharedContainer& container,
-                                      SharedContainer::Reading reading, TreeSource* disk) {
-    std::optional<ContentComparer> contents;
-    if (disk != nullptr)
-        reading.sink = &contents.emplace(*disk, std::vector<std::string>(), job.threads());
-    container.read_data(reading);
-    std::set<std::string> differing;
-    job.on_file_ranks(reading.path, [&](World& ranks) { differing = contents->gather(ranks); });
-    return differing;
-}
-
-Comparison compare_with_tree(const Job& job, SharedContainer& container, DataPath path,
-                             const Subtree& stored, const DiskTree& disk) {
-    const TreeRoots roots{disk.paths, disk.selection.dereference};
-    Comparison result;
-    Scan found;
-    std::optional<Subtree> narrowed;
-    RangeMap compared;
-    std::optional<TreeSource> source;
-    std::optional<ContentComparer> contents;
-    std::optional<RangeSink> sink;
-    job.on_file_ranks(path, [&](World& ranks) {
-        Reporter silent;
-        Selection selection = disk.selection;
-        // Sets of one kind are equal byte for byte, which is the quick way to compare them.
-        if (selection.keeping != Keeping::group)
-            selection.keeping = std::max(Keeping::attributes, stored.tree.keeping());
-        // What could not be read then may be no better now.
-        selection.keeps_going |= !stored.left_out.empty();
-        // A pattern that misses can only add a difference.
-        selection.on_near_miss = OnNearMiss::warn;
-        found = scan_tree({ranks, job.threads()}, disk.paths, std::move(selection),
-                          disk.is_restored ? silent : job.reporter);
-        if (ranks.is_root()) narrowed = without_excluded(stored.tree, found, roots, job.reporter);
-        const Tree& tree = narrowed ? narrowed->tree : stored.tree;
-        compared = narrowed ? narrowed->ranges : RangeMap({0, stored.ranges.bytes()});
-        compared.share(ranks);
-        Twins twins = ranks.is_root() ? compare_structure(tree, stored.left_out, found, disk,
-                                                          result, job.reporter)
-                                      : Twins();
-        WireWriter copies;
-        copies.put(twins.copies);
-        ranks.broadcast(copies.bytes);
-        // It reads holes too, since the job may have been misled about them.
-        source.emplace(tree, roots, job.threads(), job.caching(stored.ranges.bytes()),
-                       std::move(twins.lacks_own));
-        sink.emplace(compared,
-                     contents.emplace(*source, from_wire<std::vector<std::string>>(copies.bytes),
-                                      job.threads()));
-    });
-    result.summary = container.read_data({.stage = "verifying",
-                                          .path = path,
-                                          .ranges = stored.ranges,
-                                          .sink = sink ? &*sink : nullptr});
-    job.on_file_ranks(path, [&](World& ranks) {
-        for (const std::string& file : contents->gather(ranks))
-            result.differences.push_back({file, "differs", "its content is not the same"});
-        for (const Newcomer& each : recheck_tree({ranks, job.threads()}, found, roots)) {
-            result.differences.push_back({found.tree.child_path(each.folder, each.name), "extra",
-                                          "it appeared during the check"});
-        }
-        result.summary.entries = stored.tree.size() - 1;
-        result.summary.skipped = found.skipped;
-    });
-    std::stable_sort(result.differences.begin(), result.differences.end(),
-                     [](const Difference& a, const Difference& b) { return a.path < b.path; });
-    return result;
+void compare_file_attributes(const Tree& index, const std::string& file, Comparison& result,
+                             Reporter& reporter) {
+    const bool is_archive = index.keeping() == Keeping::archive;
+    if (file == "-" || status_of(file).value_or(FileStatus{}).is_stream()) {
+        if (is_archive)
+            reporter.warn("a pipe has no owner or attributes, so those were not compared");
+        return;
+    }
+    const Scan scan = scan_file(file, "file", is_archive ? Keeping::archive : Keeping::attributes);
+    const Tree& found = scan.tree;
+    note_unknown_accounts(scan, result);
+    // Any other restore is private, and belongs to whoever made it.
+    for (std::string& detail : index.size() > 0
+                                   ? access_differences(index, 1, found, 1, is_archive)
+                                   : unstored_attributes({}, access_in(found, 1).attributes)) {
+        result.differences.push_back({file, "differs", std::move(detail)});
+    }
+    if (index.size() == 0) return;
+    const Entry& stored = index[1];
+    if (is_archive && ((found[1].mode ^ stored.mode) & 0777) != 0) {
+        result.differences.push_back(
+            {file, "differs",
+             fmt::format("its mode is {:o}, not {:o}", found[1].mode, stored.mode)});
+    }
+    if (found[1].mtime_s != stored.mtime_s || found[1].mtime_ns != stored.mtime_ns)
+        ++result.retimed;
 }
 
 }  // namespace simeck

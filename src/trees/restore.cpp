@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include "core/base/text.hpp"
 
 namespace simeck {
@@ -35,6 +37,36 @@ int make_entry(TreeFiles& files, EntryId id, unsigned thread) {
 }
 
 }  // namespace
+
+bool take_over_directory(const std::string& existing, const std::string& top, const Access& stored,
+                         Reporter& reporter) {
+    const auto old = status_of(existing);
+    if (!old) return false;
+    if (!copy_directory_access(existing, top)) {
+        throw Error(ErrorKind::usage,
+                    "the owner, group or ACL of " + quote(existing) + " could not be kept",
+                    Cure::inner_folder_as_output);
+    }
+    const uint32_t group = known_id(Account::group, old->group);
+    const bool has_group =
+        group != unknown_id &&
+        (stored.attributes.groups.empty() ? stored.group
+                                          : local_group(stored.attributes, stored.group)) == group;
+    const unsigned allowed = has_group ? stored.mode : mode_for_another_group(stored.mode);
+    // The files inside may have relied on their top to keep people out.
+    unsigned mode = old->mode & 07777;
+    for (const unsigned rights : {070U, 007U}) {
+        if ((mode & ~allowed & rights & 011) != 0) mode &= ~rights | allowed;
+    }
+    if (mode == (old->mode & 07777)) return true;
+    chmod(top.c_str(), mode);
+    if ((status_of(top).value_or(*old).mode & 07777) == mode) {
+        reporter.warn(fmt::format(
+            "the mode of {} goes from {:o} to {:o}, since the stored {:o} lets in fewer users",
+            quote(existing), old->mode & 07777, mode, stored.mode));
+    }
+    return true;
+}
 
 std::vector<Refusal> make_entries(Team team, TreeFiles& files) {
     Workers workers(team, files);

@@ -5,11 +5,18 @@
 
 #include <vector>
 
+#include "system/ownership.hpp"
 #include "system/reporter.hpp"
 #include "trees/tree_files.hpp"
 #include "trees/workers.hpp"
 
 namespace simeck {
+
+/// Lets the unfinished `top` stand for the empty directory that it will replace, with the same
+/// owner, group, mode and ACLs, less the rights of whoever the `stored` top shut out. False if
+/// there is no such directory.
+bool take_over_directory(const std::string& existing, const std::string& top, const Access& stored,
+                         Reporter& reporter);
 
 /// An entry that the file system will not take, whatever room it has.
 struct Refusal {

@@ -40,7 +40,7 @@ public:
         : scan_{.selection = std::move(selection)},
           excludes_(selection_.excludes),
           keeps_left_out_(left_out == LeftOutPaths::keep),
-          files_(scan_.tree, roots, team.threads),
+          files_(&scan_.tree, roots, team.threads),
           workers_(team, files_),
           examiner_(files_, roots, selection_.keeping),
           listing_(add_task(&Scanner::list)),
@@ -115,7 +115,7 @@ private:
     }
 
     void fail(const Candidate& candidate, const Error& error) {
-        if (!selection_.keeps_going) return failures_.push_back(error);
+        if (selection_.on_failure == OnFailure::stop) return failures_.push_back(error);
         Tree& tree = scan_.tree;
         // A name past the limits goes on record by its start, or else by its directory.
         const std::string_view name = tree.fitting_name(candidate.id, candidate.argument);
@@ -134,7 +134,7 @@ private:
     }
 
     void fail_folder(EntryId id, const Error& error) {
-        if (!selection_.keeps_going || id == 0) return failures_.push_back(error);
+        if (selection_.on_failure == OnFailure::stop || id == 0) return failures_.push_back(error);
         scan_.tree.leave_out(id, omission_for(error));
     }
 
@@ -326,7 +326,7 @@ private:
             if (is_omitted(candidate)) return;
         }
         if (status.is_special()) return skip(candidate, special_kind_of(status));
-        if (selection_.keeps_going &&
+        if (selection_.on_failure == OnFailure::leave_out &&
             tree.fitting_name(candidate.id, candidate.argument) != candidate.argument)
             return fail(candidate,
                         system_error("take", files_.path(path_of(candidate)), ENAMETOOLONG));
@@ -387,8 +387,8 @@ private:
 
 }  // namespace
 
-Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
-               Reporter& reporter, LeftOutPaths left_out) {
+OnRoot<Scan> scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
+                       Reporter& reporter, LeftOutPaths left_out) {
     selection = team.ranks.decide([&] {
         selection.anchor_patterns(inputs);
         return std::move(selection);
@@ -396,17 +396,19 @@ Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection sele
     const TreeRoots roots{inputs, selection.dereference};
     Scanner scanner(team, roots, std::move(selection), left_out);
     scanner.run();
-    return team.ranks.is_root() ? scanner.finish(reporter) : Scan();
+    return {team.ranks, [&] { return scanner.finish(reporter); }};
 }
 
 Scan scan_file(const std::string& path, const std::string& name, Keeping keeping) {
     const File file(path, O_RDONLY);
     const FileStatus status = file.status();
     const Access access = access_of(File::working_directory(), path, status, keeping);
-    Scan scan;
+    const FileSystem file_system = FileSystem::of(path);
+    Scan scan{.may_hide_changes = file_system.may_hide_changes()};
     scan.tree.add({.mode = 0700}, "");
     scan.tree.add({.size = file.size(),
                    .mtime_s = status.mtime_s,
+                   .change_stamp = change_stamp_of(file_system.lasting(status)),
                    .mtime_ns = status.mtime_ns,
                    .group = access.group,
                    .mode = access.mode,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/crypto/crypto.hpp"
+#include "parallel/on_root.hpp"
 #include "system/reporter.hpp"
 #include "trees/selection.hpp"
 #include "trees/tree_files.hpp"
@@ -49,12 +50,18 @@ struct Scan {
     bool may_hide_changes = false;
 };
 
+/// The tree of a scan or a subtree. Null on any rank but 0.
+template <class State>
+const Tree* tree_of(const OnRoot<State>& state) {
+    return state.get() != nullptr ? &state.get()->tree : nullptr;
+}
+
 enum class LeftOutPaths { drop, keep };
 
 /// Lists a tree, level by level. The team shares the calls, and only rank 0 gets the result. Its
 /// `selection` counts. One error names every path that cannot be taken.
-Scan scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
-               Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
+OnRoot<Scan> scan_tree(Team team, const std::vector<std::string>& inputs, Selection selection,
+                       Reporter& reporter, LeftOutPaths left_out = LeftOutPaths::drop);
 
 /// One file, as the only entry of a tree.
 Scan scan_file(const std::string& path, const std::string& name, Keeping keeping);

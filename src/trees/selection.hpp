@@ -9,13 +9,15 @@
 
 namespace simeck {
 
+/// What becomes of an entry that cannot be read, vanishes, changes or appears.
+enum class OnFailure : uint8_t { stop, leave_out };
+
 /// Which entries on disk a scan takes. Paths are relative to the top of the tree.
 struct Selection {
     std::vector<Pattern> excludes;
     bool dereference = false;
     Keeping keeping = Keeping::attributes;
-    /// What cannot be taken becomes an entry that was left out, and no error.
-    bool keeps_going = false;
+    OnFailure on_failure = OnFailure::stop;
 
     /// How a list treats a directory.
     struct Listed {
@@ -54,7 +56,7 @@ struct Selection {
     [[nodiscard]] bool takes_whole(const std::string& folder) const;
 
     auto fields() {
-        return std::tie(excludes, dereference, keeping, keeps_going, listed, has_list, recursive,
+        return std::tie(excludes, dereference, keeping, on_failure, listed, has_list, recursive,
                         only, omitted, secrets, on_near_miss);
     }
     [[nodiscard]] bool has_rules() const { return !excludes.empty() || has_list; }

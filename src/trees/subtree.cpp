@@ -106,10 +106,14 @@ std::vector<bool> mark_included(const Tree& tree, const std::vector<Pattern>& in
 }
 
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
-    if (choice.has_rules() || whole.left_out_count() > 0)
-        return take_subtree(whole, mark_chosen(whole, choice, reporter));
-    const RangeMap all({0, whole.data_bytes()});
-    return {std::move(whole), all};
+    if (!choice.has_rules() && whole.left_out_count() == 0) {
+        const RangeMap all({0, whole.data_bytes()});
+        return {std::move(whole), all};
+    }
+    Subtree part = take_subtree(whole, mark_chosen(whole, choice, reporter));
+    for (const std::string& path : choice.only)
+        part.only.insert(whole.path(find_entry(whole, path)));
+    return part;
 }
 
 Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, SubtreeExtras keeps) {

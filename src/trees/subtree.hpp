@@ -36,9 +36,11 @@ struct Subtree {
     RangeMap ranges;
     /// The chosen entries that the container does not hold.
     std::vector<LeftOut> left_out;
+    /// The exact paths of the choice's `only`, if it was made by choose_subtree().
+    std::set<std::string> only;
 };
 
-/// What a subtree keeps of version 2's entries.
+/// What a subtree keeps of its entries.
 struct SubtreeExtras {
     /// Nothing means all that it has.
     std::optional<Keeping> keeping;

@@ -6,8 +6,8 @@
 
 namespace simeck {
 
-TreeFiles::TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads)
-    : tree_(&tree),
+TreeFiles::TreeFiles(const Tree* tree, const TreeRoots& roots, unsigned threads)
+    : tree_(tree != nullptr ? tree : &slice_),
       dereference_(roots.dereference),
       top_(roots.are_joined() ? File::working_directory()
                               : File(roots.paths.at(0), O_RDONLY | O_DIRECTORY)),

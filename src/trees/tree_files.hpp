@@ -36,7 +36,8 @@ public:
         [[nodiscard]] File open(int flags) const { return folder.open_inside(name, flags, links); }
     };
 
-    TreeFiles(const Tree& tree, const TreeRoots& roots, unsigned threads);
+    /// Only rank 0 has a `tree`. The others adopt a slice of it for each piece of work.
+    TreeFiles(const Tree* tree, const TreeRoots& roots, unsigned threads);
 
     TreeFiles(const TreeFiles&) = delete;
     TreeFiles& operator=(const TreeFiles&) = delete;

@@ -14,7 +14,7 @@ namespace {
 constexpr EntryId most_entries_per_thread = 16'384;
 constexpr size_t most_files_per_block = 64;
 
-std::shared_ptr<RunFiles> new_run(const Tree& tree, const TreeRoots& roots, unsigned threads) {
+std::shared_ptr<RunFiles> new_run(const Tree* tree, const TreeRoots& roots, unsigned threads) {
     return std::shared_ptr<RunFiles>(new RunFiles{{tree, roots, threads}});
 }
 
@@ -42,7 +42,7 @@ void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&
 }
 
 template <class End>
-TreeStream<End>::TreeStream(const Tree& tree, TreeRoots roots, unsigned threads,
+TreeStream<End>::TreeStream(const Tree* tree, TreeRoots roots, unsigned threads,
                             std::vector<bool> skipped)
     : whole_(new_run(tree, roots, threads)), roots_(std::move(roots)), threads_(threads) {
     whole_->skipped = std::move(skipped);
@@ -73,7 +73,7 @@ void TreeStream<End>::describe(Range bytes, WireWriter& note) const {
 template <class End>
 std::shared_ptr<RunFiles> TreeStream<End>::learn(Range bytes, WireReader* note) {
     if (note == nullptr) return whole_;
-    const auto run = new_run(whole_->files.tree(), roots_, threads_);
+    const auto run = new_run(nullptr, roots_, threads_);
     run->start = note->take<uint64_t>();
     run->files.adopt(take_slice(*note));
     while (run->skipped.size() < run->files.tree().size())
@@ -99,7 +99,7 @@ void TreeStream<End>::forget(Range bytes) {
 template class TreeStream<Source>;
 template class TreeStream<Sink>;
 
-TreeSource::TreeSource(const Tree& tree, const TreeRoots& roots, unsigned threads, Caching caching,
+TreeSource::TreeSource(const Tree* tree, const TreeRoots& roots, unsigned threads, Caching caching,
                        std::vector<bool> skipped)
     : TreeStream(tree, roots, threads, std::move(skipped)), caching_(caching) {
     for (const std::string& path : roots.paths) require_caching(caching, path);
@@ -114,7 +114,7 @@ void TreeSource::try_piece(const RunFiles::Piece& piece, ByteSpan room,
         std::fill(room.begin(), room.end(), 0);
         const std::lock_guard lock(failures_mutex_);
         failures_.put(piece.bytes.first);
-        failures_.put(static_cast<uint8_t>(omission_for(error)));
+        failures_.put(omission_for(error));
     }
 }
 
@@ -224,7 +224,7 @@ void TreeSource::release(Range bytes) {
     forget(bytes);
 }
 
-TreeSink::TreeSink(const Tree& tree, const std::string& top, const std::string& claim,
+TreeSink::TreeSink(const Tree* tree, const std::string& top, const std::string& claim,
                    unsigned threads, Caching caching)
     : TreeStream(tree, {{top}}, threads),
       claim_(claim),

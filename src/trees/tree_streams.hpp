@@ -37,7 +37,7 @@ struct RunFiles {
 template <class End>
 class TreeStream : public End {
 public:
-    TreeStream(const Tree& tree, TreeRoots roots, unsigned threads, std::vector<bool> skipped = {});
+    TreeStream(const Tree* tree, TreeRoots roots, unsigned threads, std::vector<bool> skipped = {});
 
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;
@@ -60,13 +60,14 @@ private:
 /// The data stream of a tree that was scanned. A skipped file's bytes come as anything.
 class TreeSource : public TreeStream<Source> {
 public:
-    TreeSource(const Tree& tree, const TreeRoots& roots, unsigned threads, Caching caching,
+    TreeSource(const Tree* tree, const TreeRoots& roots, unsigned threads, Caching caching,
                std::vector<bool> skipped = {});
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override;
     void look_for_holes() override { finds_holes_ = true; }
+    /// A check must not rest on the answer about holes that the job rested on.
     void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
 
@@ -94,7 +95,7 @@ private:
 /// Fills files that already have their full length. Blocks of zeros stay holes.
 class TreeSink : public TreeStream<Sink> {
 public:
-    TreeSink(const Tree& tree, const std::string& top, const std::string& claim, unsigned threads,
+    TreeSink(const Tree* tree, const std::string& top, const std::string& claim, unsigned threads,
              Caching caching);
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;

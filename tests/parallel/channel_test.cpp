@@ -72,7 +72,7 @@ TEST_CASE("a message that was changed on its way ends the job, with no output") 
     for (const auto& [what, sender, rule] : faults) {
         INFO(what);
         const std::string faulty =
-            " env LD_PRELOAD='" SIMECK_GARBLE "' GARBLE='" + rule + "'" + job;
+            fmt::format(" env LD_PRELOAD='{}' GARBLE='{}'{}", SIMECK_GARBLE, rule, job);
         // Each rank that gets the message reports it.
         const Ran ran =
             box.run(fmt::format("\"$MPIRUN\" -np 1{} : -np 1{}", sender == 0 ? faulty : job,

@@ -25,7 +25,7 @@ struct Study : Scratch {
     Tree scan(const Selection& selection) {
         World alone;
         warnings = {};
-        return scan_tree({alone, 2}, {path("study")}, selection, warnings).tree;
+        return scan_tree({alone, 2}, {path("study")}, selection, warnings).get()->tree;
     }
     std::string without(const std::string& glob) { return paths_of(scan({.excludes = {{glob}}})); }
     std::string listed(const std::string& list, bool recursive) {
@@ -100,6 +100,7 @@ TEST_CASE("a pattern that matches nothing is refused if it has a near miss, and 
     CHECK_THROWS_WITH(study.chosen({.excludes = {{"study/phi/*"}}}),
                       Catch::Contains("did you mean 'phi/ids.csv'?"));
     std::vector<Pattern> many;
+    many.reserve(51);
     for (int i = 0; i < 50; ++i) many.push_back({"absent" + std::to_string(i)});
     many.push_back({"PHI"});
     CHECK_THROWS_WITH(study.scan({.excludes = many}), Catch::Contains("did you mean 'phi'?"));

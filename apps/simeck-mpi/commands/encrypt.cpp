@@ -95,12 +95,12 @@ private:
         request.selection = selection_.load(session, paths, request.output);
         request.selection.keeping = keeping;
         request.selection.secrets = keys_.secret_paths();
-        request.selection.keeps_going = keep_going_;
+        if (keep_going_) request.selection.on_failure = OnFailure::leave_out;
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);
         if (dry_run_) return show_dry_run(session.console, job, request);
         const Stopwatch watch;
-        const Summary summary = encrypt(job, request);
+        const Summary summary = encrypt(job, request, *input_for(job, request));
         show_summary(session.console, job, summary, watch.seconds() - baseline_s,
                      request.verify ? "encrypted and verified" : "encrypted",
                      "to " + quote(request.output));

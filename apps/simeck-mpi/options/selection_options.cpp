@@ -1,7 +1,7 @@
 #include "options/selection_options.hpp"
 
 #include "core/base/text.hpp"
-#include "jobs/plaintext.hpp"
+#include "jobs/destination.hpp"
 #include "options/user_files.hpp"
 #include "system/output.hpp"
 

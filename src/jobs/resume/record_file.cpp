@@ -13,6 +13,8 @@
 namespace simeck {
 namespace {
 
+constexpr uint64_t largest_record = 256 * MiB;
+
 std::optional<std::string> find_other_flags(const ResumeRecord& saved, const ResumeRecord& now) {
     if (saved.encrypting != now.encrypting) return "it was started by another command";
     if (now.encrypting && saved.header.cipher != now.header.cipher) {
@@ -56,6 +58,11 @@ bool has_outdated_record(const std::string& folder) {
     return ResumeRecord::is_outdated(start);
 }
 
+Secret recorded_file_key(const std::string& folder, const Credential& key) {
+    const Secret file = read_small_file(folder + "/resume", largest_record);
+    return open_slots(ResumeRecord::decode(file).slots, {&key, 1}, folder);
+}
+
 ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secret& file_key) {
     const std::string path = folder + "/resume";
     const Error damaged(ErrorKind::damaged, "the resume record " + quote(path) + " is damaged",
@@ -63,7 +70,7 @@ ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secr
     Secret file;
     ResumeRecord saved;
     try {
-        file = read_small_file(path, 256 * MiB);
+        file = read_small_file(path, largest_record);
         saved = ResumeRecord::decode(file);
     } catch (const Error& error) {
         throw Error(error.is_from_system() || error.kind() == ErrorKind::stopped ? error : damaged);
@@ -73,8 +80,7 @@ ResumeRecord load_record(const std::string& folder, const ResumingJob& job, Secr
     const bool authentic = !file_key.empty() && ResumeRecord::is_authentic(file, file_key);
     // Another job's record is under another key, which is no sign of damage.
     auto mismatch = find_other_flags(saved, job.now);
-    if (authentic && !mismatch && job.reconcile && !has_same_input(saved, job))
-        job.reconcile(saved, file_key);
+    if (authentic && !mismatch && job.reconcile) job.reconcile(saved, file_key);
     if (!mismatch && !has_same_input(saved, job))
         mismatch = "the input, or the part of it that is asked for, has changed";
     if (!authentic && (own_key || !mismatch)) throw Error(damaged);

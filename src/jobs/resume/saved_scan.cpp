@@ -65,7 +65,7 @@ Tree load_scan(const std::string& folder, const Header& header, ByteView file_ke
 }
 
 void require_nothing_excluded(const Tree& saved, const Tree& now, const TreeRoots& roots) {
-    const TreeFiles files(saved, roots, 1);
+    const TreeFiles files(&saved, roots, 1);
     std::vector<std::optional<EntryId>> twins(saved.size());
     twins[0] = 0;
     for (EntryId id = 1; id < saved.size(); ++id) {

@@ -8,6 +8,7 @@
 
 #include "core/base/page_buffer.hpp"
 #include "parallel/endpoints.hpp"
+#include "parallel/world.hpp"
 
 namespace simeck {
 
@@ -41,5 +42,17 @@ private:
     std::mutex mutex_;
     std::optional<uint64_t> first_difference_;
 };
+
+/// The lowest offset that differs on any rank that has a sink. Collective.
+inline std::optional<uint64_t> first_difference_anywhere(World& world,
+                                                         const std::optional<ComparingSink>& sink) {
+    std::optional<uint64_t> first;
+    for (const Bytes& each :
+         world.all_gather(to_wire(sink ? sink->first_difference() : std::nullopt))) {
+        if (const auto theirs = from_wire<std::optional<uint64_t>>(each))
+            first = std::min(first.value_or(*theirs), *theirs);
+    }
+    return first;
+}
 
 }  // namespace simeck

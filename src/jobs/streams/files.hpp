@@ -25,6 +25,7 @@ public:
     void expect(Range bytes, WireReader* note, const Room& room) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
     void look_for_holes() override { finds_holes_ = true; }
+    /// A check must not rest on the answer about holes that the job rested on.
     void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
 
@@ -32,7 +33,6 @@ public:
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
     /// Covers the size, and the inode and both times as far as the file system keeps them.
     [[nodiscard]] Digest fingerprint() const;
-    [[nodiscard]] bool may_hide_changes() const { return file_system_.may_hide_changes(); }
     /// Once it has been read.
     [[nodiscard]] bool is_empty_pipe() const {
         return !size_ && !gave_bytes_ && file_.path() != "/dev/null";

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "core/base/units.hpp"
-#include "jobs/encrypt_plan.hpp"
 #include "study/machine.hpp"
 #include "study/scale/tables.hpp"
 
@@ -20,7 +19,7 @@ Measurement run_alone(const Job& job, const EncryptRequest& request, const Measu
                      {.ranks = {job.placement.ranks[0]}},
                      {.direct_io = job.options.direct_io, .sync = job.options.sync}};
     // The job has just warmed the cache, which would flatter the baseline.
-    const TrialFiles files{request.inputs, scratch, without_own_output(request),
+    const TrialFiles files{request.inputs, scratch, request.without_own_output(),
                            job_run.cache == "cold"};
     Measurement baseline{job_run.configuration, single.placement, job_run.cache};
     baseline.configuration.ranks = 1;

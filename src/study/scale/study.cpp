@@ -172,11 +172,11 @@ private:
                 require_caching(Caching::bypass, path);
         }
         if (job.is_root()) refuse_overwriting(scratch(), request_.input, "input");
-        Destination destination(job, scratch(), /*is_tree=*/false);
-        if (job.is_root()) {
-            destination.pending().clear();
-            destination.pending().require_space(request_.sizes.back() * most_shares());
-        }
+        const Destination destination(job, scratch());
+        destination.folder().visit([&](WorkFolder& folder) {
+            folder.output().clear();
+            folder.output().require_space(request_.sizes.back() * most_shares());
+        });
         return choose_path_for_all(job,
                                    {{job.share_path(request_.input)}, destination.claim_path()});
     }

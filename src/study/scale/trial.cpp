@@ -9,8 +9,7 @@
 #include "container/writer.hpp"
 #include "core/keys/slots.hpp"
 #include "jobs/destination.hpp"
-#include "jobs/encrypt.hpp"
-#include "jobs/plaintext.hpp"
+#include "jobs/new_container.hpp"
 #include "jobs/streams/comparing_sink.hpp"
 #include "jobs/streams/container_sources.hpp"
 #include "system/page_cache.hpp"
@@ -164,13 +163,13 @@ public:
 
     /// On rank 0 alone, so that a fault in the messages cannot undo itself.
     void check() override {
-        job_.on_file_ranks(DataPath::root, [this](World& alone) {
+        job_.on_file_ranks(DataPath::root, [this](Team alone) {
             MemorySource output(output_);
             Work work = decryption(&output);
             work.hooks.load_records = [this](uint64_t first, std::span<ChunkRecord> records) {
                 for (ChunkRecord& record : records) record.seal = seals_[first++];
             };
-            require_match(alone, work, &input_);
+            require_match(alone.ranks, work, &input_);
         });
     }
 
@@ -186,18 +185,23 @@ public:
         : KeyedTrial(job, task, path),
           inputs_(job.share_paths(files.inputs)),
           cold_(files.cold),
-          plaintext_(job, path, inputs_, classify_inputs(job, inputs_), files.selection),
-          destination_(job, files.scratch, /*is_tree=*/false) {
-        if (plaintext_.size().value_or(0) < task.bytes) throw input_changed_error(files.inputs[0]);
+          request_{.inputs = files.inputs, .selection = files.selection},
+          input_(input_for(job, request_)),
+          destination_(job, files.scratch) {
+        input_->open(path);
+        input_->scan().visit([&](const Scan& scan) {
+            if (input_->size(scan) < task.bytes) throw input_changed_error(files.inputs[0]);
+        });
     }
 
     TrialSample run() override {
-        Work work = encryption(plaintext_.source());
+        Work work = encryption(input_->source());
         if (job_.is_root()) {
             draft_.reset();
-            destination_.pending().clear();
-            draft_ = ContainerWriter::start(destination_.pending(), header_, SlotTable{},
-                                            /*length_known=*/true);
+            destination_.folder().get()->output().clear();
+            draft_ =
+                ContainerWriter::start(destination_.folder().get()->output(), header_, SlotTable{},
+                                       /*length_known=*/true);
             ciphertext_at_ = draft_->data_offset();
             work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
                 draft_->store_records(first, records);
@@ -214,8 +218,8 @@ public:
     }
 
     void check() override {
-        plaintext_.require_unchanged();
-        const bool touches_files = plaintext_.source() != nullptr;
+        input_->settle();
+        const bool touches_files = input_->source() != nullptr;
         // Only a finished container has a table. Nothing reads its MAC, so any key will do.
         WireWriter layout;
         if (job_.is_root())
@@ -231,7 +235,7 @@ public:
             std::ranges::copy(stored.read_records(Stream::data, {first, records.size()}),
                               records.begin());
         };
-        require_match(job_.world, work, plaintext_.source());
+        require_match(job_.world, work, input_->source());
     }
 
 private:
@@ -242,7 +246,7 @@ private:
         const bool speaks_for_host = std::none_of(
             places.begin(), mine, [&](const RankPlace& other) { return other.host == mine->host; });
         std::optional<double> share;
-        if (speaks_for_host && plaintext_.source() != nullptr) {
+        if (speaks_for_host && input_->source() != nullptr) {
             if (cold_) {
                 const File file(inputs_[0], O_RDONLY);
                 flush_to_disk(file.descriptor());  // pages that are still dirty would stay
@@ -261,7 +265,8 @@ private:
 
     std::vector<std::string> inputs_;
     bool cold_;
-    Plaintext plaintext_;
+    EncryptRequest request_;
+    std::unique_ptr<Input> input_;
     Destination destination_;
     uint64_t ciphertext_at_ = 0;
     std::unique_ptr<ContainerWriter> draft_;  // rank 0 only

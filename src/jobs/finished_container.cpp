@@ -1,0 +1,75 @@
+#include "jobs/finished_container.hpp"
+
+#include <algorithm>
+
+#include "container/rekey.hpp"
+#include "core/base/text.hpp"
+
+namespace simeck {
+namespace {
+
+/// A job key has no slot there, so this takes the record of the job that made it.
+SharedContainer open_by_record(const Job& job, const EncryptPlan& plan,
+                               const Destination& destination) {
+    ContainerLayout layout;
+    const Secret file_key = destination.folder().decide(job.world, [&](WorkFolder& folder) {
+        if (!folder.has_record())
+            throw Error(ErrorKind::no_key, "a public key cannot open it to compare it");
+        Secret key = recorded_file_key(folder.path(), folder.job_key().value().load());
+        layout = inspect_container(File(destination.path(), O_RDONLY), job.reporter);
+        if (!equal_in_constant_time(layout.header.mac(key), layout.mac))
+            throw Error(ErrorKind::no_key, "another job made it");
+        return key;
+    });
+    return {job, job.share_path(destination.path()), layout, file_key, plan.engine};
+}
+
+/// A slot for a public key cannot be tried, so it is written anew.
+void renew_recipients(const EncryptRequest& request, WorkFolder& folder, Reporter& reporter) {
+    RekeyRequest renewal{request.output, request.keys};
+    std::copy_if(request.keys.begin(), request.keys.end(), std::back_inserter(renewal.add),
+                 std::not_fn(&Credential::can_open));
+    if (renewal.add.empty()) return;
+    try {
+        Reporter silent;
+        rekey(renewal, silent, &folder.output().claim());
+    } catch (const Error& error) {
+        // Nothing was written if it is read-only, or locked by a reader.
+        if (error.kind() != ErrorKind::usage && error.error_number() != EACCES) throw;
+        reporter.warn(std::string("its recipients' slots are taken on trust: ") + error.what());
+    }
+}
+
+}  // namespace
+
+std::optional<Summary> find_finished_container(const Job& job, const EncryptRequest& request,
+                                               const EncryptPlan& plan, Input& input,
+                                               Destination& destination, DataPath path) {
+    const bool has_own_keys = plan.resuming == Resuming::with_holders_keys;
+    Summary summary;
+    const auto is_whole = [&] {
+        SharedContainer container =
+            has_own_keys ? SharedContainer(job, request.output, request.keys, OnDamage::stop,
+                                           request.verify ? ReadFrom::storage : ReadFrom::cache)
+                         : open_by_record(job, plan, destination);
+        const Header& found = container.header();
+        const bool has_holders = job.world.decide([&] {
+            return has_exactly_these_holders(container.reader().layout().slots, request.keys);
+        });
+        if (!has_holders || found.cipher != plan.header.cipher ||
+            found.chunk_size != plan.header.chunk_size)
+            throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
+        if (found.version != plan.header.version ||
+            found.is_compressed != plan.header.is_compressed)
+            throw other_format_error();
+        return input.is_held_by(container, path, summary);
+    };
+    if (!destination.finds_finished(is_whole)) return {};
+    if (has_own_keys)
+        destination.folder().visit(
+            [&](WorkFolder& folder) { renew_recipients(request, folder, job.reporter); });
+    summary.mark_finished();
+    return summary;
+}
+
+}  // namespace simeck

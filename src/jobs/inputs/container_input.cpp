@@ -1,0 +1,70 @@
+#include "jobs/inputs/input.hpp"
+#include "jobs/streams/container_sources.hpp"
+
+namespace simeck {
+namespace {
+
+/// A part of another container's plaintext, which never reaches a disk.
+class ContainerInput : public Input {
+public:
+    ContainerInput(const Job& job, SharedContainer& container, const OnRoot<Subtree>& part)
+        : Input({.paths = {container.path()}, .is_tree = container.header().is_tree}),
+          job_(job),
+          container_(container),
+          ranges_(part.decide(job.world, [](const Subtree& own) { return own.ranges; })) {
+        scan_ = {job.world, [&] { return Scan{std::move(part.get()->tree)}; }};
+    }
+
+    /// It may be opened again, since a comparison that ends early leaves reads pending.
+    void open(DataPath path) override {
+        path_ = path;
+        job_.on_file_ranks(path, [&](Team team) {
+            source_.emplace(container_.opened_reader(), ranges_, team.threads,
+                            job_.caching(ranges_.bytes()));
+        });
+    }
+
+    Source* source() override { return source_ ? &*source_ : nullptr; }
+    std::optional<uint64_t> size(const Scan& /*scan*/) const override { return ranges_.bytes(); }
+
+    Digest fingerprint(const Scan& scan) const override {
+        Sha256 hash;
+        container_.add_part_to(hash, ranges_);
+        hash.add(tree_fingerprint(scan.tree));
+        return hash.finish();
+    }
+
+    std::optional<std::string> find_mismatch(SharedContainer& container) override {
+        return find_differing_byte(job_, container, path_, source());
+    }
+
+    bool is_held_by(SharedContainer& finished, DataPath path, Summary& summary) override {
+        scan_.visit([&](const Scan& scan) {
+            if (finished.header().data_bytes != ranges_.bytes() ||
+                !has_index_of(finished, scan.tree))
+                throw other_format_error();
+        });
+        open(path);
+        const bool is_same = !find_differing_byte(job_, finished, path, source(), &summary);
+        return job_.world.decide([&] {
+            finished.check_both_copies();
+            return is_same && !finished.damage().any();
+        });
+    }
+
+private:
+    const Job& job_;
+    SharedContainer& container_;
+    RangeMap ranges_;
+    DataPath path_ = DataPath::shared;
+    std::optional<ContainerSource> source_;
+};
+
+}  // namespace
+
+std::unique_ptr<Input> container_input(const Job& job, SharedContainer& container,
+                                       const OnRoot<Subtree>& part) {
+    return std::make_unique<ContainerInput>(job, container, part);
+}
+
+}  // namespace simeck

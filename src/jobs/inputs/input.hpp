@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/format/resume_record.hpp"
+#include "jobs/encrypt_request.hpp"
+#include "jobs/shared_container.hpp"
+#include "trees/changes.hpp"
+#include "trees/subtree.hpp"
+
+namespace simeck {
+
+/// What is known of an input before it is opened.
+struct InputOutline {
+    /// What a rank must see to read it, from Job::share_paths().
+    std::vector<std::string> paths;
+    bool is_tree = false;
+    /// Whether a later run could read it again.
+    bool is_repeatable = true;
+    /// Whether a container can be compared with it afterwards.
+    bool is_verifiable = true;
+};
+
+/// A checkpoint of an encryption, and where more may be saved with it.
+struct Checkpoint {
+    const std::string& folder;
+    ByteView file_key;
+};
+
+/// What is to be encrypted. Each kind is one file in this folder.
+class Input {
+public:
+    explicit Input(InputOutline outline) : outline_(std::move(outline)) {}
+    virtual ~Input() = default;
+
+    [[nodiscard]] const InputOutline& outline() const { return outline_; }
+    /// Once it is open. Its tree is the container's index, and is empty where there will be none.
+    [[nodiscard]] const OnRoot<Scan>& scan() const { return scan_; }
+    /// Once it is open. Null on a rank that touches no file.
+    [[nodiscard]] virtual Source* source() = 0;
+    /// Lets it add to the pipeline's work.
+    virtual void watch(Work& /*work*/) {}
+
+    // These are collective.
+
+    virtual void open(DataPath path) = 0;
+    /// After the reading: throws if it has changed, or marks in the scan what is left out.
+    virtual void settle() {}
+    /// Compares a new container's data with it, and then settles. Gives rank 0 the first place that
+    /// differs, such as "byte 7".
+    virtual std::optional<std::string> find_mismatch(SharedContainer& container) = 0;
+    /// Before it is open: gives rank 0 whether an earlier job's container holds just this. It may
+    /// throw an error that says why not.
+    virtual bool is_held_by(SharedContainer& /*finished*/, DataPath /*path*/,
+                            Summary& /*summary*/) {
+        return false;
+    }
+
+    // These take the scan, and so only rank 0 can call them.
+
+    /// Unknown for a long pipe.
+    [[nodiscard]] virtual std::optional<uint64_t> size(const Scan& scan) const {
+        return scan.tree.data_bytes();
+    }
+    /// Differs if the input has changed between two runs.
+    [[nodiscard]] virtual Digest fingerprint(const Scan& scan) const {
+        return tree_fingerprint(scan.tree);
+    }
+    /// Adds what it needs to a record that is about to be saved, or throws. Any thread may call it.
+    virtual void save(const Scan& /*scan*/, ResumeRecord& /*record*/, Checkpoint /*checkpoint*/) {}
+    virtual void restore(Scan& /*scan*/, const ResumeRecord& /*saved*/, Checkpoint /*checkpoint*/) {
+    }
+
+protected:
+    InputOutline outline_;
+    OnRoot<Scan> scan_;
+};
+
+// These are collective, and read nothing yet. The job and the request outlive the input.
+
+/// Whichever of the next four the request names.
+std::unique_ptr<Input> input_for(const Job& job, const EncryptRequest& request);
+std::unique_ptr<Input> file_input(const Job& job, const EncryptRequest& request);
+std::unique_ptr<Input> tree_input(const Job& job, const EncryptRequest& request);
+std::unique_ptr<Input> pipe_input(const Job& job, const EncryptRequest& request);
+std::unique_ptr<Input> command_input(const Job& job, const EncryptRequest& request);
+/// A part of another container.
+std::unique_ptr<Input> container_input(const Job& job, SharedContainer& container,
+                                       const OnRoot<Subtree>& part);
+
+// What several kinds share.
+
+/// Where a container's data first differs from a source that the ranks with files hold.
+std::optional<std::string> find_differing_byte(const Job& job, SharedContainer& container,
+                                               DataPath path, Source* source,
+                                               Summary* summary = nullptr);
+/// Input::is_held_by() for the files that a request names.
+bool holds_files(const Job& job, SharedContainer& finished, const EncryptRequest& request,
+                 Summary& summary);
+Error other_format_error();
+/// On rank 0. An empty tree stands for no index.
+bool has_index_of(const SharedContainer& container, const Tree& tree);
+
+}  // namespace simeck

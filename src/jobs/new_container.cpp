@@ -1,0 +1,186 @@
+#include "jobs/new_container.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "system/page_cache.hpp"
+
+namespace simeck {
+
+NewContainer::NewContainer(const Job& job, const EncryptRequest& request, const EncryptPlan& plan,
+                           Input& input, Destination& destination, DataPath path)
+    : job_(job),
+      request_(request),
+      plan_(plan),
+      input_(input),
+      destination_(destination),
+      path_(path),
+      header_(plan.header) {
+    if (destination.is_stored())
+        draft_ = {job.world, [&] {
+                      return Draft{*destination.folder().get(), *input.scan().get()};
+                  }};
+    start_ = input.scan().decide(job.world, [&](const Scan& scan) {
+        return destination.is_stored() ? start(*draft_.get()) : Start{input.size(scan)};
+    });
+    file_key_ = job.world.decide(
+        [&] { return file_key_.empty() ? random_secret(file_key_bytes) : file_key_; });
+    header_.data_bytes = start_.data_bytes.value_or(0);
+}
+
+void NewContainer::describe_input(const Scan& scan, ResumeRecord& record) {
+    header_.data_bytes = input_.size(scan).value_or(0);
+    header_.index_bytes = scan.tree.size() > 0 ? scan.tree.index_bytes() : 0;
+    record.header = header_;
+    record.fingerprint = input_.fingerprint(scan);
+}
+
+NewContainer::Start NewContainer::start(Draft& draft) {
+    WorkFolder& folder = draft.folder;
+    ResumeRecord record{.encrypting = true,
+                        .keeping = request_.selection.keeping,
+                        .keeps_going = request_.selection.on_failure == OnFailure::leave_out};
+    describe_input(draft.scan, record);
+    const auto restore = [&](const ResumeRecord& saved, ByteView file_key) {
+        input_.restore(draft.scan, saved, {folder.path(), file_key});
+        describe_input(draft.scan, record);
+    };
+    const auto saved = folder.load({record, request_.keys, restore}, file_key_);
+    if (!saved) file_key_ = random_secret(file_key_bytes);
+    // Made anew on resuming, so that the container opens with the keys that were given last.
+    record.slots = make_slots(file_key_, request_.keys);
+
+    Start start{.data_bytes = input_.size(draft.scan), .needs_verifying = request_.verify};
+    if (saved) {
+        Skeleton skeleton = Skeleton::decode(saved->skeleton);
+        skeleton.set_slots(record.slots);
+        start.chunks_done = saved->chunks_done;
+        draft.writer =
+            ContainerWriter::resume(folder.output(), std::move(skeleton), saved->chunks_done);
+    } else {
+        folder.start_afresh();
+        draft.writer = ContainerWriter::start(folder.output(), header_, record.slots,
+                                              start.data_bytes.has_value());
+    }
+    if (saved && draft.scan.may_hide_changes && !std::exchange(start.needs_verifying, true)) {
+        job_.reporter.note(
+            "the input's file system may hide a change between two runs, so the output will be "
+            "verified");
+    }
+    start.data_offset = draft.writer->data_offset();
+
+    record.skeleton = draft.writer->skeleton().encode();
+    draft.hooks = folder.begin(record, file_key_, [this, &draft](ResumeRecord& next) {
+        draft.writer->sync_records();
+        input_.save(draft.scan, next, {draft.folder.path(), file_key_});
+    });
+    draft.hooks.store_records =
+        std::bind_front(&ContainerWriter::store_records, draft.writer.get());
+    return start;
+}
+
+Summary NewContainer::write_data() {
+    Work work{.chunk_size = header_.chunk_size,
+              .bytes = start_.data_bytes,
+              .chunks_done = start_.chunks_done,
+              .path = path_,
+              .threads = job_.threads(),
+              .source = input_.source()};
+    work.make_transform = sealing(header_, file_key_, plan_.engine, request_.compression);
+    work.sync = job_.options.sync;
+    work.skips_holes = header_.is_compressed;
+    if (header_.is_compressed && destination_.is_stored()) work.pack_from = start_.data_offset;
+    std::unique_ptr<Sink> sink;
+    if (work.source != nullptr) {
+        if (work.skips_holes) work.source->look_for_holes();
+        sink = destination_.open_sink(work.bytes, work.pack_from ? 0 : start_.data_offset);
+        work.sink = sink.get();
+    }
+    draft_.visit([&](const Draft& draft) { work.hooks = draft.hooks; });
+    input_.watch(work);
+    const uint64_t resumed = std::min(header_.data_bytes, work.chunks_done * header_.chunk_size);
+    work.hooks.note_progress = [&](uint64_t bytes) {
+        job_.reporter.progress("encrypting", resumed + bytes, work.bytes);
+    };
+    work.hooks.note_progress(0);
+
+    const Outcome outcome = run_pipeline(job_.world, work);
+    header_.data_bytes = work.bytes.value_or(outcome.bytes);
+    // A stop while it is read back should not undo the writing. And only the record lets a job key
+    // compare the output, should the job be killed just after that gets its name.
+    if (job_.options.sync && (needs_verifying() || plan_.resuming == Resuming::with_job_key))
+        draft_.visit([&](Draft& draft) { draft.folder.save(header_.chunks(Stream::data)); });
+
+    Summary summary{.bytes = header_.data_bytes,
+                    .resumed_bytes = resumed,
+                    .path = path_,
+                    .ranks = outcome.ranks};
+    summary.name_kernel(*header_.cipher, plan_.engine, header_.chunk_size);
+    return summary;
+}
+
+void NewContainer::write_structure(Draft& draft) {
+    const Tree* index = draft.scan.tree.size() > 0 ? &draft.scan.tree : nullptr;
+    header_.index_bytes = index != nullptr ? index->index_bytes() : 0;
+    draft.layout = draft.writer->finish(
+        {header_, file_key_, plan_.engine, index, draft.tables, job_.options.sync});
+}
+
+void NewContainer::finish(const Summary& summary) {
+    draft_.visit([&](Draft& draft) {
+        if (request_.more_results)
+            draft.tables =
+                request_.more_results(summary, draft.folder.output().work_path("scratch"));
+        if (request_.timing) draft.tables.tables.push_back(timing_table(summary.ranks));
+        write_structure(draft);
+    });
+}
+
+/// From the storage, and with another kernel, since a tag cannot reveal a wrong keystream.
+SharedContainer NewContainer::reopen() {
+    job_.on_file_ranks(path_, [&](Team) {
+        const File output(destination_.data_path(), O_RDONLY);
+        finish_writeback(output);
+        drop_cached_pages(output);
+    });
+    return {job_, destination_.data_path(),
+            draft_.get() != nullptr ? draft_.get()->layout : ContainerLayout(), file_key_,
+            plan_.engine ? std::optional(plan_.engine->witness()) : std::nullopt};
+}
+
+void NewContainer::verify() {
+    const auto omissions = [this] {
+        return draft_.decide(job_.world,
+                             [](const Draft& draft) { return draft.scan.tree.left_out_count(); });
+    };
+    const uint64_t omitted_before = omissions();
+    SharedContainer data = reopen();
+    const std::optional<std::string> mismatch = input_.find_mismatch(data);
+    if (omissions() != omitted_before) draft_.visit([&](Draft& draft) { write_structure(draft); });
+
+    SharedContainer structure = reopen();
+    draft_.visit([&](const Draft& draft) {
+        structure.check_both_copies();
+        const bool is_intact = !data.damage().any() && !structure.damage().any() &&
+                               has_index_of(structure, draft.scan.tree) &&
+                               has_exactly_these_holders(draft.layout.slots, request_.keys);
+        if (is_intact && !mismatch) return;
+        throw Error(ErrorKind::damaged,
+                    quote(request_.output) + " did not read back as the input" +
+                        (is_intact ? ", at " + *mismatch : "") + ", and was not kept",
+                    std::string(is_intact ? "stop whatever writes there; if nothing does, " : "") +
+                        "check the disk, and run 'simeck-mpi selftest' on every node");
+    });
+}
+
+std::function<Transform()> sealing(const Header& header, ByteView file_key,
+                                   const std::optional<Engine>& engine, int level) {
+    return [&header, file_key, &engine, level]() -> Transform {
+        return [codec = std::make_shared<ChunkCodec>(header, Stream::data, file_key, engine,
+                                                     level)](Chunk chunk, Phases& phases) {
+            codec->encode(chunk.number, chunk.room, chunk.record, phases);
+        };
+    };
+}
+
+}  // namespace simeck

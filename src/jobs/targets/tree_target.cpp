@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "jobs/targets/target.hpp"
+#include "system/paths.hpp"
+#include "trees/failures.hpp"
+#include "trees/restore.hpp"
+#include "trees/tree_streams.hpp"
+
+namespace simeck {
+namespace {
+
+/// A restored tree. See restore.hpp for its three passes.
+class TreeTarget : public Target {
+public:
+    TreeTarget(const Job& job, const ReadPlan& plan, Destination& destination,
+               RestoreOptions options)
+        : job_(job),
+          plan_(plan),
+          destination_(destination),
+          options_(options),
+          taken_({0, plan.ranges.bytes()}) {}
+
+    Sink* open(bool is_resumed) override {
+        const std::string& top = destination_.data_path();
+        const Caching caching = job_.caching(plan_.ranges.bytes());
+        const bool keeps_top = destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
+            if (!is_resumed && mkdir(top.c_str(), 0700) != 0) throw system_error("create", top);
+            return take_over_directory(folder.output().final_path(), top, access_in(*tree(), 0),
+                                       job_.reporter);
+        });
+        rules_ = {.keeps_top = keeps_top,
+                  .is_resumed = is_resumed,
+                  .sync = job_.options.sync,
+                  .drops_pages = caching != Caching::usual,
+                  .gives_attributes = options_.gives_attributes};
+        job_.on_file_ranks(plan_.path, [&](Team team) {
+            files_.emplace(tree(), TreeRoots{{top}}, team.threads);
+            is_resumed ? reopen_entries(team, *files_) : make_all(team);
+            sink_.emplace(taken_, tree_sink_.emplace(tree(), top, destination_.claim_path(),
+                                                     team.threads, caching));
+        });
+        return sink_ ? &*sink_ : nullptr;
+    }
+
+    void finish(Findings& findings) override {
+        job_.on_file_ranks(plan_.path, [&](Team team) {
+            findings.unrestored = finish_entries(team, *files_, rules_, job_.reporter);
+            if (job_.options.sync) tree_sink_->sync();
+        });
+        tree_sink_.reset();
+        salvaged_.visit(
+            [&](const Subtree& rest) { findings.summary.entries = rest.tree.size() - 1; });
+        findings.refused = refused_;
+    }
+
+    /// The top's owner had every right until now, since a directory cannot be renamed without them.
+    void conclude(Findings& /*findings*/) override {
+        destination_.folder().visit([&](WorkFolder& folder) {
+            const unsigned owners_rights = (*tree())[0].mode & 0700;
+            if (rules_.keeps_top || owners_rights == 0700) return;
+            const File top(folder.output().final_path(), O_RDONLY | O_DIRECTORY);
+            fchmod(top.descriptor(), (top.status().mode & 07077) | owners_rights);
+            if (job_.options.sync) top.sync();
+        });
+    }
+
+private:
+    [[nodiscard]] const Tree* tree() const {
+        return tree_of(salvaged_.get() != nullptr ? salvaged_ : plan_.part);
+    }
+
+    /// A salvage starts again without what was refused, since a hard link may now be the file.
+    void make_all(Team team) {
+        for (;;) {
+            const std::vector<Refusal> refusals = make_entries(team, *files_);
+            files_->close();
+            if (team.ranks.decide([&] { return refusals.empty(); })) return;
+            salvaged_ = {team.ranks, [&] { return without_refused(refusals); }};
+            taken_ = salvaged_.decide(team.ranks, [](const Subtree& rest) { return rest.ranges; });
+            files_.emplace(tree(), TreeRoots{{destination_.data_path()}}, team.threads);
+        }
+    }
+
+    /// Throws unless it is a salvage. It empties the top.
+    Subtree without_refused(const std::vector<Refusal>& refusals) {
+        std::vector<Error> errors;
+        for (const Refusal refusal : refusals) {
+            errors.push_back(refusal_error(*tree(), refusal));
+            refused_.emplace_back(tree()->path(refusal.id), errors.back());
+        }
+        if (!options_.salvage) {
+            std::stable_partition(errors.begin(), errors.end(),
+                                  std::mem_fn(&Error::is_from_system));
+            throw_all(errors, "cannot be restored here", job_.reporter);
+        }
+        const File& top = files_->top();
+        for (const std::string& name : top.names()) remove_all(top.path_inside(name));
+
+        const Tree& whole = *tree_of(plan_.part);
+        std::vector<bool> kept(whole.size(), true);
+        for (const auto& [path, error] : refused_) kept[whole.find(path).value()] = false;
+        for (EntryId id = 1; id < whole.size(); ++id) kept[id] = kept[id] && kept[whole[id].parent];
+        return take_subtree(whole, kept);
+    }
+
+    const Job& job_;
+    const ReadPlan& plan_;
+    Destination& destination_;
+    RestoreOptions options_;
+    FinishRules rules_;
+    /// What is left of the plan's tree, where the file system refused some of it.
+    OnRoot<Subtree> salvaged_;
+    std::vector<std::pair<std::string, Error>> refused_;
+    /// The parts of the plan's bytes that have a file to go to.
+    RangeMap taken_;
+    std::optional<TreeFiles> files_;
+    std::optional<TreeSink> tree_sink_;
+    std::optional<RangeSink> sink_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> tree_target(const Job& job, const ReadPlan& plan, Destination& destination,
+                                    RestoreOptions options) {
+    return std::make_unique<TreeTarget>(job, plan, destination, options);
+}
+
+}  // namespace simeck
