@@ -57,20 +57,12 @@ void require_same_options(World& world, const Invocation& invocation) {
     for (const Option& option : invocation.description.options) {
         if (!may_differ(option)) terms.emplace_back(long_name_of(option), values_of(option));
     }
-    WireWriter own;
-    for (const auto& [name, values] : terms) {
-        WireWriter term;
-        term.put_text(name);
-        for (const std::string& value : values) term.put_text(value);
-        own.put_raw(sha256(term.bytes));
-    }
-    Bytes roots = own.bytes;
-    world.broadcast(roots);
-    if (roots == own.bytes) return;
-    const size_t equal_terms =
-        (std::mismatch(roots.begin(), roots.end(), own.bytes.begin(), own.bytes.end()).first -
-         roots.begin()) /
-        sizeof(Digest);
+    std::vector<Digest> own(terms.size());
+    std::ranges::transform(terms, own.begin(),
+                           [](const auto& term) { return sha256(to_wire(term)); });
+    const std::vector<Digest> roots = world.decide([&] { return own; });
+    if (roots == own) return;
+    const size_t equal_terms = std::ranges::mismatch(own, roots).in1 - own.begin();
     throw disagreement(
         world,
         fmt::format("has a different {} from rank 0",
@@ -106,9 +98,7 @@ struct NamedPaths {
 /// Whether this rank could work in rank 0's directory, and does not. Where a host lacks that
 /// directory, the launcher picks another unasked.
 bool chose_other_directory(World& world) {
-    std::string roots = real_path(".").value_or("");
-    world.broadcast(roots);
-    const auto seen = real_path(roots);
+    const auto seen = real_path(world.decide([] { return real_path(".").value_or(""); }));
     return seen && seen != real_path(".");
 }
 

@@ -56,13 +56,11 @@ void serve(std::string_view what, const std::string& path) {
         answer.put(true);
         hdf5::parse_untrusted(what == "container", path, more_time, answer);
     } catch (const Error& error) {
-        answer.bytes = {0};
-        put(answer, error);
+        answer.bytes = to_wire(false, error);
     }
-    WireWriter message;
-    message.put_sized(answer.bytes);
+    const Bytes message = to_wire(answer.bytes);
     std::signal(SIGXCPU, SIG_IGN);
-    out.write(message.bytes);
+    out.write(message);
     _exit(0);
 }
 

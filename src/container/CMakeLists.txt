@@ -21,8 +21,8 @@ if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5
 endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
-add_library(simeck_container STATIC input.cpp layout.cpp parser.cpp reader.cpp rekey.cpp results.cpp)
-target_sources(simeck_container PRIVATE chunk_cache.cpp contents.cpp)
+add_library(simeck_container STATIC input.cpp layout.cpp parser.cpp open.cpp rekey.cpp results.cpp)
+target_sources(simeck_container PRIVATE chunk_cache.cpp chunk_store.cpp contents.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)

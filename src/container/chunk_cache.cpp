@@ -27,12 +27,10 @@ void ChunkCache::Lock::unlock() {
 }
 
 // The memory is not touched here, so only the places that get used cost any.
-ChunkCache::ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, Load load)
+ChunkCache::ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, uint64_t chunks)
     : stream_bytes_(stream_bytes),
       chunk_size_(chunk_size),
-      load_(std::move(load)),
-      places_(std::min(divide_up(stream_bytes, chunk_size),
-                       std::clamp<uint64_t>(most_bytes / chunk_size, 2, most_chunks))),
+      places_(std::min(divide_up(stream_bytes, chunk_size), chunks)),
       memory_(static_cast<uint8_t*>(operator new(places_.size() * chunk_size, cache_alignment))) {}
 
 ChunkCache::~ChunkCache() {
@@ -43,14 +41,14 @@ ChunkCache::~ChunkCache() {
     operator delete(memory_, cache_alignment);
 }
 
-void ChunkCache::read(uint64_t offset, ByteSpan bytes) {
+void ChunkCache::read(uint64_t offset, ByteSpan bytes, const Load& load) {
     const size_t head = std::min<uint64_t>(bytes.size(), -offset % chunk_size_);
     const size_t tail = (bytes.size() - head) % chunk_size_;
     const ByteSpan whole = bytes.subspan(head, bytes.size() - head - tail);
     try {
-        if (head > 0) read_inside_chunk(offset, bytes.first(head));
-        if (!whole.empty()) load_(offset + head, whole);
-        if (tail > 0) read_inside_chunk(offset + bytes.size() - tail, bytes.last(tail));
+        if (head > 0) read_inside_chunk(offset, bytes.first(head), load);
+        if (!whole.empty()) load(offset + head, whole);
+        if (tail > 0) read_inside_chunk(offset + bytes.size() - tail, bytes.last(tail), load);
     } catch (...) {
         std::fill(bytes.begin(), bytes.end(), 0);
         throw;
@@ -71,7 +69,7 @@ size_t ChunkCache::place_for(uint64_t number) {
     return place - places_.begin();
 }
 
-void ChunkCache::read_inside_chunk(uint64_t offset, ByteSpan bytes) {
+void ChunkCache::read_inside_chunk(uint64_t offset, ByteSpan bytes, const Load& load) {
     const uint64_t number = offset / chunk_size_;
     const uint64_t first = number * chunk_size_;
     const size_t index = place_for(number);
@@ -84,7 +82,7 @@ void ChunkCache::read_inside_chunk(uint64_t offset, ByteSpan bytes) {
     if (place.held != number) {
         place.held = no_chunk;
         place.was_filled = true;
-        load_(first, chunk);
+        load(first, chunk);
         place.held = number;
     }
     std::copy_n(&chunk[offset - first], bytes.size(), bytes.begin());

@@ -17,11 +17,7 @@ public:
     /// Fills a span with whole chunks from an offset on, or throws.
     using Load = std::function<void(uint64_t, ByteSpan)>;
 
-    static constexpr uint64_t most_chunks = 32;
-    /// Passed only to keep two chunks: a read has two ends.
-    static constexpr uint64_t most_bytes = 32 * MiB;
-
-    ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, Load load);
+    ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, uint64_t chunks);
     /// Wipes what it held.
     ~ChunkCache();
     ChunkCache(const ChunkCache&) = delete;
@@ -29,7 +25,7 @@ public:
 
     /// The bytes must lie inside the stream. Whole chunks go straight into them, and are not kept.
     /// After an error they are zeros.
-    void read(uint64_t offset, ByteSpan bytes);
+    void read(uint64_t offset, ByteSpan bytes, const Load& load);
 
 private:
     /// A mutex that names its holder's process. A child takes it over from a thread that the fork
@@ -56,11 +52,10 @@ private:
     };
 
     size_t place_for(uint64_t number);
-    void read_inside_chunk(uint64_t offset, ByteSpan bytes);
+    void read_inside_chunk(uint64_t offset, ByteSpan bytes, const Load& load);
 
     uint64_t stream_bytes_;
     uint64_t chunk_size_;
-    Load load_;
     Lock choice_lock_;
     uint64_t uses_ = 0;
     std::vector<Place> places_;

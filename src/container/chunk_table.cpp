@@ -17,10 +17,7 @@ TableRow encode_row(uint64_t number, const ChunkRecord& record) {
     WireWriter wire;
     wire.bytes.reserve(sizeof(Seal) + sizeof(TableRow));
     wire.put_raw(raw_bytes(record.seal));
-    wire.put(record.offset);
-    wire.put(record.size);
-    wire.put(static_cast<uint32_t>(record.encoding));
-    wire.put(record.checksum);
+    wire.put(record.offset, record.size, static_cast<uint32_t>(record.encoding), record.checksum);
     wire.put(checksum_of(wire.bytes, number));
     TableRow row{};
     std::copy_n(&wire.bytes[sizeof(Seal)], row.size(), row.begin());

@@ -52,7 +52,6 @@ struct ChunkCodec::Zstandard {
 ChunkCodec::ChunkCodec(const Header& header, Stream stream, ByteView file_key,
                        const std::optional<Engine>& engine, int level)
     : sealer_(header, stream, file_key, engine),
-      has_checksums_(header.version > 1),
       compresses_(header.is_compressed && stream == Stream::data),
       level_(level),
       zstandard_(std::make_unique<Zstandard>()) {}
@@ -95,7 +94,6 @@ void ChunkCodec::encode(uint64_t number, ByteSpan room, ChunkRecord& record, Pha
         phases.compress_s += watch.seconds();
     }
     record.seal = sealer_.seal(number, room.first(record.size), phases, record.encoding);
-    if (!has_checksums_) return;
     const Stopwatch watch;
     record.checksum = checksum_of(room.first(record.size));
     phases.mac_s += watch.seconds();

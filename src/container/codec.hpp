@@ -37,7 +37,6 @@ private:
     bool decompress(ByteView packed, ByteSpan room);
 
     ChunkSealer sealer_;
-    bool has_checksums_;
     bool compresses_;
     int level_;
     /// The chunks since the last one that shrank.

@@ -8,17 +8,14 @@
 
 namespace simeck {
 
-Contents::Contents(ContainerReader reader, Reporter& reporter)
-    : reader_(std::move(reader)),
-      tree_(reader_.header().is_tree ? reader_.read_tree() : std::nullopt),
-      cache_(reader_.header().data_bytes, reader_.header().chunk_size,
-             [this](uint64_t offset, ByteSpan chunks) {
-                 reader_.read_at(Stream::data, offset, chunks);
-             }) {
-    reader_.warn_if_spare_was_needed(reporter);
+Contents::Contents(ChunkStore store, Reporter& reporter)
+    : store_(std::move(store)), tree_(store_.header().is_tree ? store_.read_tree() : std::nullopt) {
+    // A read has two ends, so two chunks are kept however large they are.
+    store_.start_cache(std::clamp<uint64_t>(32 * MiB / store_.header().chunk_size, 2, 32));
+    store_.warn_if_spare_was_needed(reporter);
     if (!tree_ || tree_->left_out_count() == 0) return;
     reporter.warn(fmt::format("{} lacks {} that could not be taken; 'simeck-mpi list' names them",
-                              quote(reader_.file().path()),
+                              quote(store_.stored().path()),
                               count_of(tree_->left_out_count(), "path")));
 }
 
@@ -26,14 +23,14 @@ void Contents::require_held(EntryId id) const {
     if (!tree()[id].is_left_out()) return;
     throw Error(ErrorKind::damaged,
                 fmt::format("{} was left out when {} was made: {}", quote(tree().path(id)),
-                            quote(reader_.file().path()), name_of(tree()[id].omission())),
+                            quote(store_.stored().path()), name_of(tree()[id].omission())),
                 "look for it in another container");
 }
 
 const Tree& Contents::tree() const {
     if (tree_) return *tree_;
     throw Error(ErrorKind::usage,
-                quote(reader_.file().path()) + " holds a single file, which has no entries");
+                quote(store_.stored().path()) + " holds a single file, which has no entries");
 }
 
 Container::Entry Contents::describe(EntryId id) const {
@@ -50,10 +47,10 @@ Container::Entry Contents::describe(EntryId id) const {
 
 Container::Entry Contents::describe() const {
     const uint64_t size = bytes_of_file().count;
-    const FileStatus status = reader_.file().status();
+    const FileStatus status = store_.stored().status();
     Entry stored{.mtime_s = status.mtime_s, .mtime_ns = status.mtime_ns};
     try {
-        if (const auto index = reader_.header().has_index() ? reader_.read_tree() : std::nullopt)
+        if (const auto index = store_.header().has_index() ? store_.read_tree() : std::nullopt)
             stored = (*index)[1];
     } catch (const Error& error) {
         // The bytes need no index, so losing both copies of it costs only the time.
@@ -70,15 +67,15 @@ Range Contents::bytes_of_file(EntryId id) const {
 }
 
 Range Contents::bytes_of_file() const {
-    if (!is_tree()) return {0, reader_.header().data_bytes};
+    if (!is_tree()) return {0, store_.header().data_bytes};
     throw Error(ErrorKind::usage,
-                quote(reader_.file().path()) + " holds a tree: name one of its files");
+                quote(store_.stored().path()) + " holds a tree: name one of its files");
 }
 
 size_t Contents::read_at(Range file, uint64_t offset, ByteSpan bytes) const {
     if (offset >= file.count) return 0;
     bytes = bytes.first(std::min<uint64_t>(bytes.size(), file.count - offset));
-    cache_.read(file.first + offset, bytes);
+    store_.read_cached(file.first + offset, bytes);
     return bytes.size();
 }
 

@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "container/chunk_cache.hpp"
 #include "container/include/simeck/container.hpp"
-#include "container/reader.hpp"
+#include "container/open.hpp"
 
 namespace simeck {
 
@@ -13,9 +12,9 @@ namespace simeck {
 class Contents {
 public:
     /// It warns of a damaged copy of the index, and of the paths that were left out.
-    Contents(ContainerReader reader, Reporter& reporter);
+    Contents(ChunkStore store, Reporter& reporter);
 
-    [[nodiscard]] const ContainerReader& reader() const { return reader_; }
+    [[nodiscard]] const ChunkStore& store() const { return store_; }
     [[nodiscard]] bool is_tree() const { return tree_.has_value(); }
     /// A usage error where it holds one file.
     [[nodiscard]] const Tree& tree() const;
@@ -35,9 +34,8 @@ public:
     size_t read_at(Range file, uint64_t offset, ByteSpan bytes) const;
 
 private:
-    ContainerReader reader_;
+    ChunkStore store_;
     std::optional<Tree> tree_;
-    mutable ChunkCache cache_;
 };
 
 }  // namespace simeck

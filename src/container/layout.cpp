@@ -10,34 +10,9 @@
 namespace simeck {
 namespace {
 
-void put_storage(WireWriter& wire, const Storage& storage) {
-    wire.put_sized(storage.compact);
-    wire.put<uint64_t>(storage.extents.size());
-    for (const Extent& extent : storage.extents) {
-        wire.put(extent.offset);
-        wire.put(extent.size);
-    }
-}
-
-Storage take_storage(WireReader& wire) {
-    constexpr uint64_t largest = std::numeric_limits<int64_t>::max();
-    const ByteView compact = wire.take_sized();
-    Storage storage{.compact = {compact.begin(), compact.end()}};
-    uint64_t position = 0;
-    for (auto left = wire.take<uint64_t>(); left > 0; --left) {
-        const Extent extent{position, wire.take<uint64_t>(), wire.take<uint64_t>()};
-        if (extent.size > largest - position || extent.offset > largest - extent.size) {
-            wire.fail("a dataset lies beyond any file's end");
-        }
-        storage.extents.push_back(extent);
-        position += extent.size;
-    }
-    return storage;
-}
-
 bool has_right_sizes(const ContainerLayout& layout) {
     const Header& header = layout.header;
-    const bool is_first = header.version == 1;
+    const bool is_first = !layout.has_checksums();
     const auto fits = [&](Stream stream) {
         const StreamStorage& storage = layout.storage(stream);
         const uint64_t seals = header.chunks(stream) * 32;
@@ -113,36 +88,20 @@ bool Storage::read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) co
     return whole;
 }
 
-void put(WireWriter& wire, const ContainerLayout& layout) {
-    put(wire, layout.header);
-    wire.put_raw(layout.mac);
-    wire.put_raw(raw_bytes(layout.slots));
-    wire.put(layout.slots_offset.value_or(0));
-    wire.put(layout.file_size);
-    wire.put(layout.cut_short);
-    for (const StreamStorage* stream : {&layout.data, &layout.index}) {
-        put_storage(wire, stream->ciphertext);
-        put_storage(wire, stream->seals);
+void Storage::check(const WireReader& wire) const {
+    constexpr uint64_t largest = std::numeric_limits<int64_t>::max();
+    uint64_t position = 0;
+    for (const Extent& extent : extents) {
+        if (extent.position != position || extent.size > largest - position ||
+            extent.offset > largest - extent.size)
+            wire.fail("a dataset lies beyond any file's end");
+        position += extent.size;
     }
-    for (const Storage* each :
-         {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
-        put_storage(wire, *each);
 }
 
-ContainerLayout take_layout(WireReader& wire) {
-    ContainerLayout layout{.header = take_header(wire)};
-    wire.take_into(layout.mac);
-    wire.take_into(writable_bytes(layout.slots));
-    if (const auto offset = wire.take<uint64_t>(); offset != 0) layout.slots_offset = offset;
-    layout.file_size = wire.take<uint64_t>();
-    layout.cut_short = wire.take<bool>();
-    for (StreamStorage* stream : {&layout.data, &layout.index}) {
-        stream->ciphertext = take_storage(wire);
-        stream->seals = take_storage(wire);
-    }
-    for (Storage* each : {&layout.data.table, &layout.index.table, &layout.keys, &layout.spare})
-        *each = take_storage(wire);
-    return layout;
+uint64_t ContainerLayout::chunks_before_cut(uint64_t length) const {
+    return has_checksums() ? data.table.present_end(length) / sizeof(TableRow)
+                           : divide_up(data.ciphertext.present_end(length), header.chunk_size);
 }
 
 ContainerLayout read_layout(const File& container, Reporter& reporter) {
@@ -150,7 +109,7 @@ ContainerLayout read_layout(const File& container, Reporter& reporter) {
     try {
         const Bytes answer = run_parser("container", container, reporter);
         WireReader wire(answer, "the container");
-        layout = take_layout(wire);
+        layout = wire.take<ContainerLayout>();
         // Checked here, since a child that parsed a hostile file may say anything.
         if (!has_right_sizes(layout)) wire.fail("its seals do not match its length");
     } catch (const Error& error) {
@@ -165,7 +124,7 @@ ContainerLayout read_layout(const File& container, Reporter& reporter) {
         for (const Storage* each : {&stream->ciphertext, &stream->seals, &stream->table})
             layout.cut_short = layout.cut_short || !each->lies_inside(file_size);
     }
-    if (layout.header.version > 1) consult_spare(container, layout);
+    if (layout.has_spare()) consult_spare(container, layout);
     return layout;
 }
 

@@ -17,6 +17,7 @@ struct Extent {
     uint64_t offset;    // in the file
     uint64_t size;
 
+    auto fields() { return std::tie(position, offset, size); }
     bool operator==(const Extent&) const = default;
 };
 
@@ -42,18 +43,21 @@ struct Storage {
     /// False if the file ends first: the missing bytes are then zeros.
     [[nodiscard]] bool read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const;
 
+    auto fields() { return std::tie(extents, compact); }
+    void check(const WireReader& wire) const;
     bool operator==(const Storage&) const = default;
 };
 
 struct StreamStorage {
     Storage ciphertext;
     Storage seals;
-    Storage table;  // version 2 only
+    Storage table;  // only with checksums
 
+    auto fields() { return std::tie(ciphertext, seals, table); }
     bool operator==(const StreamStorage&) const = default;
 };
 
-/// Damage to one of version 2's two copies.
+/// Damage to one of a container's two copies.
 struct Flaw {
     bool is_in_spare = false;
     /// Such as "key slots".
@@ -76,7 +80,7 @@ struct ContainerLayout {
     uint64_t file_size = 0;
     bool cut_short = false;
 
-    // Version 2 only.
+    // Only with a spare.
     Storage keys;
     /// Empty if it was not found.
     Storage spare;
@@ -86,16 +90,23 @@ struct ContainerLayout {
     /// How many slots neither copy has whole.
     size_t lost_slots = 0;
 
+    // Code above the opening of a container asks these, and never for its version.
+    [[nodiscard]] bool has_checksums() const { return header.version > 1; }
+    /// Whether it was written with a second copy of all but its data, even if that is lost now.
+    [[nodiscard]] bool has_spare() const { return header.version > 1; }
+    /// How many of the data's chunks could still be found in a file that was cut to this length.
+    [[nodiscard]] uint64_t chunks_before_cut(uint64_t length) const;
     [[nodiscard]] const StreamStorage& storage(Stream stream) const {
         return stream == Stream::data ? data : index;
+    }
+    auto fields() {
+        return std::tie(header, mac, slots, slots_offset, data, index, file_size, cut_short, keys,
+                        spare);
     }
     bool operator==(const ContainerLayout&) const = default;
 };
 
-void put(WireWriter& wire, const ContainerLayout& layout);
-ContainerLayout take_layout(WireReader& wire);
-
-/// Parses a container in another process. Version 2's spare stands in for what is damaged.
+/// Parses a container in another process. The spare stands in for what is damaged.
 ContainerLayout read_layout(const File& container, Reporter& reporter);
 
 }  // namespace simeck

@@ -101,7 +101,7 @@ struct Container::State : Contents {
 
     [[nodiscard]] ContainerError lacks(std::string_view path, const std::string& why = {},
                                        int error_number = ENOENT) const {
-        return {Failure::not_found, quote(reader().file().path()) + " has no " + quote(path) + why,
+        return {Failure::not_found, quote(store().stored().path()) + " has no " + quote(path) + why,
                 error_number};
     }
 
@@ -158,14 +158,16 @@ struct Container::State : Contents {
 Container Container::open(const std::filesystem::path& path, const Key& key) {
     return translated([&] {
         KeptWarnings said;
-        const auto state = std::make_shared<State>(
-            ContainerReader::open(plain_path(path), key.state_->keys, said), said);
+        const auto state =
+            std::make_shared<State>(open_container(plain_path(path), key.state_->keys, said), said);
         state->warnings = std::move(said.warnings);
         // OpenSSL takes exclusive locks the first time that it looks an algorithm up. Doing that
         // now keeps a later fork from copying one that another thread holds.
         Phases unused;
         ChunkRecord nothing;
-        std::ignore = state->reader().codec(Stream::data).decode(0, {}, nothing, unused);
+        const ChunkStore& store = state->store();
+        std::ignore = ChunkCodec(store.header(), Stream::data, store.file_key(), store.engine())
+                          .decode(0, {}, nothing, unused);
         return Container(state);
     });
 }
@@ -176,7 +178,7 @@ std::vector<std::string> Container::warnings() const {
 
 std::string Container::id() const {
     // The header's MAC is public, and depends on the random file key.
-    return to_hex(state_->reader().layout().mac);
+    return to_hex(state_->store().layout().mac);
 }
 
 bool Container::is_tree() const {

@@ -108,7 +108,7 @@ Bytes run_parser(const char* what, const File& file, Reporter& reporter) {
                     "restore it from another copy");
     }
     WireReader wire(ByteView(output).subspan(head_bytes));
-    if (!wire.take<bool>()) throw take_error(wire);
+    if (!wire.take<bool>()) throw wire.take<Error>();
     return {output.begin() + head_bytes + 1, output.end()};
 }
 

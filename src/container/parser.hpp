@@ -14,7 +14,7 @@
 namespace simeck {
 
 /// The number changes whenever a message does.
-inline constexpr std::string_view parser_banner = "simeck-parse 3\n";
+inline constexpr std::string_view parser_banner = "simeck-parse 4\n";
 
 /// `what` is "container" or "results". It waits for as long as the file's storage takes.
 Bytes run_parser(const char* what, const File& file, Reporter& reporter);

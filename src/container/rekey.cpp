@@ -7,7 +7,7 @@
 #include <set>
 
 #include "container/input.hpp"
-#include "container/reader.hpp"
+#include "container/open.hpp"
 #include "container/spare.hpp"
 #include "container/traces.hpp"
 #include "core/base/text.hpp"
@@ -32,7 +32,7 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::string& name) {
 class SlotEditor {
 public:
     SlotEditor(const File& file, const ContainerLayout& layout, const Claim& claim)
-        : file_(file), claim_(claim), has_spare_(layout.header.version > 1) {
+        : file_(file), claim_(claim), has_spare_(layout.has_spare()) {
         // The claim goes by name, so this also covers a rekey through another hard link.
         if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
             throw Error(ErrorKind::usage, "another program has locked " + quote(file.path()),
@@ -129,7 +129,7 @@ bool has_slots_in_place(const File& file, const ContainerLayout& layout) {
 
 void require_editable(const File& file, const ContainerLayout& layout) {
     const Storage spare = CopyStorage::of(layout, /*is_spare=*/true).keys;
-    if (layout.header.version > 1 && (layout.spare.size() == 0 || layout.cut_short)) {
+    if (layout.has_spare() && (layout.spare.size() == 0 || layout.cut_short)) {
         throw Error(ErrorKind::damaged,
                     "the spare of " + quote(file.path()) +
                         " is cut or missing, so its keys cannot be changed in both copies",
@@ -143,7 +143,7 @@ void require_editable(const File& file, const ContainerLayout& layout) {
                     "restore it from another copy, or make a whole one for any keys with "
                     "'simeck-mpi reencrypt'");
     }
-    if (!layout.slots_offset || (layout.header.version > 1 && spare.extents.size() != 1)) {
+    if (!layout.slots_offset || (layout.has_spare() && spare.extents.size() != 1)) {
         throw Error(ErrorKind::usage,
                     "the keys of " + quote(file.path()) + " are not stored in one piece",
                     "make a copy with 'h5repack -l CONTI', and rekey that");

@@ -10,32 +10,6 @@
 namespace simeck {
 namespace {
 
-void put_cell(WireWriter& wire, const Cell& cell) {
-    wire.put(static_cast<uint8_t>(cell.index()));
-    if (const auto* text = std::get_if<std::string>(&cell)) {
-        wire.put_text(*text);
-    } else if (const auto* real = std::get_if<double>(&cell)) {
-        wire.put(std::bit_cast<uint64_t>(*real));
-    } else if (const auto* flag = std::get_if<bool>(&cell)) {
-        wire.put(*flag);
-    } else {
-        wire.put(std::get<int64_t>(cell));
-    }
-}
-
-Cell take_cell(WireReader& wire) {
-    switch (wire.take<uint8_t>()) {
-        case 0:
-            return wire.take<int64_t>();
-        case 1:
-            return std::bit_cast<double>(wire.take<uint64_t>());
-        case 2:
-            return wire.take<bool>();
-        default:
-            return wire.take_text();
-    }
-}
-
 Error column_error(const Table& table, std::string_view column, std::string_view fault) {
     return {ErrorKind::damaged,
             fmt::format("the column {} of table {} {}", quote(column), quote(table.name), fault),
@@ -100,54 +74,15 @@ const Table* Results::table(std::string_view name) const {
     return nullptr;
 }
 
-void put(WireWriter& wire, const Results& results) {
-    wire.put<uint64_t>(results.fields.size());
-    for (const Field& field : results.fields) {
-        wire.put_text(field.name);
-        put_cell(wire, field.value);
-    }
-    wire.put<uint64_t>(results.tables.size());
-    for (const Table& table : results.tables) {
-        wire.put_text(table.name);
-        wire.put<uint64_t>(table.columns.size());
-        for (const std::string& column : table.columns) wire.put_text(column);
-        wire.put<uint64_t>(table.rows.size());
-        for (const std::vector<Cell>& row : table.rows) {
-            for (const Cell& cell : row) put_cell(wire, cell);
+void Results::check(const WireReader& wire) const {
+    for (const Table& each : tables) {
+        for (const std::vector<Cell>& row : each.rows) {
+            if (row.size() != each.columns.size()) wire.fail("a table's rows differ in length");
         }
     }
-    wire.put<uint64_t>(results.images.size());
-    for (const Image& image : results.images) {
-        wire.put_text(image.name);
-        wire.put(image.height);
-        wire.put(image.width);
-        wire.put_raw(image.pixels);
+    for (const Image& image : images) {
+        if (image.pixels.size() != image.height * image.width) wire.fail("an image lacks pixels");
     }
-}
-
-Results take_results(WireReader& wire) {
-    Results results;
-    for (auto left = wire.take<uint64_t>(); left > 0; --left) {
-        std::string name = wire.take_text();
-        results.fields.emplace_back(std::move(name), take_cell(wire));
-    }
-    for (auto left = wire.take<uint64_t>(); left > 0; --left) {
-        Table& table = results.tables.emplace_back(Table{wire.take_text()});
-        for (auto columns = wire.take<uint64_t>(); columns > 0; --columns) {
-            table.columns.push_back(wire.take_text());
-        }
-        for (auto rows = wire.take<uint64_t>(); rows > 0 && !table.columns.empty(); --rows) {
-            std::vector<Cell>& row = table.rows.emplace_back();
-            while (row.size() < table.columns.size()) row.push_back(take_cell(wire));
-        }
-    }
-    for (auto left = wire.take<uint64_t>(); left > 0; --left) {
-        Image image{wire.take_text(), wire.take<uint64_t>(), wire.take<uint64_t>()};
-        const ByteView pixels = wire.take_raw(image.height * image.width);
-        image.pixels.assign(pixels.begin(), pixels.end());
-        results.images.push_back(std::move(image));
-    }
-    return results;
 }
 
 }  // namespace simeck

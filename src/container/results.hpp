@@ -17,6 +17,7 @@ using Cell = std::variant<int64_t, double, bool, std::string>;
 std::string to_text(const Cell& cell);
 
 struct Field {
+    Field() = default;
     Field(std::string key, Cell cell) : name(std::move(key)), value(std::move(cell)) {}
     Field(std::string key, std::string_view text) : Field(std::move(key), std::string(text)) {}
     Field(std::string key, const char* text) : Field(std::move(key), std::string(text)) {}
@@ -29,6 +30,7 @@ struct Field {
 
     std::string name;
     Cell value;
+    auto fields() { return std::tie(name, value); }
 };
 
 using Record = std::vector<Field>;
@@ -39,6 +41,7 @@ struct Table {
     std::vector<std::string> columns;
     std::vector<std::vector<Cell>> rows;
 
+    auto fields() { return std::tie(name, columns, rows); }
     /// The first row sets the columns and their types, and later rows must match.
     void add(const Record& row);
 
@@ -55,6 +58,7 @@ struct Image {
     uint64_t height = 0;
     uint64_t width = 0;
     Bytes pixels;
+    auto fields() { return std::tie(name, height, width, pixels); }
 };
 
 /// What a command found. In HDF5 the fields are the root's attributes.
@@ -66,9 +70,7 @@ struct Results {
     /// Null where there is none of that name.
     [[nodiscard]] const Cell* field(std::string_view name) const;
     [[nodiscard]] const Table* table(std::string_view name) const;
+    void check(const WireReader& wire) const;
 };
-
-void put(WireWriter& wire, const Results& results);
-Results take_results(WireReader& wire);
 
 }  // namespace simeck

@@ -41,7 +41,7 @@ void note_flaw(std::vector<Flaw>& flaws, const Flaw& flaw) {
     }
 }
 
-void check_trailer(const File& file, ContainerLayout& layout) {
+void check_trailer(const Readable& file, ContainerLayout& layout) {
     const Range place{layout.spare.size() - trailer_bytes, trailer_bytes};
     Bytes trailer(trailer_bytes);
     read_what_is_there(file, layout.spare, place.first, trailer);
@@ -62,8 +62,9 @@ void check_trailer(const File& file, ContainerLayout& layout) {
 
 /// The spare's records. One that contradicts the first copy's is `damaged`, even if its checksum is
 /// right, as it is in a block of another container.
-std::vector<ChunkRecord> read_spare_against_first(const File& file, const ContainerLayout& layout,
-                                                  Stream stream, Range chunks) {
+std::vector<ChunkRecord> read_spare_against_first(const Readable& file,
+                                                  const ContainerLayout& layout, Stream stream,
+                                                  Range chunks) {
     const auto first = read_table_copy(file, layout, /*is_spare=*/false, stream, chunks);
     auto spare = read_table_copy(file, layout, /*is_spare=*/true, stream, chunks);
     for (size_t i = 0; i < spare.size(); ++i)
@@ -163,7 +164,8 @@ Slot stored_slot(Slot slot, size_t number) {
     return slot;
 }
 
-SlotCopies read_slot_copy(const File& file, const Storage& keys, std::optional<Error>* bad_sector) {
+SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
+                          std::optional<Error>* bad_sector) {
     SlotTable stored{};
     const auto failure = read_what_is_there(file, keys, 0, writable_bytes(stored));
     if (failure && bad_sector != nullptr) *bad_sector = failure;
@@ -176,7 +178,7 @@ SlotCopies read_slot_copy(const File& file, const Storage& keys, std::optional<E
     return copies;
 }
 
-SlotTable read_spare_slots(const File& file, const ContainerLayout& layout) {
+SlotTable read_spare_slots(const Readable& file, const ContainerLayout& layout) {
     return merge_slots(read_slot_copy(file, CopyStorage::of(layout, /*is_spare=*/true).keys), {});
 }
 
@@ -186,7 +188,7 @@ SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
     return slots;
 }
 
-void consult_spare(const File& file, ContainerLayout& layout) {
+void consult_spare(const Readable& file, ContainerLayout& layout) {
     if (layout.spare.size() != spare_bytes(layout.header)) {
         const std::optional<ContainerLayout> spared = layout_from_trailer(file);
         layout.spare = spared && spared->header == layout.header ? spared->spare : Storage();
@@ -224,8 +226,8 @@ void consult_spare(const File& file, ContainerLayout& layout) {
                               " is whole, so a holder may be locked out; 'info' shows who is left");
 }
 
-std::optional<Error> read_what_is_there(const File& file, const Storage& storage, uint64_t position,
-                                        ByteSpan buffer) {
+std::optional<Error> read_what_is_there(const Readable& file, const Storage& storage,
+                                        uint64_t position, ByteSpan buffer) {
     constexpr uint64_t page = 4 * KiB;
     std::optional<Error> bad_sector;
     const ReadAt read_at = [&](uint64_t offset, ByteSpan part) -> size_t {
@@ -254,7 +256,7 @@ std::optional<Error> read_what_is_there(const File& file, const Storage& storage
     return bad_sector;
 }
 
-std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout& layout,
+std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLayout& layout,
                                          bool is_spare, Stream stream, Range chunks,
                                          std::optional<Error>* bad_sector) {
     const CopyStorage spare = is_spare ? CopyStorage::of(layout, true) : CopyStorage();
@@ -271,7 +273,11 @@ std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout
     std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
     for (size_t i = 0; i < records.size(); ++i) {
         const Range bytes = layout.header.bytes_of_chunks(stream, {chunks.first + i, 1});
-        const auto record = decode_row(chunks.first + i, seals[i], rows[i], bytes.count);
+        // With no table, a chunk lies where its plaintext would, and a lost seal reads as zeros.
+        const auto record =
+            layout.has_checksums() || seals[i] == Seal()
+                ? decode_row(chunks.first + i, seals[i], rows[i], bytes.count)
+                : ChunkRecord{seals[i], bytes.first, 0, static_cast<uint32_t>(bytes.count)};
         if (!record || record->offset > room || record->size > room - record->offset) continue;
         if (stream == Stream::index && Range{record->offset, record->size} != bytes) continue;
         records[i] = *record;
@@ -279,7 +285,7 @@ std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout
     return records;
 }
 
-std::vector<Flaw> find_flaws(const File& file, const ContainerLayout& layout) {
+std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout) {
     constexpr uint64_t batch = 32 * KiB;
     std::vector<Flaw> flaws = layout.flaws;
     Bytes chunk;

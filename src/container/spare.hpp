@@ -37,28 +37,28 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer);
 Slot stored_slot(Slot slot, size_t number);
 /// One copy's slots, without their checksums. Nothing for each that is damaged.
 using SlotCopies = std::array<std::optional<Slot>, slot_count>;
-SlotCopies read_slot_copy(const File& file, const Storage& keys,
+SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
                           std::optional<Error>* bad_sector = nullptr);
 /// The spare's slots alone, with an empty one for each that is damaged.
-SlotTable read_spare_slots(const File& file, const ContainerLayout& layout);
+SlotTable read_spare_slots(const Readable& file, const ContainerLayout& layout);
 /// For each slot, the first copy that is whole.
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
 
 /// Sets a layout's slots from both copies, checks the trailer, and notes what is wrong.
-void consult_spare(const File& file, ContainerLayout& layout);
+void consult_spare(const Readable& file, ContainerLayout& layout);
 
 /// What lies past the file's end or on a bad sector comes as zeros. Gives the last such sector's
 /// error.
-std::optional<Error> read_what_is_there(const File& file, const Storage& storage, uint64_t position,
-                                        ByteSpan buffer);
+std::optional<Error> read_what_is_there(const Readable& file, const Storage& storage,
+                                        uint64_t position, ByteSpan buffer);
 
 /// One copy's records of these chunks. Those that it cannot give are `damaged`.
-std::vector<ChunkRecord> read_table_copy(const File& file, const ContainerLayout& layout,
+std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLayout& layout,
                                          bool is_spare, Stream stream, Range chunks,
                                          std::optional<Error>* bad_sector = nullptr);
 
 /// What opening found, and the damage in both copies' tables and index. It needs no key.
-std::vector<Flaw> find_flaws(const File& file, const ContainerLayout& layout);
+std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout);
 
 /// Such as "the spare's key slots".
 std::string describe(const Flaw& flaw);

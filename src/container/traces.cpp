@@ -16,14 +16,14 @@ constexpr uint64_t longest_padding = 128 * MiB;
 constexpr uint64_t needed_trailer_bytes = trailer_bytes - 2 * sizeof(uint64_t);
 
 /// What lies past the file's end or on a bad sector comes as zeros.
-Bytes read_range(const File& file, Range range) {
+Bytes read_range(const Readable& file, Range range) {
     Bytes bytes(range.count);
     read_what_is_there(file, Storage::contiguous(range.first, range.count), 0, bytes);
     return bytes;
 }
 
 /// Where the file ends without the blocks of zeros that follow `least`.
-uint64_t end_before_zeros(const File& file, uint64_t least) {
+uint64_t end_before_zeros(const Readable& file, uint64_t least) {
     Bytes block;
     for (uint64_t end = file.size(); end > least; end -= block.size()) {
         throw_if_stopped();
@@ -36,7 +36,7 @@ uint64_t end_before_zeros(const File& file, uint64_t least) {
 }
 
 /// The part of the file in which a trailer is looked for.
-Range tail_of(const File& file) {
+Range tail_of(const Readable& file) {
     const uint64_t size = file.size();
     const uint64_t end = end_before_zeros(file, size - std::min(size, longest_padding));
     const uint64_t count = std::min(end, searched_bytes);
@@ -49,7 +49,7 @@ bool contains(ByteView bytes, std::string_view text) {
 
 }  // namespace
 
-std::optional<ContainerLayout> layout_from_trailer(const File& file) {
+std::optional<ContainerLayout> layout_from_trailer(const Readable& file) {
     const Range tail = tail_of(file);
     const Bytes bytes = read_range(file, {tail.first, tail.count + trailer_bytes});
     for (size_t at = text_of(bytes).find(trailer_magic); at < tail.count;
@@ -66,7 +66,7 @@ std::optional<ContainerLayout> layout_from_trailer(const File& file) {
     return {};
 }
 
-bool has_traces_of_container(const File& file) {
+bool has_traces_of_container(const Readable& file) {
     constexpr size_t tar_magic_at = 257;
     const Bytes head = read_range(file, {0, 64 * KiB});
     if (text_of(head).substr(tar_magic_at).starts_with("ustar")) return false;
@@ -80,7 +80,7 @@ bool has_traces_of_container(const File& file) {
     return contains(head, slot_mark) || contains(tail, slot_mark) || contains(tail, trailer_magic);
 }
 
-bool has_only_zeros_from(const File& file, uint64_t offset) {
+bool has_only_zeros_from(const Readable& file, uint64_t offset) {
     return end_before_zeros(file, offset) == offset;
 }
 

@@ -60,7 +60,7 @@ Progress begin_restore(const Job& job, const DecryptRequest& request, const Read
         plan.container.add_part_to(hash, plan.ranges);
         if (request.choice.has_rules()) hash.add(tree_fingerprint(*tree_of(plan.part)));
         const ResumeRecord record{.header = plan.container.header(), .fingerprint = hash.finish()};
-        Secret file_key = plan.container.reader().file_key();
+        Secret file_key = plan.container.store().file_key();
         const auto saved = folder.load({record}, file_key);
         if (!saved) folder.start_afresh();
         progress.hooks = folder.begin(record, file_key);
@@ -82,9 +82,10 @@ void report_damage(const ReadPlan& plan, Findings& findings, Reporter& reporter)
     plan.part.visit([&](const Subtree& part) {
         Damage damage = plan.container.damage();
         // A cut that took only the spare has had its warning.
-        if (plan.container.header().version > 1 && damage.data.empty() && damage.index.empty())
+        if (plan.container.store().layout().has_spare() && damage.data.empty() &&
+            damage.index.empty())
             damage.cut_short = false;
-        if (!damage.any()) plan.container.reader().warn_if_spare_was_needed(reporter);
+        if (!damage.any()) plan.container.store().warn_if_spare_was_needed(reporter);
         findings.note_damage(damage, part);
     });
 }

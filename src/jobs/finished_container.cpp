@@ -54,12 +54,12 @@ std::optional<Summary> find_finished_container(const Job& job, const EncryptRequ
                          : open_by_record(job, plan, destination);
         const Header& found = container.header();
         const bool has_holders = job.world.decide([&] {
-            return has_exactly_these_holders(container.reader().layout().slots, request.keys);
+            return has_exactly_these_holders(container.store().layout().slots, request.keys);
         });
         if (!has_holders || found.cipher != plan.header.cipher ||
             found.chunk_size != plan.header.chunk_size)
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
-        if (found.version != plan.header.version ||
+        if (!container.store().layout().has_spare() ||
             found.is_compressed != plan.header.is_compressed)
             throw other_format_error();
         return input.is_held_by(container, path, summary);

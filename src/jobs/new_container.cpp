@@ -52,7 +52,7 @@ NewContainer::Start NewContainer::start(Draft& draft) {
 
     Start start{.data_bytes = input_.size(draft.scan), .needs_verifying = request_.verify};
     if (saved) {
-        Skeleton skeleton = Skeleton::decode(saved->skeleton);
+        auto skeleton = from_wire<Skeleton>(saved->skeleton);
         skeleton.set_slots(record.slots);
         start.chunks_done = saved->chunks_done;
         draft.writer =
@@ -69,7 +69,7 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     }
     start.data_offset = draft.writer->data_offset();
 
-    record.skeleton = draft.writer->skeleton().encode();
+    record.skeleton = to_wire(draft.writer->skeleton());
     draft.hooks = folder.begin(record, file_key_, [this, &draft](ResumeRecord& next) {
         draft.writer->sync_records();
         input_.save(draft.scan, next, {draft.folder.path(), file_key_});
@@ -162,7 +162,7 @@ void NewContainer::verify() {
     draft_.visit([&](const Draft& draft) {
         structure.check_both_copies();
         const bool is_intact = !data.damage().any() && !structure.damage().any() &&
-                               has_index_of(structure, draft.scan.tree) &&
+                               structure.store().has_index_of(draft.scan.tree) &&
                                has_exactly_these_holders(draft.layout.slots, request_.keys);
         if (is_intact && !mismatch) return;
         throw Error(ErrorKind::damaged,

@@ -70,11 +70,11 @@ Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
     const OnRoot<Subtree> part(job.world, [&] {
         Subtree chosen = part_to_copy(request, container, job.reporter);
         result.dropped_holders =
-            find_dropped_holders(container.reader().layout().slots, request, job.reporter);
+            find_dropped_holders(container.store().layout().slots, request, job.reporter);
         return chosen;
     });
     result.summary = encrypt(job, output, *container_input(job, container, part));
-    container.reader().warn_if_spare_was_needed(job.reporter);
+    container.store().warn_if_spare_was_needed(job.reporter);
     return result;
 }
 

@@ -19,11 +19,7 @@ Digest local_identity_of(const std::string& path) {
     static const std::string host = host_identity();
     const auto status = real_path(path) ? status_of(path) : std::nullopt;
     if (path == "-" || !status || status->is_stream()) return {};
-    WireWriter facts;
-    facts.put_text(host);
-    facts.put(status->device);
-    facts.put(status->inode);
-    return sha256(facts.bytes);
+    return sha256(to_wire(host, status->device, status->inode));
 }
 
 void add_file(Sha256& hash, const File& file, bool with_bytes) {
@@ -51,11 +47,8 @@ Digest content_of(const std::string& path, bool with_bytes) {
         const std::string name = std::move(pending.back());
         pending.pop_back();
         const FileStatus status = top.status_inside(name).value_or(FileStatus{});
-        WireWriter entry;
-        entry.put_text(name);
-        entry.put(status.mode & S_IFMT);
-        if (status.is_symlink()) entry.put_text(top.read_link_inside(name));
-        hash.add(entry.bytes);
+        hash.add(to_wire(name, status.mode & S_IFMT,
+                         status.is_symlink() ? top.read_link_inside(name) : ""));
         if (!status.is_file() && !status.is_directory()) continue;
         File file;
         try {
@@ -129,14 +122,11 @@ Digest identity_of(const std::string& path) {
     const FileStatus status = file.status();
     // No copy keeps both the inode and the change time. The device number differs between hosts.
     WireWriter facts;
-    facts.put(status.inode);
-    facts.put(status.ctime_ns);
+    facts.put(status.inode, status.ctime_ns);
     if (status.is_directory()) return sha256(facts.bytes);
     const uint64_t size = file.size();
-    facts.put(size);
-    facts.put(status.mtime_s);
-    facts.put(status.mtime_ns);
-    if (!status.is_file()) facts.put_text(host_identity());  // a device belongs to its host
+    facts.put(size, status.mtime_s, status.mtime_ns);
+    if (!status.is_file()) facts.put(host_identity());  // a device belongs to its host
     Secret sample(4 * KiB);
     for (const uint64_t offset : {uint64_t{0}, size / 2, size - std::min(size, 4 * KiB)}) {
         facts.put_raw(sha256(ByteView(sample).first(file.read_at(offset, sample))));

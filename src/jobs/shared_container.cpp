@@ -13,14 +13,6 @@
 namespace simeck {
 namespace {
 
-ContainerLayout share_layout(World& world, const ContainerLayout& roots) {
-    WireWriter message;
-    put(message, roots);
-    world.broadcast(message.bytes);
-    WireReader wire(message.bytes);
-    return take_layout(wire);
-}
-
 /// Gives the path for every rank. Each host has a cache of its own, and some may lack the file.
 std::string share_container_path(const Job& job, const std::string& path, ReadFrom from) {
     std::string shared = job.share_path(path);
@@ -33,92 +25,54 @@ std::string share_container_path(const Job& job, const std::string& path, ReadFr
     return shared;
 }
 
-ContainerReader open_everywhere(const Job& job, const std::string& path,
-                                std::span<const Credential> keys, OnDamage on_damage) {
-    std::optional<ContainerReader> roots;
-    if (job.is_root())
-        roots = ContainerReader::open(path, keys, job.reporter, on_damage, job.options.kernel);
-    const ContainerLayout layout =
-        share_layout(job.world, roots ? roots->layout() : ContainerLayout());
-    Secret file_key = roots ? roots->file_key() : Secret();
-    job.world.broadcast(file_key);
-    if (roots) return std::move(*roots);
-    return {File(), layout, file_key, container_engine(*layout.header.cipher, job.options.kernel),
-            on_damage};
-}
-
-ContainerReader open_without_key(const Job& job, const std::string& path) {
-    File file = job.is_root() ? open_hdf5_input(path) : File();
-    const ContainerLayout roots =
-        job.is_root() ? inspect_container(file, job.reporter, OnDamage::go_on) : ContainerLayout();
-    const ContainerLayout layout = share_layout(job.world, roots);
-    if (layout.header.version == 1) {
-        throw Error(ErrorKind::usage,
-                    quote(path) + " is a version 1 container, which has no checksums",
-                    "verify it with a key, or make a version 2 copy with 'reencrypt'");
-    }
-    return {std::move(file), job.is_root() ? roots : layout, {}, {}, OnDamage::go_on};
-}
-
-/// Where reading goes on, a damaged chunk is marked.
-Transform opening(const ContainerReader& container, ChunkCodec::Aim aim) {
-    // A tag is the stronger check, but whoever verifies also vouches for the checksums.
-    const bool checks_sums =
-        container.header().version > 1 && container.on_damage() == OnDamage::go_on;
-    std::shared_ptr<ChunkCodec> codec;
-    if (!container.file_key().empty()) codec.reset(new ChunkCodec(container.codec(Stream::data)));
-    return [&container, aim, checks_sums, codec](Chunk chunk, Phases& phases) {
-        ChunkRecord& record = chunk.record;
-        if (checks_sums && !record.damaged) {
-            const Stopwatch watch;
-            record.damaged = checksum_of(chunk.bytes()) != record.checksum;
-            phases.mac_s += watch.seconds();
-        }
-        if (codec) record.damaged = !codec->decode(chunk.number, chunk.room, record, phases, aim);
-        if (record.damaged && container.on_damage() == OnDamage::stop)
-            throw container.damage_error(Stream::data, chunk.number);
-    };
-}
-
 }  // namespace
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
-                                 std::span<const Credential> keys, OnDamage on_damage,
-                                 ReadFrom from)
+                                 std::optional<std::span<const Credential>> keys,
+                                 OnDamage on_damage, ReadFrom from)
     : job_(job),
       from_(from),
       path_(share_container_path(job, path, from)),
-      reader_(open_everywhere(job, path, keys, on_damage)),
-      damage_{.cut_short = reader_.layout().cut_short} {}
-
-SharedContainer::SharedContainer(const Job& job, const std::string& path)
-    : job_(job),
-      path_(share_container_path(job, path, from_)),
-      reader_(open_without_key(job, path)),
-      damage_{.cut_short = reader_.layout().cut_short} {}
+      store_(open(path, keys, on_damage)),
+      damage_{.cut_short = store_.layout().cut_short} {}
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
                                  const ContainerLayout& layout, ByteView file_key,
                                  const std::optional<Engine>& engine)
     : job_(job),
       path_(path),
-      reader_{job.is_root() ? File(path, O_RDONLY) : File(), share_layout(job.world, layout),
-              file_key, engine, OnDamage::go_on} {}
+      store_{file_, job.world.decide([&] { return layout; }), file_key, engine, OnDamage::go_on} {
+    if (job.is_root()) file();
+}
+
+ChunkStore SharedContainer::open(const std::string& path,
+                                 std::optional<std::span<const Credential>> keys,
+                                 OnDamage on_damage) {
+    Secret file_key;
+    const ContainerLayout layout = job_.world.decide([&] {
+        *file_ = open_hdf5_input(path);
+        ContainerLayout found = inspect_container(*file_, job_.reporter, on_damage);
+        if (keys) file_key = unlock_for_reading(*file_, found, *keys, job_.reporter);
+        return found;
+    });
+    if (!keys) {
+        require_checksums(layout, path);
+        return {file_, layout, {}, {}, on_damage};
+    }
+    return {file_, layout, job_.world.decide([&] { return file_key; }),
+            container_engine(*layout.header.cipher, job_.options.kernel), on_damage};
+}
 
 std::optional<Tree> SharedContainer::read_index() {
-    if (!header().has_index() || reader_.file_key().empty()) return {};
-    return reader_.read_tree(reader_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
+    if (!header().has_index() || store_.file_key().empty()) return {};
+    return store_.read_tree(store_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
 }
 
 /// What lies past a cut is known to be lost, and may be far larger than the file.
 std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges) {
     std::vector<Range> chunks = ranges.chunks(header().chunk_size);
     if (!job_.is_root() || !damage_.cut_short) return chunks;
-    const StreamStorage& data = reader_.layout().data;
-    const uint64_t size = reader_.file().size();
-    const uint64_t present =
-        header().version > 1 ? data.table.present_end(size) / sizeof(TableRow)
-                             : divide_up(data.ciphertext.present_end(size), header().chunk_size);
+    const uint64_t present = store_.layout().chunks_before_cut(file_->size());
     for (Range& run : chunks) {
         const uint64_t kept = std::clamp(present, run.first, run.end()) - run.first;
         const Range lost{run.first + kept, run.count - kept};
@@ -129,12 +83,12 @@ std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges
 }
 
 void SharedContainer::check_both_copies() {
-    if (header().version > 1) damage_.flaws = find_flaws(reader_.file(), reader_.layout());
+    if (store_.layout().has_spare()) damage_.flaws = find_flaws(*file_, store_.layout());
 }
 
 void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
     // The header's MAC tells one container from any other, and outlasts a rekey or a move.
-    hash.add(reader_.layout().mac);
+    hash.add(store_.layout().mac);
     ranges.add_to(hash);
 }
 
@@ -144,36 +98,40 @@ bool SharedContainer::looks_sparse(Range bytes) const {
     std::vector<Range> lost;
     for (uint64_t i = 0; i < samples; ++i) {
         throw_if_stopped();
-        reader_.read_at(Stream::data, bytes.first + (bytes.count - block.size()) / samples * i,
-                        block, &lost);
+        store_.read_at(Stream::data, bytes.first + (bytes.count - block.size()) / samples * i,
+                       block, &lost);
         if (std::all_of(block.begin(), block.end(), std::logical_not())) return true;
     }
     return false;
 }
 
-const ContainerReader& SharedContainer::opened_reader() {
-    if (!reader_.file().is_open()) {
-        reader_ = {File(path_, O_RDONLY), reader_.layout(), reader_.file_key(), reader_.engine(),
-                   reader_.on_damage()};
-    }
-    return reader_;
+const File& SharedContainer::file() {
+    if (!file_->is_open()) *file_ = File(path_, O_RDONLY);
+    return *file_;
 }
 
 Summary SharedContainer::read_data(Reading reading) {
-    if (reading.path == DataPath::shared) opened_reader();
+    if (reading.path == DataPath::shared) file();
     Summary summary{.bytes = reading.ranges.bytes(), .path = reading.path};
     summary.resumed_bytes = std::min(summary.bytes, reading.chunks_done * header().chunk_size);
-    summary.name_kernel(*header().cipher, reader_.engine(), header().chunk_size);
+    summary.name_kernel(*header().cipher, store_.engine(), header().chunk_size);
 
-    if (reader_.file_key().empty()) summary.kernel = "xxh3";
+    if (store_.file_key().empty()) summary.kernel = "xxh3";
 
-    const auto aim = job_.world.broadcast_value(reading.sink != nullptr ? ChunkCodec::Aim::plaintext
-                                                                        : ChunkCodec::Aim::check);
+    const auto aim = job_.world.decide([&] {
+        return reading.sink != nullptr ? ChunkCodec::Aim::plaintext : ChunkCodec::Aim::check;
+    });
     Work work{.chunk_size = header().chunk_size, .bytes = header().data_bytes};
-    work.make_transform = [&] { return opening(reader_, aim); };
+    work.make_transform = [&]() -> Transform {
+        return [aim, opener = std::make_shared<ChunkStore::Opener>(store_, Stream::data)](
+                   Chunk chunk, Phases& phases) {
+            opener->open(chunk.number, chunk.room, chunk.record, phases, aim);
+        };
+    };
     const bool is_fresh =
         from_ == ReadFrom::storage && job_.options.direct_io == DirectIo::automatic;
-    CiphertextSource source(reader_, is_fresh ? Caching::fresh : job_.caching(summary.bytes));
+    CiphertextSource source(store_, *file_,
+                            is_fresh ? Caching::fresh : job_.caching(summary.bytes));
     std::optional<RangeSink> sink;
     if (reading.sink != nullptr) work.sink = &sink.emplace(reading.ranges, *reading.sink);
     work.source = &source;
@@ -184,9 +142,7 @@ Summary SharedContainer::read_data(Reading reading) {
     work.sync = reading.sync;
     work.hooks = reading.hooks;
     work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
-        const std::vector<ChunkRecord> stored =
-            reader_.read_records(Stream::data, {first, records.size()});
-        std::copy(stored.begin(), stored.end(), records.begin());
+        std::ranges::copy(store_.find(Stream::data, {first, records.size()}), records.begin());
     };
     work.hooks.store_records = [&](uint64_t number, std::span<const ChunkRecord> records) {
         for (const ChunkRecord& record : records) {

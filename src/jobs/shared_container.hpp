@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "container/reader.hpp"
+#include "container/open.hpp"
 #include "jobs/job.hpp"
 #include "parallel/range_map.hpp"
 
@@ -16,7 +16,7 @@ struct Damage {
     std::vector<Range> data;
     std::vector<Range> index;
     bool cut_short = false;
-    /// In one of version 2's copies, which costs nothing while the other is whole.
+    /// In one of the two copies, which costs nothing while the other is whole.
     std::vector<Flaw> flaws;
 
     [[nodiscard]] bool any() const {
@@ -30,28 +30,28 @@ enum class ReadFrom : uint8_t { cache, storage };
 /// A container that every rank reads a part of.
 class SharedContainer {
 public:
-    /// Opens it on rank 0, and gives every rank its layout and file key. Collective.
-    SharedContainer(const Job& job, const std::string& path, std::span<const Credential> keys,
-                    OnDamage on_damage, ReadFrom from = ReadFrom::cache);
-    /// With no key: reading then goes on, and checks only the checksums. Collective.
-    SharedContainer(const Job& job, const std::string& path);
+    /// Opens it on rank 0, and gives every rank its layout and file key. Without `keys`, reading
+    /// checks only the checksums. Collective.
+    SharedContainer(const Job& job, const std::string& path,
+                    std::optional<std::span<const Credential>> keys, OnDamage on_damage,
+                    ReadFrom from = ReadFrom::cache);
     /// For one that this job has just written, with the kernel that should read it. `path` comes
     /// from Job::share_path(), and rank 0's `layout` counts. Collective.
     SharedContainer(const Job& job, const std::string& path, const ContainerLayout& layout,
                     ByteView file_key, const std::optional<Engine>& engine);
 
     [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] const ContainerReader& reader() const { return reader_; }
-    /// The same, with its file open on this rank too.
-    const ContainerReader& opened_reader();
-    [[nodiscard]] const Header& header() const { return reader_.header(); }
+    [[nodiscard]] const ChunkStore& store() const { return store_; }
+    /// Opens it on this rank too.
+    const File& file();
+    [[nodiscard]] const Header& header() const { return store_.header(); }
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
 
     /// On rank 0. Nothing if there is no index or no key, or if it is damaged and reading goes on.
     std::optional<Tree> read_index();
 
-    // Rank 0 only, and for version 2.
+    // Rank 0 only.
 
     /// Adds the flaws of both copies to the damage.
     void check_both_copies();
@@ -75,13 +75,16 @@ public:
     Summary read_data(Reading reading);
 
 private:
+    ChunkStore open(const std::string& path, std::optional<std::span<const Credential>> keys,
+                    OnDamage on_damage);
     std::vector<Range> chunks_before_the_cut(const RangeMap& ranges);
 
     const Job& job_;
     ReadFrom from_ = ReadFrom::storage;
     std::string path_;
-    /// Its file is open on rank 0, and on the others once they need it.
-    ContainerReader reader_;
+    /// It is open on rank 0, and on the others once they need it.
+    std::shared_ptr<File> file_ = std::make_shared<File>();
+    ChunkStore store_;
     Damage damage_;
 };
 

@@ -53,8 +53,8 @@ std::string find_unseen(const Job& job, const SharedFiles& files) {
 
 /// The first reason that any rank gives, or nothing. Collective.
 std::string first_reason(World& world, const std::string& own) {
-    for (const Bytes& reason : world.all_gather(bytes_of(own))) {
-        if (!reason.empty()) return std::string(text_of(reason));
+    for (const std::string& reason : world.all_gather(own)) {
+        if (!reason.empty()) return reason;
     }
     return {};
 }

@@ -75,7 +75,7 @@ Findings verify(const Job& job, SharedContainer& container, const VerifyRequest&
 }
 
 Findings verify_checksums(const Job& job, const std::string& path) {
-    SharedContainer container(job, path);
+    SharedContainer container(job, path, std::nullopt, OnDamage::go_on, ReadFrom::storage);
     ReadPlan plan(job, container, {path});
     plan.path = choose_data_path(job, {{container.path()}});
     Target nothing;

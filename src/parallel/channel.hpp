@@ -34,9 +34,6 @@ public:
     /// Runs a step without which this rank could not go on passing messages.
     void or_abort(const std::function<void()>& step) const;
 
-    /// As the launcher numbers it, whichever world this process is in.
-    [[nodiscard]] int launched_rank() const { return rank_; }
-
 private:
     [[nodiscard]] Secret agree_on_key() const;
     void for_each(size_t pieces, unsigned threads,

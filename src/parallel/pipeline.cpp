@@ -22,14 +22,14 @@ public:
           inputs_{.has_notes = !sends_payload_,
                   .has_payload = sends_payload_,
                   .threads = sends_payload_ ? work.threads : 1},
-          results_{.has_payload = world.broadcast_value(sends_payload_ && work.sink != nullptr),
-                   .threads = inputs_.threads},
+          results_{
+              .has_payload = world.decide([&] { return sends_payload_ && work.sink != nullptr; }),
+              .threads = inputs_.threads},
           lag_(work.holds_runs(world.size()) ? 1 : 0),
           worker_(work, !sends_payload_, work.holds_runs(world.size()), [this] { poll(); }) {
         if (world.is_root()) coordinator_.emplace(work, world.size(), worker_);
         // Taken now: inside the loop, a rank with no room for a message could not go on.
-        const auto limits =
-            world.broadcast_value(coordinator_ ? coordinator_->limits() : Planner::Limits{});
+        const auto limits = world.decide([&] { return coordinator_->limits(); });
         for (Round& each : rounds_)
             each.records.reserve(coordinator_ ? limits.round_chunks : limits.run_chunks);
         if (!sends_payload_) return;

@@ -192,14 +192,12 @@ void World::agree(const std::optional<Error>& mine) {
     requests.wait();
     if (first == INT_MAX) return;
 
-    WireWriter message;
-    if (mine) put(message, *mine);
-    uint64_t size = message.bytes.size();
+    Bytes message = to_wire(mine.value_or(Error()));
+    uint64_t size = message.size();
     broadcast_from(first % size_, writable_bytes(size));
-    message.bytes.resize(size);
-    broadcast_from(first % size_, message.bytes);
-    WireReader wire(message.bytes);
-    throw AgreedError(take_error(wire), link_.get());
+    message.resize(size);
+    broadcast_from(first % size_, message);
+    throw AgreedError(from_wire<Error>(message), link_.get());
 }
 
 void World::broadcast_bytes(ByteSpan bytes) {
@@ -224,10 +222,6 @@ void World::broadcast_from(int sender, ByteSpan bytes) {
         if (rank_ != sender) std::ranges::copy(channel.open(message), slice.begin());
         bytes = bytes.subspan(slice.size());
     }
-}
-
-std::vector<Bytes> World::all_gather(ByteView mine) {
-    return gather_to(mine, /*everyone=*/true);
 }
 
 std::vector<Bytes> World::gather(ByteView mine) {

@@ -72,21 +72,15 @@ public:
         }
         return result;
     }
-    /// Gives every rank rank 0's bytes. `Buffer` is Bytes, Secret or std::string.
-    template <class Buffer>
-    void broadcast(Buffer& buffer) {
-        buffer.resize(broadcast_value<uint64_t>(buffer.size()));
-        broadcast_bytes({reinterpret_cast<uint8_t*>(buffer.data()), buffer.size()});
-    }
+    /// Every rank's value, by rank. Together they must stay under 2 GiB.
     template <class Value>
-    Value broadcast_value(Value value) {
-        broadcast_bytes(writable_bytes(value));
-        return value;
+    std::vector<Value> all_gather(const Value& mine) {
+        std::vector<Value> all;
+        for (const Bytes& each : gather_to(to_wire(mine), /*everyone=*/true))
+            all.push_back(from_wire<Value>(each));
+        return all;
     }
-    /// Every rank's bytes, by rank. Together they must stay under 2 GiB.
-    std::vector<Bytes> all_gather(ByteView mine);
-
-    /// The same, on rank 0 alone.
+    /// Every rank's bytes, on rank 0 alone.
     std::vector<Bytes> gather(ByteView mine);
     /// This rank's own of rank 0's parts, which have the same limit.
     Bytes scatter(const std::vector<Bytes>& each);
@@ -102,6 +96,11 @@ private:
     [[nodiscard]] bool has_mpi() const;
     void agree(const std::optional<Error>& mine);
     std::vector<Bytes> gather_to(ByteView mine, bool everyone);
+    template <class Text>
+    void broadcast(Text& text) {
+        text.resize(decide([&] { return text.size(); }));
+        broadcast_bytes({reinterpret_cast<uint8_t*>(text.data()), text.size()});
+    }
     void broadcast_bytes(ByteSpan bytes);
     void broadcast_from(int sender, ByteSpan bytes);
 

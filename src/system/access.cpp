@@ -106,11 +106,7 @@ std::vector<AclEntry> parse_acl(ByteView acl) {
 std::string encode_acl(const std::vector<AclEntry>& entries) {
     WireWriter wire;
     wire.put<uint32_t>(2);
-    for (const AclEntry& entry : entries) {
-        wire.put(entry.tag);
-        wire.put(entry.rights);
-        wire.put(entry.id);
-    }
+    for (const AclEntry& entry : entries) wire.put(entry.tag, entry.rights, entry.id);
     return std::string(text_of(wire.bytes));
 }
 

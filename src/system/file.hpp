@@ -62,8 +62,20 @@ enum class Links { follow, keep };
 /// failure throws.
 std::optional<FileStatus> status_of(const std::string& path, Links links = Links::follow);
 
+/// Bytes that any thread can read at any offset. They need not be one local file.
+class Readable {
+public:
+    virtual ~Readable() = default;
+    /// How messages name them.
+    [[nodiscard]] virtual const std::string& path() const = 0;
+    [[nodiscard]] virtual FileStatus status() const = 0;
+    [[nodiscard]] virtual uint64_t size() const = 0;
+    /// Fills `buffer` unless the bytes end first, and gives the count.
+    [[nodiscard]] virtual size_t read_at(uint64_t offset, ByteSpan buffer) const = 0;
+};
+
 /// An open file or directory. Every failure throws an error that names the path and the cause.
-class File {
+class File final : public Readable {
 public:
     File() = default;
     File(const std::string& path, int flags, unsigned mode = 0666);
@@ -76,17 +88,17 @@ public:
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
-    ~File();
+    ~File() override;
 
     [[nodiscard]] bool is_open() const { return descriptor_ >= 0; }
     [[nodiscard]] int descriptor() const { return descriptor_; }
-    [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] FileStatus status() const;
+    [[nodiscard]] const std::string& path() const override { return path_; }
+    [[nodiscard]] FileStatus status() const override;
     /// Also right for a block device.
-    [[nodiscard]] uint64_t size() const;
+    [[nodiscard]] uint64_t size() const override;
 
     /// The reads fill `buffer` unless the file ends first.
-    [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const;
+    [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const override;
     [[nodiscard]] size_t read(ByteSpan buffer) const;
     void write_at(uint64_t offset, ByteView bytes) const;
     /// For a file that has only zeros there so far: whole blocks of zeros stay holes.

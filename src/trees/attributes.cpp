@@ -19,11 +19,6 @@ namespace {
 /// What an entry could not keep.
 enum Loss : uint8_t { copied, narrowed, unsupported, named /* and its text follows */ };
 
-void lose(WireWriter& losses, const std::string& what) {
-    losses.put<uint8_t>(named);
-    losses.put_text(what);
-}
-
 bool change_owner(const TreeFiles::Place& place, uid_t user, gid_t group) {
     return fchownat(place.folder.descriptor(), place.name.c_str(), user, group,
                     AT_SYMLINK_NOFOLLOW) == 0;
@@ -55,7 +50,7 @@ public:
         }
         if (syncs_each()) copy.sync();
         copy.close();
-        losses.put<uint8_t>(copied);
+        losses.put(copied);
         set_attributes(id, thread, losses);
     }
 
@@ -75,7 +70,7 @@ public:
         is_kept &= is_supported(utimensat(place.folder.descriptor(), place.name.c_str(),
                                           times.data(), AT_SYMLINK_NOFOLLOW),
                                 "set the time of", id);
-        if (!is_kept) losses.put<uint8_t>(unsupported);
+        if (!is_kept) losses.put(unsupported);
         if (directory.is_open()) directory.sync();
     }
 
@@ -100,12 +95,13 @@ private:
         const ExtendedAttributes extended(place.folder, place.name, Links::keep);
         for (const auto& [name, value] : attributes.extended) {
             if (!is_acl(name) && !(is_restorable(name, value) && extended.set(name, value)))
-                lose(losses, "attribute " + quote(name));
+                losses.put(named, "attribute " + quote(name));
         }
         if (rules_.is_lone_file && !is_archive) return true;
         if (id == 0 && rules_.keeps_top) {
             if (!top_has_access(stored, place))
-                lose(losses, "owner, group or ACL, since the directory was there before");
+                losses.put(named, std::string(
+                                      "owner, group or ACL, since the directory was there before"));
             return true;
         }
 
@@ -113,7 +109,8 @@ private:
         const bool has_group = set_accounts(id, place, stored, inherits_group, losses);
         const EntryKind kind = files_.tree()[id].kind;
         if (kind == EntryKind::symlink) return true;
-        if (restored_mode(kind, stored.mode) != stored.mode) lose(losses, "setuid or setgid bit");
+        if (restored_mode(kind, stored.mode) != stored.mode)
+            losses.put(named, std::string("setuid or setgid bit"));
         // One that came from the folder above would let in whoever it names.
         for (const std::string& name : is_archive ? extended.names() : std::vector<std::string>()) {
             if (is_posix_acl(name) && !extended.remove(name)) return false;
@@ -125,7 +122,7 @@ private:
             // Under another group, the group's entry would be for other people.
             const auto local = has_group ? local_acl(attributes, name) : std::nullopt;
             if (!local || !extended.set(name, *local))
-                lose(losses, name == default_acl ? "default ACL" : "ACL");
+                losses.put(named, std::string(name == default_acl ? "default ACL" : "ACL"));
         }
         if (id == 0) fchmodat(place.folder.descriptor(), ".", files_.top().status().mode | 0700, 0);
         return has_mode;
@@ -154,12 +151,12 @@ private:
                                (*group == known_id(Account::group, now.group) ||
                                 (!inherits_group && change_owner(place, -1, *group)));
         if (stored.attributes.keeping == Keeping::group) return has_group;
-        if (!has_group && !inherits_group) lose(losses, "group");
+        if (!has_group && !inherits_group) losses.put(named, std::string("group"));
         const std::optional<uint32_t> owner =
             local_user(stored.attributes, stored.attributes.owner);
         if (!owner || (*owner != known_id(Account::user, now.owner) &&
                        (geteuid() != 0 || !change_owner(place, *owner, -1)))) {
-            lose(losses, "owner");
+            losses.put(named, std::string("owner"));
         }
         return has_group;
     }
@@ -177,7 +174,7 @@ private:
         if (!file_system_.is_posix &&
             ((place.status().value_or(FileStatus{}).mode ^ mode) & 0777) != 0)
             return false;
-        if (mode != stored) losses.put<uint8_t>(narrowed);
+        if (mode != stored) losses.put(narrowed);
         return true;
     }
 
@@ -213,7 +210,7 @@ std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules 
                 if (const auto loss = losses.take<uint8_t>(); loss != named) {
                     ++counts.at(loss);
                 } else {
-                    unrestored.push_back({tree.path(item.id), losses.take_text()});
+                    unrestored.push_back({tree.path(item.id), losses.take<std::string>()});
                 }
             }
         };

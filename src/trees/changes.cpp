@@ -70,16 +70,10 @@ Digest tree_fingerprint(const Tree& tree) {
     for (EntryId id = 0; id < tree.size(); ++id) {
         const Entry& entry = tree[id];
         facts.bytes.clear();
-        facts.put(entry.parent);
-        facts.put(static_cast<uint8_t>(entry.kind));
-        facts.put_text(tree.name(id));
+        facts.put(entry.parent, entry.kind, tree.name(id));
         // A directory's times change with the job's own output, and its names are covered anyway.
-        if (entry.kind != EntryKind::directory) {
-            facts.put(entry.size);
-            facts.put(entry.mtime_s);
-            facts.put(entry.mtime_ns);
-            facts.put(entry.change_stamp);
-        }
+        if (entry.kind != EntryKind::directory)
+            facts.put(entry.size, entry.mtime_s, entry.mtime_ns, entry.change_stamp);
         hash.add(facts.bytes);
     }
     return hash.finish();
@@ -105,7 +99,7 @@ std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const
     // Its times prove nothing: they may be coarse, and some file systems never move them.
     const size_t list = add_task([&](EntryId id, unsigned thread, WireWriter& answer) {
         answer.put<uint8_t>(0);
-        for (const std::string& name : files.directory(id, thread).names()) answer.put_text(name);
+        for (const std::string& name : files.directory(id, thread).names()) answer.put(name);
     });
 
     std::vector<Newcomer> newcomers;
@@ -117,7 +111,7 @@ std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const
             if (const auto why = answer.take<uint8_t>(); why != 0)
                 on_change(item.id, static_cast<Omission>(why));
             while (!answer.at_end()) {
-                const std::string_view name = text_of(answer.take_sized());
+                const auto name = answer.take<std::string_view>();
                 if (is_newcomer(scan, excludes, files, item.id, name))
                     newcomers.push_back({item.id, std::string(name)});
             }

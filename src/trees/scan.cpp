@@ -108,8 +108,7 @@ private:
                 (this->*task)(item, thread, answer);
             } catch (const Error& error) {
                 if (!is_fault_of_path(error)) throw;
-                answer.bytes = {0};
-                put(answer, error);
+                answer.bytes = to_wire(false, error);
             }
         });
     }
@@ -230,10 +229,7 @@ private:
                 continue;
             message.put(static_cast<uint16_t>(std::min<size_t>(name.size(), Tree::longest_path)));
             message.put_raw(bytes_of(std::string_view(name).substr(0, Tree::longest_path)));
-            for (const Matcher::Hit hit : excludes_.hits_for(path, name)) {
-                message.put(true);
-                message.put(hit);
-            }
+            for (const Matcher::Hit hit : excludes_.hits_for(path, name)) message.put(true, hit);
             message.put(false);
         }
     }
@@ -244,7 +240,7 @@ private:
         // The names point into the listings, which last until the last is taken.
         const auto take_listing = [&](const Workers::Item& folder, WireReader& wire) {
             if (!wire.take<bool>()) {
-                fail_folder(folder.id, take_error(wire));
+                fail_folder(folder.id, wire.take<Error>());
             } else if (wire.take<bool>()) {
                 note_listed_folder(scan_.tree.path(folder.id));
             }
@@ -288,17 +284,16 @@ private:
         const Facts facts = examiner_.examine(candidate.id, candidate.argument, is_listed, thread,
                                               link, attributes);
         message.put_raw(raw_bytes(facts));
-        message.put_text(link);
-        message.put_text(attributes);
+        message.put(link, attributes);
     }
 
     void examine(const std::vector<Candidate>& candidates) {
         workers_.run(examining_, candidates, [&](const Candidate& candidate, WireReader& wire) {
-            if (!wire.take<bool>()) return fail(candidate, take_error(wire));
+            if (!wire.take<bool>()) return fail(candidate, wire.take<Error>());
             Facts facts;
             wire.take_into(writable_bytes(facts));
-            const std::string_view link = text_of(wire.take_sized());
-            add(candidate, facts, link, text_of(wire.take_sized()));
+            const auto link = wire.take<std::string_view>();
+            add(candidate, facts, link, wire.take<std::string_view>());
         });
     }
 

@@ -31,9 +31,9 @@ std::vector<EntryId> put_slice(WireWriter& wire, const Tree& tree, std::vector<E
         entry.parent = number_in_slice(ids, entry.parent);
         if (entry.kind == EntryKind::hard_link) entry.link = number_in_slice(ids, entry.link);
         wire.put_raw(raw_bytes(entry));
-        wire.put_text(tree.name(id));
-        if (entry.kind == EntryKind::symlink) wire.put_text(tree.symlink_target(id));
-        if (sets_sent.insert(entry.attribute_set).second) wire.put_text(tree.attributes(id));
+        wire.put(tree.name(id));
+        if (entry.kind == EntryKind::symlink) wire.put(tree.symlink_target(id));
+        if (sets_sent.insert(entry.attribute_set).second) wire.put(tree.attributes(id));
     }
     return ids;
 }
@@ -44,11 +44,11 @@ Tree take_slice(WireReader& wire) {
     for (auto left = wire.take<uint64_t>(); left > 0; --left) {
         Entry entry;
         wire.take_into(writable_bytes(entry));
-        const std::string_view name = text_of(wire.take_sized());
+        const auto name = wire.take<std::string_view>();
         const std::string_view target =
-            entry.kind == EntryKind::symlink ? text_of(wire.take_sized()) : "";
+            entry.kind == EntryKind::symlink ? wire.take<std::string_view>() : "";
         const auto [set, is_new] = sets.try_emplace(entry.attribute_set);
-        if (is_new) set->second = text_of(wire.take_sized());
+        if (is_new) set->second = wire.take<std::string_view>();
         slice.add(entry, name, target, set->second);
     }
     return slice;

@@ -113,8 +113,7 @@ void TreeSource::try_piece(const RunFiles::Piece& piece, ByteSpan room,
         if (!keeps_going_ || !is_fault_of_path(error)) throw;
         std::fill(room.begin(), room.end(), 0);
         const std::lock_guard lock(failures_mutex_);
-        failures_.put(piece.bytes.first);
-        failures_.put(omission_for(error));
+        failures_.put(piece.bytes.first, omission_for(error));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "trees/workers.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -21,10 +20,7 @@ Bytes order_for(size_t task, const Tree& tree, std::span<const Workers::Item> it
         if (wanted.empty() || wanted.back() != item.id) wanted.push_back(item.id);
     }
     const std::vector<EntryId> ids = put_slice(order, tree, std::move(wanted));
-    for (const Workers::Item& item : items) {
-        order.put(number_in_slice(ids, item.id));
-        order.put_text(item.argument);
-    }
+    for (const Workers::Item& item : items) order.put(number_in_slice(ids, item.id), item.argument);
     return std::move(order.bytes);
 }
 
@@ -32,10 +28,10 @@ Bytes order_for(size_t task, const Tree& tree, std::span<const Workers::Item> it
 double take_answers(ByteView reply, std::span<const Workers::Item> items,
                     const Workers::Take& take) {
     WireReader wire(reply);
-    const auto seconds = std::bit_cast<double>(wire.take<uint64_t>());
+    const auto seconds = wire.take<double>();
     while (!wire.at_end()) {
         const Workers::Item& item = items[wire.take<uint32_t>()];
-        WireReader answer(wire.take_sized());
+        WireReader answer(wire.take<ByteView>());
         take(item, answer);
     }
     return seconds;
@@ -64,7 +60,7 @@ bool Workers::serve() {
     const auto task = wire.take<size_t>();
     files_.adopt(take_slice(wire));
     std::vector<Item> items;
-    while (!wire.at_end()) items.push_back({wire.take<EntryId>(), text_of(wire.take_sized())});
+    while (!wire.at_end()) items.push_back({wire.take<EntryId>(), wire.take<std::string_view>()});
     team_.ranks.gather(work(task, items));
     return true;
 }
@@ -127,14 +123,12 @@ Bytes Workers::work(size_t task, std::span<const Item> items) {
         for (uint64_t i = piece.first; i < piece.end(); ++i, answer.bytes.clear()) {
             throw_if_stopped();
             tasks_[task](items[i], thread, answer);
-            if (answer.bytes.empty()) continue;
-            answers.put(static_cast<uint32_t>(i));
-            answers.put_sized(answer.bytes);
+            if (!answer.bytes.empty()) answers.put(static_cast<uint32_t>(i), answer.bytes);
         }
         pieces[piece.first / piece_size] = std::move(answers);
     });
     WireWriter reply;
-    reply.put(std::bit_cast<uint64_t>(watch.seconds()));
+    reply.put(watch.seconds());
     for (WireWriter& piece : pieces) reply.put_raw(std::exchange(piece.bytes, {}));
     return std::move(reply.bytes);
 }

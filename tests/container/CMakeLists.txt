@@ -1,4 +1,4 @@
-simeck_add_tests(container_tests LABEL container LIBRARIES simeck_hdf5 SOURCES reader_test.cpp)
+simeck_add_tests(container_tests LABEL container LIBRARIES simeck_hdf5 SOURCES chunk_store_test.cpp)
 target_sources(container_tests PRIVATE cache_test.cpp)
 
 # A host with an HDF5 and an MPI of its own, which sees only the public header.

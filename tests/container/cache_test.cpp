@@ -12,12 +12,14 @@ using namespace simeck;
 namespace {
 
 constexpr uint64_t cached_chunk = 4 * KiB;
+constexpr uint64_t kept_chunks = 32;
 
 /// A stream in memory, behind a cache.
 struct CachedStream {
     explicit CachedStream(uint64_t size)
         : plain(seeded_bytes(random, size)),
-          cache(size, cached_chunk, [this](uint64_t offset, ByteSpan bytes) {
+          cache(size, cached_chunk, kept_chunks),
+          load([this](uint64_t offset, ByteSpan bytes) {
               loaded += bytes.size();
               std::copy_n(&plain.at(offset), bytes.size(), bytes.begin());
               after_load(offset, bytes);
@@ -25,7 +27,7 @@ struct CachedStream {
 
     bool reads_rightly(uint64_t offset, size_t count) {
         Bytes found(count);
-        cache.read(offset, found);
+        cache.read(offset, found, load);
         return std::equal(found.begin(), found.end(), plain.data() + offset);
     }
 
@@ -34,6 +36,7 @@ struct CachedStream {
     std::atomic<uint64_t> loaded{0};
     ChunkCache::Load after_load = [](uint64_t, ByteSpan) {};
     ChunkCache cache;
+    ChunkCache::Load load;
 };
 
 }  // namespace
@@ -43,9 +46,9 @@ TEST_CASE("the cache loads each chunk once for small reads, and keeps only the l
     for (uint64_t at = 0; at < stream.plain.size(); at += 100)
         REQUIRE(stream.reads_rightly(at, std::min<uint64_t>(100, stream.plain.size() - at)));
     CHECK(stream.loaded == stream.plain.size());
-    CHECK(stream.reads_rightly((41 - ChunkCache::most_chunks) * cached_chunk, 1));
+    CHECK(stream.reads_rightly((41 - kept_chunks) * cached_chunk, 1));
     CHECK(stream.loaded == stream.plain.size());
-    CHECK(stream.reads_rightly((40 - ChunkCache::most_chunks) * cached_chunk, 1));
+    CHECK(stream.reads_rightly((40 - kept_chunks) * cached_chunk, 1));
     CHECK(stream.loaded == stream.plain.size() + cached_chunk);
 }
 
@@ -56,7 +59,7 @@ TEST_CASE("whole chunks go straight to the caller") {
     stream.after_load = [&](uint64_t offset, ByteSpan bytes) {
         if (offset > 0 && bytes.data() == found.data() + offset - 1) direct += bytes.size();
     };
-    stream.cache.read(1, found);
+    stream.cache.read(1, found, stream.load);
     CHECK(direct == 4 * cached_chunk);
 }
 
@@ -68,7 +71,7 @@ TEST_CASE("a load that fails releases nothing, and is not kept") {
         throw Error(ErrorKind::damaged, "spoiled");
     };
     Bytes found(2 * cached_chunk, 1);
-    CHECK(failure_of([&] { stream.cache.read(1, found); }) == ErrorKind::damaged);
+    CHECK(failure_of([&] { stream.cache.read(1, found, stream.load); }) == ErrorKind::damaged);
     CHECK((found == Bytes(found.size())));
     stream.after_load = [](uint64_t, ByteSpan) {};
     CHECK(stream.reads_rightly(1, found.size()));

@@ -53,15 +53,16 @@ void write_tree(const std::string& key_file, bool is_compressed) {
     const uint64_t chunks_done = status_of(record) ? 1 : 0;
     if (chunks_done == 0) output.clear();
     const auto writer =
-        chunks_done == 0 ? ContainerWriter::start(output, header, slots, /*length_known=*/true)
-                         : ContainerWriter::resume(
-                               output, Skeleton::decode(read_small_file(record, MiB)), chunks_done);
+        chunks_done == 0
+            ? ContainerWriter::start(output, header, slots, /*length_known=*/true)
+            : ContainerWriter::resume(output, from_wire<Skeleton>(read_small_file(record, MiB)),
+                                      chunks_done);
     const File file(output.work_path(), O_WRONLY);
     store_chunks(*writer, file, header, file_key, data, chunks_done);
     if (chunks_done == 0) {
         file.sync();
         writer->sync_records();
-        write_new_file(record + ".new", writer->skeleton().encode(), 0600, /*sync=*/true);
+        write_new_file(record + ".new", to_wire(writer->skeleton()), 0600, /*sync=*/true);
         if (std::rename((record + ".new").c_str(), record.c_str()) != 0)
             throw system_error("rename", record);
     } else {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "container/reader.hpp"
+#include "container/open.hpp"
 #include "container/writer.hpp"
 #include "support/catch.hpp"
 
@@ -54,9 +54,9 @@ inline simeck::Bytes seeded_bytes(std::mt19937_64& random, uint64_t size) {
 }
 
 /// Writes a container on one thread, and opens it from the writer's own layout.
-inline simeck::ContainerReader write_container(
-    const std::string& path, simeck::Header header, simeck::Bytes data,
-    const simeck::Tree* tree = nullptr, simeck::OnDamage on_damage = simeck::OnDamage::stop) {
+inline simeck::ChunkStore write_container(const std::string& path, simeck::Header header,
+                                          simeck::Bytes data, const simeck::Tree* tree = nullptr,
+                                          simeck::OnDamage on_damage = simeck::OnDamage::stop) {
     using namespace simeck;
     header.data_bytes = data.size();
     header.is_tree = tree != nullptr;
@@ -81,5 +81,5 @@ inline simeck::ContainerReader write_container(
     }
     const ContainerLayout layout = writer->finish({header, key, engine, tree, {}, /*sync=*/false});
     output.commit();
-    return {File(path, O_RDONLY), layout, key, engine, on_damage};
+    return {std::make_shared<File>(path, O_RDONLY), layout, key, engine, on_damage};
 }

@@ -3,7 +3,7 @@
 #include "commands.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "container/input.hpp"
-#include "container/reader.hpp"
+#include "container/open.hpp"
 #include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"

@@ -1,5 +1,5 @@
 #include "commands.hpp"
-#include "container/reader.hpp"
+#include "container/open.hpp"
 #include "core/base/text.hpp"
 #include "listing.hpp"
 #include "options/key_options.hpp"
@@ -36,7 +36,7 @@ public:
                         "pass one of them");
         }
         const Choice choice = choice_.load(excludes_.load(session));
-        const auto container = ContainerReader::open(input_, keys_.load(session), session.console);
+        const auto container = open_container(input_, keys_.load(session), session.console);
         if (!container.header().is_tree) {
             throw Error(ErrorKind::usage,
                         quote(input_) + " holds a single file, which has no entries",

@@ -41,8 +41,7 @@ public:
         ServeFiles& serve = load_fuse_module();
         const bool must_make = !has_empty_folder();
         Console& console = session.console;
-        const Contents contents(ContainerReader::open(input_, keys_.load(session), console),
-                                console);
+        const Contents contents(open_container(input_, keys_.load(session), console), console);
         const auto files = files_of(contents, console);
 
         // fusermount3 needs the right to write to the directory, which a umask could take away.

@@ -17,7 +17,7 @@ namespace {
 
 /// A container of one file gets a top, and the name and mode that `decrypt` would give the file.
 Tree tree_around_one_file(const Contents& contents) {
-    const File& container = contents.reader().file();
+    const Readable& container = contents.store().stored();
     std::string name = name_in_folder(container.path());
     const std::string stem = name.substr(0, name.size() - std::min<size_t>(name.size(), 3));
     if (to_lower(name).ends_with(".h5") && !stem.empty() && stem != "." && stem != "..")

@@ -41,7 +41,9 @@ void ResultsFile::save(const Results& results) {
 Results read_results(const std::string& path, Reporter& reporter) {
     const Bytes answer = run_parser("results", open_hdf5_input(path), reporter);
     WireReader wire(answer);
-    Results results = take_results(wire);
+    Results results{wire.take<Record>(), wire.take<std::vector<Table>>(),
+                    wire.take<std::vector<Image>>()};
+    results.check(wire);
     const Cell* format = results.field("format");
     const Cell* version = results.field("version");
     if (format == nullptr || version == nullptr ||

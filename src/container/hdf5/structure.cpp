@@ -95,25 +95,6 @@ ContainerLayout read_back(const std::string& path) {
 
 }  // namespace
 
-Bytes Skeleton::encode() const {
-    WireWriter wire;
-    put(wire, layout);
-    wire.put(file_size);
-    wire.put_sized(head);
-    return std::move(wire.bytes);
-}
-
-Skeleton Skeleton::decode(ByteView bytes) {
-    WireReader wire(bytes, "the resume record");
-    Skeleton skeleton{take_layout(wire), wire.take<uint64_t>()};
-    const ByteView head = wire.take_sized();
-    if (head.size() != skeleton.layout.slots_offset.value_or(0) + sizeof(SlotTable)) {
-        wire.fail("its head has the wrong length");
-    }
-    skeleton.head.assign(head.begin(), head.end());
-    return skeleton;
-}
-
 void Skeleton::set_slots(const SlotTable& slots) {
     layout.slots = slots;
     const ByteView bytes = raw_bytes(slots);

@@ -21,9 +21,7 @@ struct Skeleton {
     /// that was killed halfway.
     Bytes head;
 
-    [[nodiscard]] Bytes encode() const;
-    static Skeleton decode(ByteView bytes);
-
+    auto fields() { return std::tie(layout, file_size, head); }
     void set_slots(const SlotTable& slots);
 };
 

@@ -121,6 +121,7 @@ Table read_table(hid_t dataset, const std::string& name, hid_t type, uint64_t ro
             table.rows[row].push_back(filled(*kind, ByteView(packed).subspan(row * width, width)));
         }
     }
+    if (table.columns.empty()) table.rows.clear();
     return table;
 }
 

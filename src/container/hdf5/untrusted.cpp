@@ -14,10 +14,11 @@ void parse_untrusted(bool is_container, const std::string& path, const MoreTime&
     const bool starts_as_hdf5 = input.read_at(0, signature) == signature.size() &&
                                 text_of(signature) == "\x89HDF\r\n\x1a\n";
     try {
-        if (is_container) return put(answer, parse_container(path, more_time));
+        if (is_container) return answer.put(parse_container(path, more_time));
         more_time(20);
         const Handle access = file_access();
-        put(answer, read_results(Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access))));
+        const Results found = read_results(Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
+        answer.put(found.fields, found.tables, found.images);
     } catch (const Failure& failure) {
         // An absurd offset in the file can cause only these.
         const int number = failure.error_number();

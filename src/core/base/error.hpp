@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "core/base/cure.hpp"
@@ -21,17 +22,19 @@ enum class ErrorKind : uint8_t {
 };
 
 /// The one way to report a failure: its kind, its cause in lower case, and what would cure it.
-class Error : public std::runtime_error {
+class Error : public std::exception {
 public:
-    Error(ErrorKind kind, const std::string& cause, std::string advice = {}, Cure cure = Cure::none,
+    Error() = default;
+    Error(ErrorKind kind, std::string cause, std::string advice = {}, Cure cure = Cure::none,
           int error_number = 0)
-        : std::runtime_error(cause),
+        : cause_(std::move(cause)),
           kind_(kind),
           cure_(cure),
           error_number_(error_number),
           advice_(std::move(advice)) {}
     Error(ErrorKind kind, const std::string& cause, Cure cure) : Error(kind, cause, {}, cure) {}
 
+    [[nodiscard]] const char* what() const noexcept override { return cause_.c_str(); }
     [[nodiscard]] ErrorKind kind() const { return kind_; }
     [[nodiscard]] const std::string& advice() const { return advice_; }
     [[nodiscard]] Cure cure() const { return cure_; }
@@ -51,10 +54,13 @@ public:
                 error_number_};
     }
 
+    auto fields() { return std::tie(cause_, kind_, cure_, error_number_, advice_); }
+
 private:
-    ErrorKind kind_;
-    Cure cure_;
-    int error_number_;
+    std::string cause_;
+    ErrorKind kind_ = ErrorKind::defect;
+    Cure cure_ = Cure::none;
+    int error_number_ = 0;
     std::string advice_;
 };
 

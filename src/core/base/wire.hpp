@@ -18,7 +18,9 @@ namespace simeck {
 //
 // - integers, enums and doubles, which are little-endian;
 // - strings, standard containers, arrays, optionals, variants, pairs and tuples of such types;
-// - a struct that lists its members, as in `auto fields() { return std::tie(a, b); }`.
+// - a struct that lists its members, as in `auto fields() { return std::tie(a, b); }`. If it has
+//   `void check(const WireReader&) const`, that judges each value that is taken;
+// - a pointer into a table of things with a `name`, whose type has a static `named()`.
 //
 // A count never takes memory before its elements have been read, so a message may be hostile.
 
@@ -43,6 +45,9 @@ concept FixedSize = requires {
 /// Builds a message.
 class WireWriter {
 public:
+    template <class... Values>
+    requires(sizeof...(Values) > 1) void put(const Values&... values) { (put(values), ...); }
+
     template <class T>
     void put(const T& value) {
         if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
@@ -50,6 +55,8 @@ public:
                 bytes.push_back(static_cast<uint8_t>(static_cast<uint64_t>(value) >> (8 * i)));
         } else if constexpr (std::is_same_v<T, double>) {
             put(std::bit_cast<uint64_t>(value));
+        } else if constexpr (std::is_pointer_v<T>) {
+            put(value->name);
         } else if constexpr (ListsFields<T>) {
             put(const_cast<T&>(value).fields());
         } else if constexpr (TupleLike<T>) {
@@ -70,12 +77,6 @@ public:
         }
     }
     void put_raw(ByteView raw) { bytes.insert(bytes.end(), raw.begin(), raw.end()); }
-    /// A 64-bit length, then the bytes.
-    void put_sized(ByteView raw) {
-        put<uint64_t>(raw.size());
-        put_raw(raw);
-    }
-    void put_text(std::string_view text) { put_sized(bytes_of(text)); }
 
     Bytes bytes;
 };
@@ -103,8 +104,6 @@ public:
         const ByteView raw = take_raw(out.size());
         std::copy(raw.begin(), raw.end(), out.begin());
     }
-    ByteView take_sized() { return take_raw(take<uint64_t>()); }
-    std::string take_text() { return std::string(text_of(take_sized())); }
 
     [[nodiscard]] bool at_end() const { return rest_.empty(); }
     [[noreturn]] void fail(const std::string& reason) const {
@@ -121,9 +120,12 @@ private:
             value = static_cast<T>(number);
         } else if constexpr (std::is_same_v<T, double>) {
             value = std::bit_cast<double>(take<uint64_t>());
+        } else if constexpr (std::is_pointer_v<T>) {
+            value = &std::remove_pointer_t<T>::named(take<std::string_view>());
         } else if constexpr (ListsFields<T>) {
             auto fields = value.fields();
             fill(fields);
+            if constexpr (requires { value.check(*this); }) value.check(*this);
         } else if constexpr (TupleLike<T>) {
             std::apply([this](auto&... parts) { (fill(parts), ...); }, value);
         } else if constexpr (is_instance_of<T, std::optional>) {
@@ -133,8 +135,10 @@ private:
         } else if constexpr (FixedSize<T>) {
             for (auto& each : value) fill(each);
         } else if constexpr (ByteString<T>) {
-            const ByteView raw = take_sized();
-            value.assign(raw.begin(), raw.end());
+            // A view points into the message.
+            const ByteView raw = take_raw(take<uint64_t>());
+            const auto* first = reinterpret_cast<const typename T::value_type*>(raw.data());
+            value = T(first, first + raw.size());
         } else if constexpr (is_instance_of<T, std::map>) {
             for (auto left = take<uint64_t>(); left > 0; --left)
                 fill(value[take<typename T::key_type>()]);
@@ -158,10 +162,10 @@ private:
     std::string_view subject_;
 };
 
-template <class T>
-Bytes to_wire(const T& value) {
+template <class... Values>
+Bytes to_wire(const Values&... values) {
     WireWriter wire;
-    wire.put(value);
+    wire.put(values...);
     return std::move(wire.bytes);
 }
 
@@ -169,8 +173,5 @@ template <class T>
 T from_wire(ByteView message) {
     return WireReader(message).take<T>();
 }
-
-void put(WireWriter& wire, const Error& error);
-Error take_error(WireReader& wire);
 
 }  // namespace simeck

@@ -48,4 +48,8 @@ const Cipher& parse_cipher(std::string_view name) {
                 "choose from " + join(names, ", "));
 }
 
+const Cipher& Cipher::named(std::string_view name) {
+    return parse_cipher(name);
+}
+
 }  // namespace simeck

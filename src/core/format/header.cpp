@@ -19,27 +19,10 @@ bool is_chunk_size(uint64_t size) {
     return std::has_single_bit(size) && size >= 4 * KiB && size <= 64 * MiB;
 }
 
-void put(WireWriter& wire, const Header& header) {
-    wire.put_text(header.cipher->name);
-    wire.put(header.chunk_size);
-    wire.put<uint8_t>((header.is_tree ? 1 : 0) | (header.version > 1 ? 2 : 0) |
-                      (header.is_compressed ? 4 : 0));
-    wire.put(header.data_bytes);
-    wire.put(header.index_bytes);
-}
-
-Header take_header(WireReader& wire) {
-    Header header{.cipher = &parse_cipher(wire.take_text()), .chunk_size = wire.take<uint64_t>()};
-    const auto flags = wire.take<uint8_t>();
-    header.is_tree = (flags & 1) != 0;
-    header.version = (flags & 2) != 0 ? 2 : 1;
-    header.is_compressed = (flags & 4) != 0;
-    header.data_bytes = wire.take<uint64_t>();
-    header.index_bytes = wire.take<uint64_t>();
-    if (!is_chunk_size(header.chunk_size)) wire.fail("its chunk size is not allowed");
-    if (std::max(header.data_bytes, header.index_bytes) > longest_stream)
-        wire.fail("its length is impossible");
-    return header;
+void Header::check(const WireReader& wire) const {
+    if (version == 0 || version > newest_container_version) wire.fail("its version is unknown");
+    if (!is_chunk_size(chunk_size)) wire.fail("its chunk size is not allowed");
+    if (std::max(data_bytes, index_bytes) > longest_stream) wire.fail("its length is impossible");
 }
 
 }  // namespace simeck

@@ -51,13 +51,15 @@ struct Header {
         return {first, std::min(run.end() * chunk_size, bytes(stream)) - first};
     }
     [[nodiscard]] Digest mac(ByteView file_key) const;
+    auto fields() {
+        return std::tie(cipher, chunk_size, is_tree, data_bytes, index_bytes, version,
+                        is_compressed);
+    }
+    void check(const WireReader& wire) const;
     bool operator==(const Header&) const = default;
 };
 
 /// A power of two from 4 KiB to 64 MiB.
 bool is_chunk_size(uint64_t size);
-
-void put(WireWriter& wire, const Header& header);
-Header take_header(WireReader& wire);
 
 }  // namespace simeck

@@ -15,15 +15,7 @@ Digest record_mac(ByteView body, ByteView file_key) {
 Bytes ResumeRecord::encode(ByteView file_key) const {
     WireWriter wire;
     wire.put_raw(bytes_of(record_magic));
-    wire.put(encrypting);
-    put(wire, header);
-    wire.put_raw(fingerprint);
-    wire.put(chunks_done);
-    wire.put_raw(raw_bytes(slots));
-    wire.put_sized(skeleton);
-    wire.put(static_cast<uint8_t>(keeping));
-    wire.put(keeps_going);
-    wire.put_sized(omissions);
+    wire.put(*this);
     wire.put_raw(record_mac(wire.bytes, file_key));
     return std::move(wire.bytes);
 }
@@ -32,16 +24,7 @@ ResumeRecord ResumeRecord::decode(ByteView file) {
     WireReader wire(file, "the resume record");
     if (text_of(wire.take_raw(record_magic.size())) != record_magic)
         wire.fail("it is not one, or is of a newer version");
-    ResumeRecord record{.encrypting = wire.take<bool>(), .header = take_header(wire)};
-    wire.take_into(record.fingerprint);
-    record.chunks_done = wire.take<uint64_t>();
-    wire.take_into(writable_bytes(record.slots));
-    const ByteView skeleton = wire.take_sized();
-    record.skeleton.assign(skeleton.begin(), skeleton.end());
-    record.keeping = static_cast<Keeping>(wire.take<uint8_t>());
-    record.keeps_going = wire.take<bool>();
-    const ByteView omissions = wire.take_sized();
-    record.omissions.assign(omissions.begin(), omissions.end());
+    auto record = wire.take<ResumeRecord>();
     wire.take_raw(sizeof(Digest));
     if (!wire.at_end()) wire.fail("it has bytes after its end");
     return record;

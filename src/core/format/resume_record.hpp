@@ -24,6 +24,10 @@ struct ResumeRecord {
     /// The entries that could not be read so far.
     Bytes omissions;
 
+    auto fields() {
+        return std::tie(encrypting, header, fingerprint, chunks_done, slots, skeleton, keeping,
+                        keeps_going, omissions);
+    }
     [[nodiscard]] Bytes encode(ByteView file_key) const;
 
     /// Parses without trusting: the slots lead to the key that is_authentic() needs.

@@ -252,13 +252,8 @@ void Tree::encode_in_pieces(size_t piece_bytes,
     wire.put<uint64_t>(size());
     for (EntryId id = 0; id < size(); ++id) {
         const Entry& entry = (*this)[id];
-        wire.put(static_cast<uint8_t>(entry.kind));
-        wire.put(static_cast<uint8_t>(name(id).size()));
-        wire.put(entry.mode);
-        wire.put(entry.parent);
-        wire.put(entry.group);
-        wire.put(entry.mtime_ns);
-        wire.put(entry.mtime_s);
+        wire.put(entry.kind, static_cast<uint8_t>(name(id).size()), entry.mode, entry.parent,
+                 entry.group, entry.mtime_ns, entry.mtime_s);
         wire.put<uint64_t>(entry.kind == EntryKind::hard_link ? entry.link
                            : entry.kind == EntryKind::symlink ? symlink_target(id).size()
                                                               : entry.size);

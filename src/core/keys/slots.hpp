@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 
 #include "core/keys/key.hpp"
 
@@ -33,6 +34,7 @@ struct Slot {
     [[nodiscard]] bool is_named_for(const Credential& key) const {
         return kind == key.kind && kind != KeyKind::passphrase && id == key.id();
     }
+    auto fields() { return std::tie(kind, log2_n, unused, id, salt, wrapped_key, tag, padding); }
     bool operator==(const Slot&) const = default;
 };
 static_assert(sizeof(Slot) == 128);

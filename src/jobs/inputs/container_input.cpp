@@ -19,7 +19,7 @@ public:
     void open(DataPath path) override {
         path_ = path;
         job_.on_file_ranks(path, [&](Team team) {
-            source_.emplace(container_.opened_reader(), ranges_, team.threads,
+            source_.emplace(container_.store(), container_.file(), ranges_, team.threads,
                             job_.caching(ranges_.bytes()));
         });
     }
@@ -41,7 +41,7 @@ public:
     bool is_held_by(SharedContainer& finished, DataPath path, Summary& summary) override {
         scan_.visit([&](const Scan& scan) {
             if (finished.header().data_bytes != ranges_.bytes() ||
-                !has_index_of(finished, scan.tree))
+                !finished.store().has_index_of(scan.tree))
                 throw other_format_error();
         });
         open(path);

@@ -51,11 +51,6 @@ bool holds_files(const Job& job, SharedContainer& finished, const EncryptRequest
     });
 }
 
-bool has_index_of(const SharedContainer& container, const Tree& tree) {
-    return tree.size() > 0 ? container.reader().has_index_of(tree)
-                           : !container.header().has_index();
-}
-
 Error other_format_error() {
     return {ErrorKind::usage, "it has another version, compression or index"};
 }

@@ -101,7 +101,4 @@ std::optional<std::string> find_differing_byte(const Job& job, SharedContainer& 
 bool holds_files(const Job& job, SharedContainer& finished, const EncryptRequest& request,
                  Summary& summary);
 Error other_format_error();
-/// On rank 0. An empty tree stands for no index.
-bool has_index_of(const SharedContainer& container, const Tree& tree);
-
 }  // namespace simeck

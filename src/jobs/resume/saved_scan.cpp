@@ -22,7 +22,7 @@ ChunkSealer scan_sealer(const Header& header, ByteView file_key) {
 void save_scan(const std::string& folder, const Tree& tree, const Header& header,
                ByteView file_key) {
     WireWriter scan;
-    scan.put_sized(tree.encode());
+    scan.put(tree.encode());
     for (EntryId id = 0; id < tree.size(); ++id) scan.put(tree[id].change_stamp);
 
     File file(folder + "/scan", O_WRONLY | O_CREAT | O_TRUNC, 0600);
@@ -59,7 +59,7 @@ Tree load_scan(const std::string& folder, const Header& header, ByteView file_ke
         scan.put_raw(piece);
     }
     WireReader wire(scan.bytes, "the saved scan");
-    Tree tree = Tree::decode(wire.take_sized());
+    Tree tree = Tree::decode(wire.take<ByteView>());
     for (EntryId id = 0; id < tree.size(); ++id) tree.set_change_stamp(id, wire.take<uint64_t>());
     return tree;
 }

@@ -47,10 +47,8 @@ private:
 inline std::optional<uint64_t> first_difference_anywhere(World& world,
                                                          const std::optional<ComparingSink>& sink) {
     std::optional<uint64_t> first;
-    for (const Bytes& each :
-         world.all_gather(to_wire(sink ? sink->first_difference() : std::nullopt))) {
-        if (const auto theirs = from_wire<std::optional<uint64_t>>(each))
-            first = std::min(first.value_or(*theirs), *theirs);
+    for (const auto theirs : world.all_gather(sink ? sink->first_difference() : std::nullopt)) {
+        if (theirs) first = std::min(first.value_or(*theirs), *theirs);
     }
     return first;
 }

@@ -7,88 +7,83 @@ namespace simeck {
 void CiphertextSource::expect_stored(Range stored, uint64_t alias, const Room& room) {
     const uint64_t shift = stored.first - alias;
     const auto read = [this, shift](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
-        container_.read_ciphertext(
-            Stream::data, at + shift, part,
-            [&](uint64_t offset, ByteSpan each) { return bulk_.read_at(offset, each, missing); });
+        store_.fetch(at + shift, part, [&](uint64_t offset, ByteSpan each) {
+            return bulk_.read_at(offset, each, missing);
+        });
     };
-    for (const Extent& extent : container_.layout().data.ciphertext.part(stored).extents) {
+    for (const Extent& extent : store_.layout().data.ciphertext.part(stored).extents) {
         prefetcher_.expect({alias + extent.position, extent.size}, bulk_, extent.offset, read,
                            room.part({extent.position, extent.size}));
     }
 }
 
 void CiphertextSource::expect(Range bytes, WireReader* /*note*/, const Room& room) {
-    const Header& header = container_.header();
-    if (header.version == 1) return expect_stored(bytes, bytes.first, room);
-
+    const uint64_t chunk_size = store_.header().chunk_size;
+    const Range chunks{bytes.first / chunk_size, divide_up(bytes.count, chunk_size)};
     std::vector<Place> places;
-    for (const ChunkRecord& record : container_.read_records(
-             Stream::data,
-             {bytes.first / header.chunk_size, divide_up(bytes.count, header.chunk_size)})) {
-        places.push_back({{record.offset, record.size}});
-    }
+    for (const ChunkRecord& record : store_.find(Stream::data, chunks)) places.push_back({record});
     std::vector<Place*> in_file;
     for (Place& place : places) {
-        if (place.stored.count > 0) in_file.push_back(&place);
+        if (place.record.size > 0) in_file.push_back(&place);
     }
-    std::sort(in_file.begin(), in_file.end(),
-              [](const Place* a, const Place* b) { return a->stored.first < b->stored.first; });
-    Place stretch{{}, bytes.first};
+    std::ranges::sort(in_file, {}, [](const Place* place) { return place->record.offset; });
+
+    Range stretch;
+    uint64_t alias = bytes.first;
     for (Place* place : in_file) {
-        place->alias = stretch.alias + stretch.stored.count;
-        if (place->stored.first == stretch.stored.end()) {
-            stretch.stored.count += place->stored.count;
-        } else {
-            expect_stored(stretch.stored, stretch.alias, {});
-            stretch = *place;
+        place->alias = alias + stretch.count;
+        if (place->record.offset != stretch.end()) {
+            expect_stored(std::exchange(stretch, {place->record.offset, 0}), alias, {});
+            alias = place->alias;
         }
+        stretch.count += place->record.size;
     }
-    const bool lies_as_in_room =
-        stretch.stored.count == bytes.count && std::is_sorted(in_file.begin(), in_file.end());
-    expect_stored(stretch.stored, stretch.alias, lies_as_in_room ? room : Room());
+    const bool lies_as_in_room = stretch.count == bytes.count && std::ranges::is_sorted(in_file);
+    expect_stored(stretch, alias, lies_as_in_room ? room : Room());
     const std::lock_guard lock(mutex_);
-    places_[bytes.first] = std::move(places);
+    places_[chunks.first] = std::move(places);
 }
 
-CiphertextSource::Place CiphertextSource::place_of(uint64_t offset) {
+std::optional<CiphertextSource::Place> CiphertextSource::place_of(uint64_t number) {
     const std::lock_guard lock(mutex_);
-    const auto& [first, places] = *std::prev(places_.upper_bound(offset));
-    return places.at((offset - first) / container_.header().chunk_size);
+    const auto next = places_.upper_bound(number);
+    if (next == places_.begin()) return {};
+    const auto& [first, places] = *std::prev(next);
+    return number - first < places.size() ? std::optional(places[number - first]) : std::nullopt;
 }
 
-void CiphertextSource::read_stored(const Place& place, ByteSpan buffer) {
-    prefetcher_.read(
-        place.alias, buffer.first(place.stored.count), [&](uint64_t at, ByteSpan part) {
-            container_.read_ciphertext(Stream::data, at - place.alias + place.stored.first, part);
-        });
+void CiphertextSource::fetch(const Place& place, ByteSpan stored) {
+    prefetcher_.read(place.alias, stored, [&](uint64_t at, ByteSpan part) {
+        store_.fetch(at - place.alias + place.record.offset, part);
+    });
 }
 
 size_t CiphertextSource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
-    const Header& header = container_.header();
-    if (header.version == 1) read_stored({{offset, buffer.size()}, offset}, buffer);
-    for (uint64_t at = 0; header.version > 1 && at < buffer.size(); at += header.chunk_size)
-        read_stored(place_of(offset + at), buffer.subspan(at));
+    const uint64_t chunk_size = store_.header().chunk_size;
+    for (uint64_t at = 0; at < buffer.size(); at += chunk_size) {
+        const Place place = place_of((offset + at) / chunk_size).value();
+        fetch(place, buffer.subspan(at, place.record.size));
+    }
     return buffer.size();
 }
 
 void CiphertextSource::release(Range bytes) {
     prefetcher_.release(bytes);
     const std::lock_guard lock(mutex_);
-    places_.erase(bytes.first);
+    places_.erase(bytes.first / store_.header().chunk_size);
 }
 
-ContainerSource::ContainerSource(const ContainerReader& container, const RangeMap& parts,
+ContainerSource::ContainerSource(ChunkStore store, const File& file, const RangeMap& parts,
                                  unsigned threads, Caching caching)
-    : container_(container),
-      header_(container.header()),
+    : store_(std::move(store)),
       sources_(parts.inverse()),
-      stored_(container, caching),
-      codecs_(threads),
-      // Each thread is at work in two at most, and the large ones serve many threads.
-      most_recent_(2 + 2 * threads * default_chunk_size /
-                           std::max(header_.chunk_size, default_chunk_size)) {
+      stored_(store_, file, caching),
+      openers_(threads) {
+    // Each thread is at work in two chunks at most, and a large one serves many threads.
+    const uint64_t in_use =
+        2 + 2 * threads * default_chunk_size / std::max(header_.chunk_size, default_chunk_size);
     // Hard links that become files come in any order, and so come back to the same chunks.
-    if (!parts.keeps_order()) most_recent_ += 32 * MiB / header_.chunk_size;
+    store_.start_cache(in_use + (parts.keeps_order() ? 0 : 32 * MiB / header_.chunk_size));
 }
 
 /// The chunks that these bytes take whole, so that no other run has a share in them.
@@ -104,106 +99,50 @@ std::vector<Range> ContainerSource::inner_chunks(Range bytes) const {
 }
 
 void ContainerSource::expect(Range bytes, WireReader* /*note*/, const Room& /*room*/) {
-    for (const Range chunks : inner_chunks(bytes)) {
+    for (const Range chunks : inner_chunks(bytes))
         stored_.expect(header_.bytes_of_chunks(Stream::data, chunks), nullptr, {});
-        std::vector<ChunkRecord> records = container_.read_records(Stream::data, chunks);
-        const std::lock_guard lock(mutex_);
-        expected_[chunks.first] = std::move(records);
-    }
 }
 
 void ContainerSource::release(Range bytes) {
-    for (const Range chunks : inner_chunks(bytes)) {
+    for (const Range chunks : inner_chunks(bytes))
         stored_.release(header_.bytes_of_chunks(Stream::data, chunks));
-        const std::lock_guard lock(mutex_);
-        expected_.erase(chunks.first);
-    }
-}
-
-std::optional<ChunkRecord> ContainerSource::record_of(uint64_t number) {
-    const std::lock_guard lock(mutex_);
-    const auto next = expected_.upper_bound(number);
-    if (next == expected_.begin()) return {};
-    const auto& [first, records] = *std::prev(next);
-    if (number - first >= records.size()) return {};
-    return records[number - first];
 }
 
 /// The table is not to be trusted by itself, so each of these chunks' tags is checked too.
 bool ContainerSource::is_hole(Range bytes) {
-    if (!header_.is_compressed) return false;
-    std::vector<std::pair<uint64_t, ChunkRecord>> zeros;
+    std::optional<ChunkStore::Opener> opener;
+    Phases unused;
     for (const Range part : sources_.map({bytes})) {
         for (uint64_t n = part.first / header_.chunk_size; n * header_.chunk_size < part.end();
              ++n) {
-            const auto record = record_of(n);
-            if (!record || record->encoding != Encoding::zeros) return false;
-            zeros.emplace_back(n, *record);
+            auto place = stored_.place_of(n);
+            if (!place || place->record.encoding != Encoding::zeros) return false;
+            if (!opener) opener.emplace(store_, Stream::data);
+            opener->open(n, {}, place->record, unused);
         }
-    }
-    ChunkCodec codec = container_.codec(Stream::data);
-    Phases unused;
-    for (auto& [number, record] : zeros) {
-        if (!codec.decode(number, {}, record, unused))
-            throw container_.damage_error(Stream::data, number);
     }
     return true;
 }
 
-void ContainerSource::open(uint64_t number, ByteSpan room, unsigned thread) {
-    std::optional<ChunkCodec>& codec = codecs_[thread];
-    if (!codec) codec.emplace(header_, Stream::data, container_.file_key(), container_.engine());
-    bool is_intact = false;
-    if (std::optional<ChunkRecord> record = record_of(number)) {
-        stored_.read(number * header_.chunk_size, room, thread);
-        if (record->encoding == Encoding::zeros) std::fill(room.begin(), room.end(), 0);
-        Phases unused;
-        is_intact = codec->decode(number, room, *record, unused);
-    } else {
-        is_intact = container_.read_chunk(Stream::data, number,
-                                          container_.read_records(Stream::data, {number, 1})[0],
-                                          room, *codec);
+void ContainerSource::load(ChunkStore::Opener& opener, uint64_t offset, ByteSpan chunks) {
+    for (uint64_t number = offset / header_.chunk_size; !chunks.empty(); ++number) {
+        const ByteSpan room = chunks.first(std::min<uint64_t>(chunks.size(), header_.chunk_size));
+        if (const auto place = stored_.place_of(number)) {
+            opener.load(number, place->record, room,
+                        [&](uint64_t, ByteSpan stored) { stored_.fetch(*place, stored); });
+        } else {
+            opener.load(number, store_.find(Stream::data, {number, 1})[0], room);
+        }
+        chunks = chunks.subspan(room.size());
     }
-    if (!is_intact) throw container_.damage_error(Stream::data, number);
-}
-
-std::shared_ptr<ContainerSource::OpenChunk> ContainerSource::shared_chunk(uint64_t number) {
-    const std::lock_guard lock(mutex_);
-    for (const auto& chunk : recent_) {
-        if (chunk->number == number) return chunk;
-    }
-    std::shared_ptr<OpenChunk> chunk;
-    if (recent_.size() >= most_recent_) {
-        if (recent_.back().use_count() == 1) chunk = recent_.back();
-        recent_.pop_back();
-    }
-    if (!chunk) chunk = std::make_shared<OpenChunk>();
-    const std::lock_guard own(chunk->mutex);
-    chunk->number = number;
-    chunk->is_open = false;
-    return recent_.emplace_front(chunk);
 }
 
 size_t ContainerSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
+    std::optional<ChunkStore::Opener>& opener = openers_[thread];
+    if (!opener) opener.emplace(store_, Stream::data);
     sources_.for_each_part({offset, buffer.size()}, [&](Range part, uint64_t from) {
-        for (ByteSpan rest = buffer.subspan(part.first - offset, part.count); !rest.empty();) {
-            const uint64_t number = from / header_.chunk_size;
-            const Range whole = header_.bytes_of_chunks(Stream::data, {number, 1});
-            const ByteSpan into = rest.first(std::min<uint64_t>(rest.size(), whole.end() - from));
-            if (into.size() == whole.count) {
-                open(number, into, thread);
-            } else {
-                const std::shared_ptr<OpenChunk> chunk = shared_chunk(number);
-                std::unique_lock lock(chunk->mutex);
-                const ByteSpan plain = chunk->buffer.first(whole.count);
-                if (!chunk->is_open) open(number, plain, thread);
-                chunk->is_open = true;
-                lock.unlock();
-                std::copy_n(&plain[from - whole.first], into.size(), into.begin());
-            }
-            from += into.size();
-            rest = rest.subspan(into.size());
-        }
+        store_.read_cached(from, buffer.subspan(part.first - offset, part.count),
+                           [&](uint64_t at, ByteSpan chunks) { load(*opener, at, chunks); });
     });
     return buffer.size();
 }

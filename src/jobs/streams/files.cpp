@@ -71,13 +71,7 @@ size_t InputFile::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
 
 Digest InputFile::fingerprint() const {
     const FileStatus status = file_system_.lasting(opened_);
-    WireWriter facts;
-    facts.put(status.inode);
-    facts.put(size_.value_or(0));
-    facts.put(status.mtime_s);
-    facts.put(status.mtime_ns);
-    facts.put(status.ctime_ns);
-    return sha256(facts.bytes);
+    return sha256(to_wire(status.inode, size_, status.mtime_s, status.mtime_ns, status.ctime_ns));
 }
 
 void InputFile::require_unchanged() const {

@@ -47,7 +47,7 @@ private:
     /// What a salvage has lost stays a hole. So may most of a file that is far larger than its
     /// container.
     [[nodiscard]] bool reserves_space() const {
-        return !options_.salvage && size_ / 16 <= plan_.container.reader().file().size();
+        return !options_.salvage && size_ / 16 <= plan_.container.store().stored().size();
     }
 
     void create(WorkFolder& folder) const {

@@ -13,7 +13,6 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "core/base/wire.hpp"
 #include "parallel/launch/binding.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "parallel/threads.hpp"
@@ -26,6 +25,7 @@ namespace {
 struct RankOnHost {
     std::string machine;
     RankPlace place;
+    auto fields() { return std::tie(machine, place.host, place.cpus, place.threads); }
 };
 
 /// The CPUs that the launcher gave us, before any widening.
@@ -41,23 +41,6 @@ const std::vector<int>& launched_cpus() {
         return places.empty() ? allowed_cpus() : std::vector<int>(places.begin(), places.end());
     }();
     return cpus;
-}
-
-std::vector<RankOnHost> exchange(World& world, const RankOnHost& mine) {
-    WireWriter message;
-    message.put_text(mine.machine);
-    message.put_text(mine.place.host);
-    message.put(mine.place.threads);
-    for (const int cpu : mine.place.cpus) message.put(cpu);
-    std::vector<RankOnHost> ranks;
-    for (const Bytes& bytes : world.all_gather(message.bytes)) {
-        WireReader wire(bytes);
-        RankOnHost rank{wire.take_text(),
-                        {.host = wire.take_text(), .threads = wire.take<unsigned>()}};
-        while (!wire.at_end()) rank.place.cpus.push_back(wire.take<int>());
-        ranks.push_back(std::move(rank));
-    }
-    return ranks;
 }
 
 /// For each CPU of a machine, how many ranks may run on it.
@@ -139,7 +122,7 @@ Placement Placement::among(const World& world) const {
 
 Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
     RankOnHost mine{host_identity(), {host_name(), launched_cpus()}};
-    std::vector<RankOnHost> ranks = exchange(world, mine);
+    std::vector<RankOnHost> ranks = world.all_gather(mine);
 
     const Binder binder =
         world.is_launched() ? binder_of(mine.place.cpus, world.rank()) : Binder::user;
@@ -155,7 +138,7 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
             on_started_threads([&] { set_allowed_cpus(*wider); });
         }
     }
-    ranks = exchange(world, mine);
+    ranks = world.all_gather(mine);
     const bool threads_chosen = wish.threads || asked_threads();
     const unsigned wanted = wish.threads ? *wish.threads : default_threads(ranks, mine);
     mine.place.threads = std::min(wanted, thread_limit());
@@ -163,7 +146,7 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
         reporter.warn(fmt::format("OMP_THREAD_LIMIT or OMP_MAX_ACTIVE_LEVELS allows {}, not {}",
                                   count_of(mine.place.threads, "thread"), wanted));
     }
-    ranks = exchange(world, mine);
+    ranks = world.all_gather(mine);
     if (binder != Binder::user) advise(world, ranks, threads_chosen, reporter);
 
     Placement placement{.threads = mine.place.threads};

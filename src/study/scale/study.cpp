@@ -121,8 +121,7 @@ private:
     }
 
     void choose_sizes() {
-        const uint64_t limit =
-            world_.broadcast_value(on_file() && world_.is_root() ? input_size() : most_bytes);
+        const uint64_t limit = world_.decide([&] { return on_file() ? input_size() : most_bytes; });
         if (request_.sizes.empty()) {
             const uint64_t usual = request_.weak ? 64 * MiB : 256 * MiB;
             request_.sizes = {on_file() ? std::max<uint64_t>(1, limit / most_shares()) : usual};
@@ -160,7 +159,7 @@ private:
                     path = try_files(job);
                 });
             }
-            paths.push_back(world_.broadcast_value(path));
+            paths.push_back(world_.decide([&] { return path; }));
         }
         return sorted_set(paths);
     }

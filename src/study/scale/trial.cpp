@@ -1,7 +1,6 @@
 #include "study/scale/trial.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <random>
 
 #include <fmt/core.h>
@@ -54,9 +53,8 @@ protected:
           header_{.cipher = task.cipher, .chunk_size = task.chunk_size, .data_bytes = task.bytes},
           bare_(task.bare),
           engine_(container_engine(*task.cipher, task.kernel)),
-          key_(random_secret(file_key_bytes)) {
+          key_(job.world.decide([] { return random_secret(file_key_bytes); })) {
         if (engine_) witness_ = engine_->witness();
-        job.world.broadcast(key_);
     }
 
     [[nodiscard]] Work encryption(Source* source) const {
@@ -196,20 +194,18 @@ public:
 
     TrialSample run() override {
         Work work = encryption(input_->source());
-        if (job_.is_root()) {
-            draft_.reset();
-            destination_.folder().get()->output().clear();
-            draft_ =
-                ContainerWriter::start(destination_.folder().get()->output(), header_, SlotTable{},
-                                       /*length_known=*/true);
-            ciphertext_at_ = draft_->data_offset();
-            work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
-                draft_->store_records(first, records);
-            };
-        }
-        ciphertext_at_ = job_.world.broadcast_value(ciphertext_at_);
+        const uint64_t ciphertext_at =
+            destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
+                draft_.reset();
+                folder.output().clear();
+                draft_ =
+                    ContainerWriter::start(folder.output(), header_, {}, /*length_known=*/true);
+                work.hooks.store_records =
+                    std::bind_front(&ContainerWriter::store_records, draft_.get());
+                return draft_->data_offset();
+            });
         const auto sink = work.source != nullptr
-                              ? destination_.open_sink(header_.data_bytes, ciphertext_at_)
+                              ? destination_.open_sink(header_.data_bytes, ciphertext_at)
                               : nullptr;
         work.sink = sink.get();
         work.sync = job_.options.sync;
@@ -221,19 +217,16 @@ public:
         input_->settle();
         const bool touches_files = input_->source() != nullptr;
         // Only a finished container has a table. Nothing reads its MAC, so any key will do.
-        WireWriter layout;
-        if (job_.is_root())
-            put(layout, draft_->finish({header_, Bytes(file_key_bytes), {}, nullptr, {}, false}));
-        job_.world.broadcast(layout.bytes);
-        WireReader wire(layout.bytes);
-        const ContainerReader stored(
-            touches_files ? File(destination_.data_path(), O_RDONLY) : File(), take_layout(wire),
-            {}, {});
-        CiphertextSource ciphertext(stored, job_.caching(header_.data_bytes));
+        const ContainerLayout layout = job_.world.decide([&] {
+            return draft_->finish({header_, Bytes(file_key_bytes), {}, nullptr, {}, false});
+        });
+        const auto file = std::make_shared<File>(
+            touches_files ? File(destination_.data_path(), O_RDONLY) : File());
+        const ChunkStore stored(file, layout, {}, {});
+        CiphertextSource ciphertext(stored, *file, job_.caching(header_.data_bytes));
         Work work = decryption(touches_files ? &ciphertext : nullptr);
         work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
-            std::ranges::copy(stored.read_records(Stream::data, {first, records.size()}),
-                              records.begin());
+            std::ranges::copy(stored.find(Stream::data, {first, records.size()}), records.begin());
         };
         require_match(job_.world, work, input_->source());
     }
@@ -254,12 +247,8 @@ private:
             }
             share = cached_share_of(inputs_, header_.data_bytes);
         }
-        WireWriter own;
-        own.put(std::bit_cast<uint64_t>(share.value_or(0)));
         double sum = 0;
-        for (const Bytes& other : job_.world.all_gather(own.bytes)) {
-            sum += std::bit_cast<double>(WireReader(other).take<uint64_t>());
-        }
+        for (const double each : job_.world.all_gather(share.value_or(0))) sum += each;
         return share ? std::optional(std::min(sum, 1.0)) : std::nullopt;
     }
 
@@ -268,7 +257,6 @@ private:
     EncryptRequest request_;
     std::unique_ptr<Input> input_;
     Destination destination_;
-    uint64_t ciphertext_at_ = 0;
     std::unique_ptr<ContainerWriter> draft_;  // rank 0 only
 };
 

@@ -8,8 +8,8 @@ using namespace simeck;
 
 namespace {
 
-void spoil(const ContainerReader& container, uint64_t offset) {
-    const File file(container.file().path(), O_RDWR);
+void spoil(const ChunkStore& container, uint64_t offset) {
+    const File file(container.stored().path(), O_RDWR);
     uint8_t byte = 0;
     REQUIRE(file.read_at(offset, {&byte, 1}) == 1);
     byte ^= 1;
@@ -63,7 +63,7 @@ TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing")
     const Bytes plain = seeded_bytes(random, 12 * KiB);
     const auto container = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, plain);
     const uint64_t second_chunk = container.layout().data.ciphertext.offset() +
-                                  container.read_records(Stream::data, {1, 1})[0].offset;
+                                  container.find(Stream::data, {1, 1})[0].offset;
     spoil(container, second_chunk + 904);
     for (const Range range : {Range{0, 12 * KiB}, Range{4095, 2}, Range{8191, 1}}) {
         Bytes found(range.count, 1);
@@ -79,6 +79,39 @@ TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing")
     File(scratch.path("c"), O_WRONLY).resize(second_chunk - 1);
     CHECK(failure_of([&] { container.read_at(Stream::data, 0, last); }) ==
           ErrorKind::input_changed);
+}
+
+TEST_CASE("a store reads bytes that are in no file") {
+    struct InMemory : Readable {
+        [[nodiscard]] const std::string& path() const override { return name; }
+        [[nodiscard]] FileStatus status() const override { return {}; }
+        [[nodiscard]] uint64_t size() const override { return bytes.size(); }
+        [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const override {
+            std::copy_n(&bytes.at(offset), buffer.size(), buffer.begin());
+            ++reads;
+            return buffer.size();
+        }
+        std::string name = "memory";
+        Secret bytes;
+        mutable int reads = 0;
+    };
+    const Scratch scratch;
+    std::mt19937_64 random(2);
+    const Bytes plain = seeded_bytes(random, 20 * KiB + 5);
+    const auto written = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, plain);
+    const auto memory = std::make_shared<InMemory>();
+    memory->bytes = read_small_file(scratch.path("c"), MiB);
+    File(scratch.path("c"), O_WRONLY).resize(0);
+
+    ChunkStore store(memory, written.layout(), written.file_key(), written.engine());
+    store.start_cache(2);
+    Bytes found(plain.size() - 3);
+    store.read_cached(3, found);
+    CHECK(std::equal(found.begin(), found.end(), plain.begin() + 3));
+    const int reads = memory->reads;
+    store.read_cached(1, ByteSpan(found).first(9));
+    CHECK(std::equal(found.begin(), found.begin() + 9, plain.begin() + 1));
+    CHECK(memory->reads == reads);
 }
 
 TEST_CASE("an index of many chunks comes back, or is reported lost") {
