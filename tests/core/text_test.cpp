@@ -10,6 +10,8 @@ TEST_CASE("names cannot steer a terminal") {
     CHECK(escape("gr\xc3\xbc\xc3\x9f") == "gr\xc3\xbc\xc3\x9f");
     CHECK(escape("a\nb\x1b[2J\\") == "a\\x0ab\\x1b[2J\\\\");
     CHECK(escape("\xff\xc2\x9b\xc0\xaf") == "\\xff\\xc2\\x9b\\xc0\\xaf");
+    CHECK(escape("\xed\xa0\x80\xf4\x90\x80\x80\xe2\x82") ==
+          "\\xed\\xa0\\x80\\xf4\\x90\\x80\\x80\\xe2\\x82");
     CHECK(escape("\xe2\x80\x8f") == "\\xe2\\x80\\x8f");
 }
 
@@ -28,6 +30,9 @@ TEST_CASE("text loses its BOM and becomes UTF-8") {
     CHECK(decoded("\xff\xfeh\0\xfc\0\xac\x20"s) == "h\xc3\xbc\xe2\x82\xac");
     CHECK(decoded("\xfe\xff\xd8\x3d\xde\x00"s) == "\xf0\x9f\x98\x80");
     CHECK_FALSE(is_utf8(decoded("\xff\xfeh\0i"s)));
+    CHECK(decoded("\xfe\xff\0h\xd8\x3d\0i"s) == "h\xffi");
+    CHECK(decoded("\xff\xfe").empty());
+    CHECK(decoded("latin \xfc") == "latin \xfc");
 }
 
 TEST_CASE("unescape undoes escape") {

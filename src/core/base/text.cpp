@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <locale>
 
 namespace simeck {
 namespace {
@@ -11,19 +12,22 @@ struct CodePoint {
     size_t length = 0;  // 0 where the bytes are not UTF-8
 };
 
+/// Unlike iconv, it needs no module at run time, and keeps no copy of a passphrase.
+template <class Unit>
+const auto& utf8_of() {
+    return std::use_facet<std::codecvt<Unit, char8_t, std::mbstate_t>>(std::locale::classic());
+}
+
 CodePoint first_code_point(std::string_view text) {
-    const auto lead = static_cast<uint8_t>(text[0]);
-    if (lead < 0x80) return {lead, 1};
-    const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
-    uint32_t value = lead & (0xffU >> (length + 1));
-    for (const uint8_t byte : bytes_of(text.substr(1, length - 1))) {
-        if ((byte & 0xc0) != 0x80) return {};
-        value = value << 6 | (byte & 0x3f);
-    }
-    const bool overlong = (length == 3 && value < 0x800) || (length == 4 && value < 0x10000);
-    if (overlong || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff)) return {};
-    return {value, length};
+    const auto* first = reinterpret_cast<const char8_t*>(text.data());
+    const char8_t* next = first;
+    std::mbstate_t state{};
+    char32_t value = 0;
+    char32_t* end = nullptr;
+    utf8_of<char32_t>().in(state, first, first + text.size(), next, &value, &value + 1, end);
+    // Before GCC 13, the library lets a surrogate pass.
+    if (value >= 0xd800 && value <= 0xdfff) return {};
+    return {value, static_cast<size_t>(next - first)};
 }
 
 bool steers_terminal(uint32_t c) {
@@ -33,31 +37,22 @@ bool steers_terminal(uint32_t c) {
     return control || direction;
 }
 
-void append_utf8(Secret& out, uint32_t c) {
-    const int tail = c < 0x80 ? 0 : c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-    const uint32_t lead = tail == 0 ? 0 : 0xff80U >> tail;
-    out.push_back(static_cast<uint8_t>(lead | c >> (6 * tail)));
-    for (int i = tail - 1; i >= 0; --i) {
-        out.push_back(static_cast<uint8_t>(0x80 | (c >> (6 * i) & 0x3f)));
+/// A unit that is no text becomes a byte that is not UTF-8, so that nothing is lost in silence.
+Secret from_utf16(ByteView bytes, size_t high_byte) {
+    std::vector<char16_t, WipingAllocator<char16_t>> units(bytes.size() / 2);
+    for (size_t i = 0; i < units.size(); ++i)
+        units[i] =
+            static_cast<char16_t>(bytes[2 * i + high_byte] << 8 | bytes[2 * i + 1 - high_byte]);
+    Secret text(3 * units.size() + 1, 0xff);
+    auto* const first = reinterpret_cast<char8_t*>(text.data());
+    char8_t* out = first;
+    for (const char16_t* in = units.data(), *end = in + units.size(); in != end; ++in, ++out) {
+        std::mbstate_t state{};
+        utf8_of<char16_t>().out(state, in, end, in, out, first + text.size(), out);
+        if (in == end) break;
     }
-}
-
-// Written out because iconv would leave copies of a passphrase in memory that we cannot wipe.
-Secret from_utf16(ByteView bytes, bool big_endian) {
-    const auto unit = [&](size_t at) -> uint32_t {
-        return big_endian ? bytes[at] << 8 | bytes[at + 1] : bytes[at + 1] << 8 | bytes[at];
-    };
-    Secret out;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        uint32_t c = unit(at);
-        if ((c & 0xfc00) == 0xd800 && at + 3 < bytes.size() && (unit(at + 2) & 0xfc00) == 0xdc00) {
-            at += 2;
-            c = 0x10000 + ((c & 0x3ff) << 10 | (unit(at) & 0x3ff));
-        }
-        append_utf8(out, c);
-    }
-    if (bytes.size() % 2 != 0) out.push_back(0xff);  // never valid, so the caller refuses it
-    return out;
+    text.resize(out - first + bytes.size() % 2);
+    return text;
 }
 
 }  // namespace
@@ -188,8 +183,8 @@ std::string shell_word(std::string_view text) {
 
 Secret decode_text(ByteView file) {
     const std::string_view text = text_of(file);
-    if (text.starts_with("\xff\xfe")) return from_utf16(file.subspan(2), false);
-    if (text.starts_with("\xfe\xff")) return from_utf16(file.subspan(2), true);
+    if (text.starts_with("\xff\xfe")) return from_utf16(file.subspan(2), 1);
+    if (text.starts_with("\xfe\xff")) return from_utf16(file.subspan(2), 0);
     if (text.starts_with("\xef\xbb\xbf")) file = file.subspan(3);
     return {file.begin(), file.end()};
 }
