@@ -47,6 +47,8 @@ const char* words_for(Cure cure) {
             return "encrypt to it with --recipient; opening takes the private key";
         case Cure::unlock_key_file:
             return "give its passphrase with --key-passphrase-file";
+        case Cure::allow_weak:
+            return "for an experiment, pass --allow-weak";
         case Cure::name_a_slot:
             return "give one that 'simeck-mpi info' lists, or the file of its key";
         case Cure::look_at_slots:

@@ -22,7 +22,7 @@ std::set<size_t> slots_named(const SlotTable& slots, const std::string& name) {
     const std::string wanted = to_lower(trim(name));
     std::set<size_t> chosen;
     for (size_t i = 0; i < slots.size(); ++i) {
-        const bool by_id = slots[i].kind != KeyKind::passphrase && wanted == to_hex(slots[i].id);
+        const bool by_id = kind_of(slots[i]).has_id && wanted == to_hex(slots[i].id);
         if (slots[i].is_used() && (by_id || wanted == std::to_string(i))) chosen.insert(i);
     }
     return chosen;
@@ -150,11 +150,6 @@ void require_editable(const File& file, const ContainerLayout& layout) {
     }
 }
 
-size_t count_slots(std::span<const Slot> slots, KeyKind kind) {
-    return std::count_if(slots.begin(), slots.end(),
-                         [&](const Slot& slot) { return slot.kind == kind; });
-}
-
 /// Whether a key that was given for opening still has its slot.
 bool keeps_an_opener(const RekeyRequest& request, const SlotTable& staying) {
     return std::any_of(request.keys.begin(), request.keys.end(),
@@ -191,16 +186,16 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     std::map<size_t, Slot> renewals;
     for (const Credential& key : request.add) {
         const auto named = std::find_if(staying.begin(), staying.end(),
-                                        [&](const Slot& slot) { return slot.is_named_for(key); });
+                                        [&](const Slot& slot) { return key->is_named_in(slot); });
         if (opens_a_slot(staying, key)) {
             reporter.note("a key to add already has a slot");
         } else if (named != staying.end()) {
             reporter.note(
                 "a key to add already has a slot, which is written anew since this run cannot "
                 "prove it");
-            renewals[named - staying.begin()] = wrap_file_key(file_key, key);
+            renewals[named - staying.begin()] = key->wrap(file_key);
         } else {
-            additions.push_back(wrap_file_key(file_key, key));
+            additions.push_back(key->wrap(file_key));
         }
     }
 
@@ -218,12 +213,12 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
                         Cure::look_at_slots);
         }
     }
-    require_room(slot_count - count_slots(editor.slots, KeyKind::none) + additions.size(),
-                 count_slots(editor.slots, KeyKind::passphrase) +
-                     count_slots(additions, KeyKind::passphrase));
+    std::vector<Slot> all = additions;
+    all.insert(all.end(), editor.slots.begin(), editor.slots.end());
+    require_room(all);
     size_t usable = additions.size();
     for (size_t i = 0; i < slot_count; ++i) {
-        if (editor.slots[i].is_usable() && !doomed.contains(i)) ++usable;
+        if (kind_of(editor.slots[i]).is_usable(editor.slots[i]) && !doomed.contains(i)) ++usable;
     }
     if (usable == 0) {
         throw Error(ErrorKind::usage,

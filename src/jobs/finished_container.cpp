@@ -28,7 +28,7 @@ SharedContainer open_by_record(const Job& job, const EncryptPlan& plan,
 void renew_recipients(const EncryptRequest& request, WorkFolder& folder, Reporter& reporter) {
     RekeyRequest renewal{request.output, request.keys};
     std::copy_if(request.keys.begin(), request.keys.end(), std::back_inserter(renewal.add),
-                 std::not_fn(&Credential::can_open));
+                 std::not_fn(&Recipient::can_open));
     if (renewal.add.empty()) return;
     try {
         Reporter silent;

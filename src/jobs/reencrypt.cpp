@@ -18,17 +18,14 @@ std::vector<Slot> find_dropped_holders(const SlotTable& slots, const ReencryptRe
     for (size_t number = 0; number < slots.size(); ++number) {
         const Slot& slot = slots[number];
         const auto holds_it = [&](const Credential& key) {
-            return slot.is_named_for(key) ||
-                   (key.kind == KeyKind::passphrase && unwrap_file_key(slot, key));
+            return key->kind().has_id ? key->is_named_in(slot)
+                                      : unwrap_file_key(slot, key).has_value();
         };
         if (!slot.is_used() || std::any_of(admitted.begin(), admitted.end(), holds_it)) continue;
         dropped.push_back(slot);
         reporter.warn(
             fmt::format("the {} in slot {} opens {}, but was not named and will not open {}",
-                        slot.kind == KeyKind::passphrase
-                            ? "passphrase"
-                            : std::string(slot.kind_name()) + " " + to_hex(slot.id),
-                        number, quote(request.input), quote(request.output.output)));
+                        name_of(slot), number, quote(request.input), quote(request.output.output)));
     }
     return dropped;
 }

@@ -1,6 +1,7 @@
 #include "core/keys/age_keys.hpp"
 
 #include "core/base/text.hpp"
+#include "core/keys/bech32.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/keys/key_text.hpp"
 #include "support/catch.hpp"
@@ -35,10 +36,10 @@ std::string refusal_of(const std::string& text) {
 TEST_CASE("an age identity is the private half of its recipient") {
     const KeyFile identity = age_file("# public key: " + bob + "\n" + anns_identity + "\n");
     REQUIRE(identity.keys.size() == 1);
-    CHECK((identity.keys[0].can_open() && !identity.has_public_key));
+    CHECK((identity.keys[0]->can_open() && !identity.has_public_key));
     const KeyFile recipient = age_file(ann);
-    CHECK((!recipient.keys.at(0).can_open() && recipient.has_public_key));
-    CHECK(recipient.keys[0].public_key == identity.keys[0].public_key);
+    CHECK((!recipient.keys.at(0)->can_open() && recipient.has_public_key));
+    CHECK(recipient.keys[0]->material() == identity.keys[0]->material());
 }
 
 TEST_CASE("age's keys read alike however they were saved") {
@@ -50,13 +51,14 @@ TEST_CASE("age's keys read alike however they were saved") {
         "Public key: " + ann + "\nA" + bob.substr(1),
         to_lower(anns_identity) + "# created: today\n" + bobs_identity,
         ann + "\n" +
-            std::string(text_of(x25519_public_pem(age_file(bobs_identity).keys[0].secret)))};
+            std::string(
+                text_of(x25519_public_pem(decode_bech32(to_lower(bobs_identity)).value().data)))};
     for (const std::string& text : files) {
         INFO(text);
         const KeyFile file = age_file(text);
         REQUIRE(file.keys.size() == 2);
-        CHECK(file.keys[0].id() == age_file(anns_identity).keys[0].id());
-        CHECK(file.keys[1].id() == age_file(bobs_identity).keys[0].id());
+        CHECK(file.keys[0]->id() == age_file(anns_identity).keys[0]->id());
+        CHECK(file.keys[1]->id() == age_file(bobs_identity).keys[0]->id());
         CHECK((!file.refusal && file.stray_line == 0));
     }
     const std::string hex(64, 'a');

@@ -22,7 +22,7 @@ namespace {
 const std::string hex = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
 
 std::string key_in(const std::string& file) {
-    return to_hex(parse_key_file(bytes_of(file), "file").keys.at(0).secret);
+    return to_hex(parse_key_file(bytes_of(file), "file").keys.at(0)->material());
 }
 
 std::string as_utf16(const std::string& ascii, bool big_endian) {
@@ -66,7 +66,7 @@ TEST_CASE("a key is never padded or cut") {
 
 TEST_CASE("a passphrase is one untrimmed line") {
     const auto phrase_in = [](const std::string& file) {
-        return std::string(text_of(parse_passphrase(bytes_of(file), "file").secret));
+        return std::string(text_of(parse_passphrase(bytes_of(file), "file")->material()));
     };
     for (const std::string& file :
          {" a B "s, " a B \n"s, "\xef\xbb\xbf a B \r\n \r\n"s, as_utf16(" a B \r\n", false)}) {
@@ -79,10 +79,10 @@ TEST_CASE("a passphrase is one untrimmed line") {
 
 TEST_CASE("a slot opens only for its holder and only unchanged") {
     const Secret file_key = random_secret(file_key_bytes);
-    const std::vector<Credential> keys = {{KeyKind::key_file, random_secret(32)},
-                                          Credential::from_private_key(random_secret(32))};
-    const std::vector<Credential> strangers = {{KeyKind::key_file, random_secret(32)},
-                                               Credential::from_private_key(random_secret(32))};
+    const std::vector<Credential> keys = {shared_key(random_secret(32)),
+                                          x25519_identity(random_secret(32))};
+    const std::vector<Credential> strangers = {shared_key(random_secret(32)),
+                                               x25519_identity(random_secret(32))};
     const SlotTable slots = make_slots(file_key, keys);
     CHECK(failure_of([&] { open_slots(slots, strangers, "file"); }) == ErrorKind::no_key);
     for (size_t i = 0; i < keys.size(); ++i) {

@@ -11,11 +11,11 @@ using namespace simeck;
 namespace {
 
 Credential pair_of(uint8_t seed) {
-    return Credential::from_private_key(Secret(32, seed));
+    return x25519_identity(Secret(32, seed));
 }
 
 std::string public_pem(uint8_t seed) {
-    return std::string(text_of(x25519_public_pem(pair_of(seed).secret)));
+    return std::string(text_of(x25519_public_pem(Secret(32, seed))));
 }
 
 KeyFile parsed(const std::string& file) {
@@ -25,8 +25,8 @@ KeyFile parsed(const std::string& file) {
 }  // namespace
 
 TEST_CASE("every key of joined files counts") {
-    const Credential plain{KeyKind::key_file, Secret(32, 0xa5)};
-    const Credential other{KeyKind::key_file, Secret(32, 0x5a)};
+    const Credential plain = shared_key(Secret(32, 0xa5));
+    const Credential other = shared_key(Secret(32, 0x5a));
     const std::string plain_file(text_of(format_key_file(plain)));
     const std::string unended = public_pem(1).substr(0, public_pem(1).size() - 1);
     const std::string rest = public_pem(2) + plain_file + public_pem(2);
@@ -34,16 +34,17 @@ TEST_CASE("every key of joined files counts") {
          {public_pem(1), unended, "\xef\xbb\xbf" + public_pem(1) + "\r\n\xef\xbb\xbf"}) {
         const KeyFile file = parsed(first + rest);
         REQUIRE(file.keys.size() == 3);
-        CHECK(file.keys[0].id() == pair_of(1).id());
-        CHECK(file.keys[1].id() == pair_of(2).id());
-        CHECK(file.keys[2].secret == plain.secret);
+        CHECK(file.keys[0]->id() == pair_of(1)->id());
+        CHECK(file.keys[1]->id() == pair_of(2)->id());
+        CHECK(file.keys[2]->material() == plain->material());
         CHECK((!file.refusal && file.stray_line == 0));
     }
-    CHECK(parsed(plain_file + std::string(text_of(format_key_file(other)))).keys.at(1).secret ==
-          other.secret);
+    CHECK(
+        parsed(plain_file + std::string(text_of(format_key_file(other)))).keys.at(1)->material() ==
+        other->material());
     const KeyFile both =
-        parsed(public_pem(1) + std::string(text_of(x25519_private_pem(pair_of(1).secret))));
-    CHECK((both.keys.size() == 1 && both.keys[0].can_open() && both.has_public_key));
+        parsed(public_pem(1) + std::string(text_of(x25519_private_pem(Secret(32, 1)))));
+    CHECK((both.keys.size() == 1 && both.keys[0]->can_open() && both.has_public_key));
 }
 
 TEST_CASE("nothing in a key file is passed over") {
@@ -58,7 +59,7 @@ TEST_CASE("nothing in a key file is passed over") {
 }
 
 TEST_CASE("a set of holders is exact") {
-    const Credential recipient{KeyKind::x25519, {}, pair_of(1).public_key};
+    const Credential recipient = x25519_recipient(x25519_public_key(Secret(32, 1)));
     const std::vector<Credential> keys = {recipient, pair_of(2)};
     SlotTable slots = make_slots(random_secret(32), keys);
     CHECK(has_exactly_these_holders(slots, keys));

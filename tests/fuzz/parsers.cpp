@@ -47,12 +47,12 @@ std::string as_string(ByteView bytes) {
 }
 
 const Secret file_key(file_key_bytes, 7);
-const Credential plain_key{KeyKind::key_file, Secret(key_file_bytes, 0xa5)};
+const Credential plain_key = shared_key(Secret(key_file_bytes, 0xa5));
 
 Examples key_examples() {
     return {
         as_string(format_key_file(plain_key)),
-        as_string(plain_key.secret),
+        as_string(plain_key->material()),
         as_string(x25519_private_pem(file_key)),
         as_string(x25519_public_pem(file_key)),
         as_string(format_key_file(plain_key)) + as_string(x25519_public_pem(file_key)),
@@ -73,9 +73,10 @@ void fuzz_keys(ByteView input) {
         const KeyFile file = parse_key_file(input, "file");
         expect(!file.keys.empty(), "at least one key");
         for (const Credential& key : file.keys) {
-            if (!key.can_open()) continue;
-            expect(key.secret.size() == key_file_bytes, "a key of full length");
-            expect(parse_key_file(format_key_file(key), "file").keys.at(0).secret == key.secret,
+            if (!key->can_open()) continue;
+            expect(key->material().size() == key_file_bytes, "a key of full length");
+            expect(parse_key_file(format_key_file(key), "file").keys.at(0)->material() ==
+                       key->material(),
                    "the same key again");
         }
     });
@@ -83,14 +84,14 @@ void fuzz_keys(ByteView input) {
         expect(parse_key_bytes(input, 8, "file").size() == 8, "a raw key's length");
     });
     may_refuse({ErrorKind::usage}, [&] {
-        const Secret phrase = parse_passphrase(input, "file").secret;
+        const Secret phrase = parse_passphrase(input, "file")->material();
         expect(!phrase.empty() && is_utf8(text_of(phrase)), "a passphrase of text");
     });
 }
 
 /// No passphrase, whose scrypt would take all of the time.
 const std::vector<Credential>& holders() {
-    static const std::vector keys = {plain_key, Credential::from_private_key(Secret(32, 9))};
+    static const std::vector keys = {plain_key, x25519_identity(Secret(32, 9))};
     return keys;
 }
 

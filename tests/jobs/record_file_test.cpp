@@ -7,7 +7,7 @@ using namespace simeck;
 TEST_CASE("a checkpoint's record opens only for its own job and key") {
     const Scratch scratch;
     const Secret file_key = random_secret(file_key_bytes);
-    const std::vector<Credential> keys = {{KeyKind::key_file, random_secret(key_file_bytes)}};
+    const std::vector<Credential> keys = {shared_key(random_secret(key_file_bytes))};
     const ResumeRecord saved{.encrypting = true,
                              .header = {.data_bytes = GiB},
                              .fingerprint = {1},
@@ -23,7 +23,7 @@ TEST_CASE("a checkpoint's record opens only for its own job and key") {
         });
     };
     CHECK(!load(saved, keys));
-    CHECK(load(saved, {{KeyKind::key_file, random_secret(key_file_bytes)}}) == ErrorKind::no_key);
+    CHECK(load(saved, {shared_key(random_secret(key_file_bytes))}) == ErrorKind::no_key);
 
     ResumeRecord other = saved;
     other.fingerprint = {2};

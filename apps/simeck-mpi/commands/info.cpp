@@ -37,9 +37,9 @@ public:
         if (!looks_like_keys()) return show_container(session);
         Table keys{"keys"};
         for (const Credential& key : reader_.read(session, input_, /*all_must_count=*/false).keys) {
-            keys.add({{"kind", Slot{.kind = key.kind}.kind_name()},
-                      {"id", to_hex(key.id())},
-                      {"secret", key.can_open()}});
+            keys.add({{"kind", key->kind().name},
+                      {"id", to_hex(key->id())},
+                      {"secret", key->can_open()}});
         }
         reader_.finish(session);
         session.console.json({{{"content", "keys"}}, {keys}});

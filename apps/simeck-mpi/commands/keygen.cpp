@@ -36,24 +36,23 @@ public:
         if (x25519_) refuse_existing(public_path);
 
         Console& console = session.console;
-        const Credential key = x25519_
-                                   ? Credential::from_private_key(random_secret(key_file_bytes))
-                                   : Credential{KeyKind::key_file, random_secret(key_file_bytes)};
+        const Secret secret = random_secret(key_file_bytes);
+        const Credential key = x25519_ ? x25519_identity(secret) : shared_key(secret);
         // The private half goes first: a public key alone would take data that nothing opens.
-        write_file(output_, x25519_ ? x25519_private_pem(key.secret) : format_key_file(key), {},
+        write_file(output_, x25519_ ? x25519_private_pem(secret) : format_key_file(key), {},
                    console, 0600);
         if (const auto status = status_of(output_); status && (status->mode & 0044) != 0) {
             console.warn("this file system keeps no modes, so others may be able to read " +
                          quote(output_));
         }
-        if (x25519_) write_file(public_path, x25519_public_pem(key.secret), {}, console);
+        if (x25519_) write_file(public_path, x25519_public_pem(secret), {}, console);
 
         Record fields = {
-            {"output", output_}, {"kind", x25519_ ? "x25519" : "key"}, {"id", to_hex(key.id())}};
+            {"output", output_}, {"kind", key->kind().name}, {"id", to_hex(key->id())}};
         if (x25519_) fields.emplace_back("public", public_path);
         console.json({fields});
         console.summarize(
-            fmt::format("wrote key {} to {}{}", to_hex(key.id()), quote(output_),
+            fmt::format("wrote key {} to {}{}", to_hex(key->id()), quote(output_),
                         x25519_ ? ", and its public half to " + quote(public_path) : ""));
     }
 

@@ -73,7 +73,7 @@ public:
         const Reencrypted result = reencrypt(job, request_);
         Table dropped{"dropped_holders"};
         for (const Slot& slot : result.dropped_holders)
-            dropped.add({{"kind", slot.kind_name()}, {"id", to_hex(slot.id)}});
+            dropped.add({{"kind", kind_of(slot).name}, {"id", to_hex(slot.id)}});
         show_summary(session.console, job, result.summary, watch.seconds(),
                      output.verify ? "reencrypted and verified" : "reencrypted",
                      "to " + quote(output.output), {dropped});

@@ -26,7 +26,7 @@ std::vector<std::string> slot_names_for(Session& session, KeyFileReader& reader,
             continue;
         }
         for (const Credential& key : reader.read(session, name, /*all_must_count=*/true).keys) {
-            names.push_back(to_hex(key.id()));
+            names.push_back(to_hex(key->id()));
         }
     }
     return names;

@@ -41,19 +41,7 @@ void refuse_typed_secret(const std::string& argument) {
 }
 
 void refuse_weak_passphrases(std::span<const Credential> keys) {
-    constexpr long least_characters = 12;
-    const auto starts_character = [](uint8_t byte) { return (byte & 0xc0) != 0x80; };
-    for (const Credential& key : keys) {
-        if (key.kind != KeyKind::passphrase ||
-            std::count_if(key.secret.begin(), key.secret.end(), starts_character) >=
-                least_characters) {
-            continue;
-        }
-        throw Error(ErrorKind::usage,
-                    fmt::format("a passphrase of under {} characters is too weak to protect data",
-                                least_characters),
-                    "choose several random words, or pass --allow-weak for an experiment");
-    }
+    for (const Credential& key : keys) key->require_strong();
 }
 
 void KeyFileReader::declare(std::vector<Option>& options) {
@@ -68,7 +56,7 @@ Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) 
     if (passphrase_.empty()) {
         passphrase_ =
             parse_passphrase(read_secret_file(passphrase_path_, session.console), passphrase_path_)
-                .secret;
+                ->material();
     }
     return passphrase_;
 }
@@ -185,7 +173,7 @@ Table slot_table(const SlotTable& slots) {
     Table table{"keys"};
     for (size_t i = 0; i < slots.size(); ++i) {
         if (!slots[i].is_used()) continue;
-        table.add({{"slot", i}, {"kind", slots[i].kind_name()}, {"id", to_hex(slots[i].id)}});
+        table.add({{"slot", i}, {"kind", kind_of(slots[i]).name}, {"id", to_hex(slots[i].id)}});
     }
     return table;
 }

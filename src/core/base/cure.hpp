@@ -26,6 +26,7 @@ enum class Cure : uint8_t {
     give_public_key,
     give_private_key,
     unlock_key_file,
+    allow_weak,
     name_a_slot,
     look_at_slots,
     add_a_key,

@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/base/wire.hpp"
 #include "core/keys/bech32.hpp"
 
 namespace simeck {
@@ -75,10 +76,8 @@ Credential parse_age_word(std::string_view word, const std::string& subject) {
     if (key->data.size() != sizeof(PublicKey)) {
         throw refusal("holds an age key of the wrong length", "copy it again from its source");
     }
-    if (key->label == identity_label) return Credential::from_private_key(std::move(key->data));
-    Credential recipient{KeyKind::x25519};
-    std::copy(key->data.begin(), key->data.end(), recipient.public_key.begin());
-    return recipient;
+    if (key->label == identity_label) return x25519_identity(key->data);
+    return x25519_recipient(from_wire<PublicKey>(key->data));
 }
 
 }  // namespace

@@ -1,45 +1,65 @@
 #include "core/keys/key.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <utility>
 
 #include "core/crypto/crypto.hpp"
 
 namespace simeck {
+namespace {
 
-Credential Credential::from_private_key(Secret private_key) {
-    const PublicKey public_key = x25519_public_key(private_key);
-    return {KeyKind::x25519, std::move(private_key), public_key};
+// Each wrapping key is used once, so its IV can be fixed.
+constexpr std::array<uint8_t, Aes256Gcm::iv_bytes> zero_iv{};
+
+ByteView associated_data(const Slot& slot) {
+    return raw_bytes(slot).first(offsetof(Slot, wrapped_key));
 }
 
-KeyId Credential::id() const {
-    KeyId id{};
-    if (kind == KeyKind::passphrase) return id;
-    const ByteView material = kind == KeyKind::x25519 ? ByteView(public_key) : ByteView(secret);
-    const Secret derived = Hkdf().derive(material, {}, "simeck-mpi/1 key id", id.size());
-    std::copy(derived.begin(), derived.end(), id.begin());
-    return id;
+}  // namespace
+
+void Slot::seal(ByteView wrapping_key, ByteView file_key) {
+    Secret wrapped(file_key.begin(), file_key.end());
+    tag = Aes256Gcm().encrypt(wrapping_key, zero_iv, associated_data(*this), wrapped);
+    std::ranges::copy(wrapped, wrapped_key.begin());
 }
 
-bool Credential::is_same_holder(const Credential& other) const {
-    return kind == other.kind &&
-           (kind == KeyKind::x25519 ? public_key == other.public_key
-                                    : equal_in_constant_time(secret, other.secret));
+std::optional<Secret> Slot::open(ByteView wrapping_key) const {
+    Secret file_key(wrapped_key.begin(), wrapped_key.end());
+    if (!Aes256Gcm().decrypt(wrapping_key, zero_iv, associated_data(*this), file_key, tag))
+        return {};
+    return file_key;
+}
+
+Recipient::Recipient(const KeyKind& kind, ByteView material)
+    : kind_(kind), material_(material.begin(), material.end()) {
+    if (kind.has_id)
+        std::ranges::copy(Hkdf().derive(material, {}, "simeck-mpi/1 key id", id_.size()),
+                          id_.begin());
+}
+
+bool Recipient::can_open() const {
+    return dynamic_cast<const Identity*>(this) != nullptr;
+}
+
+bool Identity::recognises_damaged(Slot slot) const {
+    return std::exchange(slot.id, id()) == id() || (slot.kind == kind().code && unwrap(slot));
 }
 
 void add_once(std::vector<Credential>& keys, Credential key) {
-    const auto same = std::find_if(keys.begin(), keys.end(), [&](const Credential& other) {
-        return other.is_same_holder(key);
+    const auto same = std::ranges::find_if(keys, [&](const Credential& other) {
+        return &other->kind() == &key->kind() &&
+               equal_in_constant_time(other->material(), key->material());
     });
     if (same == keys.end()) {
         keys.push_back(std::move(key));
-    } else if (key.can_open()) {
+    } else if (key->can_open()) {
         *same = std::move(key);
     }
 }
 
 bool can_open(std::span<const Credential> keys) {
-    return std::any_of(keys.begin(), keys.end(),
-                       [](const Credential& key) { return key.can_open(); });
+    return std::ranges::any_of(keys, &Recipient::can_open);
 }
 
 }  // namespace simeck

@@ -1,38 +1,115 @@
 #pragma once
 
+// A kind of key is one file in this folder. It defines a KeyKind, which slots.cpp lists, and a
+// Recipient, an Identity or both.
+
 #include <array>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string_view>
+#include <tuple>
 #include <vector>
 
-#include "core/base/secret.hpp"
 #include "core/crypto/x25519.hpp"
 
 namespace simeck {
 
-/// The values are a slot's first byte.
-enum class KeyKind : uint8_t { none = 0, key_file = 1, passphrase = 2, x25519 = 3 };
+inline constexpr size_t slot_count = 32;
+inline constexpr size_t file_key_bytes = 32;
+inline constexpr size_t key_file_bytes = 32;
 
 using KeyId = std::array<uint8_t, 8>;
 
-inline constexpr size_t key_file_bytes = 32;
+/// The file key, wrapped for one holder. The members are the format's bytes, in order.
+struct Slot {
+    uint8_t kind = 0;
+    uint8_t log2_n = 0;
+    std::array<uint8_t, 6> unused{};
+    KeyId id{};
+    std::array<uint8_t, 32> salt{};
+    std::array<uint8_t, file_key_bytes> wrapped_key{};
+    std::array<uint8_t, 16> tag{};
+    std::array<uint8_t, 32> padding{};
 
-/// What one holder has: a key, a passphrase, a private key, or only a recipient's public key.
-struct Credential {
-    KeyKind kind = KeyKind::none;
-    Secret secret;
-    PublicKey public_key{};
+    [[nodiscard]] bool is_used() const { return kind != 0; }
+    /// Encrypts the file key under a `wrapping_key` that is used for no other slot. The fields
+    /// before it are authenticated too.
+    void seal(ByteView wrapping_key, ByteView file_key);
+    [[nodiscard]] std::optional<Secret> open(ByteView wrapping_key) const;
 
-    static Credential from_private_key(Secret private_key);
-
-    [[nodiscard]] bool can_open() const { return !secret.empty(); }
-    /// All zeros for a passphrase.
-    [[nodiscard]] KeyId id() const;
-    /// The two halves of a pair are one holder.
-    [[nodiscard]] bool is_same_holder(const Credential& other) const;
+    auto fields() { return std::tie(kind, log2_n, unused, id, salt, wrapped_key, tag, padding); }
+    bool operator==(const Slot&) const = default;
 };
+static_assert(sizeof(Slot) == 128);
+
+/// What is known of a slot with no key in hand.
+struct KeyKind {
+    /// The slot's first byte.
+    uint8_t code = 0;
+    std::string_view name;
+    /// Without an id, only a slow try tells whose a slot is.
+    bool has_id = true;
+    size_t most_slots = slot_count;
+    /// Whether this program would try the slot.
+    bool (*is_usable)(const Slot& slot) = [](const Slot&) { return true; };
+};
+extern const KeyKind shared_key_kind;
+extern const KeyKind passphrase_kind;
+extern const KeyKind x25519_kind;
+
+/// Someone who can be given a slot.
+class Recipient {
+public:
+    /// `material` tells holders apart, and is the same for both halves of a pair.
+    Recipient(const KeyKind& kind, ByteView material);
+    virtual ~Recipient() = default;
+
+    [[nodiscard]] virtual Slot wrap(ByteView file_key) const = 0;
+    /// Throws a usage error if it could be guessed.
+    virtual void require_strong() const {}
+
+    [[nodiscard]] const KeyKind& kind() const { return kind_; }
+    /// It is all zeros for a kind that has none.
+    [[nodiscard]] const KeyId& id() const { return id_; }
+    [[nodiscard]] const Secret& material() const { return material_; }
+    /// Whether it is also an Identity.
+    [[nodiscard]] bool can_open() const;
+    /// Whether a slot bears this key's id. A damaged slot may, too.
+    [[nodiscard]] bool is_named_in(const Slot& slot) const {
+        return slot.kind == kind_.code && kind_.has_id && slot.id == id_;
+    }
+
+private:
+    const KeyKind& kind_;
+    Secret material_;
+    KeyId id_{};
+};
+
+/// Someone who can also open their slot.
+class Identity : public Recipient {
+public:
+    using Recipient::Recipient;
+
+    /// Only for a usable slot of its own kind.
+    [[nodiscard]] virtual std::optional<Secret> unwrap(const Slot& slot) const = 0;
+    /// Whether a slot that it does not open shows that it once did.
+    [[nodiscard]] virtual bool recognises_damaged(Slot slot) const;
+    /// What else to try when it opens nothing.
+    [[nodiscard]] virtual std::string_view advice() const { return {}; }
+};
+
+/// What one holder gave: a key, a passphrase, a private key, or only a public key.
+using Credential = std::shared_ptr<const Recipient>;
+
+Credential shared_key(ByteView secret);
+Credential passphrase_key(ByteView passphrase);
+Credential x25519_recipient(const PublicKey& public_key);
+Credential x25519_identity(ByteView private_key);
 
 /// Keeps one key for each holder: the private half, where both are given.
 void add_once(std::vector<Credential>& keys, Credential key);
+
 bool can_open(std::span<const Credential> keys);
 
 }  // namespace simeck

@@ -112,9 +112,9 @@ private:
     }
 
     void take_x25519(Credential key) {
-        if (!key.can_open() && !x25519_shared_secret(random_secret(32), key.public_key))
+        if (!key->can_open() && !x25519_shared_secret(random_secret(32), key->material()))
             return refuse("holds a public key that anyone could open");
-        found_.has_public_key |= !key.can_open();
+        found_.has_public_key |= !key->can_open();
         add_once(found_.keys, std::move(key));
     }
 
@@ -125,8 +125,7 @@ private:
     void end_hex() {
         if (hex_.empty()) return;
         try {
-            add_once(found_.keys,
-                     {KeyKind::key_file, parse_hex(text_of(hex_), key_file_bytes, name_)});
+            add_once(found_.keys, shared_key(parse_hex(text_of(hex_), key_file_bytes, name_)));
         } catch (const Error&) {
             note_stray(hex_line_);
         }
@@ -138,7 +137,7 @@ private:
         const bool is_protected = contains(block, "ENCRYPTED");
         if (is_protected && !passphrase_)
             return refuse("holds a protected key", Cure::unlock_key_file);
-        PemKey key =
+        const PemKey key =
             contains(block, "PRIVATE KEY")
                 ? parse_private_pem(bytes_of(block), is_protected ? passphrase_() : Secret())
                 : parse_public_pem(bytes_of(block));
@@ -150,7 +149,8 @@ private:
         } else if (key.algorithm != "X25519") {
             refuse("holds a key for " + escape(key.algorithm) + ", not X25519");
         } else {
-            take_x25519({KeyKind::x25519, std::move(key.private_key), key.public_key});
+            take_x25519(key.private_key.empty() ? x25519_recipient(key.public_key)
+                                                : x25519_identity(key.private_key));
         }
     }
 
@@ -170,7 +170,7 @@ KeyFile parse_key_file(ByteView file, const std::string& name, const PassphraseS
                                 is_age_file(text_of(text));
     if (file.size() == key_file_bytes || !names_its_keys) {
         try {
-            return {{{KeyKind::key_file, parse_key_bytes(file, key_file_bytes, name)}}};
+            return {{shared_key(parse_key_bytes(file, key_file_bytes, name))}};
         } catch (const Error&) {
             // Only a file of several whole keys, and nothing else, is read in parts.
             KeyFile parts = KeyFileParser(name, passphrase).run(text_of(text));

@@ -90,13 +90,13 @@ Credential parse_passphrase(ByteView file, const std::string& name) {
     if (line.empty()) refuse("is empty");
     if (!is_utf8(line) || line.find('\0') != std::string_view::npos) refuse("is not UTF-8 text");
     if (!trim(text.substr(line_end)).empty()) refuse("has a second line");
-    return {KeyKind::passphrase, Secret(line.begin(), line.end())};
+    return passphrase_key(bytes_of(line));
 }
 
 Secret format_key_file(const Credential& key) {
-    const std::string comment = "# simeck-mpi key, id " + to_hex(key.id()) + "\n";
+    const std::string comment = "# simeck-mpi key, id " + to_hex(key->id()) + "\n";
     Secret text(comment.begin(), comment.end());
-    for (const uint8_t byte : key.secret) {
+    for (const uint8_t byte : key->material()) {
         text.push_back(hex_digits[byte >> 4]);
         text.push_back(hex_digits[byte & 15]);
     }

@@ -61,7 +61,7 @@ Credential JobKey::make() const {
             throw system_error("create", *each).with_more_advice(choose_folder);
         sync_directory(folder_of(*each));
     }
-    const Credential key{KeyKind::key_file, random_secret(key_file_bytes)};
+    Credential key = shared_key(random_secret(key_file_bytes));
     write_new_file(path_, format_key_file(key), 0600, /*sync=*/true);
     sync_directory(own);
     return key;
