@@ -7,7 +7,7 @@
 
 #include "core/base/range.hpp"
 #include "core/base/wire.hpp"
-#include "system/room.hpp"
+#include "system/buffer.hpp"
 
 namespace simeck {
 

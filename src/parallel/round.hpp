@@ -4,8 +4,8 @@
 
 #include "core/base/range.hpp"
 #include "parallel/mpi.hpp"
-#include "parallel/packer.hpp"
 #include "parallel/pipeline.hpp"
+#include "parallel/placer.hpp"
 
 namespace simeck {
 

@@ -6,8 +6,8 @@
 
 #include "core/base/page_buffer.hpp"
 #include "core/base/range.hpp"
-#include "parallel/packer.hpp"
 #include "parallel/pipeline.hpp"
+#include "parallel/placer.hpp"
 
 namespace simeck {
 

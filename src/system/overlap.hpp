@@ -14,9 +14,9 @@
 #include <mutex>
 #include <vector>
 
+#include "system/buffer.hpp"
 #include "system/bulk_file.hpp"
 #include "system/holes.hpp"
-#include "system/room.hpp"
 
 namespace simeck {
 

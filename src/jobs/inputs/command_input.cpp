@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "jobs/inputs/input.hpp"
-#include "jobs/inputs/read_ahead.hpp"
+#include "jobs/inputs/stream_input.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "system/process/child.hpp"
 #include "system/process/signals.hpp"

@@ -1,6 +1,6 @@
 #include "jobs/destination.hpp"
 #include "jobs/inputs/input.hpp"
-#include "jobs/inputs/read_ahead.hpp"
+#include "jobs/inputs/stream_input.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "parallel/packer.hpp"
+#include "parallel/placer.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "system/room.hpp"
+#include "system/buffer.hpp"
 
 #include <sys/mman.h>
 
