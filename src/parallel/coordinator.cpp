@@ -1,7 +1,6 @@
 #include "parallel/coordinator.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <utility>
 
 #include "system/process/signals.hpp"
@@ -34,13 +33,13 @@ After after_run(Purpose purpose, bool is_root, bool syncs) {
 
 }  // namespace
 
-Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
+Coordinator::Coordinator(const Work& work, int ranks, Worker& own, Transport& transport)
     : work_(work),
       ranks_(ranks),
-      through_root_(work.path == DataPath::root && ranks > 1),
       own_(own),
+      transport_(transport),
       planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path,
-               work.holds_runs(ranks)),
+               own.placer->holds_runs()),
       chunks_done_(work.chunks_done),
       // A cautious guess, until the first has been timed. It also covers the rounds in flight.
       recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 3)),
@@ -49,6 +48,7 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own)
 }
 
 void Coordinator::plan(Round& round) {
+    transport_.begin(round);
     stopping_ = stopping_ || stop_requested();
     const bool goes_on = !own_.has_failed() && !planned_last_;
     const auto limit = [this](Range run) {
@@ -67,41 +67,17 @@ void Coordinator::plan(Round& round) {
     round.record_parts = round.payload_parts = round.note_parts = {};
     WireWriter notes;
     for (const Range run : runs) {
-        const bool is_root = round.orders.empty();
-        if (run.count > 0 && (is_root || through_root_)) {
-            touch(round, work_.byte_range(run));
-        } else if (run.count > 0) {
-            describe(run, notes);
-        }
-        const size_t note_bytes = notes.bytes.size() - round.note_parts.total;
-        round.orders.push_back({run, after_run(round.purpose, is_root, work_.sync), note_bytes});
+        Order order{run, after_run(round.purpose, round.orders.empty(), work_.sync)};
+        notes.put(false);  // load() says here whether the job has failed
+        transport_.add(round, order, notes);
+        order.note_bytes = notes.bytes.size() - round.note_parts.total;
+        round.orders.push_back(order);
         round.record_parts.add(run.count * sizeof(ChunkRecord));
-        round.payload_parts.add(through_root_ ? work_.bytes_in(run) : 0);
-        round.note_parts.add(note_bytes);
+        round.note_parts.add(order.note_bytes);
     }
     round.notes = std::move(notes.bytes);
     round.reports.resize(runs.size());
     own_.expect(round, nullptr);
-}
-
-/// Before the bytes are added to the payload's parts.
-void Coordinator::touch(Round& round, Range bytes) {
-    if (!round.touched.empty() && round.touched.back().first.end() == bytes.first) {
-        round.touched.back().first.count += bytes.count;
-    } else {
-        round.touched.emplace_back(bytes, round.payload_parts.total);
-    }
-}
-
-void Coordinator::describe(Range run, WireWriter& notes) {
-    const size_t before = notes.bytes.size();
-    own_.unless_failed([&] {
-        for (const Endpoint* end : work_.endpoints()) end->describe(work_.byte_range(run), notes);
-        if (notes.bytes.size() <= INT_MAX) return;
-        throw Error(ErrorKind::usage, "the ranks need more than 2 GiB of names at once",
-                    "use fewer ranks, with more threads each");
-    });
-    if (own_.has_failed()) notes.bytes.resize(before);
 }
 
 Purpose Coordinator::next_purpose() {
@@ -136,20 +112,14 @@ void Coordinator::for_each_stretch(
 
 void Coordinator::load(Round& round) {
     own_.unless_failed([&] {
-        for (int rank = 0; rank < ranks_; ++rank) {
-            const Range run = round.orders[rank].run;
-            if (run.count == 0) continue;
-            if (through_root_) own_.team.read(run, round.records_of(rank), round.payload_of(rank));
-        }
-        if (through_root_) own_.release_source(round);
+        transport_.load(round);
         const Stopwatch watch;
         if (work_.hooks.load_records)
             for_each_stretch(round, /*done_only=*/false, work_.hooks.load_records);
         own_.main_thread.read_s += watch.seconds();
     });
     // A rank would take an empty seal for damage, and its error could outrank the real one.
-    if (own_.has_failed())
-        std::fill(round.records.begin(), round.records.end(), ChunkRecord{.cancelled = true});
+    for (const int note : round.note_parts.offsets) round.notes[note] = own_.has_failed() ? 1 : 0;
 }
 
 void Coordinator::collect(Round& round) {
@@ -160,8 +130,8 @@ void Coordinator::collect(Round& round) {
     own_.unless_failed([&] {
         for (int rank = 0; rank < ranks_; ++rank) store(round, rank);
         own_.release(round);
-        for (const Bytes& remark : round.remarks) {
-            if (!remark.empty()) work_.hooks.take_remark(remark);
+        for (const Bytes& failures : round.failures) {
+            if (!failures.empty()) work_.hooks.note_failures(failures);
         }
         const Stopwatch watch;
         if (work_.hooks.store_records)
@@ -185,9 +155,7 @@ void Coordinator::store(Round& round, size_t rank) {
         source_ended_ = true;
     }
     if (records.empty()) return;
-    if (through_root_ && work_.sink != nullptr)
-        own_.team.write(run, records, round.payload_of(rank));
-
+    transport_.store(round, rank, records);
     planner_.note_effort(rank, records.size(), round.reports[rank].busy_s);
     chunks_done_ += records.size();
     outcome_.bytes += bytes;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "parallel/worker.hpp"
+#include "parallel/transport.hpp"
 
 namespace simeck {
 
@@ -13,7 +13,7 @@ namespace simeck {
 class Coordinator {
 public:
     /// `own` is rank 0's worker, whose threads and sink it borrows between runs.
-    Coordinator(const Work& work, int ranks, Worker& own);
+    Coordinator(const Work& work, int ranks, Worker& own, Transport& transport);
 
     [[nodiscard]] Planner::Limits limits() const { return planner_.limits(); }
 
@@ -35,8 +35,6 @@ private:
     };
 
     Purpose next_purpose();
-    static void touch(Round& round, Range bytes);
-    void describe(Range run, WireWriter& notes);
     void for_each_stretch(Round& round, bool done_only,
                           const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const;
     void store(Round& round, size_t rank);
@@ -45,8 +43,8 @@ private:
 
     const Work& work_;
     int ranks_;
-    bool through_root_;
     Worker& own_;
+    Transport& transport_;
     Planner planner_;
     Outcome outcome_;
     uint64_t chunks_done_;

@@ -23,8 +23,8 @@ public:
     /// On rank 0: adds what another rank must know to handle these bytes.
     virtual void describe(Range /*bytes*/, WireWriter& /*note*/) const {}
     /// These bytes are coming. `note` is what describe() wrote, and is null on rank 0.
-    /// `room`, unless it is empty, is where they will be read to and written from.
-    virtual void expect(Range /*bytes*/, WireReader* /*note*/, const Room& /*room*/) {}
+    /// `memory`, unless it is empty, is where they will be read to and written from.
+    virtual void expect(Range /*bytes*/, WireReader* /*note*/, const Buffer& /*memory*/) {}
     /// All that will come of them has come.
     virtual void release(Range /*bytes*/) {}
 };
@@ -37,6 +37,8 @@ public:
     virtual void look_for_holes() {}
     /// Whether these expected bytes are known to be zeros, and so need no read.
     [[nodiscard]] virtual bool is_hole(Range /*bytes*/) { return false; }
+    /// For one that goes on past failures: a message about those since the last call, if any.
+    virtual Bytes take_failures() { return {}; }
 };
 
 class Sink : public Endpoint {
@@ -69,7 +71,7 @@ public:
         return relayed_.run_length(bytes);
     }
     void describe(Range bytes, WireWriter& note) const override { relayed_.describe(bytes, note); }
-    void expect(Range bytes, WireReader* note, const Room& /*room*/) override {
+    void expect(Range bytes, WireReader* note, const Buffer& /*memory*/) override {
         relayed_.expect(bytes, note, {});
     }
     void release(Range bytes) override { relayed_.release(bytes); }

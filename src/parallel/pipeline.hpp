@@ -38,8 +38,8 @@ struct CoordinatorHooks {
     std::function<void(uint64_t first_chunk, std::span<ChunkRecord> records)> load_records;
     std::function<void(uint64_t first_chunk, std::span<const ChunkRecord> records)> store_records;
     std::function<void(uint64_t bytes)> note_progress;
-    /// Gets what Work::make_remark gave on any rank, before that round counts as done.
-    std::function<void(ByteView remark)> take_remark;
+    /// Gets what any rank's Source::take_failures() gave, before that round counts as done.
+    std::function<void(ByteView failures)> note_failures;
     /// Called once this many of the job's chunks, in order, are synced on every rank. Unlike the
     /// others, it runs on a thread of its own while the work goes on.
     std::function<void(uint64_t chunks_done)> checkpoint;
@@ -71,9 +71,6 @@ struct Work {
     std::optional<uint64_t> pack_from;
     /// Whether the transform takes `zeros` chunks, so that the source's holes need no read.
     bool skips_holes = false;
-    /// Called after each run, on a rank that has a source. It is usually empty.
-    std::function<Bytes()> make_remark;
-
     bool sync = false;
     CoordinatorHooks hooks;
 
@@ -84,10 +81,6 @@ struct Work {
         return ends;
     }
 
-    /// Whether each run waits in memory until the ranks have agreed on its place.
-    [[nodiscard]] bool holds_runs(int ranks) const {
-        return pack_from && path == DataPath::shared && ranks > 1;
-    }
     [[nodiscard]] Range byte_range(Range run) const {
         return {run.first * chunk_size, bytes_in(run)};
     }

@@ -1,48 +1,39 @@
 #pragma once
 
-#include <mutex>
-#include <vector>
-
-#include "parallel/endpoints.hpp"
+#include "parallel/pipeline.hpp"
 
 namespace simeck {
 
-/// Lays chunks of any length end to end in a sink, in the order that they come.
-///
-/// A rank that writes alone knows each one's place at once. Among others, it holds a run's chunks
-/// until the ranks have added up their lengths. Runs then start on a page, which no two share.
-class Packer {
-public:
-    Packer(Sink& sink, uint64_t start, bool is_alone, uint64_t chunk_size);
-
-    /// Gives the chunk's offset in the sink, or else in its run. Any thread may call it.
-    uint64_t add(ByteView bytes, unsigned thread);
-
-    struct Run {
-        /// Each with its offset in the run.
-        std::vector<std::pair<uint64_t, Room>> parts;
-        /// In whole pages.
-        uint64_t bytes = 0;
-    };
-    /// What was added since the last call.
-    Run take_run();
-    /// Writes a run after `before` bytes of other ranks, in a round of `total`. Gives its offset.
-    uint64_t place(const Run& run, uint64_t before, uint64_t total);
-
-    /// Hands the sink all that has a place.
-    void flush();
-
-private:
-    Sink& sink_;
-    bool is_alone_;
-    std::mutex mutex_;
-    /// In the sink.
-    uint64_t end_;
-    uint64_t expected_end_;
-
-    uint64_t room_bytes_;
-    RoomPool rooms_;
-    Run run_;
+/// A run's chunks, end to end, while the ranks add up their lengths.
+struct HeldRun {
+    /// Each with its offset in the run.
+    std::vector<std::pair<uint64_t, Buffer>> parts;
+    /// This rank's bytes, those of the ranks before it, and those of all. They are whole pages.
+    uint64_t bytes = 0;
+    uint64_t before = 0;
+    uint64_t total = 0;
 };
+
+/// Decides where each chunk goes in the sink, and writes it there. This base class drops them.
+class Placer {
+public:
+    virtual ~Placer() = default;
+
+    /// Takes the chunks from `offset` of the stream on, each at the start of its room in `bytes`.
+    /// Any thread may call it.
+    virtual void write(uint64_t /*offset*/, std::span<ChunkRecord> /*records*/, ByteView /*bytes*/,
+                       unsigned /*thread*/) {}
+    /// Hands the sink all that has a place.
+    virtual void flush() {}
+
+    /// Whether each run waits in memory until the ranks have agreed on its place.
+    [[nodiscard]] virtual bool holds_runs() const { return false; }
+    /// What was written since the last call.
+    virtual HeldRun take_run() { return {}; }
+    virtual void place(const HeldRun& /*run*/, std::span<ChunkRecord> /*records*/) {}
+};
+
+/// The work outlives it.
+std::unique_ptr<Placer> placer_for(const Work& work, int ranks);
 
 }  // namespace simeck

@@ -66,11 +66,11 @@ void RangeSink::describe(Range bytes, WireWriter& note) const {
     for (const Range part : ranges_.map({bytes})) inner_.describe(part, note);
 }
 
-void RangeSink::expect(Range bytes, WireReader* note, const Room& room) {
+void RangeSink::expect(Range bytes, WireReader* note, const Buffer& memory) {
     bool is_taken_whole = false;
     ranges_.for_each_part(bytes, [&](Range part, uint64_t) { is_taken_whole = part == bytes; });
     for (const Range part : ranges_.map({bytes}))
-        inner_.expect(part, note, is_taken_whole ? room : Room());
+        inner_.expect(part, note, is_taken_whole ? memory : Buffer());
 }
 
 void RangeSink::release(Range bytes) {

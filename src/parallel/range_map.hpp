@@ -67,7 +67,7 @@ public:
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
     void prepare_to_sync() override { inner_.prepare_to_sync(); }
     void sync() override { inner_.sync(); }

@@ -93,10 +93,9 @@ void Round::open_inputs(const World& world, Cargo cargo) {
 void Round::add_up_lengths(const World& world) {
     MPI_Comm comm = world.link()->comm;
     // The scan gives rank 0 nothing.
-    held_before = 0;
-    MPI_Iexscan(&held.bytes, world.is_root() ? &unused_sum : &held_before, 1, MPI_UINT64_T, MPI_SUM,
+    MPI_Iexscan(&held.bytes, world.is_root() ? &unused_sum : &held.before, 1, MPI_UINT64_T, MPI_SUM,
                 comm, lengths_sent.add());
-    MPI_Iallreduce(&held.bytes, &held_total, 1, MPI_UINT64_T, MPI_SUM, comm, lengths_sent.add());
+    MPI_Iallreduce(&held.bytes, &held.total, 1, MPI_UINT64_T, MPI_SUM, comm, lengths_sent.add());
 }
 
 void Round::gather_results(const World& world, Cargo cargo) {
@@ -113,9 +112,9 @@ void Round::gather_results(const World& world, Cargo cargo) {
     gather(world, bytes_of_all(records), record_parts, results_sent);
     if (cargo.has_payload) gather(world, payload.bytes, payload_parts, results_sent);
     // Too rare to be worth a collective in every round.
-    if (world.is_root() || report.remark_bytes == 0) return;
-    sealed_remark_ = channel.seal(remarks[0]);
-    MPI_Isend(sealed_remark_.data(), static_cast<int>(sealed_remark_.size()), MPI_BYTE, 0, 0,
+    if (world.is_root() || report.failure_bytes == 0) return;
+    sealed_failures_ = channel.seal(failures[0]);
+    MPI_Isend(sealed_failures_.data(), static_cast<int>(sealed_failures_.size()), MPI_BYTE, 0, 0,
               world.link()->comm, results_sent.add());
 }
 
@@ -128,12 +127,12 @@ void Round::open_results(const World& world, Cargo cargo) noexcept {
             reports[rank],
             ByteSpan(sealed_reports_).subspan(rank * sealed_report_bytes, sealed_report_bytes),
             world);
-        if (reports[rank].remark_bytes == 0) continue;
-        Secret sealed(reports[rank].remark_bytes + sizeof(Stamp));
+        if (reports[rank].failure_bytes == 0) continue;
+        Secret sealed(reports[rank].failure_bytes + sizeof(Stamp));
         MPI_Recv(sealed.data(), static_cast<int>(sealed.size()), MPI_BYTE, rank, 0,
                  world.link()->comm, MPI_STATUS_IGNORE);
-        const ByteView remark = channel_of(world).open(sealed);
-        remarks.emplace_back(remark.begin(), remark.end());
+        const ByteView theirs = channel_of(world).open(sealed);
+        failures.emplace_back(theirs.begin(), theirs.end());
     }
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "core/base/range.hpp"
 #include "parallel/mpi.hpp"
-#include "parallel/pipeline.hpp"
 #include "parallel/placer.hpp"
 
 namespace simeck {
@@ -36,7 +32,7 @@ struct RoundReport {
     uint64_t wants_stop = 0;
     /// Whether the last checkpoint's sync may be unfinished. Every earlier one has finished.
     uint64_t syncing = 0;
-    uint64_t remark_bytes = 0;
+    uint64_t failure_bytes = 0;
 };
 
 /// What travels with the records in one direction.
@@ -54,17 +50,15 @@ struct Round {
     RoundReport report;
     std::vector<ChunkRecord> records;
     /// The chunks themselves, on the root path.
-    Room payload;
-    /// What the ends must be told about the runs, such as a tree's files.
+    Buffer payload;
+    /// For each rank, whether the job has failed, and then what its ends must be told about its
+    /// run, such as a tree's files.
     Bytes notes;
     /// The bytes that pass between this rank and its ends, and where they lie in the payload.
     std::vector<std::pair<Range, uint64_t>> touched;
-    /// Where runs are held: this rank's, the bytes of the ranks before it, and those of all.
-    Packer::Run held;
-    uint64_t held_before = 0;
-    uint64_t held_total = 0;
-    /// This rank's. On rank 0, the others' are added.
-    std::vector<Bytes> remarks;
+    HeldRun held;
+    /// What this rank's source could not read. On rank 0, the others' are added.
+    std::vector<Bytes> failures;
     Requests orders_sent;
     Requests inputs_sent;
     Requests lengths_sent;
@@ -87,7 +81,7 @@ struct Round {
     void open_inputs(const World& world, Cargo cargo);
     void add_up_lengths(const World& world);
     void gather_results(const World& world, Cargo cargo);
-    /// On rank 0, once the results are in. It also fetches the remarks.
+    /// On rank 0, once the results are in. It also fetches the failures.
     void open_results(const World& world, Cargo cargo) noexcept;
 
     [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {
@@ -103,7 +97,7 @@ private:
 
     Secret sealed_order_;
     Secret sealed_report_;
-    Secret sealed_remark_;
+    Secret sealed_failures_;
     /// One for each piece of the inputs, and later of the results.
     std::vector<Stamp> stamps_;
     // Rank 0 only.

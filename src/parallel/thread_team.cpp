@@ -49,12 +49,6 @@ private:
 
 }  // namespace
 
-ThreadTeam::ThreadTeam(const Work& work, bool holds_runs, std::function<void()> poll)
-    : work_(work), poll_(std::move(poll)), threads_(work.threads) {
-    if (work.pack_from && work.sink != nullptr)
-        packer.emplace(*work.sink, *work.pack_from, !holds_runs, work.chunk_size);
-}
-
 Phases ThreadTeam::mean_phases() const {
     Phases mean;
     for (const ThreadState& state : threads_) mean.add(state.phases, 1.0 / work_.threads);
@@ -65,47 +59,30 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
     Turnstile reading(work_.source->is_ordered(), run.first);
     Turnstile writing(work_.sink != nullptr && work_.sink->is_ordered(), run.first);
     std::atomic<uint64_t> done{0};
-    for_each_piece(run, [&](Range piece, unsigned thread) {
+    for_each_piece(run, [&](Range chunks, unsigned thread) {
         try {
-            ByteSpan bytes = threads_[thread].buffer.first(work_.bytes_in(piece));
-            ChunkRecord* own = &records[piece.first - run.first];
-            if (!reading.pass(
-                    piece, [&] { bytes = bytes.first(read_piece(piece, own, bytes, thread)); })) {
-                return;
-            }
-            transform_piece(piece, own, bytes, thread);
-            writing.pass(piece, [&] { write_piece(piece, own, bytes, thread); });
-            done += bytes.size();
+            Piece piece{chunks, records.subspan(chunks.first - run.first, chunks.count),
+                        threads_[thread].buffer.first(work_.bytes_in(chunks)), thread};
+            if (!reading.pass(chunks, [&] { read(piece); })) return;
+            transform(piece);
+            writing.pass(chunks, [&] { write(piece); });
+            done += piece.bytes.size();
         } catch (...) {
-            reading.fail(piece);
-            writing.fail(piece);
+            reading.fail(chunks);
+            writing.fail(chunks);
             throw;
         }
     });
     return done;
 }
 
-void ThreadTeam::read(Range run, std::span<ChunkRecord> records, ByteSpan memory) {
-    for_each_piece(run, [&](Range piece, unsigned thread) {
-        const uint64_t at = piece.first - run.first;
-        read_piece(piece, &records[at],
-                   memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
-    });
-}
-
-void ThreadTeam::transform(Range run, std::span<ChunkRecord> records, ByteSpan memory) {
-    for_each_piece(run, [&](Range piece, unsigned thread) {
-        const uint64_t at = piece.first - run.first;
-        transform_piece(piece, &records[at],
-                        memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
-    });
-}
-
-void ThreadTeam::write(Range run, std::span<ChunkRecord> records, ByteView memory) {
-    for_each_piece(run, [&](Range piece, unsigned thread) {
-        const uint64_t at = piece.first - run.first;
-        write_piece(piece, &records[at],
-                    memory.subspan(at * work_.chunk_size, work_.bytes_in(piece)), thread);
+void ThreadTeam::apply(void (ThreadTeam::*step)(Piece&), Range run, std::span<ChunkRecord> records,
+                       ByteSpan memory) {
+    for_each_piece(run, [&](Range chunks, unsigned thread) {
+        const uint64_t at = chunks.first - run.first;
+        Piece piece{chunks, records.subspan(at, chunks.count),
+                    memory.subspan(at * work_.chunk_size, work_.bytes_in(chunks)), thread};
+        (this->*step)(piece);
     });
 }
 
@@ -120,67 +97,38 @@ void ThreadTeam::for_each_piece(Range run, const std::function<void(Range, unsig
                  });
 }
 
-size_t ThreadTeam::read_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread) {
-    if (work_.skips_holes && work_.source->is_hole(work_.byte_range(piece))) {
-        for (ChunkRecord& record : std::span(records, piece.count))
-            record.encoding = Encoding::zeros;
-        return bytes.size();
+void ThreadTeam::read(Piece& piece) {
+    const Range bytes = work_.byte_range(piece.chunks);
+    if (work_.skips_holes && work_.source->is_hole(bytes)) {
+        for (ChunkRecord& record : piece.records) record.encoding = Encoding::zeros;
+        return;
     }
     const Stopwatch watch;
-    const size_t size = work_.source->read(piece.first * work_.chunk_size, bytes, thread);
-    if (work_.bytes && size != bytes.size()) throw std::logic_error("a source came up short");
-    threads_[thread].phases.read_s += watch.seconds();
-    return size;
+    const size_t size = work_.source->read(bytes.first, piece.bytes, piece.thread);
+    if (work_.bytes && size != bytes.count) throw std::logic_error("a source came up short");
+    piece.bytes = piece.bytes.first(size);
+    threads_[piece.thread].phases.read_s += watch.seconds();
 }
 
-void ThreadTeam::transform_piece(Range piece, ChunkRecord* records, ByteSpan bytes,
-                                 unsigned thread) {
-    ThreadState& state = threads_[thread];
+void ThreadTeam::transform(Piece& piece) {
+    ThreadState& state = threads_[piece.thread];
     if (!state.transform) state.transform = work_.make_transform();
-    for (uint64_t i = 0; !bytes.empty(); ++i) {
-        const ByteSpan room = bytes.first(std::min<uint64_t>(bytes.size(), work_.chunk_size));
-        if (records[i].size == 0 && records[i].encoding == Encoding::plain)
-            records[i].size = static_cast<uint32_t>(room.size());
-        state.transform({piece.first + i, room, records[i]}, state.phases);
-        bytes = bytes.subspan(room.size());
+    ByteSpan rest = piece.bytes;
+    for (uint64_t i = 0; !rest.empty(); ++i) {
+        const ByteSpan room = rest.first(std::min<uint64_t>(rest.size(), work_.chunk_size));
+        ChunkRecord& record = piece.records[i];
+        if (record.size == 0 && record.encoding == Encoding::plain)
+            record.size = static_cast<uint32_t>(room.size());
+        state.transform({piece.chunks.first + i, room, record}, state.phases);
+        rest = rest.subspan(room.size());
     }
 }
 
-void ThreadTeam::write_piece(Range piece, ChunkRecord* records, ByteView bytes, unsigned thread) {
+void ThreadTeam::write(Piece& piece) {
     if (work_.sink == nullptr) return;
     const Stopwatch watch;
-    // Chunks that fill their room go out in one call.
-    Range pending;
-    const auto flush = [&] {
-        if (pending.count == 0) return;
-        work_.sink->write(piece.first * work_.chunk_size + pending.first,
-                          bytes.subspan(pending.first, pending.count), thread);
-    };
-    for (uint64_t at = 0; at < bytes.size(); at += work_.chunk_size) {
-        ChunkRecord& record = records[at / work_.chunk_size];
-        if (packer) {
-            if (record.size > 0)
-                record.offset = packer->add(bytes.subspan(at, record.size), thread);
-            continue;
-        }
-        // A damaged chunk is left out, except where its zeros must keep later bytes in their place.
-        if (record.damaged && !work_.sink->is_ordered()) continue;
-        if (pending.end() != at) {
-            flush();
-            pending = {at, 0};
-        }
-        if (record.encoding != Encoding::zeros) {
-            pending.count += record.size;
-            continue;
-        }
-        flush();
-        pending = {};
-        work_.sink->write_zeros({piece.first * work_.chunk_size + at,
-                                 std::min<uint64_t>(work_.chunk_size, bytes.size() - at)},
-                                thread);
-    }
-    flush();
-    threads_[thread].phases.write_s += watch.seconds();
+    placer_.write(piece.chunks.first * work_.chunk_size, piece.records, piece.bytes, piece.thread);
+    threads_[piece.thread].phases.write_s += watch.seconds();
 }
 
 }  // namespace simeck

@@ -1,12 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <span>
-#include <vector>
-
 #include "core/base/page_buffer.hpp"
-#include "core/base/range.hpp"
-#include "parallel/pipeline.hpp"
 #include "parallel/placer.hpp"
 
 namespace simeck {
@@ -15,20 +9,27 @@ namespace simeck {
 class ThreadTeam {
 public:
     /// The main thread calls `poll` between pieces.
-    ThreadTeam(const Work& work, bool holds_runs, std::function<void()> poll);
+    ThreadTeam(const Work& work, Placer& placer, std::function<void()> poll)
+        : work_(work), placer_(placer), poll_(std::move(poll)), threads_(work.threads) {}
 
     /// Reads, transforms and writes, a piece at a time while it is in cache. Gives the bytes done.
     uint64_t process(Range run, std::span<ChunkRecord> records);
 
-    // The same three steps apart, for chunks that pass through rank 0.
-    void read(Range run, std::span<ChunkRecord> records, ByteSpan memory);
-    void transform(Range run, std::span<ChunkRecord> records, ByteSpan memory);
-    void write(Range run, std::span<ChunkRecord> records, ByteView memory);
+    /// The chunks that one thread takes at a time.
+    struct Piece {
+        Range chunks;
+        std::span<ChunkRecord> records;
+        ByteSpan bytes;
+        unsigned thread;
+    };
+    void read(Piece& piece);
+    void transform(Piece& piece);
+    void write(Piece& piece);
+    /// Does one of those three steps to all of a run, whose chunks pass through rank 0.
+    void apply(void (ThreadTeam::*step)(Piece&), Range run, std::span<ChunkRecord> records,
+               ByteSpan memory);
 
     [[nodiscard]] Phases mean_phases() const;
-
-    /// Where the work is packed, and this rank has the sink.
-    std::optional<Packer> packer;
 
 private:
     // Apart by a cache line, since each thread keeps writing its own.
@@ -39,11 +40,9 @@ private:
     };
 
     void for_each_piece(Range run, const std::function<void(Range, unsigned)>& body);
-    size_t read_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread);
-    void transform_piece(Range piece, ChunkRecord* records, ByteSpan bytes, unsigned thread);
-    void write_piece(Range piece, ChunkRecord* records, ByteView bytes, unsigned thread);
 
     const Work& work_;
+    Placer& placer_;
     std::function<void()> poll_;
     std::vector<ThreadState> threads_;
 };

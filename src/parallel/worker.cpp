@@ -6,12 +6,6 @@
 
 namespace simeck {
 
-Worker::Worker(const Work& work, bool has_files, bool holds_runs, std::function<void()> poll)
-    : team(work, holds_runs, std::move(poll)),
-      work_(work),
-      has_files_(has_files),
-      holds_runs_(holds_runs) {}
-
 void Worker::expect(const Round& round, WireReader* note) {
     unless_failed([&] {
         for (const auto& [bytes, at] : round.touched) {
@@ -23,52 +17,31 @@ void Worker::expect(const Round& round, WireReader* note) {
 
 void Worker::release(Round& round) {
     for (const auto& [bytes, at] : std::exchange(round.touched, {})) {
-        for (Endpoint* end : work_.endpoints()) {
-            if (has_files_ || end != work_.source) end->release(bytes);
-        }
+        for (Endpoint* end : work_.endpoints()) end->release(bytes);
     }
 }
 
-void Worker::release_source(const Round& round) {
-    for (const auto& [bytes, at] : round.touched) work_.source->release(bytes);
-}
-
-void Worker::work_on(Round& round) {
-    if (round.order.run.count > 0 && round.records[0].cancelled) cancel();
-    const Range run = round.order.run;
+void Worker::work_on(Round& round, const std::function<uint64_t()>& process) {
     uint64_t bytes = 0;
-    round.remarks.clear();
+    round.failures.assign(1, {});
     unless_failed([&] {
-        if (has_files_) {
-            bytes = team.process(run, round.records);
-            release(round);
-        } else {
-            bytes = work_.bytes_in(run);
-            team.transform(run, round.records, round.payload.bytes.first(bytes));
-        }
-        if (holds_runs_) round.held = team.packer->take_run();
-        if (work_.make_remark) round.remarks.push_back(work_.make_remark());
+        bytes = process();
+        round.held = placer->take_run();
+        if (work_.source != nullptr) round.failures[0] = work_.source->take_failures();
     });
     bytes_ += bytes;
     const double busy_s = elapsed_.seconds() - main_thread.mpi_s - main_thread.sync_s;
     round.report = {.round_bytes = bytes,
                     .busy_s = busy_s - std::exchange(busy_s_, busy_s),
-                    .remark_bytes = round.remarks.empty() ? 0 : round.remarks[0].size()};
-}
-
-void Worker::place_held_run(Round& round) {
-    const Stopwatch watch;
-    const uint64_t start = team.packer->place(round.held, round.held_before, round.held_total);
-    for (ChunkRecord& record : std::span(round.records).first(round.order.run.count)) {
-        if (record.size > 0) record.offset += start;
-    }
-    main_thread.write_s += watch.seconds();
+                    .failure_bytes = round.failures[0].size()};
 }
 
 void Worker::conclude(Round& round) {
-    const After after = has_files_ ? round.order.after : After::nothing;
+    const After after = round.order.after;
     unless_failed([&] {
-        if (holds_runs_) place_held_run(round);
+        const Stopwatch watch;
+        placer->place(round.held, std::span(round.records).first(round.order.run.count));
+        if (placer->holds_runs()) main_thread.write_s += watch.seconds();
         if (after == After::close) close_sink();
         if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
         round.report.syncing = sync_.is_done() ? 0 : 1;
@@ -84,7 +57,7 @@ void Worker::sync_sink(bool waits, const std::function<void()>& next) {
     const Stopwatch watch;
     // Syncs never overlap, since only one of them would learn of a failed write.
     sync_.wait();
-    if (team.packer) team.packer->flush();
+    placer->flush();
     if (work_.sink != nullptr) work_.sink->prepare_to_sync();
     const auto task = [sink = work_.sink, next] {
         if (sink != nullptr) sink->sync();
@@ -102,7 +75,7 @@ void Worker::close_sink() {
     if (work_.sync) sync_sink(/*waits=*/true);
     const Stopwatch watch;
     sync_.wait();
-    if (team.packer) team.packer->flush();
+    placer->flush();
     if (work_.sink != nullptr) work_.sink->close();
     main_thread.sync_s += watch.seconds();
 }

@@ -13,18 +13,17 @@ namespace simeck {
 /// and reports. After a failure it does nothing more, but still reports.
 class Worker {
 public:
-    /// With `has_files` false, its chunks are in the round's payload. `poll` moves messages
-    /// along.
-    Worker(const Work& work, bool has_files, bool holds_runs, std::function<void()> poll);
+    /// `poll` moves messages along.
+    Worker(const Work& work, int ranks, std::function<void()> poll)
+        : placer(placer_for(work, ranks)), team(work, *placer, std::move(poll)), work_(work) {}
 
     /// Tells the ends of the bytes that a round touches, before and after. `note` is null on rank
     /// 0.
     void expect(const Round& round, WireReader* note);
     void release(Round& round);
-    /// On the root path the source goes first, so that no read ahead outlasts the sealing.
-    void release_source(const Round& round);
-    /// Does the round's run.
-    void work_on(Round& round);
+
+    /// Does the round's run with `process`, which gives the bytes that it did.
+    void work_on(Round& round, const std::function<uint64_t()>& process);
     /// Writes a run that was held, does what was ordered after it, and fills in the report.
     void conclude(Round& round);
 
@@ -44,18 +43,15 @@ public:
     void start_clock() { elapsed_.lap(); }
     [[nodiscard]] RankTiming timing() const;
 
+    const std::unique_ptr<Placer> placer;
     ThreadTeam team;
     /// What the main thread spends outside the team.
     Phases main_thread;
-    /// Sealing, opening and posting messages. It is reported as MPI's time, but is no waiting.
+    /// What it spends on messages, other than waiting for them.
     double transport_s = 0;
 
 private:
-    void place_held_run(Round& round);
-
     const Work& work_;
-    bool has_files_;
-    bool holds_runs_;
     std::exception_ptr failure_;
     bool cancelled_ = false;
     Stopwatch elapsed_;

@@ -10,7 +10,7 @@
 
 namespace simeck {
 
-class RoomPool::Memory {
+class BufferPool::Memory {
 public:
     explicit Memory(uint64_t size)
         : size_(round_up(size + (size == 0 ? 1 : 0), huge_page)),
@@ -42,14 +42,14 @@ private:
     Range used_;
 };
 
-void RoomPool::reserve(size_t count) {
+void BufferPool::reserve(size_t count) {
     const auto is_free = [](const auto& memory) { return memory.use_count() == 1; };
     for (size_t free = std::count_if(all_.begin(), all_.end(), is_free); free < count; ++free)
         all_.push_back(std::make_shared<Memory>(size_));
 }
 
-Room RoomPool::take(Range part) {
-    if (part.end() > size_) throw std::logic_error("a transfer outgrows its room");
+Buffer BufferPool::take(Range part) {
+    if (part.end() > size_) throw std::logic_error("a transfer outgrows its memory");
     reserve(1);
     const auto& free = *std::find_if(all_.begin(), all_.end(),
                                      [](const auto& memory) { return memory.use_count() == 1; });

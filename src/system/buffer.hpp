@@ -9,25 +9,25 @@
 namespace simeck {
 
 /// Memory for large transfers, which lasts for as long as any copy of this does. May be empty.
-struct Room {
+struct Buffer {
     std::shared_ptr<const void> lease;
     ByteSpan bytes;
 
     [[nodiscard]] bool empty() const { return bytes.empty(); }
     /// Empty, if this is.
-    [[nodiscard]] Room part(Range range) const {
-        return empty() ? Room() : Room{lease, bytes.subspan(range.first, range.count)};
+    [[nodiscard]] Buffer part(Range range) const {
+        return empty() ? Buffer() : Buffer{lease, bytes.subspan(range.first, range.count)};
     }
 };
 
-/// Rooms of one size, which start on a huge page, and are wiped in the end. One thread at a time.
-class RoomPool {
+/// Buffers of one size, which start on a huge page, and are wiped in the end. One thread at a time.
+class BufferPool {
 public:
-    explicit RoomPool(uint64_t size) : size_(size) {}
+    explicit BufferPool(uint64_t size) : size_(size) {}
     /// Makes sure that so many can be taken without failing.
     void reserve(size_t count);
-    /// This part of a room that nobody holds, which may be new.
-    Room take(Range part);
+    /// This part of a buffer that nobody holds, which may be new.
+    Buffer take(Range part);
 
 private:
     class Memory;

@@ -16,8 +16,8 @@ constexpr std::launch soon = std::launch::async | std::launch::deferred;
 
 }  // namespace
 
-Room BlockPlan::Block::room_of(Range part) const {
-    return room.part({part.first - bytes.first, part.count});
+Buffer BlockPlan::Block::memory_of(Range part) const {
+    return memory.part({part.first - bytes.first, part.count});
 }
 
 bool BlockPlan::Block::is_complete() const {
@@ -36,11 +36,12 @@ std::vector<Range> BlockPlan::blocks_of(Range bytes, uint64_t file_offset) {
 }
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::add(Range bytes, uint64_t file_offset,
-                                                 Transfer transfer, Room room) {
+                                                 Transfer transfer, Buffer memory) {
     // Direct I/O could not use it.
-    if ((reinterpret_cast<uintptr_t>(room.bytes.data()) - file_offset) % (4 * KiB) != 0) room = {};
+    if ((reinterpret_cast<uintptr_t>(memory.bytes.data()) - file_offset) % (4 * KiB) != 0)
+        memory = {};
     return by_end_[bytes.end()] = std::make_shared<Block>(
-               Block{bytes, file_offset % MiB, std::move(transfer), std::move(room)});
+               Block{bytes, file_offset % MiB, std::move(transfer), std::move(memory)});
 }
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::first_part(Range& rest) const {
@@ -63,25 +64,25 @@ std::vector<std::shared_ptr<BlockPlan::Block>> BlockPlan::remove(Range bytes) {
 }
 
 void BlockPlan::begin(Block& block) {
-    const bool is_lent = !block.room.empty();
-    if (!is_lent) block.room = rooms_.take({block.skew, block.bytes.count});
+    const bool is_lent = !block.memory.empty();
+    if (!is_lent) block.memory = pool_.take({block.skew, block.bytes.count});
     block.is_begun = true;
     bytes_begun_ += block.weight = is_lent ? std::max(block.bytes.count, MiB) : block_bytes;
 }
 
 void BlockPlan::end(Block& block) {
-    block.room = {};
+    block.memory = {};
     bytes_begun_ -= block.weight;
 }
 
-void Prefetcher::expect(Range bytes, uint64_t file_offset, Transfer read, const Room& room) {
+void Prefetcher::expect(Range bytes, uint64_t file_offset, Transfer read, const Buffer& memory) {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(add(bytes, file_offset, std::move(read), room));
+    waiting_.push_back(add(bytes, file_offset, std::move(read), memory));
     start_waiting();
 }
 
 void Prefetcher::expect(Range bytes, const BulkFile& file, uint64_t file_offset,
-                        const BulkRead& read, const Room& room) {
+                        const BulkRead& read, const Buffer& memory) {
     if (file.is_idle()) return;
     for (const Range block : blocks_of(bytes, file_offset)) {
         const uint64_t done = block.first - bytes.first;
@@ -90,7 +91,7 @@ void Prefetcher::expect(Range bytes, const BulkFile& file, uint64_t file_offset,
         expect(
             block, file_offset + done,
             [read, missing](uint64_t at, ByteSpan part) { read(at, part, *missing); },
-            room.part({done, block.count}));
+            memory.part({done, block.count}));
     }
 }
 
@@ -121,7 +122,7 @@ bool Prefetcher::is_hole(Range bytes) {
 void Prefetcher::start(Block& block) {
     if (block.is_begun) return;
     begin(block);
-    block.done = std::async(soon, block.transfer, block.bytes.first, block.room.bytes);
+    block.done = std::async(soon, block.transfer, block.bytes.first, block.memory.bytes);
 }
 
 void Prefetcher::start_waiting() {
@@ -150,7 +151,7 @@ void Prefetcher::read(uint64_t offset, ByteSpan buffer, const Transfer& read_now
         // Even past the limit: the threads that would end the other blocks may never finish.
         start(*block);
         const std::shared_future<void> done = block->done;
-        Room from = block->room_of(part);
+        Buffer from = block->memory_of(part);
         lock.unlock();
 
         done.get();
@@ -160,7 +161,7 @@ void Prefetcher::read(uint64_t offset, ByteSpan buffer, const Transfer& read_now
         from = {};
         block->copied.push_back(part);
         join_ranges(block->copied);
-        if (!block->is_complete() || block->room.empty()) continue;
+        if (!block->is_complete() || block->memory.empty()) continue;
         remove(block->bytes);
         retire(*block);
         start_waiting();
@@ -174,18 +175,18 @@ void Prefetcher::release(Range bytes) {
 }
 
 void WriteBehind::expect(Range bytes, uint64_t file_offset, const Transfer& write,
-                         const Room& room) {
+                         const Buffer& memory) {
     const std::lock_guard lock(mutex_);
     for (const Range block : blocks_of(bytes, file_offset)) {
         const uint64_t done = block.first - bytes.first;
-        add(block, file_offset + done, write, room.part({done, block.count}));
+        add(block, file_offset + done, write, memory.part({done, block.count}));
     }
 }
 
 void WriteBehind::start(const std::shared_ptr<Block>& block) {
     if (!block->is_begun) return;
     block->done = std::async(soon, [&own = *block] {
-        for (const Range part : own.copied) own.transfer(part.first, own.room_of(part).bytes);
+        for (const Range part : own.copied) own.transfer(part.first, own.memory_of(part).bytes);
     });
     in_flight_.push_back(block);
 }
@@ -225,7 +226,7 @@ void WriteBehind::write(uint64_t offset, ByteView bytes,
             write_now(part.first, from);
             continue;
         }
-        if (uint8_t* into = block->room_of(part).bytes.data(); into != from.data())
+        if (uint8_t* into = block->memory_of(part).bytes.data(); into != from.data())
             std::memcpy(into, from.data(), part.count);
         lock.lock();
         block->copied.push_back(part);

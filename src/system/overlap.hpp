@@ -3,7 +3,8 @@
 // Reading ahead of the threads that compute, and writing behind them. They copy pieces that fit
 // their caches, while several large calls wait for the storage. Any thread may make any call.
 //
-// A caller that will have the bytes in a `room` of its own may lend it, and then nothing is copied.
+// A caller that will have the bytes in a `memory` of its own may lend it, and then nothing is
+// copied.
 
 #include <deque>
 #include <exception>
@@ -30,20 +31,20 @@ public:
 protected:
     struct Block {
         Range bytes;
-        /// Where it starts in a room, so that addresses are aligned as its file's offsets are.
+        /// Where it starts in a buffer, so that addresses are aligned as its file's offsets are.
         uint64_t skew = 0;
         /// Empty for a hole.
         Transfer transfer;
-        Room room;
+        Buffer memory;
         bool is_begun = false;
         /// The memory that it ties up meanwhile.
         uint64_t weight = 0;
         std::vector<Range> copied;
         uint64_t skipped = 0;
-        /// Last, so that its thread ends before the room goes.
+        /// Last, so that its thread ends before the buffer goes.
         std::shared_future<void> done;
 
-        [[nodiscard]] Room room_of(Range part) const;
+        [[nodiscard]] Buffer memory_of(Range part) const;
         [[nodiscard]] bool is_complete() const;
     };
 
@@ -51,7 +52,7 @@ protected:
     static std::vector<Range> blocks_of(Range bytes, uint64_t file_offset);
 
     // These need the lock.
-    std::shared_ptr<Block> add(Range bytes, uint64_t file_offset, Transfer transfer, Room room);
+    std::shared_ptr<Block> add(Range bytes, uint64_t file_offset, Transfer transfer, Buffer memory);
     /// Cuts `rest` down to its first block or gap, and gives that block or null.
     std::shared_ptr<Block> first_part(Range& rest) const;
     /// Takes the blocks that start in `bytes` out of the plan.
@@ -63,20 +64,20 @@ protected:
     uint64_t bytes_begun_ = 0;
 
 private:
-    RoomPool rooms_{block_bytes};
+    BufferPool pool_{block_bytes};
     std::map<uint64_t, std::shared_ptr<Block>> by_end_;
 };
 
 class Prefetcher : public BlockPlan {
 public:
     /// One block, which is read as soon as it is its turn.
-    void expect(Range bytes, uint64_t file_offset, Transfer read, const Room& room = {});
+    void expect(Range bytes, uint64_t file_offset, Transfer read, const Buffer& memory = {});
     /// Reads at an offset of the stream, by the plan that its file has made.
     using BulkRead =
         std::function<void(uint64_t offset, ByteSpan bytes, const BulkFile::Missing& missing)>;
     /// Those blocks of the bytes that are not cached. They lie in `file` from `file_offset` on.
     void expect(Range bytes, const BulkFile& file, uint64_t file_offset, const BulkRead& read,
-                const Room& room = {});
+                const Buffer& memory = {});
     /// Finds the holes among these bytes, which will come as zeros unread. Gives the rest. One
     /// thread at a time may call it.
     std::vector<Range> expect_holes(Range bytes, const File& file, uint64_t file_offset);
@@ -99,7 +100,8 @@ private:
 class WriteBehind : public BlockPlan {
 public:
     /// Each block of the bytes is written as soon as it is full.
-    void expect(Range bytes, uint64_t file_offset, const Transfer& write, const Room& room = {});
+    void expect(Range bytes, uint64_t file_offset, const Transfer& write,
+                const Buffer& memory = {});
     /// What was not expected goes to `write_now`. It may throw an earlier write's error.
     void write(uint64_t offset, ByteView bytes,
                const std::function<void(uint64_t, ByteView)>& write_now);

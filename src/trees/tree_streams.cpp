@@ -167,7 +167,7 @@ void TreeSource::read_small_files(const RunFiles& run, uint64_t offset, ByteSpan
     }
 }
 
-void TreeSource::expect(Range bytes, WireReader* note, const Room& /*room*/) {
+void TreeSource::expect(Range bytes, WireReader* note, const Buffer& /*memory*/) {
     const auto run = learn(bytes, note);
     if (caching_ == Caching::usual && !finds_holes_) return;
     std::vector<RunFiles::Piece> group;
@@ -242,7 +242,7 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     });
 }
 
-void TreeSink::expect(Range bytes, WireReader* note, const Room& /*room*/) {
+void TreeSink::expect(Range bytes, WireReader* note, const Buffer& /*memory*/) {
     const auto run = learn(bytes, note);
     if (caching_ == Caching::usual) return;
     run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {

@@ -64,7 +64,7 @@ public:
                std::vector<bool> skipped = {});
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& room) override;
     void release(Range bytes) override;
     void look_for_holes() override { finds_holes_ = true; }
     /// A check must not rest on the answer about holes that the job rested on.
@@ -75,7 +75,7 @@ public:
     void keep_going() { keeps_going_ = true; }
     /// Since the last call: for each failure, an offset in its file's part of the stream, and the
     /// Omission.
-    Bytes take_failures();
+    Bytes take_failures() override;
 
 private:
     void try_piece(const RunFiles::Piece& piece, ByteSpan room, const std::function<void()>& step);
@@ -100,7 +100,7 @@ public:
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void write_zeros(Range bytes, unsigned /*thread*/) override { behind_.skip(bytes); }
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& room) override;
     void release(Range bytes) override;
     void prepare_to_sync() override;
     void sync() override;

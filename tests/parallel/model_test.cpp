@@ -97,8 +97,10 @@ TEST_CASE("rank 0's own work for a round of that model", "[.bench]") {
         for (const ChunkRecord& record : records) stored.push_back(record.seal);
         seals.write_at(first * sizeof(Seal), bytes_of_all(stored));
     };
-    Worker own(work, true, false, [] {});
-    Coordinator coordinator(work, model_ranks, own);
+    Worker own(work, model_ranks, [] {});
+    World alone;
+    const auto transport = transport_for(alone, work, own);
+    Coordinator coordinator(work, model_ranks, own, *transport);
     Round round;
     std::vector<double> seconds;
     for (int turn = 0; turn < 101; ++turn) {

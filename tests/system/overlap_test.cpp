@@ -86,8 +86,8 @@ TEST_CASE("a block with gaps is written around them, and a failed write is never
 }
 
 TEST_CASE("a lent room is read to and written from in place, and stays out until it is written") {
-    RoomPool pool(8 * MiB);
-    Room room = pool.take({0, 4 * MiB});
+    BufferPool pool(8 * MiB);
+    Buffer room = pool.take({0, 4 * MiB});
     const ByteSpan memory = room.bytes;
     std::promise<void> may_finish;
     std::vector<const uint8_t*> addresses;

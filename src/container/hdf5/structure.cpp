@@ -31,7 +31,7 @@ Handle write_access() {
 void create_with(const std::string& path, const std::function<void(hid_t)>& action) {
     const auto create = [&] {
         const Handle access = write_access();
-        // Room in the root's header for what finishing adds. Without it the header would go on at
+        // Buffer in the root's header for what finishing adds. Without it the header would go on at
         // the file's end, and a container that was cut short could not be opened.
         const Handle settings(H5Pcreate(H5P_FILE_CREATE));
         check(H5Pset_est_link_info(settings, 8, 200));

@@ -31,9 +31,6 @@ struct ChunkRecord {
     uint32_t size = 0;
     Encoding encoding = Encoding::plain;
     bool damaged = false;
-    /// The job has failed, and rank 0 loaded nothing for this chunk.
-    bool cancelled = false;
-
     bool operator==(const ChunkRecord&) const = default;
 };
 

@@ -41,8 +41,7 @@ public:
 
     void watch(TreeSource& source, Work& work) override {
         source.keep_going();
-        work.make_remark = [&source] { return source.take_failures(); };
-        work.hooks.take_remark = [this](ByteView failures) { add_failed_reads(failures); };
+        work.hooks.note_failures = [this](ByteView failures) { add_failed_reads(failures); };
     }
 
     void settle(Team team, TreeSource& source) override {

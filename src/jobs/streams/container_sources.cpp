@@ -4,7 +4,7 @@
 
 namespace simeck {
 
-void CiphertextSource::expect_stored(Range stored, uint64_t alias, const Room& room) {
+void CiphertextSource::expect_stored(Range stored, uint64_t alias, const Buffer& memory) {
     const uint64_t shift = stored.first - alias;
     const auto read = [this, shift](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
         store_.fetch(at + shift, part, [&](uint64_t offset, ByteSpan each) {
@@ -13,11 +13,11 @@ void CiphertextSource::expect_stored(Range stored, uint64_t alias, const Room& r
     };
     for (const Extent& extent : store_.layout().data.ciphertext.part(stored).extents) {
         prefetcher_.expect({alias + extent.position, extent.size}, bulk_, extent.offset, read,
-                           room.part({extent.position, extent.size}));
+                           memory.part({extent.position, extent.size}));
     }
 }
 
-void CiphertextSource::expect(Range bytes, WireReader* /*note*/, const Room& room) {
+void CiphertextSource::expect(Range bytes, WireReader* /*note*/, const Buffer& memory) {
     const uint64_t chunk_size = store_.header().chunk_size;
     const Range chunks{bytes.first / chunk_size, divide_up(bytes.count, chunk_size)};
     std::vector<Place> places;
@@ -38,8 +38,8 @@ void CiphertextSource::expect(Range bytes, WireReader* /*note*/, const Room& roo
         }
         stretch.count += place->record.size;
     }
-    const bool lies_as_in_room = stretch.count == bytes.count && std::ranges::is_sorted(in_file);
-    expect_stored(stretch, alias, lies_as_in_room ? room : Room());
+    const bool fills_memory = stretch.count == bytes.count && std::ranges::is_sorted(in_file);
+    expect_stored(stretch, alias, fills_memory ? memory : Buffer());
     const std::lock_guard lock(mutex_);
     places_[chunks.first] = std::move(places);
 }
@@ -98,7 +98,7 @@ std::vector<Range> ContainerSource::inner_chunks(Range bytes) const {
     return runs;
 }
 
-void ContainerSource::expect(Range bytes, WireReader* /*note*/, const Room& /*room*/) {
+void ContainerSource::expect(Range bytes, WireReader* /*note*/, const Buffer& /*memory*/) {
     for (const Range chunks : inner_chunks(bytes))
         stored_.expect(header_.bytes_of_chunks(Stream::data, chunks), nullptr, {});
 }

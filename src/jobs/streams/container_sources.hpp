@@ -18,7 +18,7 @@ public:
         : store_(store), bulk_(file, file.is_open() ? caching : Caching::usual) {}
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
 
     /// Chunks may lie anywhere in the file. The prefetcher knows each by an `alias`: an offset of
@@ -32,7 +32,7 @@ public:
     void fetch(const Place& place, ByteSpan stored);
 
 private:
-    void expect_stored(Range stored, uint64_t alias, const Room& room);
+    void expect_stored(Range stored, uint64_t alias, const Buffer& memory);
 
     const ChunkStore& store_;
     BulkFile bulk_;
@@ -50,7 +50,7 @@ public:
                     Caching caching);
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
     [[nodiscard]] bool is_hole(Range bytes) override;
 

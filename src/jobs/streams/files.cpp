@@ -39,7 +39,7 @@ void InputFile::set_caching(Caching caching) {
     if (size_ && caching != Caching::usual) bulk_.emplace(file_, caching);
 }
 
-void InputFile::expect(Range bytes, WireReader* /*note*/, const Room& room) {
+void InputFile::expect(Range bytes, WireReader* /*note*/, const Buffer& memory) {
     if (!size_ || bytes.first >= *size_) return;
     bytes.count = std::min(bytes.count, *size_ - bytes.first);
     const auto read = [this](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
@@ -50,7 +50,7 @@ void InputFile::expect(Range bytes, WireReader* /*note*/, const Room& room) {
          finds_holes_ ? prefetcher_.expect_holes(bytes, file_, bytes.first) : std::vector{bytes}) {
         if (bulk_)
             prefetcher_.expect(data, *bulk_, data.first, read,
-                               room.part({data.first - bytes.first, data.count}));
+                               memory.part({data.first - bytes.first, data.count}));
     }
 }
 
@@ -98,10 +98,10 @@ void FileSink::store(const AnyFile& file, uint64_t offset, ByteView bytes) const
     file.write_around_zeros(offset, bytes);
 }
 
-void FileSink::expect(Range bytes, WireReader* /*note*/, const Room& room) {
+void FileSink::expect(Range bytes, WireReader* /*note*/, const Buffer& memory) {
     if (bulk_.is_idle()) return;
     const auto write = [this](uint64_t at, ByteView part) { store(bulk_, base_ + at, part); };
-    behind_.expect(bytes, base_ + bytes.first, write, room);
+    behind_.expect(bytes, base_ + bytes.first, write, memory);
 }
 
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {

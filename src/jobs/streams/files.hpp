@@ -22,7 +22,7 @@ public:
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return !size_; }
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
     void look_for_holes() override { finds_holes_ = true; }
     /// A check must not rest on the answer about holes that the job rested on.
@@ -73,7 +73,7 @@ public:
           bulk_(file_, caching) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void expect(Range bytes, WireReader* note, const Room& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void write_zeros(Range bytes, unsigned thread) override;
     void release(Range bytes) override { behind_.release(bytes); }
     void prepare_to_sync() override { behind_.wait(); }
