@@ -26,24 +26,16 @@ void warn_of_lacks(const DecryptRequest& request, const ReadPlan& plan, Destinat
     });
 }
 
-std::unique_ptr<Target> output_target(const Job& job, const DecryptRequest& request,
-                                      const ReadPlan& plan, Destination& destination) {
-    if (!destination.is_stored()) return pipe_target(plan, destination);
-    const RestoreOptions options{request.salvage, request.gives_attributes, request.range};
-    return (plan.is_tree ? tree_target : file_target)(job, plan, destination, options);
-}
-
 /// Compares an output that exists with the plan.
 bool is_restored(const Job& job, const ReadPlan& plan, const std::string& output,
                  Findings& findings) {
     if (classify_inputs(job, {output}) != (plan.is_tree ? InputKind::directory : InputKind::file))
         return false;
-    const auto target =
-        (plan.is_tree ? compared_tree : compared_file)(job, plan,
-                                                       {.paths = {job.share_path(output)},
-                                                        .selection = {.keeping = Keeping::group},
-                                                        .is_restored = true});
-    Findings found = fill(*target, plan, "verifying");
+    const auto target = (plan.is_tree ? compared_tree : compared_file)(
+        plan, {.paths = {job.share_path(output)},
+               .selection = {.keeping = Keeping::group},
+               .is_restored = true});
+    Findings found = target->fill("verifying");
     target->finish(found);
     findings.summary = found.summary;
     findings.summary.mark_finished();
@@ -92,12 +84,15 @@ void report_damage(const ReadPlan& plan, Findings& findings, Reporter& reporter)
 
 Findings restore(const Job& job, const DecryptRequest& request, const ReadPlan& plan,
                  Destination& destination) {
-    const std::unique_ptr<Target> target = output_target(job, request, plan, destination);
+    const std::unique_ptr<Target> target =
+        destination.is_stored()
+            ? (plan.is_tree ? tree_target : file_target)(plan, destination, request)
+            : std::make_unique<OutputTarget>(plan, destination, request);
     Findings findings;
     if (!destination.finds_finished(
             [&] { return is_restored(job, plan, request.output, findings); })) {
         const Progress progress = begin_restore(job, request, plan, destination);
-        findings = fill(*target, plan, "decrypting", job.options.sync, progress);
+        findings = target->fill("decrypting", job.options.sync, progress);
         if (plan.is_tree && job.options.sync) save_if_long(plan, progress.hooks);
         target->finish(findings);
         destination.commit();

@@ -16,10 +16,11 @@ Summary make_container(const Job& job, const EncryptRequest& request, const Encr
     const bool shares_pages = plan.header.is_compressed && sysconf(_SC_PAGESIZE) > 4096;
     const DataPath path =
         choose_data_path(job, {input.outline().paths, destination.claim_path(), shares_pages});
-    if (auto finished = find_finished_container(job, request, plan, input, destination, path))
+    input.use_path(path);
+    if (auto finished = find_finished_container(job, request, plan, input, destination))
         return *finished;
 
-    input.open(path);
+    input.open();
     input.scan().visit([&](const Scan& scan) { judge_scan(request, scan, job.reporter); });
     NewContainer container(job, request, plan, input, destination, path);
     Summary summary = container.write_data();

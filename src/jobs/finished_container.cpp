@@ -44,7 +44,7 @@ void renew_recipients(const EncryptRequest& request, WorkFolder& folder, Reporte
 
 std::optional<Summary> find_finished_container(const Job& job, const EncryptRequest& request,
                                                const EncryptPlan& plan, Input& input,
-                                               Destination& destination, DataPath path) {
+                                               Destination& destination) {
     const bool has_own_keys = plan.resuming == Resuming::with_holders_keys;
     Summary summary;
     const auto is_whole = [&] {
@@ -62,7 +62,7 @@ std::optional<Summary> find_finished_container(const Job& job, const EncryptRequ
         if (!container.store().layout().has_spare() ||
             found.is_compressed != plan.header.is_compressed)
             throw other_format_error();
-        return input.is_held_by(container, path, summary);
+        return input.is_held_by(container, summary);
     };
     if (!destination.finds_finished(is_whole)) return {};
     if (has_own_keys)

@@ -9,6 +9,6 @@ namespace simeck {
 /// it gives the summary. Throws if the output differs and may not be replaced. Collective.
 std::optional<Summary> find_finished_container(const Job& job, const EncryptRequest& request,
                                                const EncryptPlan& plan, Input& input,
-                                               Destination& destination, DataPath path);
+                                               Destination& destination);
 
 }  // namespace simeck

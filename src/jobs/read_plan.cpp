@@ -58,8 +58,9 @@ Subtree choose_part(const Header& header, std::optional<Tree> index, const PartR
     return {std::move(index).value_or(Tree()), RangeMap(range)};
 }
 
-ReadPlan::ReadPlan(const Job& job, SharedContainer& source, const PartRequest& request)
-    : container(source),
+ReadPlan::ReadPlan(const Job& reader, SharedContainer& source, const PartRequest& request)
+    : job(reader),
+      container(source),
       part(
           job.world,
           [&] { return choose_part(source.header(), source.read_index(), request, job.reporter); }),

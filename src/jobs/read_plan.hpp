@@ -26,8 +26,9 @@ void require_tree_for(const Choice& choice, const Header& header, const std::str
 
 struct ReadPlan {
     /// Collective.
-    ReadPlan(const Job& job, SharedContainer& source, const PartRequest& request);
+    ReadPlan(const Job& reader, SharedContainer& source, const PartRequest& request);
 
+    const Job& job;
     SharedContainer& container;
     OnRoot<Subtree> part;
     RangeMap ranges;

@@ -70,7 +70,7 @@ Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
             find_dropped_holders(container.store().layout().slots, request, job.reporter);
         return chosen;
     });
-    result.summary = encrypt(job, output, *container_input(job, container, part));
+    result.summary = encrypt(job, output, *container_input(job, output, container, part));
     container.store().warn_if_spare_was_needed(job.reporter);
     return result;
 }

@@ -35,12 +35,11 @@ std::set<std::string> endangered_files(const Plaintext& disk, const std::string&
 }
 
 /// What the plan's bytes are compared with, if anything.
-std::unique_ptr<Target> target_for(const Job& job, const ReadPlan& plan,
-                                   const VerifyRequest& request,
+std::unique_ptr<Target> target_for(const ReadPlan& plan, const VerifyRequest& request,
                                    const std::vector<std::string>& paths) {
     // A tree whose index is lost has no entries to compare.
     if (paths.empty() || plan.is_tree != plan.container.header().is_tree)
-        return std::make_unique<Target>();
+        return std::make_unique<Target>(plan);
     Plaintext disk{paths, request.selection, request.choice.includes};
     plan.part.visit([&](const Subtree& part) {
         if (request.guards_deletion)
@@ -48,12 +47,11 @@ std::unique_ptr<Target> target_for(const Job& job, const ReadPlan& plan,
         disk.selection.omit_container(plan.container.path());
         disk.selection.only = part.only;
     });
-    return plan.is_tree ? compared_tree(job, plan, std::move(disk))
-                        : compared_file(job, plan, std::move(disk));
+    return (plan.is_tree ? compared_tree : compared_file)(plan, std::move(disk));
 }
 
 Findings check(Target& target, const ReadPlan& plan, std::string_view stage) {
-    Findings findings = fill(target, plan, stage);
+    Findings findings = target.fill(stage);
     target.finish(findings);
     plan.part.visit([&](const Subtree& part) {
         plan.container.check_both_copies();
@@ -71,14 +69,14 @@ Findings verify(const Job& job, SharedContainer& container, const VerifyRequest&
     SharedFiles files{.inputs = {container.path()}};
     files.inputs.insert(files.inputs.end(), against.begin(), against.end());
     plan.path = choose_data_path(job, files);
-    return check(*target_for(job, plan, request, against), plan, "verifying");
+    return check(*target_for(plan, request, against), plan, "verifying");
 }
 
 Findings verify_checksums(const Job& job, const std::string& path) {
     SharedContainer container(job, path, std::nullopt, OnDamage::go_on, ReadFrom::storage);
     ReadPlan plan(job, container, {path});
     plan.path = choose_data_path(job, {{container.path()}});
-    Target nothing;
+    Target nothing(plan);
     return check(nothing, plan, "checking");
 }
 

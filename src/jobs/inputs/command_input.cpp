@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "core/base/text.hpp"
-#include "jobs/inputs/input.hpp"
 #include "jobs/inputs/stream_input.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "system/process/child.hpp"
@@ -100,46 +99,32 @@ struct DigestSink : Sink {
     Sha256 hash;
 };
 
-/// A program's output, for a job of one rank.
-class CommandInput : public Input {
+class CommandInput : public StreamInput {
 public:
-    CommandInput(const Job& job, const EncryptRequest& request)
-        : Input({.is_repeatable = false}), job_(job), request_(request) {}
+    using StreamInput::StreamInput;
 
-    void open(DataPath /*path*/) override {
-        ahead_.emplace(program_.emplace(request_.inputs, request_.verify ? &printed_ : nullptr));
-        if (ahead_->size() == 0) job_.reporter.warn(quote(request_.inputs[0]) + " printed nothing");
-        scan_ = {job_.world, [] { return Scan(); }};
-    }
-
-    Source* source() override { return &ahead_.value(); }
-    std::optional<uint64_t> size(const Scan& /*scan*/) const override {
-        return ahead_.value().size();
+    void open() override {
+        if (!read_ahead(program_.emplace(request_.inputs, request_.verify ? &printed_ : nullptr)))
+            job_.reporter.warn(quote(request_.inputs[0]) + " printed nothing");
     }
 
     /// A program cannot be asked twice, so a digest stands for what it printed.
     std::optional<std::string> find_mismatch(SharedContainer& container) override {
         DigestSink stored;
-        container.read_data({.stage = "verifying",
-                             .path = DataPath::shared,
-                             .ranges = RangeMap({0, container.header().data_bytes}),
-                             .sink = &stored});
+        read_into(&stored, container);
         if (stored.hash.finish() == printed_.finish()) return {};
         return "what the program printed";
     }
 
 private:
-    const Job& job_;
-    const EncryptRequest& request_;
     Sha256 printed_;
     std::optional<CommandSource> program_;
-    std::optional<ReadAhead> ahead_;
 };
 
 }  // namespace
 
 std::unique_ptr<Input> command_input(const Job& job, const EncryptRequest& request) {
-    return std::make_unique<CommandInput>(job, request);
+    return std::make_unique<CommandInput>(job, request, InputOutline{.is_repeatable = false});
 }
 
 }  // namespace simeck

@@ -7,18 +7,17 @@ namespace {
 /// A part of another container's plaintext, which never reaches a disk.
 class ContainerInput : public Input {
 public:
-    ContainerInput(const Job& job, SharedContainer& container, const OnRoot<Subtree>& part)
-        : Input({.paths = {container.path()}, .is_tree = container.header().is_tree}),
-          job_(job),
+    ContainerInput(const Job& job, const EncryptRequest& request, SharedContainer& container,
+                   const OnRoot<Subtree>& part)
+        : Input(job, request, {.paths = {container.path()}, .is_tree = container.header().is_tree}),
           container_(container),
           ranges_(part.decide(job.world, [](const Subtree& own) { return own.ranges; })) {
-        scan_ = {job.world, [&] { return Scan{std::move(part.get()->tree)}; }};
+        scan_.visit([&](Scan& scan) { scan.tree = std::move(part.get()->tree); });
     }
 
     /// It may be opened again, since a comparison that ends early leaves reads pending.
-    void open(DataPath path) override {
-        path_ = path;
-        job_.on_file_ranks(path, [&](Team team) {
+    void open() override {
+        job_.on_file_ranks(path_, [&](Team team) {
             source_.emplace(container_.store(), container_.file(), ranges_, team.threads,
                             job_.caching(ranges_.bytes()));
         });
@@ -34,18 +33,14 @@ public:
         return hash.finish();
     }
 
-    std::optional<std::string> find_mismatch(SharedContainer& container) override {
-        return find_differing_byte(job_, container, path_, source());
-    }
-
-    bool is_held_by(SharedContainer& finished, DataPath path, Summary& summary) override {
+    bool is_held_by(SharedContainer& finished, Summary& summary) override {
         scan_.visit([&](const Scan& scan) {
             if (finished.header().data_bytes != ranges_.bytes() ||
                 !finished.store().has_index_of(scan.tree))
                 throw other_format_error();
         });
-        open(path);
-        const bool is_same = !find_differing_byte(job_, finished, path, source(), &summary);
+        open();
+        const bool is_same = !compare_bytes(finished, summary);
         return job_.world.decide([&] {
             finished.check_both_copies();
             return is_same && !finished.damage().any();
@@ -53,18 +48,16 @@ public:
     }
 
 private:
-    const Job& job_;
     SharedContainer& container_;
     RangeMap ranges_;
-    DataPath path_ = DataPath::shared;
     std::optional<ContainerSource> source_;
 };
 
 }  // namespace
 
-std::unique_ptr<Input> container_input(const Job& job, SharedContainer& container,
-                                       const OnRoot<Subtree>& part) {
-    return std::make_unique<ContainerInput>(job, container, part);
+std::unique_ptr<Input> container_input(const Job& job, const EncryptRequest& request,
+                                       SharedContainer& container, const OnRoot<Subtree>& part) {
+    return std::make_unique<ContainerInput>(job, request, container, part);
 }
 
 }  // namespace simeck

@@ -8,11 +8,10 @@ namespace {
 class FileInput : public Input {
 public:
     FileInput(const Job& job, const EncryptRequest& request)
-        : Input({.paths = job.share_paths(request.inputs)}), job_(job), request_(request) {}
+        : Input(job, request, {.paths = job.share_paths(request.inputs)}) {}
 
-    void open(DataPath path) override {
-        path_ = path;
-        file_ = open_on_file_ranks(job_, path, outline_.paths[0]);
+    void open() override {
+        file_ = open_on_file_ranks(job_, path_, outline_.paths[0]);
         scan_ = {job_.world,
                  [&] { return scan_file(outline_.paths[0], "file", request_.selection.keeping); }};
     }
@@ -25,13 +24,7 @@ public:
 
     std::optional<std::string> find_mismatch(SharedContainer& container) override {
         if (file_) file_->read_holes_too();
-        auto mismatch = find_differing_byte(job_, container, path_, source());
-        settle();
-        return mismatch;
-    }
-
-    bool is_held_by(SharedContainer& finished, DataPath /*path*/, Summary& summary) override {
-        return holds_files(job_, finished, request_, summary);
+        return Input::find_mismatch(container);
     }
 
     void save(const Scan& /*scan*/, ResumeRecord& /*record*/, Checkpoint /*checkpoint*/) override {
@@ -39,9 +32,6 @@ public:
     }
 
 private:
-    const Job& job_;
-    const EncryptRequest& request_;
-    DataPath path_ = DataPath::shared;
     std::unique_ptr<InputFile> file_;
 };
 

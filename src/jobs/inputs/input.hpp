@@ -33,7 +33,9 @@ struct Checkpoint {
 /// What is to be encrypted. Each kind is one file in this folder.
 class Input {
 public:
-    explicit Input(InputOutline outline) : outline_(std::move(outline)) {}
+    /// The job and the request outlive it.
+    Input(const Job& job, const EncryptRequest& request, InputOutline outline)
+        : job_(job), request_(request), outline_(std::move(outline)) {}
     virtual ~Input() = default;
 
     [[nodiscard]] const InputOutline& outline() const { return outline_; }
@@ -46,18 +48,17 @@ public:
 
     // These are collective.
 
-    virtual void open(DataPath path) = 0;
+    /// Comes before the others.
+    void use_path(DataPath path) { path_ = path; }
+    virtual void open() = 0;
     /// After the reading: throws if it has changed, or marks in the scan what is left out.
     virtual void settle() {}
     /// Compares a new container's data with it, and then settles. Gives rank 0 the first place that
     /// differs, such as "byte 7".
-    virtual std::optional<std::string> find_mismatch(SharedContainer& container) = 0;
+    virtual std::optional<std::string> find_mismatch(SharedContainer& container);
     /// Before it is open: gives rank 0 whether an earlier job's container holds just this. It may
     /// throw an error that says why not.
-    virtual bool is_held_by(SharedContainer& /*finished*/, DataPath /*path*/,
-                            Summary& /*summary*/) {
-        return false;
-    }
+    virtual bool is_held_by(SharedContainer& finished, Summary& summary);
 
     // These take the scan, and so only rank 0 can call them.
 
@@ -75,11 +76,19 @@ public:
     }
 
 protected:
+    /// Gives all of a container's data to the sinks of the ranks that touch files. Collective.
+    Summary read_into(Sink* sink, SharedContainer& container) const;
+    /// The first byte of a container's data that is not the source's. Collective.
+    std::optional<uint64_t> compare_bytes(SharedContainer& container, Summary& summary);
+
+    const Job& job_;
+    const EncryptRequest& request_;
     InputOutline outline_;
-    OnRoot<Scan> scan_;
+    DataPath path_ = DataPath::shared;
+    OnRoot<Scan> scan_{job_.world, [] { return Scan(); }};
 };
 
-// These are collective, and read nothing yet. The job and the request outlive the input.
+// These are collective, and read nothing yet.
 
 /// Whichever of the next four the request names.
 std::unique_ptr<Input> input_for(const Job& job, const EncryptRequest& request);
@@ -88,17 +97,8 @@ std::unique_ptr<Input> tree_input(const Job& job, const EncryptRequest& request)
 std::unique_ptr<Input> pipe_input(const Job& job, const EncryptRequest& request);
 std::unique_ptr<Input> command_input(const Job& job, const EncryptRequest& request);
 /// A part of another container.
-std::unique_ptr<Input> container_input(const Job& job, SharedContainer& container,
-                                       const OnRoot<Subtree>& part);
+std::unique_ptr<Input> container_input(const Job& job, const EncryptRequest& request,
+                                       SharedContainer& container, const OnRoot<Subtree>& part);
 
-// What several kinds share.
-
-/// Where a container's data first differs from a source that the ranks with files hold.
-std::optional<std::string> find_differing_byte(const Job& job, SharedContainer& container,
-                                               DataPath path, Source* source,
-                                               Summary* summary = nullptr);
-/// Input::is_held_by() for the files that a request names.
-bool holds_files(const Job& job, SharedContainer& finished, const EncryptRequest& request,
-                 Summary& summary);
 Error other_format_error();
 }  // namespace simeck

@@ -1,36 +1,43 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
 #include "container/hdf5/structure.hpp"
-#include "core/base/secret.hpp"
-#include "parallel/endpoints.hpp"
+#include "jobs/inputs/input.hpp"
 
 namespace simeck {
 
-/// A pipe whose first stripe is read ahead. If it ends there, its length is known after all.
-class ReadAhead : public Source {
+/// An input that can be read only once, by a job of one rank. Its first stripe is read ahead, and
+/// if it ends there, its length is known after all.
+class StreamInput : public Input, private Source {
 public:
-    explicit ReadAhead(Source& pipe) : pipe_(pipe), head_(stripe_bytes) {
-        head_.resize(pipe.read(0, head_, 0));
+    using Input::Input;
+
+    Source* source() final { return this; }
+    [[nodiscard]] std::optional<uint64_t> size(const Scan& /*scan*/) const final {
+        return head_.size() < stripe_bytes ? std::optional(head_.size()) : std::nullopt;
     }
 
-    [[nodiscard]] std::optional<uint64_t> size() const {
-        if (head_.size() == stripe_bytes) return {};
-        return head_.size();
+protected:
+    /// Gives whether it had anything.
+    bool read_ahead(Source& stream) {
+        stream_ = &stream;
+        head_.resize(stripe_bytes);
+        head_.resize(stream.read(0, head_, 0));
+        return !head_.empty();
     }
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override {
+
+private:
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) final {
         const ByteView rest = ByteView(head_).subspan(std::min<uint64_t>(offset, head_.size()));
         const size_t known = std::min(rest.size(), buffer.size());
         std::copy_n(rest.begin(), known, buffer.begin());
         if (known == buffer.size()) return known;
-        return known + pipe_.read(offset + known, buffer.subspan(known), thread);
+        return known + stream_->read(offset + known, buffer.subspan(known), thread);
     }
-    [[nodiscard]] bool is_ordered() const override { return true; }
+    [[nodiscard]] bool is_ordered() const final { return true; }
 
-private:
-    Source& pipe_;
+    Source* stream_ = nullptr;
     Secret head_;
 };
 

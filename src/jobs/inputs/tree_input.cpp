@@ -9,15 +9,12 @@ namespace {
 class TreeInput : public Input {
 public:
     TreeInput(const Job& job, const EncryptRequest& request)
-        : Input({.paths = job.share_paths(request.inputs), .is_tree = true}),
-          job_(job),
-          request_(request),
+        : Input(job, request, {.paths = job.share_paths(request.inputs), .is_tree = true}),
           roots_{outline_.paths, request.selection.dereference},
           policy_(failure_policy(request.selection.on_failure, scan_, roots_, job.reporter)) {}
 
-    void open(DataPath path) override {
-        path_ = path;
-        job_.on_file_ranks(path, [&](Team team) {
+    void open() override {
+        job_.on_file_ranks(path_, [&](Team team) {
             scan_ = scan_tree(team, roots_.paths, request_.without_own_output(), job_.reporter);
             const auto bytes =
                 scan_.decide(team.ranks, [this](const Scan& scan) { return size(scan); });
@@ -41,10 +38,7 @@ public:
             source_->read_holes_too();
             comparer.emplace(*source_, job_.threads());
         }
-        container.read_data({.stage = "verifying",
-                             .path = path_,
-                             .ranges = RangeMap({0, container.header().data_bytes}),
-                             .sink = comparer ? &*comparer : nullptr});
+        read_into(comparer ? &*comparer : nullptr, container);
         std::set<std::string> differing;
         job_.on_file_ranks(path_, [&](Team team) { differing = comparer->gather(team.ranks); });
         settle();
@@ -53,10 +47,6 @@ public:
             if (!tree[tree.find(path).value()].is_left_out()) return quote(path);
         }
         return {};
-    }
-
-    bool is_held_by(SharedContainer& finished, DataPath /*path*/, Summary& summary) override {
-        return holds_files(job_, finished, request_, summary);
     }
 
     void save(const Scan& scan, ResumeRecord& record, Checkpoint checkpoint) override {
@@ -68,11 +58,8 @@ public:
     }
 
 private:
-    const Job& job_;
-    const EncryptRequest& request_;
     TreeRoots roots_;
     std::unique_ptr<FailurePolicy> policy_;
-    DataPath path_ = DataPath::shared;
     std::optional<TreeSource> source_;
 };
 

@@ -10,8 +10,8 @@ namespace {
 /// A file or a pipe that should have the plan's bytes.
 class ComparedFile : public Target {
 public:
-    ComparedFile(const Job& job, const ReadPlan& plan, Plaintext plaintext)
-        : job_(job), plan_(plan), plaintext_(std::move(plaintext)) {}
+    ComparedFile(const ReadPlan& plan, Plaintext plaintext)
+        : Target(plan), plaintext_(std::move(plaintext)) {}
 
     Sink* open(bool /*is_resumed*/) override {
         file_ = open_on_file_ranks(job_, plan_.path, plaintext_.paths[0]);
@@ -44,8 +44,6 @@ public:
     }
 
 private:
-    const Job& job_;
-    const ReadPlan& plan_;
     Plaintext plaintext_;
     std::unique_ptr<InputFile> file_;
     uint64_t size_ = 0;
@@ -54,8 +52,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Target> compared_file(const Job& job, const ReadPlan& plan, Plaintext plaintext) {
-    return std::make_unique<ComparedFile>(job, plan, std::move(plaintext));
+std::unique_ptr<Target> compared_file(const ReadPlan& plan, Plaintext plaintext) {
+    return std::make_unique<ComparedFile>(plan, std::move(plaintext));
 }
 
 }  // namespace simeck

@@ -10,9 +10,8 @@ namespace {
 /// A tree on disk that should be the plan's.
 class ComparedTree : public Target {
 public:
-    ComparedTree(const Job& job, const ReadPlan& plan, Plaintext plaintext)
-        : job_(job),
-          plan_(plan),
+    ComparedTree(const ReadPlan& plan, Plaintext plaintext)
+        : Target(plan),
           disk_(std::move(plaintext)),
           roots_{disk_.paths, disk_.selection.dereference} {}
 
@@ -72,8 +71,6 @@ private:
         return selection;
     }
 
-    const Job& job_;
-    const ReadPlan& plan_;
     Plaintext disk_;
     TreeRoots roots_;
     OnRoot<Scan> found_;
@@ -88,8 +85,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Target> compared_tree(const Job& job, const ReadPlan& plan, Plaintext plaintext) {
-    return std::make_unique<ComparedTree>(job, plan, std::move(plaintext));
+std::unique_ptr<Target> compared_tree(const ReadPlan& plan, Plaintext plaintext) {
+    return std::make_unique<ComparedTree>(plan, std::move(plaintext));
 }
 
 }  // namespace simeck

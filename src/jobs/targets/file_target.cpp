@@ -5,15 +5,9 @@ namespace simeck {
 namespace {
 
 /// A lone file, or a range of one. Its zeros become holes.
-class FileTarget : public Target {
+class FileTarget : public OutputTarget {
 public:
-    FileTarget(const Job& job, const ReadPlan& plan, Destination& destination,
-               RestoreOptions options)
-        : job_(job),
-          plan_(plan),
-          destination_(destination),
-          options_(options),
-          size_(plan.ranges.bytes()) {}
+    using OutputTarget::OutputTarget;
 
     Sink* open(bool is_resumed) override {
         const Zeros zeros = destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
@@ -28,10 +22,10 @@ public:
     void finish(Findings& findings) override {
         sink_.reset();
         plan_.part.visit([&](const Subtree& part) {
-            if (part.tree.size() == 0 || options_.range) return;
+            if (part.tree.size() == 0 || request_.range) return;
             findings.unrestored = finish_file(
                 destination_.data_path(), destination_.path(), part.tree,
-                {.sync = job_.options.sync, .gives_attributes = options_.gives_attributes},
+                {.sync = job_.options.sync, .gives_attributes = request_.gives_attributes},
                 job_.reporter);
             given_ = status_of(destination_.data_path());
         });
@@ -47,15 +41,15 @@ private:
     /// What a salvage has lost stays a hole. So may most of a file that is far larger than its
     /// container.
     [[nodiscard]] bool reserves_space() const {
-        return !options_.salvage && size_ / 16 <= plan_.container.store().stored().size();
+        return !request_.salvage && size_ / 16 <= plan_.container.store().stored().size();
     }
 
     void create(WorkFolder& folder) const {
         bool reserves = reserves_space();
         try {
-            if (!options_.salvage) folder.output().require_space(size_);
+            if (!request_.salvage) folder.output().require_space(size_);
         } catch (const Error&) {
-            if (!plan_.container.looks_sparse(options_.range.value_or(Range{0, size_}))) throw;
+            if (!plan_.container.looks_sparse(request_.range.value_or(Range{0, size_}))) throw;
             reserves = false;
         }
         folder.create_file(reserves ? size_ : 0, 0600);
@@ -74,21 +68,16 @@ private:
                     Cure::start_again);
     }
 
-    const Job& job_;
-    const ReadPlan& plan_;
-    Destination& destination_;
-    RestoreOptions options_;
-    uint64_t size_;
-    std::unique_ptr<Sink> sink_;
+    uint64_t size_ = plan_.ranges.bytes();
     /// The file's status once it had its attributes.
     std::optional<FileStatus> given_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> file_target(const Job& job, const ReadPlan& plan, Destination& destination,
-                                    RestoreOptions options) {
-    return std::make_unique<FileTarget>(job, plan, destination, options);
+std::unique_ptr<Target> file_target(const ReadPlan& plan, Destination& destination,
+                                    const DecryptRequest& request) {
+    return std::make_unique<FileTarget>(plan, destination, request);
 }
 
 }  // namespace simeck

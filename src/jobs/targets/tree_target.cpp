@@ -10,15 +10,9 @@ namespace simeck {
 namespace {
 
 /// A restored tree. See restore.hpp for its three passes.
-class TreeTarget : public Target {
+class TreeTarget : public OutputTarget {
 public:
-    TreeTarget(const Job& job, const ReadPlan& plan, Destination& destination,
-               RestoreOptions options)
-        : job_(job),
-          plan_(plan),
-          destination_(destination),
-          options_(options),
-          taken_({0, plan.ranges.bytes()}) {}
+    using OutputTarget::OutputTarget;
 
     Sink* open(bool is_resumed) override {
         const std::string& top = destination_.data_path();
@@ -32,14 +26,14 @@ public:
                   .is_resumed = is_resumed,
                   .sync = job_.options.sync,
                   .drops_pages = caching != Caching::usual,
-                  .gives_attributes = options_.gives_attributes};
+                  .gives_attributes = request_.gives_attributes};
         job_.on_file_ranks(plan_.path, [&](Team team) {
             files_.emplace(tree(), TreeRoots{{top}}, team.threads);
             is_resumed ? reopen_entries(team, *files_) : make_all(team);
-            sink_.emplace(taken_, tree_sink_.emplace(tree(), top, destination_.claim_path(),
-                                                     team.threads, caching));
+            taking_.emplace(taken_, tree_sink_.emplace(tree(), top, destination_.claim_path(),
+                                                       team.threads, caching));
         });
-        return sink_ ? &*sink_ : nullptr;
+        return taking_ ? &*taking_ : nullptr;
     }
 
     void finish(Findings& findings) override {
@@ -88,7 +82,7 @@ private:
             errors.push_back(refusal_error(*tree(), refusal));
             refused_.emplace_back(tree()->path(refusal.id), errors.back());
         }
-        if (!options_.salvage) {
+        if (!request_.salvage) {
             std::stable_partition(errors.begin(), errors.end(),
                                   std::mem_fn(&Error::is_from_system));
             throw_all(errors, "cannot be restored here", job_.reporter);
@@ -103,26 +97,22 @@ private:
         return take_subtree(whole, kept);
     }
 
-    const Job& job_;
-    const ReadPlan& plan_;
-    Destination& destination_;
-    RestoreOptions options_;
     FinishRules rules_;
     /// What is left of the plan's tree, where the file system refused some of it.
     OnRoot<Subtree> salvaged_;
     std::vector<std::pair<std::string, Error>> refused_;
     /// The parts of the plan's bytes that have a file to go to.
-    RangeMap taken_;
+    RangeMap taken_{{0, plan_.ranges.bytes()}};
     std::optional<TreeFiles> files_;
     std::optional<TreeSink> tree_sink_;
-    std::optional<RangeSink> sink_;
+    std::optional<RangeSink> taking_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> tree_target(const Job& job, const ReadPlan& plan, Destination& destination,
-                                    RestoreOptions options) {
-    return std::make_unique<TreeTarget>(job, plan, destination, options);
+std::unique_ptr<Target> tree_target(const ReadPlan& plan, Destination& destination,
+                                    const DecryptRequest& request) {
+    return std::make_unique<TreeTarget>(plan, destination, request);
 }
 
 }  // namespace simeck

@@ -186,7 +186,8 @@ public:
           request_{.inputs = files.inputs, .selection = files.selection},
           input_(input_for(job, request_)),
           destination_(job, files.scratch) {
-        input_->open(path);
+        input_->use_path(path);
+        input_->open();
         input_->scan().visit([&](const Scan& scan) {
             if (input_->size(scan) < task.bytes) throw input_changed_error(files.inputs[0]);
         });
