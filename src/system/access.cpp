@@ -1,11 +1,8 @@
 #include "system/access.hpp"
 
 #include <arpa/inet.h>
-#include <unistd.h>
-
-#ifdef __linux__
 #include <sys/xattr.h>
-#endif
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -16,21 +13,6 @@
 
 namespace simeck {
 namespace {
-
-#ifndef __linux__
-// Elsewhere these calls have other forms, and no attribute is kept.
-template <class... Arguments>
-int no_attributes(Arguments... /*arguments*/) {
-    errno = ENOTSUP;
-    return -1;
-}
-#define listxattr no_attributes
-#define llistxattr no_attributes
-#define getxattr no_attributes
-#define lgetxattr no_attributes
-#define lsetxattr no_attributes
-#define lremovexattr no_attributes
-#endif
 
 bool copy_attribute(const std::string& from, const std::string& to, const char* name) {
     const File here = File::working_directory();

@@ -25,10 +25,8 @@ public:
     Memory& operator=(const Memory&) = delete;
 
     ByteSpan use(Range part) {
-#ifdef MADV_HUGEPAGE
         // Fewer faults, and fewer pieces for the drive to gather.
         if (part.count > MiB && used_.count <= MiB) madvise(start_, size_, MADV_HUGEPAGE);
-#endif
         const uint64_t first = used_.count == 0 ? part.first : std::min(used_.first, part.first);
         used_ = {first, std::max(used_.end(), part.end()) - first};
         return {start_ + part.first, part.count};

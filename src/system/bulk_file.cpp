@@ -20,8 +20,7 @@ Error no_direct_io(const std::string& path) {
 }
 
 /// The same file again, whatever has its name by now. Closed where that is refused.
-File reopen_directly([[maybe_unused]] const File& file, [[maybe_unused]] uint64_t& alignment) {
-#ifdef O_DIRECT
+File reopen_directly(const File& file, uint64_t& alignment) {
     alignment = sysconf(_SC_PAGESIZE);
 #ifdef STATX_DIOALIGN
     struct statx found {};
@@ -36,7 +35,6 @@ File reopen_directly([[maybe_unused]] const File& file, [[maybe_unused]] uint64_
                             access | O_DIRECT | O_CLOEXEC);
     if (opened >= 0) return File::adopt(opened, file.path());
     if (errno == EMFILE || errno == ENFILE) throw system_error("open", file.path());
-#endif
     return {};
 }
 
@@ -60,10 +58,8 @@ BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(ca
     }
     if (caching == Caching::bypass && !direct_.is_open()) throw no_direct_io(file.path());
     if (file_system.is_memory) caching_ = Caching::usual;
-#ifdef POSIX_FADV_RANDOM
     // The blocks are read ahead already.
     if (!is_idle()) posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
-#endif
 }
 
 std::optional<BulkFile::Missing> BulkFile::plan_read(Range bytes) const {

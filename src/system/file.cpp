@@ -2,11 +2,8 @@
 
 #include <dirent.h>
 #include <poll.h>
-#include <unistd.h>
-
-#ifdef __linux__
 #include <sys/sysmacros.h>
-#endif
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -65,35 +62,19 @@ Cure cure_for(int error_number) {
     }
 }
 
-#ifdef __APPLE__
-timespec modification_time(const struct stat& status) {
-    return status.st_mtimespec;
-}
-timespec change_time(const struct stat& status) {
-    return status.st_ctimespec;
-}
-#else
-timespec modification_time(const struct stat& status) {
-    return status.st_mtim;
-}
-timespec change_time(const struct stat& status) {
-    return status.st_ctim;
-}
-#endif
-
 FileStatus from_stat(const struct stat& raw) {
-    const timespec changed = change_time(raw);
-    return {.device = static_cast<uint64_t>(raw.st_dev),
-            .inode = raw.st_ino,
-            .size = static_cast<uint64_t>(raw.st_size),
-            .mtime_s = modification_time(raw).tv_sec,
-            .ctime_ns = static_cast<uint64_t>(changed.tv_sec) * 1'000'000'000 + changed.tv_nsec,
-            .mtime_ns = static_cast<uint32_t>(modification_time(raw).tv_nsec),
-            .mode = raw.st_mode,
-            .owner = raw.st_uid,
-            .group = raw.st_gid,
-            .links = raw.st_nlink,
-            .bytes_on_disk = static_cast<uint64_t>(raw.st_blocks) * 512};
+    return {
+        .device = static_cast<uint64_t>(raw.st_dev),
+        .inode = raw.st_ino,
+        .size = static_cast<uint64_t>(raw.st_size),
+        .mtime_s = raw.st_mtim.tv_sec,
+        .ctime_ns = static_cast<uint64_t>(raw.st_ctim.tv_sec) * 1'000'000'000 + raw.st_ctim.tv_nsec,
+        .mtime_ns = static_cast<uint32_t>(raw.st_mtim.tv_nsec),
+        .mode = raw.st_mode,
+        .owner = raw.st_uid,
+        .group = raw.st_gid,
+        .links = raw.st_nlink,
+        .bytes_on_disk = static_cast<uint64_t>(raw.st_blocks) * 512};
 }
 
 /// fstatat, but a network file system must ask its server. An empty path means `folder` itself.
@@ -276,7 +257,7 @@ void File::resize(uint64_t size) const {
 }
 
 void File::sync() const {
-    if (flush_to_disk(descriptor_) == 0) return;
+    if (fsync(descriptor_) == 0) return;
     // Pipes, and directories on some file systems, have nothing to sync.
     const int failure = errno;
     if ((failure == EINVAL || failure == ENOTSUP) && !status().is_file()) return;
@@ -364,35 +345,22 @@ void write_new_file(const std::string& path, ByteView content, unsigned mode, bo
     file.close();
 }
 
-int flush_to_disk(int descriptor) {
-#ifdef F_FULLFSYNC
-    if (fcntl(descriptor, F_FULLFSYNC) == 0) return 0;
-#endif
-    return fsync(descriptor);
-}
-
 void reserve_space(const File& file, uint64_t size) {
-#ifdef __linux__
     // Not posix_fallocate, whose fallback writes the whole file.
     if (size > 0 && fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)) {
         throw system_error("make room for", file.path());
     }
-#endif
     file.resize(size);
 }
 
-void punch_hole([[maybe_unused]] const File& file, [[maybe_unused]] Range bytes) {
-#ifdef __linux__
+void punch_hole(const File& file, Range bytes) {
     fallocate(file.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               static_cast<off_t>(bytes.first), static_cast<off_t>(bytes.count));
-#endif
 }
 
-void enlarge_pipe([[maybe_unused]] const File& file) {
-#ifdef F_SETPIPE_SZ
+void enlarge_pipe(const File& file) {
     fcntl(file.descriptor(), F_SETPIPE_SZ, static_cast<int>(MiB));
-#endif
 }
 
 void sync_directory(const std::string& path) {

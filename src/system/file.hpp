@@ -136,9 +136,6 @@ Secret read_small_file(const std::string& path, uint64_t limit);
 void write_new_file(const std::string& path, ByteView content, unsigned mode, bool sync);
 
 void sync_directory(const std::string& path);
-/// fsync, through the drive's own cache where that takes another call. Sets errno.
-int flush_to_disk(int descriptor);
-
 /// Sets the size and, where the file system can, takes the space now.
 void reserve_space(const File& file, uint64_t size);
 /// Gives back the space of a part, which then reads as zeros, where the file system can.

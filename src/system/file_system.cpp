@@ -2,10 +2,8 @@
 
 #include <unistd.h>
 
-#ifdef __linux__
 #include <sys/utsname.h>
 #include <sys/vfs.h>
-#endif
 
 #include <chrono>
 #include <cstdio>
@@ -13,7 +11,6 @@
 
 namespace simeck {
 
-#ifdef __linux__
 namespace {
 
 /// The numbers that statfs gives.
@@ -80,11 +77,6 @@ FileSystem FileSystem::of(const std::string& path) {
             return {};
     }
 }
-#else
-FileSystem FileSystem::of(const std::string& /*path*/) {
-    return {.writes_whole_pages = true};
-}
-#endif
 
 FileStatus FileSystem::lasting(FileStatus status) const {
     if (!has_stable_inodes) status.inode = 0;
@@ -106,16 +98,12 @@ void FileSystem::outwait_clock_tick(uint64_t ctime_ns) const {
     std::this_thread::sleep_for(is_local ? tick - age : tick);
 }
 
-void sync_file_system([[maybe_unused]] const File& file) {
-#ifdef __linux__
+void sync_file_system(const File& file) {
     if (syncfs(file.descriptor()) != 0) throw system_error("sync", file.path());
-#else
-    sync();
-#endif
 }
 
 int rename_without_replacing(const std::string& from, const std::string& to) {
-#if defined(__linux__) && defined(RENAME_NOREPLACE)
+#ifdef RENAME_NOREPLACE
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
     if (errno != EINVAL && errno != ENOSYS && errno != ENOTSUP) return -1;
 #endif

@@ -16,15 +16,13 @@ void evict_to_storage(const File& file) {
     const File listing = File::adopt(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
     for (const File* each : {&file, &listing}) {
         // These errors say that it has no such call, and so nothing that is unwritten.
-        if (each->is_open() && flush_to_disk(each->descriptor()) != 0 && errno != EINVAL &&
+        if (each->is_open() && fsync(each->descriptor()) != 0 && errno != EINVAL &&
             errno != EROFS && errno != ENOTSUP && errno != ENOSYS) {
             throw system_error("sync", each->path());
         }
     }
     drop_cached_pages(file);
 }
-
-#ifdef __linux__
 
 namespace {
 
@@ -126,23 +124,5 @@ std::optional<double> cached_share(const File& file, uint64_t length) {
     }
     return static_cast<double>(cached) / static_cast<double>(samples);
 }
-
-#else
-
-void start_writeback(const File&, uint64_t, uint64_t) {}
-void finish_writeback(const File&, Range) {}
-void expose_mapped_writes(const File&, Range) {}
-void drop_cached_pages(const File&, Range) {}
-std::optional<std::vector<Range>> uncached_parts(const File&, Range) {
-    return {};
-}
-std::optional<size_t> read_cached(const File&, uint64_t, ByteSpan) {
-    return {};
-}
-std::optional<double> cached_share(const File&, uint64_t) {
-    return {};
-}
-
-#endif
 
 }  // namespace simeck

@@ -243,7 +243,7 @@ private:
         if (speaks_for_host && input_->source() != nullptr) {
             if (cold_) {
                 const File file(inputs_[0], O_RDONLY);
-                flush_to_disk(file.descriptor());  // pages that are still dirty would stay
+                fsync(file.descriptor());  // pages that are still dirty would stay
                 drop_cached_pages(file);
             }
             share = cached_share_of(inputs_, header_.data_bytes);

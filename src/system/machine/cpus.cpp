@@ -14,15 +14,12 @@
 
 namespace simeck {
 
-#ifdef __linux__
 namespace {
 using CpuSets = std::array<cpu_set_t, 8>;  // one cpu_set_t stops at 1024 CPUs
 }
-#endif
 
-std::vector<int> allowed_cpus([[maybe_unused]] int process) {
+std::vector<int> allowed_cpus(int process) {
     std::vector<int> cpus;
-#ifdef __linux__
     CpuSets set{};
     if (sched_getaffinity(process, sizeof set, set.data()) == 0) {
         for (int cpu = 0; cpu < static_cast<int>(8 * sizeof set); ++cpu) {
@@ -30,20 +27,15 @@ std::vector<int> allowed_cpus([[maybe_unused]] int process) {
         }
         return cpus;
     }
-#endif
     cpus.resize(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
     std::iota(cpus.begin(), cpus.end(), 0);
     return cpus;
 }
 
-bool set_allowed_cpus([[maybe_unused]] const std::vector<int>& cpus) {
-#ifdef __linux__
+bool set_allowed_cpus(const std::vector<int>& cpus) {
     CpuSets set{};
     for (const int cpu : cpus) CPU_SET_S(cpu, sizeof set, set.data());
     return sched_setaffinity(0, sizeof set, set.data()) == 0;
-#else
-    return false;
-#endif
 }
 
 int core_of(int cpu) {
