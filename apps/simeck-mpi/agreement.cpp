@@ -9,7 +9,6 @@
 #include "jobs/same_files.hpp"
 #include "manual/manual.hpp"
 #include "study/machine.hpp"
-#include "system/file.hpp"
 #include "system/machine/host.hpp"
 #include "system/paths.hpp"
 

@@ -11,7 +11,6 @@
 #include "container/spare.hpp"
 #include "container/traces.hpp"
 #include "core/base/text.hpp"
-#include "system/claim.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

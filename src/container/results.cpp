@@ -1,7 +1,6 @@
 #include "container/results.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include <fmt/format.h>
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "container/rekey.hpp"
-#include "core/base/text.hpp"
 
 namespace simeck {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "container/input.hpp"
 #include "container/spare.hpp"
-#include "core/base/text.hpp"
 #include "jobs/streams/container_sources.hpp"
 #include "system/page_cache.hpp"
 #include "system/paths.hpp"

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "core/keys/slots.hpp"
 #include "parallel/mpi.hpp"
 #include "parallel/threads.hpp"
 #include "system/machine/host.hpp"
@@ -33,26 +34,24 @@ Channel::Channel(World::ReportFailure report) : report_(std::move(report)) {
 Secret Channel::agree_on_key() const {
     int ranks = 0;
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    Handshake own;
+    const Secret own = random_secret(32);
+    const PublicKey own_public = x25519_public_key(own);
     std::vector<PublicKey> takers(rank_ == 0 ? ranks : 0);
     Requests requests;
-    MPI_Igather(own.public_key().data(), sizeof(PublicKey), MPI_BYTE, takers.data(),
-                sizeof(PublicKey), MPI_BYTE, 0, MPI_COMM_WORLD, requests.add());
+    MPI_Igather(own_public.data(), sizeof(PublicKey), MPI_BYTE, takers.data(), sizeof(PublicKey),
+                MPI_BYTE, 0, MPI_COMM_WORLD, requests.add());
     requests.wait();
 
     std::optional<Secret> key;
     if (rank_ == 0) key = random_secret(session_key_bytes);
-    std::vector<SessionOffer> offers(takers.size());
-    for (size_t rank = 1; rank < takers.size(); ++rank) {
-        const auto offer = own.offer(*key, takers[rank]);
-        require_intact(offer.has_value());
-        offers[rank] = *offer;
-    }
-    SessionOffer mine;
+    std::vector<Slot> offers(takers.size());
+    for (size_t rank = 1; rank < takers.size(); ++rank)
+        offers[rank] = x25519_recipient(takers[rank])->wrap(*key);
+    Slot mine;
     MPI_Iscatter(offers.data(), sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0,
                  MPI_COMM_WORLD, requests.add());
     requests.wait();
-    if (rank_ != 0) key = own.accept(mine);
+    if (rank_ != 0) key = unwrap_file_key(mine, x25519_identity(own));
     require_intact(key.has_value());
     return std::move(*key);
 }

@@ -1,7 +1,5 @@
 #include "parallel/range_map.hpp"
 
-#include <algorithm>
-
 namespace simeck {
 
 void RangeMap::add(Range bytes) {

@@ -44,7 +44,9 @@ void Worker::conclude(Round& round) {
         if (placer->holds_runs()) main_thread.write_s += watch.seconds();
         if (after == After::close) close_sink();
         if (after == After::sync || after == After::start_sync) sync_sink(after == After::sync);
-        round.report.syncing = sync_.is_done() ? 0 : 1;
+        if (sync_.valid() && sync_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+            sync_.get();
+        round.report.syncing = sync_.valid() ? 1 : 0;
     });
     round.held = {};
     round.report.timing = timing();
@@ -56,7 +58,7 @@ void Worker::conclude(Round& round) {
 void Worker::sync_sink(bool waits, const std::function<void()>& next) {
     const Stopwatch watch;
     // Syncs never overlap, since only one of them would learn of a failed write.
-    sync_.wait();
+    if (sync_.valid()) sync_.get();
     placer->flush();
     if (work_.sink != nullptr) work_.sink->prepare_to_sync();
     const auto task = [sink = work_.sink, next] {
@@ -66,7 +68,7 @@ void Worker::sync_sink(bool waits, const std::function<void()>& next) {
     if (waits) {
         task();
     } else {
-        sync_.start(task);
+        sync_ = std::async(std::launch::async, task);
     }
     main_thread.sync_s += watch.seconds();
 }
@@ -74,7 +76,7 @@ void Worker::sync_sink(bool waits, const std::function<void()>& next) {
 void Worker::close_sink() {
     if (work_.sync) sync_sink(/*waits=*/true);
     const Stopwatch watch;
-    sync_.wait();
+    if (sync_.valid()) sync_.get();
     placer->flush();
     if (work_.sink != nullptr) work_.sink->close();
     main_thread.sync_s += watch.seconds();

@@ -2,8 +2,8 @@
 
 #include <exception>
 #include <functional>
+#include <future>
 
-#include "parallel/background_task.hpp"
 #include "parallel/round.hpp"
 #include "parallel/thread_team.hpp"
 
@@ -58,7 +58,8 @@ private:
     uint64_t bytes_ = 0;
     double busy_s_ = 0;
     DirectBytes direct_before_ = direct_bytes_so_far();
-    BackgroundTask sync_;
+    /// The sync that runs beside the work. It is last, so that it ends first.
+    std::future<void> sync_;
 };
 
 }  // namespace simeck

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "core/base/phases.hpp"
-#include "core/base/wire.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "parallel/launch/mpi_start.hpp"
 #include "parallel/mpi.hpp"

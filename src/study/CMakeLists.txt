@@ -1,13 +1,9 @@
-add_library(simeck_study STATIC
-  machine.cpp
-  scale/baseline.cpp
-  scale/study.cpp
-  scale/tables.cpp
-  scale/trial.cpp
-  speedup.cpp
-  text_table.cpp)
+simeck_sources(sources . analyze bench report scale)
+add_library(simeck_study STATIC ${sources})
 target_link_libraries(simeck_study PUBLIC simeck_jobs)
-add_subdirectory(bench)
+
+# Unoptimised, the chain of additions that measures the clock would go through memory.
+set_property(SOURCE bench/race.cpp PROPERTY COMPILE_OPTIONS -O2)
 
 # `report` compares speeds only between files whose build is described alike.
 string(STRIP "${CMAKE_BUILD_TYPE} ${SIMECK_SANITIZE} ${CMAKE_CXX_FLAGS}" build_description)
@@ -26,21 +22,3 @@ if(EXISTS "${png_archive}")
   set_property(TARGET PNG::PNG PROPERTY IMPORTED_LOCATION ${png_archive})
 endif()
 target_link_libraries(simeck_study PRIVATE PNG::PNG)
-target_sources(simeck_study PRIVATE
-  analyze/analyze.cpp
-  analyze/ciphertext_tests.cpp
-  analyze/keystream_tests.cpp
-  analyze/message.cpp
-  analyze/sample_tests.cpp
-  analyze/statistics.cpp
-  report/analysis.cpp
-  report/chart.cpp
-  report/kernels.cpp
-  report/page.cpp
-  report/phases.cpp
-  report/png.cpp
-  report/render.cpp
-  report/report.cpp
-  report/scaling.cpp
-  report/scaling_findings.cpp
-  report/summary.cpp)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "container/results.hpp"
 
 namespace simeck {

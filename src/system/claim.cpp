@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "core/base/phases.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
 #include "system/machine/host.hpp"

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <ctime>
-#include <map>
 #include <tuple>
 
 #include <fmt/core.h>

@@ -12,22 +12,6 @@
 
 using namespace simeck;
 
-TEST_CASE("an offer gives its session key to one taker, and only if it is intact") {
-    const Secret key = random_secret(session_key_bytes);
-    Handshake maker;
-    Handshake taker;
-    const SessionOffer offer = maker.offer(key, taker.public_key()).value();
-    CHECK(taker.accept(offer) == key);
-    CHECK(!std::ranges::equal(offer.key, key));
-    CHECK(!Handshake().accept(offer));
-    CHECK(!maker.offer(key, PublicKey{}));
-    for (size_t at = 0; at < sizeof offer; ++at) {
-        SessionOffer changed = offer;
-        writable_bytes(changed)[at] ^= 0x80;
-        CHECK(!taker.accept(changed));
-    }
-}
-
 TEST_CASE("no two messages of a session share a nonce, and any rank opens each") {
     const Secret key = random_secret(session_key_bytes);
     const SessionKey reader(key, 2);
@@ -61,6 +45,7 @@ TEST_CASE("a message that was changed on its way ends the job, with no output") 
     };
     const std::vector<std::tuple<std::string, int, std::string>> faults = {
         {"a public key", 1, fmt::format("Igather {} exactly", sizeof(PublicKey))},
+        {"the session key", 0, fmt::format("Iscatter {} exactly", sizeof(Slot))},
         {"the file key", 0, "Ibcast " + sealed(file_key_bytes)},
         {"a rank's place", 1, "Iallgatherv 1"},
         {"an order", 0, "Iscatter " + sealed(sizeof(Order))},
@@ -103,9 +88,10 @@ TEST_CASE("agreeing on a session key", "[.mpi-bench]") {
 TEST_CASE("rank 0's own work for a session key", "[.bench]") {
     for (const int ranks : {2, 2, 10, 100, 1000, 10'000}) {
         const Stopwatch watch;
-        Handshake maker;
+        const PublicKey taker = x25519_public_key(random_secret(32));
         const Secret key = random_secret(session_key_bytes);
-        for (int rank = 1; rank < ranks; ++rank) REQUIRE(maker.offer(key, maker.public_key()));
+        for (int rank = 1; rank < ranks; ++rank)
+            REQUIRE(x25519_recipient(taker)->wrap(key).is_used());
         fmt::print("{} for {} ranks\n", format_duration(watch.seconds()), ranks);
     }
 }

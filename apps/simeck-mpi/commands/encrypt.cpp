@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "commands.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"

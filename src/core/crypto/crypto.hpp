@@ -10,10 +10,18 @@
 #include "core/base/bytes.hpp"
 #include "core/base/secret.hpp"
 
+// OpenSSL's own names, so that no other file needs its headers.
+struct evp_md_ctx_st;
+struct evp_kdf_ctx_st;
+struct evp_mac_ctx_st;
+struct evp_cipher_ctx_st;
+
 namespace simeck {
 
 using Digest = std::array<uint8_t, 32>;
 using Tag = std::array<uint8_t, 16>;
+template <class Object>
+using Context = std::unique_ptr<Object, void (*)(Object*)>;
 
 void random_bytes(ByteSpan out);
 Secret random_secret(size_t size);
@@ -25,13 +33,11 @@ Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n);
 class Sha256 {
 public:
     Sha256();
-    ~Sha256();
     void add(ByteView bytes);
     Digest finish();
 
 private:
-    struct Context;
-    std::unique_ptr<Context> context_;
+    Context<evp_md_ctx_st> context_;
 };
 
 Digest sha256(ByteView bytes);
@@ -41,35 +47,30 @@ std::string to_base64(ByteView bytes);
 class Hkdf {
 public:
     Hkdf();
-    ~Hkdf();
     Secret derive(ByteView key, ByteView salt, std::string_view info, size_t size);
 
 private:
-    struct Context;
-    std::unique_ptr<Context> context_;
+    Context<evp_kdf_ctx_st> context_;
 };
 
 /// HMAC-SHA256 for many short messages under one key. Each thread needs its own.
 class Hmac {
 public:
     explicit Hmac(Secret key);
-    ~Hmac();
     Digest of(ByteView message);
 
 private:
-    struct Context;
-    std::unique_ptr<Context> context_;
+    Secret key_;
+    Context<evp_mac_ctx_st> context_;
 };
 
 class Poly1305 {
 public:
     Poly1305();
-    ~Poly1305();
     Tag tag(ByteView key, ByteView message);
 
 private:
-    struct Context;
-    std::unique_ptr<Context> context_;
+    Context<evp_mac_ctx_st> context_;
 };
 
 class Aes256Gcm {
@@ -77,15 +78,15 @@ public:
     static constexpr size_t iv_bytes = 12;
 
     Aes256Gcm();
-    ~Aes256Gcm();
     Tag encrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data);
     /// On failure `data` is zeroed.
     [[nodiscard]] bool decrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data,
                                Tag tag);
 
 private:
-    struct Context;
-    std::unique_ptr<Context> context_;
+    void run(bool encrypting, ByteView key, ByteView iv, ByteView associated, ByteSpan data);
+
+    Context<evp_cipher_ctx_st> context_;
 };
 
 }  // namespace simeck

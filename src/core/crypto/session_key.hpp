@@ -3,39 +3,12 @@
 // The key that the processes of one job share for their messages. It is never stored.
 
 #include <atomic>
-#include <optional>
 
 #include "core/crypto/crypto.hpp"
-#include "core/crypto/x25519.hpp"
 
 namespace simeck {
 
 inline constexpr size_t session_key_bytes = 32;
-
-/// The session key, wrapped by the process that made it for one other.
-struct SessionOffer {
-    PublicKey maker{};
-    std::array<uint8_t, session_key_bytes> key{};
-    Tag tag{};
-};
-
-/// One process's ephemeral X25519 key.
-class Handshake {
-public:
-    [[nodiscard]] const PublicKey& public_key() const { return public_; }
-
-    /// Both give nothing where what the other side sent was damaged.
-    std::optional<SessionOffer> offer(ByteView session_key, const PublicKey& taker);
-    std::optional<Secret> accept(SessionOffer offer);
-
-private:
-    Secret wrapping_key(ByteView shared, const PublicKey& maker, const PublicKey& taker);
-
-    Secret private_ = random_secret(32);
-    PublicKey public_ = x25519_public_key(private_);
-    Hkdf hkdf_;
-    Aes256Gcm cipher_;
-};
 
 /// What travels beside sealed bytes.
 struct Stamp {

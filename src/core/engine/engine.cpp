@@ -2,7 +2,6 @@
 #include "core/engine/engine.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "core/base/error.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "core/format/attributes.hpp"
 #include "core/format/header.hpp"
 #include "core/keys/slots.hpp"

@@ -4,7 +4,6 @@
 
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
-#include "system/paths.hpp"
 
 namespace simeck {
 namespace {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/error.hpp"
 #include "core/base/units.hpp"
 #include "core/engine/peers.hpp"
 #include "study/bench/paper_tables.hpp"
