@@ -6,8 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#ifdef __GLIBC__
-
 namespace simeck {
 namespace {
 
@@ -47,9 +45,3 @@ extern "C" char* getenv(const char* name) noexcept {
                                simeck::find_variable("OMP_WAIT_POLICY") == nullptr;
     return takes_default ? few_spins : value;
 }
-
-#else
-
-void simeck::restore_ignored_hangup() {}
-
-#endif

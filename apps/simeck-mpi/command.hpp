@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -69,6 +71,20 @@ public:
     virtual ~Command() = default;
     virtual Description describe() = 0;
     virtual void run(Session& session) = 0;
+};
+
+/// Each by its place in --help.
+using Commands = std::map<int, std::unique_ptr<Command>>;
+
+inline Commands& all_commands() {
+    static Commands commands;
+    return commands;
+}
+
+/// A file in commands/ defines one of these, and nothing else has to know of it.
+template <class Kind>
+struct Listed {
+    explicit Listed(int place) noexcept { all_commands()[place] = std::make_unique<Kind>(); }
 };
 
 }  // namespace simeck

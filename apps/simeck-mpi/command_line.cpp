@@ -97,8 +97,7 @@ Description describe_program(bool& wants_man_page, bool& wants_completion) {
                          &wants_completion}}};
 }
 
-}  // namespace
-
+/// A command's description, with the options that every command has.
 Description describe_fully(Command& command, ConsoleFlags& flags) {
     Description description = command.describe();
     add_options(description.options, Topic::messages,
@@ -108,8 +107,9 @@ Description describe_fully(Command& command, ConsoleFlags& flags) {
     return description;
 }
 
-Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands,
-                              const std::vector<std::string>& arguments, ConsoleFlags& flags) {
+}  // namespace
+
+Invocation parse_command_line(const std::vector<std::string>& arguments, ConsoleFlags& flags) {
     CLI::App app(program_summary, "simeck-mpi");
     app.set_version_flag("--version",
                          fmt::format("simeck-mpi {} ({})", program_version(), mpi_version()));
@@ -121,7 +121,7 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
 
     std::vector<Description> descriptions;
     std::vector<std::string> names;
-    for (const auto& command : commands) {
+    for (const auto& [place, command] : all_commands()) {
         const Description description = describe_fully(*command, flags);
         CLI::App* sub = app.add_subcommand(description.name, description.summary);
         for (const Option& option : description.options) declare(*sub, option);
@@ -162,7 +162,8 @@ Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands
     if (wants_man_page) return {.text = man_page(program, descriptions)};
     if (wants_completion) return {.text = bash_completion(program, descriptions)};
     if (chosen == names.end()) throw Error(no_command);
-    return {commands[chosen - names.begin()].get(), descriptions[chosen - names.begin()]};
+    return {std::next(all_commands().begin(), chosen - names.begin())->second.get(),
+            descriptions[chosen - names.begin()]};
 }
 
 std::string Session::command_line() const {

@@ -22,11 +22,7 @@ struct Invocation {
     std::string text;
 };
 
-/// A command's description with the options that every command has.
-Description describe_fully(Command& command, ConsoleFlags& flags);
-
 /// Throws a usage error.
-Invocation parse_command_line(std::span<const std::unique_ptr<Command>> commands,
-                              const std::vector<std::string>& arguments, ConsoleFlags& flags);
+Invocation parse_command_line(const std::vector<std::string>& arguments, ConsoleFlags& flags);
 
 }  // namespace simeck

@@ -1,4 +1,3 @@
-#include "dry_run.hpp"
 
 #include <map>
 

@@ -4,6 +4,7 @@
 
 #include "console.hpp"
 #include "core/format/tree.hpp"
+#include "jobs/encrypt.hpp"
 #include "jobs/job.hpp"
 
 namespace simeck {
@@ -17,5 +18,8 @@ enum class ListStyle { long_lines, exact_names };
 /// are the array "entries", after `head`.
 void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
                   const Results& head, ListStyle style = ListStyle::long_lines);
+
+/// Prints what rehearse_encrypt() finds: the entries as `list` shows them, then the totals.
+void show_dry_run(Console& console, const Job& job, const EncryptRequest& request);
 
 }  // namespace simeck

@@ -7,7 +7,6 @@
 #include "agreement.hpp"
 #include "before_libraries.hpp"
 #include "command_line.hpp"
-#include "commands.hpp"
 #include "failures.hpp"
 #include "options/key_options.hpp"
 #include "parallel/launch/launcher.hpp"
@@ -53,12 +52,11 @@ int fail_unjoined(const Error& error) {
 }
 
 int run(const std::vector<std::string>& arguments) {
-    const auto commands = all_commands();
     ConsoleFlags flags;
     Invocation invocation;
     std::optional<Error> misuse;
     try {
-        invocation = parse_command_line(commands, arguments, flags);
+        invocation = parse_command_line(arguments, flags);
     } catch (const Error& error) {
         misuse = error;  // for the other ranks to learn of
     }

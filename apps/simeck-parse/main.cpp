@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include "container/hdf5/untrusted.hpp"
+#include "container/hdf5/container_parser.hpp"
 #include "container/parser.hpp"
 
 namespace simeck {

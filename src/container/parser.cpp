@@ -36,16 +36,6 @@ std::string find_own_folder() {
 // Found at load time, since a library's path may be relative to the working directory of then.
 const std::string own_folder = find_own_folder();
 
-std::string find_parser() {
-    constexpr const char* place = "/libexec/simeck-mpi/simeck-parse";
-    std::string path = own_folder + place;
-    const std::string folder = name_in_folder(own_folder);
-    if (!status_of(path) && (folder == "bin" || folder == "lib"))
-        path = folder_of(own_folder) + place;
-    if (status_of(path)) return path;
-    throw Error(ErrorKind::system, "the HDF5 parser " + quote(path) + " is missing", reinstall);
-}
-
 std::optional<uint64_t> answer_length(ByteView output) {
     if (output.size() < head_bytes) return {};
     return WireReader(output.subspan(parser_banner.size())).take<uint64_t>();
@@ -78,11 +68,22 @@ Bytes read_answer(Child& parser, const std::string& path, Reporter& reporter) {
 
 }  // namespace
 
+std::string helper_path(const std::string& name) {
+    const std::string place = "/libexec/simeck-mpi/" + name;
+    const std::string folder = name_in_folder(own_folder);
+    const bool is_installed =
+        !status_of(own_folder + place) && (folder == "bin" || folder == "lib");
+    return (is_installed ? folder_of(own_folder) : own_folder) + place;
+}
+
 Bytes run_parser(const char* what, const File& file, Reporter& reporter) {
     const std::string& path = file.path();
     // A name such as /dev/fd/3 would mean something else to the parser.
     const bool names_descriptor = path.starts_with("/dev/") || path.starts_with("/proc/");
-    const std::string program = find_parser();
+    const std::string program = helper_path("simeck-parse");
+    if (!status_of(program))
+        throw Error(ErrorKind::system, "the HDF5 parser " + quote(program) + " is missing",
+                    reinstall);
     Child parser({program, what, names_descriptor ? real_path(path).value_or(path) : path},
                  Child::Role::helper);
     const Bytes output = read_answer(parser, path, reporter);

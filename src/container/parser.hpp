@@ -16,6 +16,9 @@ namespace simeck {
 /// The number changes whenever a message does.
 inline constexpr std::string_view parser_banner = "simeck-parse 4\n";
 
+/// Where one of our files in libexec belongs, beside this program or library.
+std::string helper_path(const std::string& name);
+
 /// `what` is "container" or "results". It waits for as long as the file's storage takes.
 Bytes run_parser(const char* what, const File& file, Reporter& reporter);
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "core/base/text.hpp"
-#include "jobs/finished_container.hpp"
 #include "jobs/new_container.hpp"
 #include "jobs/sharing.hpp"
 

@@ -1,4 +1,4 @@
-#include "jobs/finished_container.hpp"
+#include "jobs/new_container.hpp"
 
 #include <algorithm>
 

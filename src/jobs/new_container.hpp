@@ -64,4 +64,10 @@ std::function<Transform()> sealing(const Header& header, ByteView file_key,
                                    const std::optional<Engine>& engine,
                                    int level = default_compression_level);
 
+/// With --resume, compares an output that exists with the input. If that shows the job to be done,
+/// it gives the summary. Throws if the output differs and may not be replaced. Collective.
+std::optional<Summary> find_finished_container(const Job& job, const EncryptRequest& request,
+                                               const EncryptPlan& plan, Input& input,
+                                               Destination& destination);
+
 }  // namespace simeck

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
@@ -170,10 +170,7 @@ private:
     bool stream_ = false;
 };
 
+const Listed<Analyze> listed_analyze(12);
+
 }  // namespace
-
-std::unique_ptr<Command> analyze_command() {
-    return std::make_unique<Analyze>();
-}
-
 }  // namespace simeck

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
@@ -104,10 +104,7 @@ private:
     bool force_ = false;
 };
 
+const Listed<Bench> listed_bench(11);
+
 }  // namespace
-
-std::unique_ptr<Command> bench_command() {
-    return std::make_unique<Bench>();
-}
-
 }  // namespace simeck

@@ -1,6 +1,6 @@
 #include "jobs/decrypt.hpp"
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
@@ -88,10 +88,7 @@ private:
     RunOptions run_;
 };
 
+const Listed<Decrypt> listed_decrypt(4);
+
 }  // namespace
-
-std::unique_ptr<Command> decrypt_command() {
-    return std::make_unique<Decrypt>();
-}
-
 }  // namespace simeck

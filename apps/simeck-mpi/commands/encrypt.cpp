@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "dry_run.hpp"
 #include "job_summary.hpp"
+#include "listing.hpp"
 #include "options/format_options.hpp"
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
@@ -152,10 +152,7 @@ private:
     RunOptions run_;
 };
 
+const Listed<Encrypt> listed_encrypt(2);
+
 }  // namespace
-
-std::unique_ptr<Command> encrypt_command() {
-    return std::make_unique<Encrypt>();
-}
-
 }  // namespace simeck

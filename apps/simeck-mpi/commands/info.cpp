@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "container/input.hpp"
 #include "container/open.hpp"
@@ -119,10 +119,7 @@ private:
     KeyFileReader reader_;
 };
 
+const Listed<Info> listed_info(5);
+
 }  // namespace
-
-std::unique_ptr<Command> info_command() {
-    return std::make_unique<Info>();
-}
-
 }  // namespace simeck

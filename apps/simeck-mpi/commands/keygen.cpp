@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
 #include "core/keys/key_text.hpp"
@@ -69,10 +69,7 @@ private:
     bool no_sync_ = false;
 };
 
+const Listed<Keygen> listed_keygen(1);
+
 }  // namespace
-
-std::unique_ptr<Command> keygen_command() {
-    return std::make_unique<Keygen>();
-}
-
 }  // namespace simeck

@@ -1,4 +1,4 @@
-#include "commands.hpp"
+#include "command.hpp"
 #include "container/open.hpp"
 #include "core/base/text.hpp"
 #include "listing.hpp"
@@ -62,10 +62,7 @@ private:
     KeyOptions keys_{KeyOptions::Purpose::open};
 };
 
+const Listed<List> listed_list(6);
+
 }  // namespace
-
-std::unique_ptr<Command> list_command() {
-    return std::make_unique<List>();
-}
-
 }  // namespace simeck

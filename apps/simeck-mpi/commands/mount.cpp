@@ -1,10 +1,8 @@
 #include <unistd.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
-#include "mount/background.hpp"
-#include "mount/container_files.hpp"
-#include "mount/fuse_module.hpp"
+#include "mount/mount.hpp"
 #include "options/key_options.hpp"
 #include "system/paths.hpp"
 
@@ -111,10 +109,7 @@ private:
     KeyOptions keys_{KeyOptions::Purpose::open};
 };
 
+const Listed<Mount> listed_mount(7);
+
 }  // namespace
-
-std::unique_ptr<Command> mount_command() {
-    return std::make_unique<Mount>();
-}
-
 }  // namespace simeck

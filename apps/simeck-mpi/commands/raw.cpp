@@ -1,6 +1,6 @@
 #include "jobs/raw.hpp"
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/keys/key_text.hpp"
@@ -96,10 +96,7 @@ private:
     RunOptions run_;
 };
 
+const Listed<Raw> listed_raw(14);
+
 }  // namespace
-
-std::unique_ptr<Command> raw_command() {
-    return std::make_unique<Raw>();
-}
-
 }  // namespace simeck

@@ -1,6 +1,6 @@
 #include "jobs/reencrypt.hpp"
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
 #include "options/format_options.hpp"
@@ -89,10 +89,7 @@ private:
     RunOptions run_;
 };
 
+const Listed<Reencrypt> listed_reencrypt(9);
+
 }  // namespace
-
-std::unique_ptr<Command> reencrypt_command() {
-    return std::make_unique<Reencrypt>();
-}
-
 }  // namespace simeck

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "options/key_options.hpp"
@@ -91,10 +91,7 @@ private:
     bool allow_weak_ = false;
 };
 
+const Listed<Rekey> listed_rekey(8);
+
 }  // namespace
-
-std::unique_ptr<Command> rekey_command() {
-    return std::make_unique<Rekey>();
-}
-
 }  // namespace simeck

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -133,10 +133,7 @@ private:
     bool force_ = false;
 };
 
+const Listed<ReportCommand> listed_report(13);
+
 }  // namespace
-
-std::unique_ptr<Command> report_command() {
-    return std::make_unique<ReportCommand>();
-}
-
 }  // namespace simeck

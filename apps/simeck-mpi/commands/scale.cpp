@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
@@ -195,10 +195,7 @@ private:
     bool no_sync_ = false;
 };
 
+const Listed<Scale> listed_scale(10);
+
 }  // namespace
-
-std::unique_ptr<Command> scale_command() {
-    return std::make_unique<Scale>();
-}
-
 }  // namespace simeck

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/engine/engine.hpp"
@@ -48,10 +48,7 @@ public:
     }
 };
 
+const Listed<Selftest> listed_selftest(15);
+
 }  // namespace
-
-std::unique_ptr<Command> selftest_command() {
-    return std::make_unique<Selftest>();
-}
-
 }  // namespace simeck

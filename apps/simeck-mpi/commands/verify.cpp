@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "commands.hpp"
+#include "command.hpp"
 #include "core/base/text.hpp"
 #include "job_summary.hpp"
 #include "options/key_options.hpp"
@@ -101,10 +101,7 @@ private:
     RunOptions run_;
 };
 
+const Listed<Verify> listed_verify(3);
+
 }  // namespace
-
-std::unique_ptr<Command> verify_command() {
-    return std::make_unique<Verify>();
-}
-
 }  // namespace simeck

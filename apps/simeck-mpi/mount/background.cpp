@@ -1,4 +1,4 @@
-#include "mount/background.hpp"
+#include "mount/mount.hpp"
 
 #include <unistd.h>
 

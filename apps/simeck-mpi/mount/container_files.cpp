@@ -1,4 +1,4 @@
-#include "mount/container_files.hpp"
+#include "mount/mount.hpp"
 
 #include <unistd.h>
 

@@ -1,18 +1,14 @@
-#include "mount/fuse_module.hpp"
+#include "mount/mount.hpp"
 
 #include <dlfcn.h>
 
+#include "container/parser.hpp"
 #include "core/base/text.hpp"
-#include "system/file.hpp"
-#include "system/paths.hpp"
 
 namespace simeck {
 
 ServeFiles& load_fuse_module() {
-    constexpr const char* place = "/libexec/simeck-mpi/simeck-fuse.so";
-    const std::string folder = folder_of(real_path("/proc/self/exe").value_or(""));
-    std::string path = folder + place;
-    if (!status_of(path) && name_in_folder(folder) == "bin") path = folder_of(folder) + place;
+    const std::string path = helper_path("simeck-fuse.so");
     if (!status_of(path)) {
         throw Error(ErrorKind::system,
                     "this simeck-mpi was built without FUSE: " + quote(path) + " is missing",

@@ -7,7 +7,6 @@
 #include "core/base/text.hpp"
 #include "core/keys/age_keys.hpp"
 #include "core/keys/key_text.hpp"
-#include "options/prompt.hpp"
 #include "options/user_files.hpp"
 #include "system/output.hpp"
 #include "system/process/process.hpp"

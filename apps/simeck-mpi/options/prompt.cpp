@@ -1,4 +1,4 @@
-#include "options/prompt.hpp"
+#include "options/user_files.hpp"
 
 #include <termios.h>
 

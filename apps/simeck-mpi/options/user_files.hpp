@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/base/secret.hpp"
+#include "core/keys/key.hpp"
 #include "system/reporter.hpp"
 
 namespace simeck {
@@ -18,5 +19,9 @@ void refuse_key_as_name(const std::string& path);
 
 /// A file of keys or a passphrase, with a warning if others can read a secret in it.
 Secret read_secret_file(const std::string& path, Reporter& reporter);
+
+/// Asks on the controlling terminal, without echo. A usage error where there is none.
+Credential ask_for_passphrase(bool confirm);
+Secret ask_for_key_passphrase(const std::string& key_path);
 
 }  // namespace simeck

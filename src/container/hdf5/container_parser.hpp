@@ -14,4 +14,8 @@ using MoreTime = std::function<void(unsigned seconds)>;
 ContainerLayout parse_container(
     const std::string& path, const MoreTime& more_time = [](unsigned) {});
 
+/// For simeck-parse alone: adds a container's layout, or a file's results, to `answer`.
+void parse_untrusted(bool is_container, const std::string& path, const MoreTime& more_time,
+                     WireWriter& answer);
+
 }  // namespace simeck::hdf5

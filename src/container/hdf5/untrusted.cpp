@@ -1,4 +1,4 @@
-#include "container/hdf5/untrusted.hpp"
+#include "container/hdf5/container_parser.hpp"
 
 #include "container/hdf5/tables.hpp"
 #include "container/traces.hpp"

@@ -6,7 +6,6 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "study/analyze/analyze.hpp"
-#include "study/report/png.hpp"
 #include "study/report/sections.hpp"
 
 namespace simeck {

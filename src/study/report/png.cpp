@@ -1,4 +1,4 @@
-#include "study/report/png.hpp"
+#include "study/report/sections.hpp"
 
 #include <png.h>
 

@@ -10,7 +10,6 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "study/report/sections.hpp"
-#include "study/report/summary.hpp"
 #include "study/speedup.hpp"
 
 namespace simeck {

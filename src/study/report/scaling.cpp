@@ -8,7 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "study/report/scaling_findings.hpp"
+#include "study/report/scaling_data.hpp"
 
 namespace simeck {
 namespace {

@@ -1,4 +1,4 @@
-#include "study/report/scaling_findings.hpp"
+#include "study/report/scaling_data.hpp"
 
 #include <algorithm>
 

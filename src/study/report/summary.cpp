@@ -1,4 +1,4 @@
-#include "study/report/summary.hpp"
+#include "study/report/sections.hpp"
 
 #include <fmt/core.h>
 

@@ -24,8 +24,12 @@ std::string process_folder(int process) {
     return "/proc/" + std::to_string(process);
 }
 
-uint64_t own_threads() {
-    return kernel_number("/proc/self/status", "Threads");
+/// The parts of one of a process's files.
+std::vector<std::string> records_in(int process, const char* name, char separator) {
+    std::vector<std::string> records;
+    std::ifstream file(process_folder(process) + "/" + name);
+    for (std::string record; std::getline(file, record, separator);) records.push_back(record);
+    return records;
 }
 
 void* pass_gate(void* gate) {
@@ -58,7 +62,7 @@ std::optional<mode_t> users_umask() {
 }
 
 void require_room_for_threads(unsigned count, size_t stack_bytes) {
-    const uint64_t before = own_threads();
+    const uint64_t before = count_threads(getpid());
     std::vector<pthread_t> started;
     started.reserve(count);
     pthread_attr_t attributes;
@@ -80,7 +84,7 @@ void require_room_for_threads(unsigned count, size_t stack_bytes) {
                     Cure::more_threads);
     }
     // A joined thread counts against the limits until the kernel has let go of it.
-    for (int turn = 0; turn < 1000 && own_threads() > before; ++turn) {
+    for (int turn = 0; turn < 1000 && count_threads(getpid()) > before; ++turn) {
         std::this_thread::sleep_for(std::chrono::microseconds(10));
     }
 }
@@ -113,19 +117,14 @@ uint64_t count_threads(int process) {
 }
 
 bool was_started_with(int process, const std::string& variable) {
-    std::ifstream file(process_folder(process) + "/environ");
-    for (std::string entry; std::getline(file, entry, '\0');) {
-        if (entry.starts_with(variable + "=")) return true;
-    }
-    return false;
+    return std::ranges::any_of(records_in(process, "environ", '\0'), [&](const auto& entry) {
+        return entry.starts_with(variable + "=");
+    });
 }
 
 bool memory_map_shows(int process, std::string_view text) {
-    std::ifstream file(process_folder(process) + "/maps");
-    for (std::string line; std::getline(file, line);) {
-        if (line.find(text) != std::string::npos) return true;
-    }
-    return false;
+    return std::ranges::any_of(records_in(process, "maps", '\n'),
+                               [&](const auto& line) { return line.find(text) != line.npos; });
 }
 
 int count_children(int process) {
@@ -140,9 +139,7 @@ int count_children(int process) {
 }
 
 std::vector<std::string> arguments_of(int process) {
-    std::vector<std::string> words;
-    std::ifstream file(process_folder(process) + "/cmdline");
-    for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+    std::vector<std::string> words = records_in(process, "cmdline", '\0');
     if (!words.empty()) words.erase(words.begin());
     return words;
 }

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include <sys/types.h>
+#include <vector>
+#include "container/contents.hpp"
+#include "simeck-fuse/driver.hpp"
+
+namespace simeck {
+
+/// A container as a file system. Both arguments must outlive it. `reporter` is told why a read
+/// failed, from one thread at a time.
+std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter);
+
+/// The descriptors past standard error that this process was started with.
+std::vector<int> inherited_descriptors();
+
+/// Forks, as fork() does. The child gives up the caller's terminal, directory and streams, and
+/// `inherited` too, so that no pipe or lock of theirs stays open for as long as it lives.
+pid_t fork_into_background(const std::vector<int>& inherited);
+
+/// Loads libexec/simeck-mpi/simeck-fuse.so, and libfuse3 with it. The error names what is missing.
+ServeFiles& load_fuse_module();
+
+}  // namespace simeck
