@@ -37,6 +37,7 @@ void NewContainer::describe_input(const Scan& scan, ResumeRecord& record) {
 
 NewContainer::Start NewContainer::start(Draft& draft) {
     WorkFolder& folder = draft.folder;
+    if (folder.job_key()) folder.job_key()->require_outside(draft.scan.followed);
     ResumeRecord record{.encrypting = true,
                         .keeping = request_.selection.keeping,
                         .keeps_going = request_.selection.on_failure == OnFailure::leave_out};

@@ -318,6 +318,7 @@ private:
         if (!status.is_symlink() && !link.empty()) {
             omit_under(path_of(candidate), std::string(link));
             if (is_omitted(candidate)) return;
+            if (status.is_directory()) scan_.followed.emplace_back(link);
         }
         if (status.is_special()) return skip(candidate, special_kind_of(status));
         if (selection_.on_failure == OnFailure::leave_out &&

@@ -44,6 +44,8 @@ struct Scan {
     /// true path, and its path in the tree.
     std::map<std::string, std::string> met_omitted;
     std::map<std::string, std::string> met_secrets;
+    /// The true paths of the directories that it reached through a symlink.
+    std::vector<std::string> followed;
     /// Only where the scan is asked to keep it.
     std::vector<LeftOut> left_out;
     /// Some entry lies on a file system where a change between two runs may leave no trace.

@@ -270,14 +270,13 @@ TEST_CASE("a job that cannot be resumed says so, and leaves nothing when it is s
     const Sandbox box;
     make_input(box, false, 20 * MiB);
     box.ok("simeck-mpi keygen -o me --x25519");
-    box.fails(2, "simeck-mpi encrypt in -r me.pub --resume", "job key").says("rekey");
     const std::string stopped =
         with_fault("write */data 5 TERM") + "simeck-mpi encrypt -o out -t 1 ";
     box.fails(75, stopped + "in -r me.pub", "nothing was saved").never_says("--resume");
     box.fails(75, stopped + "- -k k <in", "nothing was saved");
     CHECK(box.listing() == "in k me me.pub");
 
-    // The cure that the message gives.
+    // A key that is added for the job, and removed afterwards.
     interrupt(box, encrypt + " -r me.pub");
     CHECK(resumed_bytes(box, on(1) + encrypt + " -r me.pub") > 0);
     box.ok(
@@ -285,6 +284,77 @@ TEST_CASE("a job that cannot be resumed says so, and leaves nothing when it is s
         "}')");
     box.fails(3, verify_out);
     box.ok("simeck-mpi verify out -k me --against in");
+}
+
+TEST_CASE("a job with only a public key resumes, and its job key never opens the container") {
+    const Sandbox box;
+    const bool copies = GENERATE(false, true);
+    make_input(box, true, 20 * MiB);
+    box.ok("simeck-mpi keygen -o me --x25519; simeck-mpi encrypt in -k k");
+    const std::string keys = "SIMECK_JOB_KEYS='my keys/for jobs' ";
+    const std::string job =
+        std::string(copies ? "reencrypt in.h5 -k k --to-recipient" : "encrypt in -r") +
+        " me.pub -o out -t 1 --checkpoint-every 0";
+
+    require_killed(box.run(keys + after_a_checkpoint("KILL") + on(2) + job + " --resume"));
+    CHECK(box.ok("stat -c %a my\\ keys/*/* my\\ keys/*/*/key").out == "700\n600\n");
+    box.ok("cp my\\ keys/*/*/key job.key");
+    box.fails(3, "SIMECK_JOB_KEYS=elsewhere " + on(1) + job + " --resume", "job key");
+    CHECK(resumed_bytes(box, keys + on(1) + job) > 0);
+
+    CHECK(box.ok("simeck-mpi info out --json").json("[k['kind'] for k in j['keys']]") ==
+          "['x25519']");
+    box.fails(3, "simeck-mpi verify out -k job.key");
+    box.ok("simeck-mpi verify out -k me --against in");
+    box.fails(2, keys + on(1) + job + " --resume", "public key");
+    CHECK(box.ok("find my\\ keys -mindepth 2").out.empty());
+    CHECK(box.listing() == "in in.h5 job.key k me me.pub my keys out");
+}
+
+TEST_CASE("no kill of a job with a job key leaves that key behind, or a slot for it") {
+    const Sandbox box;
+    box.write_random("in", 5000);
+    box.ok("simeck-mpi keygen -o me --x25519; mkdir keys");
+    const std::string job = "SIMECK_JOB_KEYS=keys simeck-mpi encrypt in -o out -r me.pub --resume";
+    int step = 1;
+    for (; box.run(with_fault(fmt::format("change * {} KILL", step)) + job).code != 0; ++step) {
+        CAPTURE(step);
+        REQUIRE(step < 200);
+        // Once its record is gone, nothing can compare the finished output, so that is refused.
+        const bool is_past_comparing = box.exists("out") && !box.exists(record);
+        CHECK(box.run(job).code == (is_past_comparing ? 2 : 0));
+        CHECK(box.ok("simeck-mpi verify out -qk me --against in; ls -A keys\n"
+                     "simeck-mpi info out --json | grep -c '\"kind\"'; rm out")
+                  .out == "1\n");
+        CHECK(box.listing() == "in k keys me me.pub");
+    }
+    CHECK(step > 10);
+}
+
+TEST_CASE("a job key is never made inside the input") {
+    const Sandbox box;
+    box.write("in/a", "text");
+    box.ok("simeck-mpi keygen -o me --x25519; ln -s in link");
+    for (const std::string folder : {"in", "in/new/keys", "link/keys"}) {
+        box.fails(2, "SIMECK_JOB_KEYS=" + folder + " simeck-mpi encrypt in -r me.pub --resume",
+                  "inside the input");
+    }
+    CHECK(box.ok("ls -A in").out == "a\n");
+
+    // A link that the job follows leads there.
+    box.ok("mkdir keys; ln -s ../keys in/state");
+    box.fails(2, "SIMECK_JOB_KEYS=keys simeck-mpi encrypt in -r me.pub --resume --dereference",
+              "inside the input");
+    CHECK(box.listing() == "in k keys link me me.pub");
+}
+
+TEST_CASE("random jobs that combine the modes give their input back") {
+    const Sandbox box;
+    box.ok(std::string("$PYTHON \"$SOURCE/tests/support/mixed_modes.py\" --count ") +
+               (is_sanitized ? "3" : "14"),
+           500)
+        .says("kills")
+        .says("resumed jobs");
 }
 
 TEST_CASE("resuming refuses other settings, another key and a changed input") {

@@ -13,7 +13,7 @@ namespace simeck {
 namespace {
 
 std::string resume_command(const Session& session, bool has_resume) {
-    // A wrapper may have more to do afterwards, such as removing a job key's slot.
+    // A batch script is submitted again, rather than its step.
     if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
     Session again = session;
     std::vector<std::string>& words = again.arguments;

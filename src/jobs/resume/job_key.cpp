@@ -25,21 +25,24 @@ std::string folder_of_job_keys() {
 
 }  // namespace
 
-JobKey::JobKey(const std::string& output, const std::vector<std::string>& inputs) {
+JobKey::JobKey(const std::string& output) {
     std::error_code failure;
     const std::string all =
         std::filesystem::weakly_canonical(absolute_path(folder_of_job_keys()), failure);
     if (failure)
         throw system_error("find", folder_of_job_keys(), failure.value())
             .with_more_advice(choose_folder);
+    // It is named after the output, so that a job which is submitted again finds it.
+    const Digest name = sha256(bytes_of(true_path(output).value_or(output) + "\n"));
+    path_ = tidy_path(all) + "/job-key-" + to_hex(ByteView(name).first(16)) + "/key";
+}
+
+void JobKey::require_outside(const std::vector<std::string>& inputs) const {
     for (const std::string& input : inputs) {
-        if (!path_below(real_path(input).value_or(input), all)) continue;
-        throw Error(ErrorKind::usage, "the job key would lie inside the input, in " + quote(all),
+        if (!path_below(real_path(input).value_or(input), path_)) continue;
+        throw Error(ErrorKind::usage, "the job key " + quote(path_) + " would lie inside the input",
                     choose_folder);
     }
-    // It is named after the output, so that a job which is submitted again finds it.
-    const Digest name = sha256(bytes_of(true_path(output).value_or(output)));
-    path_ = tidy_path(all) + "/job-key-" + to_hex(ByteView(name).first(16)) + "/key";
 }
 
 Credential JobKey::load() const {

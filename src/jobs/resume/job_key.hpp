@@ -11,11 +11,11 @@ namespace simeck {
 /// Its slot is only ever in the resume record, so it opens no container.
 class JobKey {
 public:
-    /// The key of the job on this output, in SIMECK_JOB_KEYS. It makes nothing yet. Throws a usage
-    /// error if it would lie inside one of the `inputs`.
-    JobKey(const std::string& output, const std::vector<std::string>& inputs);
+    /// The key of the job on this output, in SIMECK_JOB_KEYS. It makes nothing yet.
+    explicit JobKey(const std::string& output);
 
-    [[nodiscard]] const std::string& path() const { return path_; }
+    /// Throws a usage error if it would lie inside one of these paths.
+    void require_outside(const std::vector<std::string>& inputs) const;
     /// Throws if it is not there.
     [[nodiscard]] Credential load() const;
     /// A new one, synced, in place of any other.

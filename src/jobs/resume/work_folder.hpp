@@ -28,9 +28,10 @@ public:
     [[nodiscard]] PendingOutput& output() { return output_; }
     [[nodiscard]] const std::string& path() const { return output_.claim().folder(); }
 
-    /// From now on a job key opens the resume record, in place of the holders' keys.
+    /// From now on a job key opens the resume record, in place of the holders' keys. Throws if it
+    /// would lie inside one of the `inputs`.
     void use_job_key(const std::vector<std::string>& inputs) {
-        job_key_.emplace(output_.final_path(), inputs);
+        job_key_.emplace(output_.final_path()).require_outside(inputs);
     }
     [[nodiscard]] const std::optional<JobKey>& job_key() const { return job_key_; }
 
