@@ -266,16 +266,17 @@ TEST_CASE("one task of a SLURM array requeues itself alone, whatever squeue's de
 TEST_CASE("a SLURM job that is requeued once its job key is gone finds its work done") {
     const Cluster box("--slurm");
     box.write("in", "text");
-    box.write("bin/rm", R"sh(#!/bin/bash
-        /bin/rm "$@" || exit
-        if [[ $1 == -r && $3 == */job-key-* ]] && mkdir requeued 2>/dev/null; then
+    box.write("bin/scontrol", R"sh(#!/bin/bash
+        PATH=${PATH#*:}
+        scontrol "$@" || exit
+        if [[ $* == *Comment=* ]] && mkdir requeued 2>/dev/null; then
             scontrol requeue "$SLURM_JOB_ID"
             sleep 60
         fi
     )sh");
     std::string out;
     const char* script = R"sh(
-        chmod +x bin/rm
+        chmod +x bin/scontrol
         simeck-mpi keygen -o alice --x25519 -q
         PATH=$PWD/bin:$PATH run_job --comment='my words' "$job" encrypt in -qo out -qr alice.pub
         simeck-mpi verify out -k alice --against in -q
@@ -345,19 +346,19 @@ TEST_CASE("a SLURM job that leaves paths out fails once, and its output can be r
 
 TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
     const Cluster box("--slurm");
-    // Stands in for the program. Once each, the job is killed and requeued before and after rekey.
+    // Stands in for the program. The job loses its tasks once while it finishes the container, and
+    // once just before that gets its name.
     box.write("unlucky", R"sh(#!/bin/bash
-        lose_node() {
-            if [[ $1 == rekey ]] && mkdir "$2" 2>/dev/null; then
-                scontrol requeue "$SLURM_JOB_ID"
-                sleep 60
-            fi
-        }
         echo "$*" >>arguments
-        [[ $1 == rekey ]] || exec simeck-mpi "$@"
-        lose_node "$1" before-rekey
-        simeck-mpi "$@" || exit
-        lose_node "$1" after-rekey
+        tasks=tasks-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}
+        echo $$ >>"$tasks"
+        export LD_PRELOAD=$BUILD/tests/libfault_injector.so FAULT_RANK=0
+        lose="run trap '' TERM && scontrol requeue $SLURM_JOB_ID && kill -KILL \$(cat $tasks)"
+        case ${SLURM_RESTART_COUNT:-0} in
+        1) export FAULT="resize */data 2 $lose" ;;
+        2) export FAULT="rename */data 1 $lose" ;;
+        esac
+        exec simeck-mpi "$@"
     )sh");
     std::string out;
     const char* script = R"sh(
@@ -395,7 +396,6 @@ TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
           "JobState=COMPLETED Restarts=3 ExitCode=0:0\n"
           "JobState=FAILED Restarts=0 ExitCode=2:0\n");
     box.ok("cat slurm-2.out").says("requeueing job 2").says("resumed after");
-    // Running the step by hand would leave the job key's slot in the container.
     box.ok("cat slurm-*.out").says("the same sbatch command").never_says("--key");
     CHECK(box.ok("simeck-mpi info 'in 1.h5' --json").json("[k['kind'] for k in j['keys']]") ==
           "['x25519']");
