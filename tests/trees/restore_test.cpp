@@ -1,0 +1,111 @@
+#include "trees/restore.hpp"
+
+#include <unistd.h>
+
+#include "support/scratch.hpp"
+#include "trees/attributes.hpp"
+#include "trees/changes.hpp"
+#include "trees/compare.hpp"
+
+using namespace simeck;
+
+namespace {
+
+/// A tree with each kind of entry, and its scan.
+struct Scanned : Scratch {
+    Scanned() {
+        write("in/a");
+        write("in/d/b", "longer");
+        REQUIRE(symlink("../a", path("in/d/soft").c_str()) == 0);
+        REQUIRE(link(path("in/a").c_str(), path("in/d/hard").c_str()) == 0);
+        REQUIRE(chmod(path("in/d/b").c_str(), 0440) == 0);
+        stored = scan("in");
+    }
+
+    OnRoot<Scan> scan(const std::string& name) {
+        return scan_tree(team, {path(name)}, {}, warnings);
+    }
+
+    /// How a directory differs from the first scan, in all but its bytes.
+    std::string differences_in(const std::string& name) {
+        Comparison result;
+        compare_structure(*tree_of(stored), {}, *scan(name).get(), {{path(name)}}, result,
+                          warnings);
+        std::string text = result.retimed > 0 ? "retimed;" : "";
+        for (const Difference& each : result.differences) text += each.kind + " " + each.path + ";";
+        return text;
+    }
+
+    World alone;
+    Team team{alone, 2};
+    Warnings warnings;
+    OnRoot<Scan> stored;
+};
+
+}  // namespace
+
+TEST_CASE("a restored tree compares equal to its scan, but only once it is finished") {
+    Scanned tree;
+    REQUIRE(mkdir(tree.path("out").c_str(), 0700) == 0);
+    TreeFiles files(tree_of(tree.stored), {{tree.path("out")}}, 2);
+    CHECK(make_entries(tree.team, files).empty());
+    CHECK(tree.differences_in("out").find("differs d/b;") != std::string::npos);
+    reopen_entries(tree.team, files);
+    CHECK(finish_entries(tree.team, files, {.sync = false}, tree.warnings).empty());
+    CHECK(tree.differences_in("out").empty());
+
+    REQUIRE(truncate(tree.path("out/a").c_str(), 1) == 0);
+    CHECK(failure_of([&] { reopen_entries(tree.team, files); }) == ErrorKind::damaged);
+}
+
+TEST_CASE("a restore never goes through a name that is taken") {
+    Scanned tree;
+    tree.write("elsewhere/kept");
+    tree.write("out/other");
+    REQUIRE(symlink("../elsewhere", tree.path("out/d").c_str()) == 0);
+    TreeFiles files(tree_of(tree.stored), {{tree.path("out")}}, 2);
+    const std::vector<Refusal> refusals = make_entries(tree.team, files);
+    REQUIRE(refusals.size() == 1);
+    CHECK((files.tree().path(refusals[0].id) == "d" && refusals[0].error_number == EEXIST));
+    CHECK(File(tree.path("elsewhere"), O_RDONLY).names() == std::vector<std::string>{"kept"});
+}
+
+TEST_CASE("a comparison names each kind of difference") {
+    Scanned tree;
+    CHECK(tree.differences_in("in").empty());
+    std::string expected;
+    SECTION("a new name") {
+        tree.write("in/d/new");
+        expected = "extra d/new;";
+    }
+    SECTION("a missing name") {
+        REQUIRE(unlink(tree.path("in/d/b").c_str()) == 0);
+        expected = "missing d/b;";
+    }
+    SECTION("a mode") {
+        REQUIRE(chmod(tree.path("in/d/b").c_str(), 0444) == 0);
+        expected = "differs d/b;";
+    }
+    SECTION("a copy in place of a hard link") {
+        REQUIRE(unlink(tree.path("in/d/hard").c_str()) == 0);
+        tree.write("in/d/hard");
+        expected = "differs d/hard;";
+    }
+    SECTION("a time") {
+        std::filesystem::last_write_time(tree.path("in/d/b"), {});
+        expected = "retimed;";
+    }
+    CHECK(tree.differences_in("in") == expected);
+}
+
+TEST_CASE("a second look finds what has appeared or changed since a scan") {
+    Scanned tree;
+    const TreeRoots roots{{tree.path("in")}};
+    CHECK(recheck_tree(tree.team, tree.stored, roots).empty());
+    tree.write("in/d/new");
+    const EntryId folder = tree_of(tree.stored)->find("d").value();
+    CHECK((recheck_tree(tree.team, tree.stored, roots) == std::vector<Newcomer>{{folder, "new"}}));
+    tree.write("in/a", "other text");
+    CHECK(failure_of([&] { recheck_tree(tree.team, tree.stored, roots); }) ==
+          ErrorKind::input_changed);
+}
