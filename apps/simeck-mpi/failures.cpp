@@ -41,10 +41,6 @@ const char* words_for(Cure cure) {
             return "make one with 'simeck-mpi keygen', or use --passphrase-file for a password";
         case Cure::make_key_pair:
             return "make a pair with 'simeck-mpi keygen --x25519'";
-        case Cure::give_public_key:
-            return "give the .pub file that 'simeck-mpi keygen --x25519' writes";
-        case Cure::give_private_key:
-            return "encrypt to it with --recipient; opening takes the private key";
         case Cure::unlock_key_file:
             return "give its passphrase with --key-passphrase-file";
         case Cure::allow_weak:

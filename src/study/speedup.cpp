@@ -32,6 +32,15 @@ std::vector<std::string> settings_key(const Table& table, size_t row) {
     return key;
 }
 
+std::vector<uint64_t> counts_up_to(uint64_t most, uint64_t dense) {
+    std::vector<uint64_t> counts;
+    for (uint64_t count = 1; count < most; count += count < dense ? 1 : count) {
+        counts.push_back(count);
+    }
+    counts.push_back(most);
+    return counts;
+}
+
 double workers_of(const Table& table, size_t row) {
     return table.number(row, "ranks") * table.number(row, "threads");
 }

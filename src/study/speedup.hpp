@@ -36,4 +36,7 @@ std::vector<std::vector<size_t>> comparable_groups(const Table& table);
 /// Needs `weak`, `bytes`, `nodes`, `ranks`, `threads` and `bytes_per_second`.
 void compute_speedup(Table& table);
 
+/// Every count up to `dense`, then doubling, and `most` itself.
+std::vector<uint64_t> counts_up_to(uint64_t most, uint64_t dense);
+
 }  // namespace simeck

@@ -1,2 +1,2 @@
 simeck_sources(sources .)
-simeck_add_tests(jobs_tests LABEL jobs LIBRARIES simeck_jobs SOURCES ${sources})
+simeck_add_tests(jobs_tests LABEL jobs LIBRARIES simeck_study SOURCES ${sources})

@@ -1,6 +1,7 @@
 #include "jobs/streams/container_sources.hpp"
 #include "jobs/streams/files.hpp"
 #include "parallel/pipeline.hpp"
+#include "study/scale/trial.hpp"
 #include "support/scratch.hpp"
 
 using namespace simeck;

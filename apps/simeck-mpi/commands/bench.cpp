@@ -68,22 +68,19 @@ public:
 private:
     [[nodiscard]] BenchPlan make_plan() const {
         BenchPlan plan;
-        for (const auto& name : parse_list(ciphers_, "--cipher")) {
-            plan.ciphers.push_back(&parse_cipher(name));
-        }
-        for (const auto& name : parse_list(kernels_, "--kernel")) {
-            plan.kernels.push_back(parse_kernel(name, "--kernel"));
-        }
-        for (const auto& name : parse_list(isas_, "--isa"))
-            plan.isas.push_back(parse_isa(name, "--isa"));
-        for (const auto& text : parse_list(sizes_, "--size")) {
-            plan.sizes.push_back(parse_size(text, "--size"));
-            if (plan.sizes.back() == 0 || plan.sizes.back() > largest_bench_size) {
-                throw Error(ErrorKind::usage, "--size " + quote(text) + " is out of range",
-                            "give from 1 byte to " + format_size(largest_bench_size) +
-                                "; 'simeck-mpi scale' times larger inputs");
-            }
-        }
+        plan.ciphers =
+            parse_each(ciphers_, "--cipher", [](const auto& name) { return &parse_cipher(name); });
+        plan.kernels = parse_each(kernels_, "--kernel",
+                                  [](const auto& name) { return parse_kernel(name, "--kernel"); });
+        plan.isas =
+            parse_each(isas_, "--isa", [](const auto& name) { return parse_isa(name, "--isa"); });
+        plan.sizes = parse_each(sizes_, "--size", [](const std::string& text) {
+            const uint64_t size = parse_size(text, "--size");
+            if (size > 0 && size <= largest_bench_size) return size;
+            throw Error(ErrorKind::usage, "--size " + quote(text) + " is out of range",
+                        "give from 1 byte to " + format_size(largest_bench_size) +
+                            "; 'simeck-mpi scale' times larger inputs");
+        });
         plan.papers = papers_ || (ciphers_.empty() && kernels_.empty() && sizes_.empty());
         plan.seconds = static_cast<double>(parse_count(seconds_, "--seconds", 0, 3600));
         plan.most_threads = threads_.empty()

@@ -7,7 +7,6 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "jobs/destination.hpp"
 #include "options/run_options.hpp"
 #include "parallel/threads.hpp"
 #include "study/scale/study.hpp"
@@ -19,17 +18,6 @@ namespace {
 using Lists = std::vector<std::string>;
 
 constexpr uint64_t most_ranks = 1'000'000;
-
-/// Each different item of the lists, parsed.
-template <class Parse>
-auto parse_each(const Lists& lists, std::string_view option, Parse parse) {
-    std::vector<decltype(parse(std::string()))> values;
-    for (const std::string& item : parse_list(lists, option)) {
-        const auto value = parse(item);
-        if (std::count(values.begin(), values.end(), value) == 0) values.push_back(value);
-    }
-    return values;
-}
 
 std::vector<uint64_t> parse_counts(const Lists& lists, std::string_view option, uint64_t most) {
     return parse_each(lists, option,
@@ -58,9 +46,9 @@ Table readable(const Table& speedup) {
                    {"ranks", number("ranks")},
                    {"threads", number("threads")},
                    {"GB/s", fmt::format("{:.3f}", number("bytes_per_second") / 1e9)},
-                   {"spread", fmt::format("{:.0f}%", 100 * spread)},
+                   {"spread", percent(spread)},
                    {"speedup", fmt::format("{:.2f}", number("speedup"))},
-                   {"efficiency", fmt::format("{:.0f}%", 100 * number("efficiency"))},
+                   {"efficiency", percent(number("efficiency"))},
                    {"Karp-Flatt", std::isnan(serial) ? "-" : fmt::format("{:.3f}", serial)},
                    {"note", number("oversubscribed") != 0 ? "oversubscribed" : ""}});
     }
@@ -166,16 +154,15 @@ private:
             parse_each(paths_.empty() ? Lists{"auto"} : paths_, "--io", parse_data_path);
         request_.direct_io = parse_each(direct_io_.empty() ? Lists{"auto"} : direct_io_,
                                         "--direct-io", parse_direct_io);
-        request_.ciphers = parse_each(ciphers_, "--cipher",
-                                      [](const std::string& name) { return &parse_cipher(name); });
+        request_.ciphers =
+            parse_each(ciphers_, "--cipher", [](const auto& name) { return &parse_cipher(name); });
         if (ciphers_.empty()) request_.ciphers = {ciphers().data()};
         const Isa isa = parse_isa(isa_, "--isa");
         require_isa(isa);
         for (const Kernel kernel :
              parse_each(kernels_.empty() ? Lists{"auto"} : kernels_, "--kernel",
-                        [](const std::string& name) { return parse_kernel(name, "--kernel"); })) {
+                        [](const auto& name) { return parse_kernel(name, "--kernel"); }))
             request_.kernels.push_back({kernel, isa});
-        }
         request_.chunk_size = parse_chunk_size(chunk_size_);
         if (!repeats_.empty()) request_.repeats = parse_count(repeats_, "--repeat", 1, 10'000);
         request_.sync = !no_sync_;

@@ -1,3 +1,5 @@
+#include <map>
+
 #include <fmt/core.h>
 
 #include "command_line.hpp"
@@ -48,34 +50,11 @@ SLURM scripts and examples.
 
 /// Text that roff prints as it is, and that can be copied from the page into a shell.
 std::string roff(std::string_view text) {
+    static const std::map<char, std::string> names = {
+        {'\\', "\\e"},  {'-', "\\-"},   {'\'', "\\(aq"}, {'`', "\\(ga"},
+        {'~', "\\(ti"}, {'^', "\\(ha"}, {'\n', " "}};
     std::string escaped = text.starts_with('.') ? "\\&" : "";
-    for (const char c : text) {
-        switch (c) {
-            case '\\':
-                escaped += "\\e";
-                break;
-            case '-':
-                escaped += "\\-";
-                break;
-            case '\'':
-                escaped += "\\(aq";
-                break;
-            case '`':
-                escaped += "\\(ga";
-                break;
-            case '~':
-                escaped += "\\(ti";
-                break;
-            case '^':
-                escaped += "\\(ha";
-                break;
-            case '\n':
-                escaped += ' ';
-                break;
-            default:
-                escaped += c;
-        }
-    }
+    for (const char c : text) escaped += names.contains(c) ? names.at(c) : std::string(1, c);
     return escaped;
 }
 

@@ -92,17 +92,18 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
     for (const std::string& path : keys) {
         const KeyFile found = reader.read(session, path, all_must_count);
         if (!can_open(found.keys))
-            throw Error(ErrorKind::usage, quote(path) + " is a public key", Cure::give_private_key);
+            throw Error(ErrorKind::usage, quote(path) + " is a public key",
+                        "encrypt to it with --recipient; opening takes the private key");
         for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : recipients) {
         const KeyFile found = reader.read(session, path, all_must_count);
         if (!found.has_public_key) {
-            throw Error(
-                ErrorKind::usage,
-                quote(path) + " holds a secret key, where X25519 public keys were expected",
-                found.has_age_keys ? "give its recipient, which 'age-keygen -y' prints" : "",
-                found.has_age_keys ? Cure::none : Cure::give_public_key);
+            throw Error(ErrorKind::usage,
+                        quote(path) + " holds a secret key, where X25519 public keys were expected",
+                        found.has_age_keys
+                            ? "give its recipient, which 'age-keygen -y' prints"
+                            : "give the .pub file that 'simeck-mpi keygen --x25519' writes");
         }
         for (const Credential& key : found.keys) add_once(all, key);
     }

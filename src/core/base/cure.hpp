@@ -23,8 +23,6 @@ enum class Cure : uint8_t {
     report_results,
     make_key,
     make_key_pair,
-    give_public_key,
-    give_private_key,
     unlock_key_file,
     allow_weak,
     name_a_slot,

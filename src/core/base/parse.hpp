@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,17 @@ size_t parse_choice(std::string_view text, std::string_view option,
 
 /// The items of every comma-separated list in `lists`, trimmed. None may be empty.
 std::vector<std::string> parse_list(const std::vector<std::string>& lists, std::string_view option);
+
+/// Each different item of the lists, parsed.
+template <class Parse>
+auto parse_each(const std::vector<std::string>& lists, std::string_view option, Parse parse) {
+    std::vector<decltype(parse(std::string()))> values;
+    for (const std::string& item : parse_list(lists, option)) {
+        const auto value = parse(item);
+        if (std::count(values.begin(), values.end(), value) == 0) values.push_back(value);
+    }
+    return values;
+}
 
 /// "OFFSET:LENGTH", each a size.
 Range parse_range(std::string_view text, std::string_view option);

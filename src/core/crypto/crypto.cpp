@@ -48,10 +48,6 @@ bool equal_in_constant_time(ByteView a, ByteView b) {
     return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
-Digest hmac_sha256(ByteView key, ByteView message) {
-    return Hmac({key.begin(), key.end()}).of(message);
-}
-
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n) {
     Secret key(32);
     check_openssl(

@@ -27,7 +27,6 @@ void random_bytes(ByteSpan out);
 Secret random_secret(size_t size);
 [[nodiscard]] bool equal_in_constant_time(ByteView a, ByteView b);
 
-Digest hmac_sha256(ByteView key, ByteView message);
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n);
 
 class Sha256 {

@@ -12,7 +12,7 @@ Digest Header::mac(ByteView file_key) const {
     text.append("\ndata=").append(std::to_string(data_bytes));
     text.append("\nindex=").append(std::to_string(index_bytes)).append("\n");
     if (version > 1) text.append("compression=").append(compression()).append("\n");
-    return hmac_sha256(Hkdf().derive(file_key, {}, label() + " header", 32), bytes_of(text));
+    return Hmac(Hkdf().derive(file_key, {}, label() + " header", 32)).of(bytes_of(text));
 }
 
 bool is_chunk_size(uint64_t size) {

@@ -7,7 +7,7 @@ namespace {
 constexpr std::string_view record_magic = "simeck-resume/4\n";
 
 Digest record_mac(ByteView body, ByteView file_key) {
-    return hmac_sha256(Hkdf().derive(file_key, {}, "simeck-mpi/1 resume", 32), body);
+    return Hmac(Hkdf().derive(file_key, {}, "simeck-mpi/1 resume", 32)).of(body);
 }
 
 }  // namespace
@@ -28,11 +28,6 @@ ResumeRecord ResumeRecord::decode(ByteView file) {
     wire.take_raw(sizeof(Digest));
     if (!wire.at_end()) wire.fail("it has bytes after its end");
     return record;
-}
-
-bool ResumeRecord::is_outdated(ByteView start) {
-    return text_of(start).starts_with("simeck-resume/1\n") ||
-           text_of(start).starts_with("simeck-resume/2\n");
 }
 
 bool ResumeRecord::is_authentic(ByteView file, ByteView file_key) {

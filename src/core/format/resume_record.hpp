@@ -30,8 +30,6 @@ struct ResumeRecord {
 
     /// Parses without trusting: the slots lead to the key that is_authentic() needs.
     static ResumeRecord decode(ByteView file);
-    /// Whether a file that starts so is the record of an earlier release, which is never resumed.
-    [[nodiscard]] static bool is_outdated(ByteView start);
     [[nodiscard]] static bool is_authentic(ByteView file, ByteView file_key);
 };
 

@@ -53,9 +53,9 @@ void save_record(const std::string& folder, const ResumeRecord& record, ByteView
 }
 
 bool has_outdated_record(const std::string& folder) {
-    Bytes start(32);
+    Bytes start(16);
     start.resize(File(folder + "/resume", O_RDONLY).read_at(0, start));
-    return ResumeRecord::is_outdated(start);
+    return text_of(start) == "simeck-resume/1\n" || text_of(start) == "simeck-resume/2\n";
 }
 
 Secret recorded_file_key(const std::string& folder, const Credential& key) {

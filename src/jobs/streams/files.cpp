@@ -142,13 +142,4 @@ void PipeSink::write(uint64_t /*offset*/, ByteView bytes, unsigned /*thread*/) {
     lseek(file_.descriptor(), static_cast<off_t>(*end_), SEEK_SET);
 }
 
-size_t MemorySource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
-    std::copy_n(bytes_.data() + offset, buffer.size(), buffer.begin());
-    return buffer.size();
-}
-
-void MemorySink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
-    std::copy(bytes.begin(), bytes.end(), bytes_.data() + offset);
-}
-
 }  // namespace simeck

@@ -1,6 +1,6 @@
 #pragma once
 
-// Sources and sinks for one file, one pipe, or memory.
+// Sources and sinks for one file or one pipe.
 
 #include <string>
 
@@ -108,24 +108,6 @@ private:
     File file_;
     /// Known only for such a file.
     std::optional<uint64_t> end_;
-};
-
-class MemorySource : public Source {
-public:
-    explicit MemorySource(ByteView bytes) : bytes_(bytes) {}
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
-
-private:
-    ByteView bytes_;
-};
-
-class MemorySink : public Sink {
-public:
-    explicit MemorySink(ByteSpan bytes) : bytes_(bytes) {}
-    void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-
-private:
-    ByteSpan bytes_;
 };
 
 }  // namespace simeck

@@ -47,30 +47,18 @@ std::pair<double, double> block_entropy_moments() {
 
 }  // namespace
 
-Distribution Distribution::normal(double mean, double deviation) {
-    return chi_squared(0, deviation, mean);
-}
-
-Distribution Distribution::chi_squared(double degrees, double scale, double offset) {
-    Distribution distribution;
-    distribution.degrees_ = degrees;
-    distribution.scale_ = scale;
-    distribution.offset_ = offset;
-    return distribution;
-}
-
 // Wilson and Hilferty: the cube root of a chi-squared value is very nearly normal.
 double Distribution::z_of(double statistic) const {
-    const double value = (statistic - offset_) / scale_;
-    if (degrees_ == 0) return value;
-    const double variance = 2 / (9 * degrees_);
-    return (std::cbrt(value / degrees_) - 1 + variance) / std::sqrt(variance);
+    const double value = (statistic - offset) / scale;
+    if (degrees == 0) return value;
+    const double variance = 2 / (9 * degrees);
+    return (std::cbrt(value / degrees) - 1 + variance) / std::sqrt(variance);
 }
 
 double Distribution::statistic_at(double z) const {
-    if (degrees_ == 0) return offset_ + scale_ * z;
-    const double variance = 2 / (9 * degrees_);
-    return offset_ + scale_ * degrees_ * std::pow(1 - variance + z * std::sqrt(variance), 3);
+    if (degrees == 0) return offset + scale * z;
+    const double variance = 2 / (9 * degrees);
+    return offset + scale * degrees * std::pow(1 - variance + z * std::sqrt(variance), 3);
 }
 
 Verdict judge(std::string name, std::string measures, double statistic,

@@ -13,21 +13,22 @@ namespace simeck {
 inline constexpr double false_alarm_rate = 1e-6;
 
 /// How a statistic is distributed for a perfect cipher.
-class Distribution {
-public:
-    static Distribution normal(double mean, double deviation);
-    /// `offset + scale * X`, where X is chi-squared. Accurate from about 200 degrees of freedom.
-    static Distribution chi_squared(double degrees, double scale = 1, double offset = 0);
+struct Distribution {
+    /// It is 0 for a normal distribution.
+    double degrees = 0;
+    double scale = 1;
+    double offset = 0;
 
-    [[nodiscard]] double mean() const { return offset_ + scale_ * degrees_; }
+    static Distribution normal(double mean, double deviation) { return {0, deviation, mean}; }
+    /// `offset + scale * X`, where X is chi-squared. Accurate from about 200 degrees of freedom.
+    static Distribution chi_squared(double degrees, double scale = 1, double offset = 0) {
+        return {degrees, scale, offset};
+    }
+
+    [[nodiscard]] double mean() const { return offset + scale * degrees; }
     /// The standard normal value that is as far into its tail as `statistic` is into this one's.
     [[nodiscard]] double z_of(double statistic) const;
     [[nodiscard]] double statistic_at(double z) const;
-
-private:
-    double degrees_ = 0;  // 0 for a normal distribution
-    double scale_ = 1;
-    double offset_ = 0;
 };
 
 /// One test's outcome. A perfect cipher's statistic leaves [low, high] at the false-alarm rate.

@@ -23,12 +23,8 @@ struct Entrant {
 };
 
 template <class T>
-std::vector<T> distinct_or(const std::vector<T>& given, const std::vector<T>& usual) {
-    std::vector<T> items;
-    for (const T& item : given.empty() ? usual : given) {
-        if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
-    }
-    return items;
+std::vector<T> given_or(const std::vector<T>& given, const std::vector<T>& usual) {
+    return given.empty() ? usual : given;
 }
 
 bool can_run(const Cipher& cipher, Kernel kernel) {
@@ -56,12 +52,12 @@ void add_entrant(std::vector<Entrant>& entrants, const Cipher& cipher, KernelCho
 std::vector<Entrant> choose_entrants(const BenchPlan& plan, const std::vector<Isa>& isas) {
     std::vector<const Cipher*> all_ciphers;
     for (const Cipher& cipher : ciphers()) all_ciphers.push_back(&cipher);
-    const auto kernels = distinct_or(
-        plan.kernels, {Kernel::scalar, Kernel::lanes1, Kernel::lanes2, Kernel::lanes3,
-                       Kernel::lanes4, Kernel::lanes, Kernel::sliced, Kernel::automatic});
+    const auto kernels =
+        given_or(plan.kernels, {Kernel::scalar, Kernel::lanes1, Kernel::lanes2, Kernel::lanes3,
+                                Kernel::lanes4, Kernel::lanes, Kernel::sliced, Kernel::automatic});
 
     std::vector<Entrant> entrants;
-    for (const Cipher* cipher : distinct_or(plan.ciphers, all_ciphers)) {
+    for (const Cipher* cipher : given_or(plan.ciphers, all_ciphers)) {
         if (cipher->is_aead()) continue;
         const size_t before = entrants.size();
         for (const Isa isa : isas) {
@@ -105,17 +101,18 @@ Table by_size(const Table& bench) {
 }  // namespace
 
 Results run_bench(const BenchPlan& plan, Reporter& reporter) {
-    const auto isas = distinct_or(plan.isas, {Isa::automatic});
+    const auto isas = given_or(plan.isas, {Isa::automatic});
     for (const Isa isa : isas) require_isa(isa);
-    auto sizes = distinct_or(plan.sizes, {64, 256, KiB, 4 * KiB, 16 * KiB, 256 * KiB});
+    auto sizes = given_or(plan.sizes, {64, 256, KiB, 4 * KiB, 16 * KiB, 256 * KiB});
     std::sort(sizes.begin(), sizes.end());
     const std::vector<Entrant> entrants = choose_entrants(plan, isas);
 
     Race race;
-    Scratch scratch(sizes.back());
+    PageBuffer memory;
+    const ByteSpan scratch = memory.first(sizes.back());
     for (const Entrant& entrant : entrants) {
         for (const uint64_t size : sizes) {
-            race.add(size, [&entrant, data = scratch.at(0, size)] { entrant.encrypt(data); });
+            race.add(size, [&entrant, data = scratch.first(size)] { entrant.encrypt(data); });
         }
     }
     std::optional<PaperTables> papers;
@@ -140,9 +137,7 @@ Results run_bench(const BenchPlan& plan, Reporter& reporter) {
     results.fields.emplace_back("clock_hz", race.clock_hz());
     results.fields.emplace_back("turns", race.turns());
     if (papers) {
-        results.tables.push_back(papers->widths());
-        results.tables.push_back(papers->short_message());
-        results.tables.push_back(papers->adaptive());
+        std::ranges::copy(papers->tables(), std::back_inserter(results.tables));
         results.tables.push_back(
             sweep_threads(isas.front(), plan.most_threads, plan.seconds / 5, reporter));
     }

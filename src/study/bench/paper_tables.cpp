@@ -3,6 +3,7 @@
 #include <array>
 
 #include "parallel/threads.hpp"
+#include "study/speedup.hpp"
 #include "system/machine/cpus.hpp"
 
 namespace simeck {
@@ -28,7 +29,7 @@ constexpr std::array<std::string_view, 2> simecks{"simeck32/64", "simeck64/128"}
 
 }  // namespace
 
-PaperTables::PaperTables(Race& race, Isa isa) : race_(race), scratch_(scratch_bytes) {
+PaperTables::PaperTables(Race& race, Isa isa) : race_(race) {
     const auto narrowest = [&](std::string_view cipher) {
         return Engine(parse_cipher(cipher), {Kernel::lanes1, isa}).batch_blocks();
     };
@@ -63,7 +64,7 @@ PaperTables::Trial PaperTables::enter(std::string_view cipher, KernelChoice choi
     const size_t size = blocks * engine.cipher().block_bytes;
     const RoundKeys keys = engine.expand(Bytes(engine.cipher().key_bytes, 1));
     // Each call takes other bytes, so that it does not wait for the result of the one before.
-    auto work = [engine, keys, size, all = scratch_.at(0, scratch_bytes),
+    auto work = [engine, keys, size, all = scratch_.first(scratch_bytes),
                  offset = size_t{0}]() mutable {
         if (offset + size > all.size()) offset = 0;
         engine.encrypt_blocks(keys, all.subspan(offset, size));
@@ -92,12 +93,9 @@ Table PaperTables::beside_paper(const char* name, const std::vector<Trial>& tria
     return table;
 }
 
-Table PaperTables::widths() const {
-    return beside_paper("widths", widths_);
-}
-
-Table PaperTables::short_message() const {
-    return beside_paper("short_message", short_message_);
+std::vector<Table> PaperTables::tables() const {
+    return {beside_paper("widths", widths_), beside_paper("short_message", short_message_),
+            adaptive()};
 }
 
 Table PaperTables::adaptive() const {
@@ -125,16 +123,12 @@ Table PaperTables::adaptive() const {
 }
 
 Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& reporter) {
-    std::vector<unsigned> counts;
-    for (unsigned threads = 1; threads < last_count; threads += threads < 8 ? 1 : threads) {
-        counts.push_back(threads);
-    }
-    counts.push_back(last_count);
-
+    const std::vector<uint64_t> counts = counts_up_to(last_count, 8);
     constexpr uint64_t piece = 64 * KiB;
     const uint64_t size = std::max<uint64_t>(4 * MiB, 4 * piece * last_count);
     const size_t cpus = std::min<size_t>(allowed_cpus().size(), cpu_quota().value_or(~0U));
-    Scratch scratch(size);
+    PageBuffer memory;
+    const ByteSpan scratch = memory.first(size);
 
     Table table{"thread_sweep"};
     for (const std::string_view name : simecks) {
@@ -143,7 +137,7 @@ Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& repo
         const auto work_on = [&](unsigned threads) {
             return [&, threads] {
                 parallel_for(threads, {0, size}, piece, [&](Range part, unsigned /*thread*/) {
-                    engine.encrypt_blocks(keys, scratch.at(part.first, part.count));
+                    engine.encrypt_blocks(keys, scratch.subspan(part.first, part.count));
                 });
             };
         };

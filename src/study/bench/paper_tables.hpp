@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "container/results.hpp"
+#include "core/base/page_buffer.hpp"
 #include "core/engine/engine.hpp"
 #include "study/bench/race.hpp"
 
@@ -15,12 +16,9 @@ class PaperTables {
 public:
     PaperTables(Race& race, Isa isa);
 
-    /// Tables 3 and 4: one batch of each width.
-    [[nodiscard]] Table widths() const;
-    /// Table 5.
-    [[nodiscard]] Table short_message() const;
-    /// Table 6: Algorithm 1, predicted from `widths` and measured.
-    [[nodiscard]] Table adaptive() const;
+    /// Tables 3 and 4, which have one batch of each width; Table 5; and Table 6, which has
+    /// Algorithm 1 as those widths predict it, and as it is measured.
+    [[nodiscard]] std::vector<Table> tables() const;
 
 private:
     struct Trial {
@@ -31,11 +29,12 @@ private:
     };
 
     Trial enter(std::string_view cipher, KernelChoice choice, size_t blocks);
+    [[nodiscard]] Table adaptive() const;
     [[nodiscard]] double cycles_per_byte(const Trial& trial) const;
     [[nodiscard]] Table beside_paper(const char* name, const std::vector<Trial>& trials) const;
 
     Race& race_;
-    Scratch scratch_;
+    PageBuffer scratch_;
     std::vector<Trial> widths_;
     std::vector<Trial> short_message_;
     std::vector<Trial> adaptive_;

@@ -1,19 +1,14 @@
 #include "study/bench/race.hpp"
 
 #include <algorithm>
-#include <chrono>
+
+#include "core/base/phases.hpp"
 
 namespace simeck {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr double turn_seconds = 100e-6;
 constexpr size_t least_turns = 3;
-
-double seconds_since(Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 /// A chain of dependent additions takes a cycle each. Virtual machines often have no cycle counter,
 /// and the time-stamp counter does not follow the core's clock.
@@ -23,21 +18,21 @@ double measure_clock_hz() {
     uintptr_t step = 1;
     // Some cores add a known constant in no time at all.
     asm volatile("" : "+r"(step));
-    const auto start = Clock::now();
+    const Stopwatch watch;
 #pragma GCC unroll 64
     for (unsigned i = 0; i < additions; ++i) {
         sum += step;
         asm volatile("" : "+r"(sum));
     }
-    return additions / seconds_since(start);
+    return additions / watch.seconds();
 }
 
 }  // namespace
 
 double Race::Contender::time_turn() const {
-    const auto start = Clock::now();
+    const Stopwatch watch;
     for (uint64_t i = 0; i < calls; ++i) work();
-    return seconds_since(start);
+    return watch.seconds();
 }
 
 size_t Race::add(uint64_t bytes, std::function<void()> work) {
@@ -46,9 +41,9 @@ size_t Race::add(uint64_t bytes, std::function<void()> work) {
 }
 
 void Race::run(double seconds, Reporter& reporter) {
-    const auto start = Clock::now();
+    const Stopwatch watch;
     uint64_t done = 0;
-    for (turns_ = 0; turns_ < least_turns || seconds_since(start) < seconds; ++turns_) {
+    for (turns_ = 0; turns_ < least_turns || watch.seconds() < seconds; ++turns_) {
         for (size_t i = 0; i < contenders_.size(); ++i) {
             if (i % 32 == 0) clock_hz_ = std::max(clock_hz_, measure_clock_hz());
             Contender& contender = contenders_[i];

@@ -45,18 +45,4 @@ private:
     size_t turns_ = 0;
 };
 
-/// Scratch bytes that start on a cache line, as the pipeline's do.
-class Scratch {
-public:
-    explicit Scratch(size_t size) : bytes_(size + line, 0x5a) {}
-    ByteSpan at(size_t offset, size_t size) {
-        const size_t start = (0 - reinterpret_cast<uintptr_t>(bytes_.data())) % line;
-        return ByteSpan(bytes_).subspan(start + offset, size);
-    }
-
-private:
-    static constexpr size_t line = 64;
-    Bytes bytes_;
-};
-
 }  // namespace simeck

@@ -41,16 +41,6 @@ private:
     std::set<std::string> said_;
 };
 
-/// Every count up to `dense`, then doubling, and `most` itself.
-std::vector<uint64_t> counts_up_to(uint64_t most, uint64_t dense) {
-    std::vector<uint64_t> counts;
-    for (uint64_t count = 1; count < most; count += count < dense ? 1 : count) {
-        counts.push_back(count);
-    }
-    counts.push_back(most);
-    return counts;
-}
-
 template <class Item>
 std::vector<Item> sorted_set(const std::vector<Item>& items) {
     const std::set<Item> set(items.begin(), items.end());

@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "container/writer.hpp"
-#include "core/keys/slots.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/new_container.hpp"
 #include "jobs/streams/comparing_sink.hpp"
@@ -19,24 +18,6 @@ namespace {
 /// The input in memory repeats, so that any rank can supply any offset. No chunk size divides the
 /// period, so a chunk in the wrong place is noticed.
 constexpr uint64_t input_period = MiB + 64;
-
-class RepeatingSource : public Source {
-public:
-    explicit RepeatingSource(ByteView periods) : periods_(periods) {}
-
-    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
-        for (size_t done = 0; done < buffer.size();) {
-            const ByteView rest = periods_.subspan((offset + done) % periods_.size());
-            const size_t count = std::min(rest.size(), buffer.size() - done);
-            std::copy_n(rest.data(), count, &buffer[done]);
-            done += count;
-        }
-        return buffer.size();
-    }
-
-private:
-    ByteView periods_;
-};
 
 Error wrong_output(uint64_t offset) {
     return {ErrorKind::damaged,
@@ -138,7 +119,7 @@ public:
     }
 
 private:
-    RepeatingSource input_;
+    MemorySource input_;
 };
 
 class ScatterTrial : public KeyedTrial {
@@ -172,7 +153,7 @@ public:
     }
 
 private:
-    RepeatingSource input_;
+    MemorySource input_;
     ByteSpan output_;
     std::vector<Seal> seals_;
 };

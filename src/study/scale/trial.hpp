@@ -41,6 +41,37 @@ public:
     virtual void check() = 0;
 };
 
+/// Its bytes repeat without end.
+class MemorySource : public Source {
+public:
+    explicit MemorySource(ByteView bytes) : bytes_(bytes) {}
+
+    size_t read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) override {
+        for (size_t done = 0; done < buffer.size();) {
+            const ByteView rest = bytes_.subspan((offset + done) % bytes_.size());
+            const size_t count = std::min(rest.size(), buffer.size() - done);
+            std::copy_n(rest.data(), count, &buffer[done]);
+            done += count;
+        }
+        return buffer.size();
+    }
+
+private:
+    ByteView bytes_;
+};
+
+class MemorySink : public Sink {
+public:
+    explicit MemorySink(ByteSpan bytes) : bytes_(bytes) {}
+
+    void write(uint64_t offset, ByteView bytes, unsigned /*thread*/) override {
+        std::ranges::copy(bytes, &bytes_[offset]);
+    }
+
+private:
+    ByteSpan bytes_;
+};
+
 /// A rank's buffers for trials in memory. They are filled once, so no trial pays for page faults.
 struct Workspace {
     struct Sizes {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What Linux tells through /proc and /sys. Elsewhere every value is empty.
+// What Linux tells through /proc and /sys.
 
 #include <cstdint>
 #include <string>
