@@ -33,10 +33,6 @@ const char* words_for(Cure cure) {
                    "--salvage' recovers the rest";
         case Cure::salvage_bad_disk:
             return "if the disk stays bad, 'decrypt --salvage' reads around it";
-        case Cure::give_container:
-            return "give a file that 'simeck-mpi encrypt' wrote";
-        case Cure::report_results:
-            return "it holds results, which 'simeck-mpi report' shows";
         case Cure::make_key:
             return "make one with 'simeck-mpi keygen', or use --passphrase-file for a password";
         case Cure::make_key_pair:
@@ -45,10 +41,6 @@ const char* words_for(Cure cure) {
             return "give its passphrase with --key-passphrase-file";
         case Cure::allow_weak:
             return "for an experiment, pass --allow-weak";
-        case Cure::name_a_slot:
-            return "give one that 'simeck-mpi info' lists, or the file of its key";
-        case Cure::look_at_slots:
-            return "look at 'simeck-mpi info', then run the command again";
         case Cure::add_a_key:
             return "add another in the same command, with --add-key, --add-recipient or "
                    "--add-passphrase-file";
@@ -73,8 +65,6 @@ const char* words_for(Cure cure) {
                    "threads with -t";
         case Cure::exclude_entry:
             return "leave it out with --exclude or --keep-going";
-        case Cure::mend_accounts:
-            return "check this host's user directory with 'getent', then run the command again";
     }
     return "";
 }

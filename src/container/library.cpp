@@ -21,8 +21,6 @@ const char* library_words_for(Cure cure) {
             return "restore it from another copy; 'simeck-mpi verify' lists all the damage";
         case Cure::resume:
             return "let the job that was making it finish";
-        case Cure::give_container:
-            return "give a file that 'simeck-mpi encrypt' wrote";
         case Cure::make_key:
         case Cure::make_key_pair:
             return "give a file that 'simeck-mpi keygen' wrote";

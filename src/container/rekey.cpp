@@ -171,7 +171,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
         std::set<size_t> spared = slots_named(read_spare_slots(file, layout), name);
         if (named.empty() && spared.empty()) {
             throw Error(ErrorKind::usage, "no slot has the number or key id " + quote(name),
-                        Cure::name_a_slot);
+                        "give one that 'simeck-mpi info' lists, or the file of its key");
         }
         doomed.insert(named.begin(), named.end());
         removed.merge(spared);
@@ -209,7 +209,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
         if (layout.slots[i].is_used() && editor.slots[i] != layout.slots[i]) {
             throw Error(ErrorKind::usage,
                         "another rekey has just removed a key from " + quote(request.container),
-                        Cure::look_at_slots);
+                        "look at 'simeck-mpi info', then run the command again");
         }
     }
     std::vector<Slot> all = additions;

@@ -25,7 +25,8 @@ auto look_up(Account kind, const std::string& who, Call call) {
     if (found != nullptr || errno == 0 || errno == ENOENT || errno == ESRCH) return found;
     const Error failure =
         system_error(kind == Account::user ? "look up the user" : "look up the group", who, errno);
-    throw Error(ErrorKind::system, failure.what(), Cure::mend_accounts);
+    throw Error(ErrorKind::system, failure.what(),
+                "check this host's user directory with 'getent', then run the command again");
 }
 
 /// Nothing where this process's namespace maps every id, as the first one does.

@@ -175,9 +175,10 @@ Header parse_header(hid_t file, const std::string& path) {
     const std::string format =
         check(H5Aexists(file, "format")) != 0 ? text_attribute(file, "format") : "";
     if (format != container_format) {
-        throw Error(
-            ErrorKind::damaged, quote(path) + " is an HDF5 file, but not a container",
-            format.starts_with(container_format) ? Cure::report_results : Cure::give_container);
+        throw Error(ErrorKind::damaged, quote(path) + " is an HDF5 file, but not a container",
+                    format.starts_with(container_format)
+                        ? "it holds results, which 'simeck-mpi report' shows"
+                        : "give a file that 'simeck-mpi encrypt' wrote");
     }
     const auto version = unsigned_attribute<uint32_t>(file, "version", H5T_NATIVE_UINT32);
     if (version == 0 || version > newest_container_version) {

@@ -26,12 +26,7 @@ void ResultsFile::save(const Results& results) {
         return hdf5::check(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access));
     };
     hdf5::write_with(path, create, [&](hid_t file) {
-        if (results.field("format") == nullptr) {
-            hdf5::write_results(file, {{{"format", results_format}}});
-        }
-        if (results.field("version") == nullptr) {
-            hdf5::write_results(file, {{{"version", results_version}}});
-        }
+        hdf5::write_results(file, {{{"format", results_format}, {"version", results_version}}});
         hdf5::write_results(file, results);
     });
     File(path, O_WRONLY).sync();

@@ -19,14 +19,10 @@ enum class Cure : uint8_t {
     start_again,
     salvage,
     salvage_bad_disk,
-    give_container,
-    report_results,
     make_key,
     make_key_pair,
     unlock_key_file,
     allow_weak,
-    name_a_slot,
-    look_at_slots,
     add_a_key,
     fips_cipher,
     other_cipher,
@@ -38,7 +34,6 @@ enum class Cure : uint8_t {
     more_open_files,
     more_threads,
     exclude_entry,
-    mend_accounts,
 };
 
 }  // namespace simeck

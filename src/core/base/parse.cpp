@@ -1,6 +1,5 @@
 #include "core/base/parse.hpp"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
