@@ -1,4 +1,4 @@
-#include "agreement.hpp"
+#include "command_line.hpp"
 
 #include <algorithm>
 

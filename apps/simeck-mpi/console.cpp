@@ -10,7 +10,6 @@
 
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "failures.hpp"
 #include "system/file.hpp"
 
 namespace simeck {

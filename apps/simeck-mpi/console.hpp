@@ -66,4 +66,9 @@ private:
     Clock::time_point last_progress_;
 };
 
+/// Scripts rely on these numbers.
+int exit_code_of(const Error& error);
+
+std::string hint_of(const Error& error);
+
 }  // namespace simeck

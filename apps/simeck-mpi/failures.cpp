@@ -1,4 +1,4 @@
-#include "failures.hpp"
+#include "console.hpp"
 
 namespace simeck {
 namespace {

@@ -4,10 +4,9 @@
 #include <csignal>
 #include <optional>
 
-#include "agreement.hpp"
 #include "before_libraries.hpp"
 #include "command_line.hpp"
-#include "failures.hpp"
+#include "console.hpp"
 #include "options/key_options.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "system/process/process.hpp"

@@ -21,15 +21,14 @@ if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5
 endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
-add_library(simeck_container STATIC input.cpp layout.cpp parser.cpp open.cpp rekey.cpp results.cpp)
-target_sources(simeck_container PRIVATE chunk_cache.cpp chunk_store.cpp contents.cpp)
+add_library(simeck_container STATIC chunk_cache.cpp chunk_store.cpp chunk_table.cpp codec.cpp
+            contents.cpp layout.cpp open.cpp parser.cpp rekey.cpp results.cpp spare.cpp traces.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 include(require_stable_xxh3.cmake)
-target_sources(simeck_container PRIVATE chunk_table.cpp codec.cpp spare.cpp traces.cpp)
 target_include_directories(simeck_container SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(simeck_container PRIVATE ${ZSTD_LIBRARY})
 

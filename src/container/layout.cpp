@@ -5,7 +5,6 @@
 
 #include "container/parser.hpp"
 #include "container/spare.hpp"
-#include "container/traces.hpp"
 
 namespace simeck {
 namespace {

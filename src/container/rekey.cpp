@@ -6,10 +6,8 @@
 #include <map>
 #include <set>
 
-#include "container/input.hpp"
 #include "container/open.hpp"
 #include "container/spare.hpp"
-#include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "system/paths.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "container/traces.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "system/process/signals.hpp"

@@ -63,4 +63,17 @@ std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout
 /// Such as "the spare's key slots".
 std::string describe(const Flaw& flaw);
 
+// These work where the HDF5 structure is lost. They read only the file's two ends, so a large file
+// of another kind is refused at once.
+
+/// All of a layout but its slots, from the spare's trailer. The file may have been padded since, or
+/// have lost the trailer's last 16 bytes.
+std::optional<ContainerLayout> layout_from_trailer(const Readable& file);
+
+/// Whether a file was a container once, however little of it can be read now.
+bool has_traces_of_container(const Readable& file);
+
+/// Whether all the file's bytes from `offset` on are zeros, as padding is.
+bool has_only_zeros_from(const Readable& file, uint64_t offset);
+
 }  // namespace simeck

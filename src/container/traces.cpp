@@ -1,4 +1,3 @@
-#include "container/traces.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -11,4 +11,22 @@ Summary encrypt(const Job& job, const EncryptRequest& request, Input& input);
 /// of its tree, and a pipe or a program, which stays untouched, has no scan. For a job of one rank.
 std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& request);
 
+/// How a job that was stopped can go on.
+enum class Resuming : uint8_t { never, with_holders_keys, with_job_key };
+
+/// What an encryption will do, as far as that is known before its input is opened.
+struct EncryptPlan {
+    /// But for the lengths.
+    Header header;
+    std::optional<Engine> engine;
+    Resuming resuming = Resuming::never;
+};
+
+/// Throws unless the input, the output and the options fit together. It writes nothing. Collective.
+EncryptPlan plan_encryption(const Job& job, const EncryptRequest& request,
+                            const InputOutline& input);
+
+/// Throws if what a scan found may not be encrypted as was asked, and warns of what it lacks.
+void judge_scan(const EncryptRequest& request, const Scan& scan, Reporter& reporter);
+
 }  // namespace simeck

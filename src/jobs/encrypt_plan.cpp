@@ -1,4 +1,4 @@
-#include "jobs/encrypt_plan.hpp"
+#include "jobs/encrypt.hpp"
 
 #include <algorithm>
 

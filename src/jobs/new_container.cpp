@@ -103,7 +103,6 @@ Summary NewContainer::write_data() {
     work.hooks.note_progress = [&](uint64_t bytes) {
         job_.reporter.progress("encrypting", resumed + bytes, work.bytes);
     };
-    work.hooks.note_progress(0);
 
     const Outcome outcome = run_pipeline(job_.world, work);
     header_.data_bytes = work.bytes.value_or(outcome.bytes);

@@ -3,7 +3,7 @@
 #include "container/codec.hpp"
 #include "container/writer.hpp"
 #include "jobs/destination.hpp"
-#include "jobs/encrypt_plan.hpp"
+#include "jobs/encrypt.hpp"
 
 namespace simeck {
 

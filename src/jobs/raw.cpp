@@ -158,7 +158,6 @@ public:
             job_.reporter.progress(request_.encrypting ? "encrypting" : "decrypting", bytes,
                                    work_.bytes);
         };
-        work_.hooks.note_progress(0);
         const Outcome outcome = run_pipeline(job_.world, work_);
         job_.on_file_ranks(work_.path, [&](Team) {
             file->require_unchanged();

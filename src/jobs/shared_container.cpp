@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "container/input.hpp"
+#include "container/open.hpp"
 #include "container/spare.hpp"
 #include "jobs/streams/container_sources.hpp"
 #include "system/page_cache.hpp"
@@ -159,7 +159,6 @@ Summary SharedContainer::read_data(Reading reading) {
         job_.reporter.progress(
             reading.stage, std::min(summary.resumed_bytes + bytes, summary.bytes), summary.bytes);
     };
-    work.hooks.note_progress(0);
     summary.ranks = run_pipeline(job_.world, work).ranks;
     join_ranges(damage_.data);
     return summary;

@@ -45,6 +45,7 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own, Transport& tr
       recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 3)),
       since_checkpoint_(work.hooks.since_start) {
     planner_.skip(work.chunks_done);
+    if (work.hooks.note_progress) work.hooks.note_progress(0);
 }
 
 void Coordinator::plan(Round& round) {

@@ -9,7 +9,6 @@
 
 #include "core/base/phases.hpp"
 #include "parallel/launch/launcher.hpp"
-#include "parallel/launch/mpi_start.hpp"
 #include "parallel/mpi.hpp"
 
 namespace simeck {

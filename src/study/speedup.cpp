@@ -10,10 +10,6 @@
 namespace simeck {
 namespace {
 
-uint64_t count_in(const Table& table, size_t row, std::string_view column) {
-    return static_cast<uint64_t>(table.number(row, column));
-}
-
 void set_cell(Table& table, size_t row, std::string_view column, Cell value) {
     const auto found = std::find(table.columns.begin(), table.columns.end(), column);
     const auto index = static_cast<size_t>(found - table.columns.begin());
@@ -51,9 +47,10 @@ uint64_t problem_size_of(const Table& table, size_t row) {
 }
 
 std::string configuration_of(const Table& table, size_t row) {
-    const uint64_t ranks = count_in(table, row, "ranks");
-    return count_of(count_in(table, row, "nodes"), "node") + ", " + count_of(ranks, "rank") + ", " +
-           count_of(count_in(table, row, "threads"), "thread") + (ranks > 1 ? " each" : "");
+    const auto count = [&](const char* column) { return uint64_t(table.number(row, column)); };
+    const uint64_t ranks = count("ranks");
+    return count_of(count("nodes"), "node") + ", " + count_of(ranks, "rank") + ", " +
+           count_of(count("threads"), "thread") + (ranks > 1 ? " each" : "");
 }
 
 std::vector<std::vector<size_t>> comparable_groups(const Table& table) {

@@ -1,5 +1,3 @@
-#include "system/holes.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>

@@ -17,7 +17,7 @@
 
 #include "system/buffer.hpp"
 #include "system/bulk_file.hpp"
-#include "system/holes.hpp"
+#include "system/file_system.hpp"
 
 namespace simeck {
 

@@ -12,7 +12,7 @@
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
 #include "options/user_files.hpp"
-#include "study/scale/baseline.hpp"
+#include "study/scale/study.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {

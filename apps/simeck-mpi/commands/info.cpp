@@ -2,9 +2,8 @@
 
 #include "command.hpp"
 #include "container/hdf5/results_file.hpp"
-#include "container/input.hpp"
 #include "container/open.hpp"
-#include "container/traces.hpp"
+#include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/keys/key_text.hpp"

@@ -27,10 +27,7 @@ std::vector<HelpSection<Item>> sections_of(std::span<const Item> items, Kind Ite
     return sections;
 }
 
-std::string unmarked(std::string_view text) {
-    return std::string(text);
-}
-
+constexpr auto unmarked = [](std::string_view text) { return std::string(text); };
 constexpr Markup plain{unmarked, unmarked};
 constexpr size_t help_width = 100;
 constexpr size_t command_column = 13;

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/handle.hpp"
-#include "container/input.hpp"
+#include "container/open.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
 

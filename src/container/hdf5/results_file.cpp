@@ -1,7 +1,7 @@
 #include "container/hdf5/results_file.hpp"
 
 #include "container/hdf5/tables.hpp"
-#include "container/input.hpp"
+#include "container/open.hpp"
 #include "container/parser.hpp"
 #include "core/base/text.hpp"
 #include "core/format/header.hpp"

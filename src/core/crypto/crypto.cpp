@@ -166,4 +166,8 @@ bool Aes256Gcm::decrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan
     return false;
 }
 
+void wipe(void* data, size_t size) {
+    OPENSSL_cleanse(data, size);
+}
+
 }  // namespace simeck

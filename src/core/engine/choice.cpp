@@ -12,31 +12,31 @@
 namespace simeck {
 namespace {
 
+using kernels::BuiltIsa;
 using kernels::KernelSet;
-using kernels::Target;
 
 constexpr std::array<std::string_view, 8> kernel_names{"auto",   "scalar", "lanes",  "lanes1",
                                                        "lanes2", "lanes3", "lanes4", "sliced"};
 constexpr std::array<std::string_view, 6> isa_names{"auto", "portable", "sse2",
                                                     "avx2", "avx512",   "neon"};
 
-const Target& find_target(Isa isa) {
-    const Target* found = nullptr;
-    bool built = false;
-    for (const Target& target : kernels::targets()) {
+const BuiltIsa& find_target(Isa isa) {
+    const BuiltIsa* found = nullptr;
+    bool is_built = false;
+    for (const BuiltIsa& target : kernels::built_isas()) {
         if (isa != Isa::automatic && isa != target.isa) continue;
-        built = true;
+        is_built = true;
         if (target.cpu_has_it()) found = &target;
     }
     if (found != nullptr) return *found;
 
     std::vector<std::string> names{"auto"};
-    for (const Target& target : kernels::targets()) {
+    for (const BuiltIsa& target : kernels::built_isas()) {
         if (target.cpu_has_it()) names.emplace_back(name_of(target.isa));
     }
     throw Error(
         ErrorKind::usage,
-        std::string(built ? "this CPU" : "this build") + " has no " + std::string(name_of(isa)),
+        std::string(is_built ? "this CPU" : "this build") + " has no " + std::string(name_of(isa)),
         "it has " + join(names, ", "), Cure::other_isa);
 }
 
@@ -93,7 +93,7 @@ void require_isa(Isa isa) {
 std::vector<KernelChoice> runnable_kernels(const Cipher& cipher) {
     if (cipher.is_aead()) return {};
     std::vector<KernelChoice> choices{{Kernel::scalar, Isa::portable}};
-    for (const Target& target : kernels::targets()) {
+    for (const BuiltIsa& target : kernels::built_isas()) {
         if (!target.cpu_has_it()) continue;
         for (size_t width = 1; width <= kernels::max_width; ++width) {
             choices.push_back({lanes_of_width(width), target.isa});
@@ -110,7 +110,7 @@ Engine::Engine(const Cipher& cipher, KernelChoice choice)
     : row_(row_of(cipher)), kernel_(choice.kernel), isa_(choice.isa) {
     cipher_ = &ciphers()[row_];
     const Isa widest = find_target(isa_).isa;
-    for (const Target& target : kernels::targets()) {
+    for (const BuiltIsa& target : kernels::built_isas()) {
         if (!target.cpu_has_it()) continue;
         levels_.at(top_) = {target.isa, &target.kernels(row_)};
         if (target.isa == widest) break;

@@ -36,7 +36,7 @@ bool has_neon() {
 }
 #endif
 
-constexpr Target all_targets[]{
+constexpr BuiltIsa all_built[]{
     {Isa::portable, always, portable_kernels},
 #ifdef SIMECK_X86
     {Isa::sse2, always, sse2_kernels},         {Isa::avx2, has_avx2, avx2_kernels},
@@ -49,8 +49,8 @@ constexpr Target all_targets[]{
 
 }  // namespace
 
-std::span<const Target> targets() {
-    return all_targets;
+std::span<const BuiltIsa> built_isas() {
+    return all_built;
 }
 
 }  // namespace simeck::kernels

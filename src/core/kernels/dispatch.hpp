@@ -8,13 +8,13 @@
 namespace simeck::kernels {
 
 /// An ISA that this build holds.
-struct Target {
+struct BuiltIsa {
     Isa isa;
     bool (*cpu_has_it)();
     const KernelSet& (*kernels)(size_t row);
 };
 
 /// From the slowest to the fastest.
-std::span<const Target> targets();
+std::span<const BuiltIsa> built_isas();
 
 }  // namespace simeck::kernels

@@ -1,4 +1,3 @@
-#include "parallel/launch/binding.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
 
 namespace simeck {
 
@@ -43,5 +47,26 @@ const std::optional<std::string>& asked_threads();
 std::optional<std::string> environment(const char* name);
 /// 0 if it is unset.
 int environment_number(const char* name);
+
+/// Who chose the CPUs that a launched rank may use.
+enum class Binder {
+    /// Open MPI 4's mpirun, with no word from the user.
+    mpiruns_default,
+    /// A tool such as taskset, or a file of Open MPI's settings.
+    user,
+    /// A launcher's flags or defaults, or perhaps a wrapper.
+    unknown,
+};
+
+Binder binder_of(const std::vector<int>& cpus, int rank);
+
+// MPI_Init aborts or hangs where it cannot work, so these look for the causes that a user can cure.
+
+/// False where the linked MPI is known not to speak this launcher's protocol.
+bool mpi_can_join(const Launcher& launcher);
+Error unjoined_copies_error(const Launcher& launcher);
+
+/// MPI_Init. If it can never return, another thread calls `give_up`, which must end the process.
+void start_mpi(const Launcher& launcher, const std::function<void(const Error&)>& give_up);
 
 }  // namespace simeck

@@ -1,4 +1,4 @@
-#include "parallel/launch/mpi_start.hpp"
+#include "parallel/launch/launcher.hpp"
 
 #include <fcntl.h>
 #include <sys/socket.h>

@@ -13,7 +13,6 @@
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
-#include "parallel/launch/binding.hpp"
 #include "parallel/launch/launcher.hpp"
 #include "parallel/threads.hpp"
 #include "system/machine/cpus.hpp"

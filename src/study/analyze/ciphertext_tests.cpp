@@ -57,10 +57,8 @@ private:
     void add_block(ByteView block) {
         static const auto terms = [] {
             std::array<double, entropy_block + 1> table{};
-            for (size_t count = 1; count < table.size(); ++count) {
-                const double share = double(count) / entropy_block;
-                table[count] = -share * std::log2(share);
-            }
+            for (size_t count = 1; count < table.size(); ++count)
+                table[count] = entropy_term(double(count) / entropy_block);
             return table;
         }();
         std::array<uint16_t, 256> counts{};

@@ -21,10 +21,6 @@ double z_with_both_tails(double probability) {
     return low;
 }
 
-double entropy_term(double probability) {
-    return probability > 0 ? -probability * std::log2(probability) : 0;
-}
-
 /// The mean and variance of the entropy of 256 random bytes. Entropy is a sum over byte values, so
 /// both follow from the chance that one value occurs i times and another j times.
 std::pair<double, double> block_entropy_moments() {
@@ -98,6 +94,10 @@ double chi_squared_of(std::span<const uint64_t> counts) {
     double sum = 0;
     for (const uint64_t count : counts) sum += std::pow(double(count) - expected, 2);
     return sum / expected;
+}
+
+double entropy_term(double probability) {
+    return probability > 0 ? -probability * std::log2(probability) : 0;
 }
 
 double entropy_of(std::span<const uint64_t> counts) {

@@ -58,8 +58,9 @@ using Histogram = std::array<uint64_t, 256>;
 uint64_t total_of(std::span<const uint64_t> counts);
 /// Pearson's statistic against equal counts.
 double chi_squared_of(std::span<const uint64_t> counts);
-/// Shannon entropy in bits.
+/// Shannon entropy in bits, and what one outcome adds to it.
 double entropy_of(std::span<const uint64_t> counts);
+double entropy_term(double probability);
 /// The distribution of the mean entropy of `blocks` blocks of 256 random bytes.
 Distribution random_block_entropy(uint64_t blocks);
 

@@ -1,4 +1,4 @@
-#include "study/scale/baseline.hpp"
+#include "study/scale/study.hpp"
 
 #include <fmt/core.h>
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "jobs/encrypt_request.hpp"
 #include "study/scale/tables.hpp"
 
 namespace simeck {
@@ -40,5 +41,9 @@ struct ScaleRequest {
 /// Checks the whole request, then measures it, and saves the output after each configuration. On
 /// rank 0, `saved` holds what was last saved, after an error too. Collective.
 void run_scale_study(World& world, ScaleRequest request, Reporter& reporter, Results& saved);
+
+/// Makes `request` also time one rank and one thread, and store /speedup in its container. The
+/// time that this adds goes to `extra_s`. The arguments must stay in place until the job ends.
+void measure_speedup(const Job& job, EncryptRequest& request, double& extra_s);
 
 }  // namespace simeck
