@@ -346,14 +346,12 @@ TEST_CASE("a SLURM job that leaves paths out fails once, and its output can be r
 
 TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
     const Cluster box("--slurm");
-    // Stands in for the program. The job loses its tasks once while it finishes the container, and
+    // Stands in for the program. The job loses rank 0 once while it finishes the container, and
     // once just before that gets its name.
     box.write("unlucky", R"sh(#!/bin/bash
         echo "$*" >>arguments
-        tasks=tasks-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}
-        echo $$ >>"$tasks"
         export LD_PRELOAD=$BUILD/tests/libfault_injector.so FAULT_RANK=0
-        lose="run trap '' TERM && scontrol requeue $SLURM_JOB_ID && kill -KILL \$(cat $tasks)"
+        lose="run trap '' TERM && scontrol requeue $SLURM_JOB_ID && kill -KILL $$"
         case ${SLURM_RESTART_COUNT:-0} in
         1) export FAULT="resize */data 2 $lose" ;;
         2) export FAULT="rename */data 1 $lose" ;;
