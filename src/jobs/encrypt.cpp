@@ -35,7 +35,8 @@ void describe_output(Summary& summary, const Input& input, const Destination& de
         summary.container_bytes = status_of(destination.path()).value_or(FileStatus{}).size;
     });
     input.scan().visit([&](const Scan& scan) {
-        if (!input.outline().is_tree) return;
+        // A job that found its output finished has no scan, and took these from that container.
+        if (!input.outline().is_tree || scan.tree.size() == 0) return;
         summary.left_out = omissions_in(scan.tree);
         summary.entries = scan.tree.size() - 1 - scan.tree.left_out_count();
         summary.skipped = scan.skipped;

@@ -80,7 +80,7 @@ TEST_CASE("keeping going leaves out what cannot be read, and every later command
     CHECK(box.ok(program + "encrypt d --keep-going --dry-run --json").json(named) == both);
     for (const char* again : {"--verify", "--resume"})
         CHECK(box.fails(6, program + "encrypt d -k k --keep-going --json " + again, "2 paths")
-                  .json(named) == both);
+                  .json("j['entries'], " + named) == "(1, " + both + ")");
     for (const char* command : {"list d.h5", "verify d.h5", "decrypt d.h5 -o out",
                                 "reencrypt d.h5 --to-key k -o new.h5", "list new.h5"}) {
         const Ran ran = box.ok(program + command + " -k k --json");
