@@ -177,11 +177,15 @@ class Round:
         )
         lacks = {"b.tmp"} if choice else set()
         lacks |= {"large"} if going else set()
-        return (lambda path: not lacks & set(path.parts)), choice + ["--exclude", "/large"] * len(going)
+        return (lambda path: not lacks & set(path.parts)), choice + ["--exclude", "/large"] * len(
+            going
+        )
 
     def reencrypt(self, key, flags):
         """Gives the key of the new container, which takes the old one's name."""
-        holder, new_key = self.rng.choice([("--to-key=../k", "../k"), ("--to-recipient=../lab.pub", "../lab")])
+        holder, new_key = self.rng.choice(
+            [("--to-key=../k", "../k"), ("--to-recipient=../lab.pub", "../lab")]
+        )
         flags = [*flags, *self.format_flags(), *self.maybe(0.4, "--verify")]
         self.survive_kills(["reencrypt", "c.h5", "-k", key, "-o", "new.h5", holder, *flags])
         Path("new.h5").replace("c.h5")
@@ -213,7 +217,9 @@ class Round:
             self.restore_file(restore, keeping if kind == "file" else None)
         left = {*os.listdir(), *os.listdir("../job-keys")} - {"in", "c.h5", "out"}
         self.require(not left, f"the jobs left {left}")
-        slots = json.loads(subprocess.check_output(["simeck-mpi", "info", "c.h5", "--json"]))["keys"]
+        slots = json.loads(subprocess.check_output(["simeck-mpi", "info", "c.h5", "--json"]))[
+            "keys"
+        ]
         self.require(len(slots) == 1, f"the container has other holders: {slots}")
 
     def restore_tree(self, restore, has_attributes, is_held):
@@ -221,7 +227,9 @@ class Round:
         only = self.rng.sample(tops, len(tops) // 2) if self.rng.random() < 0.4 else []
         self.survive_kills([*restore, *(f"--only={name}" for name in only)])
         wanted = model_of(
-            Path("in"), has_attributes, lambda path: is_held(path) and path.parts[0] in (only or tops)
+            Path("in"),
+            has_attributes,
+            lambda path: is_held(path) and path.parts[0] in (only or tops),
         )
         found = model_of(Path("out"))
         for path in sorted(wanted | found):

@@ -60,13 +60,13 @@ public:
         } else if constexpr (ListsFields<T>) {
             put(const_cast<T&>(value).fields());
         } else if constexpr (TupleLike<T>) {
-            std::apply([this](const auto&... parts) { (put(parts), ...); }, value);
+            std::apply([&](const auto&... parts) { (put(parts), ...); }, value);
         } else if constexpr (is_instance_of<T, std::optional>) {
             put(value.has_value());
             if (value) put(*value);
         } else if constexpr (is_instance_of<T, std::variant>) {
             put(static_cast<uint8_t>(value.index()));
-            std::visit([this](const auto& held) { put(held); }, value);
+            std::visit([&](const auto& held) { put(held); }, value);
         } else {
             if constexpr (!FixedSize<T>) put<uint64_t>(value.size());
             if constexpr (ByteString<T>) {
@@ -127,7 +127,7 @@ private:
             fill(fields);
             if constexpr (requires { value.check(*this); }) value.check(*this);
         } else if constexpr (TupleLike<T>) {
-            std::apply([this](auto&... parts) { (fill(parts), ...); }, value);
+            std::apply([&](auto&... parts) { (fill(parts), ...); }, value);
         } else if constexpr (is_instance_of<T, std::optional>) {
             if (take<bool>()) fill(value.emplace());
         } else if constexpr (is_instance_of<T, std::variant>) {
