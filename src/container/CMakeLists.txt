@@ -21,8 +21,9 @@ if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5
 endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
-add_library(simeck_container STATIC chunk_cache.cpp chunk_store.cpp chunk_table.cpp codec.cpp
-            contents.cpp layout.cpp open.cpp parser.cpp rekey.cpp results.cpp spare.cpp traces.cpp)
+add_library(simeck_container STATIC checksum/checksum.cpp chunk_cache.cpp chunk_store.cpp
+            chunk_table.cpp codec.cpp contents.cpp layout.cpp open.cpp parser.cpp rekey.cpp
+            results.cpp spare.cpp traces.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
@@ -31,6 +32,15 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 include(require_stable_xxh3.cmake)
 target_include_directories(simeck_container SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(simeck_container PRIVATE ${ZSTD_LIBRARY})
+# xxHash is used as a header alone, so that no program has one more library to load.
+target_compile_definitions(simeck_container PRIVATE XXH_INLINE_ALL)
+if(SIMECK_FOR_X86_64)
+  target_sources(simeck_container PRIVATE checksum/avx2.cpp checksum/avx512.cpp)
+  set_property(SOURCE checksum/avx2.cpp PROPERTY COMPILE_OPTIONS -mavx2)
+  # GCC 12 warns of its own AVX-512 header.
+  set_property(SOURCE checksum/avx512.cpp PROPERTY COMPILE_OPTIONS -mavx512f
+               $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endif()
 
 # Writing, and what simeck-parse does.
 simeck_sources(sources hdf5)

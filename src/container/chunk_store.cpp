@@ -31,12 +31,9 @@ size_t ChunkStore::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
         for (uint64_t number = offset / header().chunk_size; number < chunks_end;) {
             for (const ChunkRecord& record :
                  find(stream, {number, std::min<uint64_t>(chunks_end - number, 1024)})) {
-                // A chunk that is wanted whole is decrypted where it is wanted, unless that starts
-                // inside a cache line: the kernel copies there at half the speed.
+                // A chunk that is wanted whole is decrypted where it is wanted.
                 const Range chunk = header().bytes_of_chunks(stream, {number, 1});
-                const bool is_in_place =
-                    chunk.first >= offset && chunk.end() <= end &&
-                    reinterpret_cast<uintptr_t>(&buffer[chunk.first - offset]) % 64 == 0;
+                const bool is_in_place = chunk.first >= offset && chunk.end() <= end;
                 const ByteSpan bytes = is_in_place
                                            ? buffer.subspan(chunk.first - offset, chunk.count)
                                            : edge.first(chunk.count);
@@ -137,27 +134,32 @@ ChunkStore::Opener::Opener(const ChunkStore& store, Stream stream)
         codec_.emplace(store.header(), stream, store.file_key_, store.engine_);
 }
 
-void ChunkStore::Opener::open(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+void ChunkStore::Opener::open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                               ChunkCodec::Aim aim) {
     // A tag is the stronger check, but whoever verifies also vouches for the checksums.
     if (store_.layout_.has_checksums() && store_.on_damage_ == OnDamage::go_on && !record.damaged) {
         const Stopwatch watch;
-        record.damaged = checksum_of(room.first(record.size)) != record.checksum;
+        record.damaged = checksum_of(chunk.in.first(record.size)) != record.checksum;
         phases.mac_s += watch.seconds();
     }
-    if (codec_) record.damaged = !codec_->decode(number, room, record, phases, aim);
+    if (codec_) record.damaged = !codec_->decode(number, chunk, record, phases, aim);
     if (record.damaged && store_.on_damage_ == OnDamage::stop)
         throw store_.damage_error(stream_, number);
 }
 
-bool ChunkStore::Opener::load(uint64_t number, ChunkRecord record, ByteSpan room,
-                              const ChunkCache::Load& fetch) {
+bool ChunkStore::Opener::load(uint64_t number, const ChunkRecord& record, ByteSpan room) {
     if (stream_ == Stream::index) return load_from_either_copy(number, record, room);
-    const ByteSpan stored = room.first(record.size);
-    fetch ? fetch(record.offset, stored) : store_.fetch(record.offset, stored);
-    if (record.encoding == Encoding::zeros) std::fill(room.begin(), room.end(), 0);
+    // The operating system copies at half the speed to an address inside a cache line.
+    const bool is_aligned = reinterpret_cast<uintptr_t>(room.data()) % 64 == 0;
+    const ByteSpan stored = is_aligned ? room.first(record.size) : fetched_.first(record.size);
+    store_.fetch(record.offset, stored);
+    return load_fetched(number, record, {stored, room});
+}
+
+bool ChunkStore::Opener::load_fetched(uint64_t number, ChunkRecord record, InOut chunk) {
+    if (record.encoding == Encoding::zeros) std::ranges::fill(chunk.out, 0);
     Phases unused;
-    open(number, room, record, unused);
+    open(number, chunk, record, unused);
     return !record.damaged;
 }
 

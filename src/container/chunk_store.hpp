@@ -59,12 +59,13 @@ public:
     class Opener {
     public:
         Opener(const ChunkStore& store, Stream stream);
-        /// For a chunk whose stored bytes have been fetched to the start of `room`.
-        void open(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+        /// For a chunk whose stored bytes have been fetched to the start of its input.
+        void open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                   ChunkCodec::Aim aim = ChunkCodec::Aim::plaintext);
         /// Fetches it too, and leaves its plaintext in `room`. False for damage.
-        bool load(uint64_t number, ChunkRecord record, ByteSpan room,
-                  const ChunkCache::Load& fetch = {});
+        bool load(uint64_t number, const ChunkRecord& record, ByteSpan room);
+        /// The same, for a chunk that has been fetched.
+        bool load_fetched(uint64_t number, ChunkRecord record, InOut chunk);
 
     private:
         bool load_from_either_copy(uint64_t number, const ChunkRecord& record, ByteSpan room);
@@ -72,6 +73,7 @@ public:
         const ChunkStore& store_;
         Stream stream_;
         std::optional<ChunkCodec> codec_;
+        PageBuffer fetched_;
     };
 
     /// Warns if a read has had to turn to the spare, and opening has not warned already.

@@ -2,16 +2,7 @@
 
 #include <algorithm>
 
-// As a header alone, so that no program has one more library to load.
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 namespace simeck {
-
-uint64_t checksum_of(ByteView bytes, uint64_t seed) {
-    const uint8_t nothing = 0;
-    return XXH3_64bits_withSeed(bytes.empty() ? &nothing : bytes.data(), bytes.size(), seed);
-}
 
 TableRow encode_row(uint64_t number, const ChunkRecord& record) {
     WireWriter wire;

@@ -3,12 +3,10 @@
 #include <array>
 #include <optional>
 
+#include "container/checksum/checksum.hpp"
 #include "core/format/seal.hpp"
 
 namespace simeck {
-
-/// XXH3. It finds accidents, and nothing that was done on purpose.
-uint64_t checksum_of(ByteView bytes, uint64_t seed = 0);
 
 /// A chunk's row of version 2's table.
 using TableRow = std::array<uint8_t, 32>;

@@ -7,7 +7,7 @@
 #include <array>
 #include <cstring>
 
-#include "container/chunk_table.hpp"
+#include "container/checksum/checksum.hpp"
 
 namespace simeck {
 namespace {
@@ -58,45 +58,47 @@ ChunkCodec::ChunkCodec(const Header& header, Stream stream, ByteView file_key,
 
 ChunkCodec::~ChunkCodec() = default;
 
-void ChunkCodec::compress(ByteSpan room, ChunkRecord& record) {
-    if (record.encoding == Encoding::zeros ||
-        (room[0] == 0 && std::memcmp(room.data(), room.data() + 1, room.size() - 1) == 0)) {
-        record = {.encoding = Encoding::zeros};
-        return;
+ByteView ChunkCodec::compress(ByteView plaintext, Encoding& encoding) {
+    if (encoding == Encoding::zeros ||
+        (plaintext[0] == 0 &&
+         std::memcmp(plaintext.data(), plaintext.data() + 1, plaintext.size() - 1) == 0)) {
+        encoding = Encoding::zeros;
+        return {};
     }
     // Trying takes as long as encrypting. Noise may repeat itself, so every eighth is still tried.
     if (++unshrunk_ > 8 && unshrunk_ % 8 != 0 && level_ <= default_compression_level &&
-        looks_like_noise(room)) {
-        return;
+        looks_like_noise(plaintext)) {
+        return plaintext;
     }
     auto& compressor = zstandard_->compressor;
     if (!compressor) compressor.reset(ZSTD_createCCtx());
     if (!compressor) throw std::bad_alloc();
     // It fails where the result would be no shorter.
-    const ByteSpan shorter = scratch_.first(room.size() - 1);
+    const ByteSpan shorter = scratch_.first(plaintext.size() - 1);
     const size_t size = ZSTD_compressCCtx(compressor.get(), shorter.data(), shorter.size(),
-                                          room.data(), room.size(), level_);
-    if (!zstd_succeeded(size)) return;
+                                          plaintext.data(), plaintext.size(), level_);
+    if (!zstd_succeeded(size)) return plaintext;
     if (may_compress_wrongly(level_)) {
-        const ByteSpan back = proof_.first(room.size());
-        if (!decompress(shorter.first(size), back) || text_of(back) != text_of(room)) return;
+        const ByteSpan back = proof_.first(plaintext.size());
+        if (!decompress(shorter.first(size), back) || text_of(back) != text_of(plaintext))
+            return plaintext;
     }
     unshrunk_ = 0;
-    std::copy_n(shorter.begin(), size, room.begin());
-    record = {.size = static_cast<uint32_t>(size), .encoding = Encoding::zstd};
+    encoding = Encoding::zstd;
+    return shorter.first(size);
 }
 
-void ChunkCodec::encode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases) {
-    record.size = static_cast<uint32_t>(room.size());
+void ChunkCodec::encode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases) {
     if (compresses_) {
         const Stopwatch watch;
-        compress(room, record);
+        chunk.in = compress(chunk.in, record.encoding);
         phases.compress_s += watch.seconds();
     }
-    record.seal = sealer_.seal(number, room.first(record.size), phases, record.encoding);
-    const Stopwatch watch;
-    record.checksum = checksum_of(room.first(record.size));
-    phases.mac_s += watch.seconds();
+    Checksum checksum;
+    record.size = static_cast<uint32_t>(chunk.in.size());
+    record.seal = sealer_.seal(number, chunk, phases, record.encoding,
+                               [&](ByteView strip) { checksum.add(strip); });
+    record.checksum = checksum.finish();
 }
 
 bool ChunkCodec::decompress(ByteView packed, ByteSpan room) {
@@ -109,10 +111,12 @@ bool ChunkCodec::decompress(ByteView packed, ByteSpan room) {
     return zstd_succeeded(size) && size == room.size();
 }
 
-bool ChunkCodec::decode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+bool ChunkCodec::decode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                         Aim aim) {
-    const ByteSpan stored = room.first(record.size);
+    const ByteSpan room = chunk.out;
     const bool is_packed = record.encoding == Encoding::zstd;
+    const InOut stored{chunk.in.first(record.size),
+                       is_packed ? scratch_.first(record.size) : room.first(record.size)};
     bool is_intact = !record.damaged &&
                      (aim == Aim::check && !is_packed
                           ? sealer_.check(number, record.seal, stored, phases, record.encoding)
@@ -120,9 +124,7 @@ bool ChunkCodec::decode(uint64_t number, ByteSpan room, ChunkRecord& record, Pha
     if (is_intact && record.encoding == Encoding::zeros) return true;
     if (is_intact && is_packed) {
         const Stopwatch watch;
-        const ByteSpan packed = scratch_.first(stored.size());
-        std::copy(stored.begin(), stored.end(), packed.begin());
-        is_intact = decompress(packed, room);
+        is_intact = decompress(stored.out, room);
         phases.compress_s += watch.seconds();
     }
     if (!is_intact) std::fill(room.begin(), room.end(), 0);

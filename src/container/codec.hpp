@@ -12,8 +12,9 @@ inline constexpr int highest_compression_level = 22;
 
 /// Turns the chunks of one stream into what is stored, and back. Each thread needs its own.
 ///
-/// `room` has the length of the chunk's plaintext, and the stored bytes lie at its start. The room
-/// of a `zeros` chunk is neither read nor written, since there may be terabytes of them.
+/// A chunk's output is its room, which has the length of its plaintext. Stored bytes lie at the
+/// start of an input or a room. A `zeros` chunk is neither read nor written, since there may be
+/// terabytes of them.
 class ChunkCodec {
 public:
     ChunkCodec(const Header& header, Stream stream, ByteView file_key,
@@ -21,7 +22,7 @@ public:
     ~ChunkCodec();
 
     /// Fills in all of `record` but its offset. A chunk that it calls `zeros` already is taken so.
-    void encode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases);
+    void encode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases);
 
     enum class Aim {
         plaintext,
@@ -29,11 +30,12 @@ public:
     };
     /// Authenticates, and only then decompresses. False for damage, and the room is then zeroed.
     /// Afterwards the record's size is the room's, unless the chunk is `zeros`.
-    [[nodiscard]] bool decode(uint64_t number, ByteSpan room, ChunkRecord& record, Phases& phases,
+    [[nodiscard]] bool decode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                               Aim aim = Aim::plaintext);
 
 private:
-    void compress(ByteSpan room, ChunkRecord& record);
+    /// Gives the bytes to store, which may be the plaintext itself.
+    ByteView compress(ByteView plaintext, Encoding& encoding);
     bool decompress(ByteView packed, ByteSpan room);
 
     ChunkSealer sealer_;

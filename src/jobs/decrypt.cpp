@@ -61,15 +61,6 @@ Progress begin_restore(const Job& job, const DecryptRequest& request, const Read
     return progress;
 }
 
-/// Setting modes and times is slow for many files, and a kill during it should lose no data.
-void save_if_long(const ReadPlan& plan, const CoordinatorHooks& hooks) {
-    if (!hooks.checkpoint || hooks.since_start.seconds() < hooks.checkpoint_every_s / 2) return;
-    uint64_t chunks = 0;
-    for (const Range run : plan.ranges.chunks(plan.container.header().chunk_size))
-        chunks += run.count;
-    hooks.checkpoint(chunks);
-}
-
 void report_damage(const ReadPlan& plan, Findings& findings, Reporter& reporter) {
     plan.part.visit([&](const Subtree& part) {
         Damage damage = plan.container.damage();
@@ -92,8 +83,7 @@ Findings restore(const Job& job, const DecryptRequest& request, const ReadPlan& 
     if (!destination.finds_finished(
             [&] { return is_restored(job, plan, request.output, findings); })) {
         const Progress progress = begin_restore(job, request, plan, destination);
-        findings = target->fill("decrypting", job.options.sync, progress);
-        if (plan.is_tree && job.options.sync) save_if_long(plan, progress.hooks);
+        findings = target->fill("decrypting", job.options.sync && !plan.is_tree, progress);
         target->finish(findings);
         destination.commit();
         report_damage(plan, findings, job.reporter);

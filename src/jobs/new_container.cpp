@@ -178,7 +178,7 @@ std::function<Transform()> sealing(const Header& header, ByteView file_key,
     return [&header, file_key, &engine, level]() -> Transform {
         return [codec = std::make_shared<ChunkCodec>(header, Stream::data, file_key, engine,
                                                      level)](Chunk chunk, Phases& phases) {
-            codec->encode(chunk.number, chunk.room, chunk.record, phases);
+            codec->encode(chunk.number, chunk.bytes, chunk.record, phases);
         };
     };
 }

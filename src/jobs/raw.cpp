@@ -32,6 +32,10 @@ public:
         return count + added;
     }
 
+    bool lend(Range bytes, const Use& use) override {
+        return !is_ordered() && bytes.end() <= size_ && inner_.lend(bytes, use);
+    }
+
 private:
     Source& inner_;
     std::optional<uint64_t> size_;
@@ -112,7 +116,7 @@ public:
         work_.make_transform = [this]() -> Transform {
             return [this](Chunk chunk, Phases& phases) {
                 const Stopwatch watch;
-                transform(chunk.number * work_.chunk_size, chunk.bytes());
+                transform(chunk.number * work_.chunk_size, chunk.bytes);
                 phases.cipher_s += watch.seconds();
             };
         };
@@ -170,8 +174,8 @@ public:
     }
 
 private:
-    void transform(uint64_t offset, ByteSpan bytes) const {
-        check_length(request_, offset + bytes.size());
+    void transform(uint64_t offset, InOut bytes) const {
+        check_length(request_, offset + bytes.in.size());
         if (!request_.iv.empty()) {
             engine_.ctr(keys_, request_.iv, offset / block_, bytes);
         } else if (request_.encrypting) {

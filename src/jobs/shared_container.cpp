@@ -124,7 +124,7 @@ Summary SharedContainer::read_data(Reading reading) {
     work.make_transform = [&]() -> Transform {
         return [aim, opener = std::make_shared<ChunkStore::Opener>(store_, Stream::data)](
                    Chunk chunk, Phases& phases) {
-            opener->open(chunk.number, chunk.room, chunk.record, phases, aim);
+            opener->open(chunk.number, chunk.bytes, chunk.record, phases, aim);
         };
     };
     const bool is_fresh =

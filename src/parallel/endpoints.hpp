@@ -4,6 +4,7 @@
 // end is ordered: its calls then come one at a time, at rising offsets.
 
 #include <algorithm>
+#include <functional>
 
 #include "core/base/range.hpp"
 #include "core/base/wire.hpp"
@@ -33,6 +34,13 @@ class Source : public Endpoint {
 public:
     /// Fills `buffer`. Only an ordered source may give less, at its end.
     virtual size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) = 0;
+    using Use = std::function<void(ByteView)>;
+    /// Stands in for a read where it has the bytes in memory already: it calls `use`, and is true.
+    virtual bool lend(Range /*bytes*/, const Use& /*use*/) { return false; }
+    /// Shows the bytes to `use`, and reads them into `buffer` only if it cannot lend them.
+    void show(uint64_t offset, ByteSpan buffer, unsigned thread, const Use& use) {
+        if (!lend({offset, buffer.size()}, use)) use(buffer.first(read(offset, buffer, thread)));
+    }
     /// From now on, expect() looks for holes.
     virtual void look_for_holes() {}
     /// Whether these expected bytes are known to be zeros, and so need no read.
@@ -43,6 +51,9 @@ public:
 
 class Sink : public Endpoint {
 public:
+    /// Memory of its own in which to make these bytes, so that write() need not copy them. Empty
+    /// if it has none. What lies there counts for nothing until it is given to write().
+    virtual ByteSpan room_for(Range /*bytes*/) { return {}; }
     /// The bytes may reach their file later, and an error may come from a later call.
     virtual void write(uint64_t offset, ByteView bytes, unsigned thread) = 0;
     virtual void write_zeros(Range bytes, unsigned thread) {

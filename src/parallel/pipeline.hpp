@@ -18,17 +18,15 @@
 
 namespace simeck {
 
-/// One chunk, in room of the length that it has in the plaintext.
+/// One chunk. Its output is its room, which has the length of its plaintext.
 struct Chunk {
     uint64_t number;
-    ByteSpan room;
+    InOut bytes;
     ChunkRecord& record;
-
-    [[nodiscard]] ByteSpan bytes() const { return room.first(record.size); }
 };
 
-/// Changes a chunk inside its room, and sets what its record says: the seal, a new size, or damage.
-/// A chunk whose record says `zeros`, before or after, has nothing in its room.
+/// Fills a chunk's room from its input, and sets what its record says: the seal, a new size, or
+/// damage. A chunk whose record says `zeros`, before or after, has no bytes on that side.
 using Transform = std::function<void(Chunk chunk, Phases& phases)>;
 
 /// How rank 0 keeps a job's books. The hooks run on its main thread, between rounds, and each is

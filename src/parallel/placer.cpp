@@ -18,6 +18,8 @@ class FixedPlacer : public Placer {
 public:
     explicit FixedPlacer(const Work& work) : sink_(*work.sink), chunk_size_(work.chunk_size) {}
 
+    ByteSpan room_for(Range bytes) override { return sink_.room_for(bytes); }
+
     void write(uint64_t offset, std::span<ChunkRecord> records, ByteView bytes,
                unsigned thread) override {
         // Chunks that fill their room go out in one call.

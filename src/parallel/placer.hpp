@@ -19,6 +19,8 @@ class Placer {
 public:
     virtual ~Placer() = default;
 
+    /// The sink's own memory for these bytes of the stream, where their place is known already.
+    virtual ByteSpan room_for(Range /*bytes*/) { return {}; }
     /// Takes the chunks from `offset` of the stream on, each at the start of its room in `bytes`.
     /// Any thread may call it.
     virtual void write(uint64_t /*offset*/, std::span<ChunkRecord> /*records*/, ByteView /*bytes*/,

@@ -81,6 +81,14 @@ void RangeSink::write_zeros(Range bytes, unsigned thread) {
     });
 }
 
+ByteSpan RangeSink::room_for(Range bytes) {
+    ByteSpan room;
+    ranges_.for_each_part(bytes, [&](Range part, uint64_t to) {
+        if (part == bytes) room = inner_.room_for({to, part.count});
+    });
+    return room;
+}
+
 void RangeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     ranges_.for_each_part({offset, bytes.size()}, [&](Range part, uint64_t to) {
         inner_.write(to, bytes.subspan(part.first - offset, part.count), thread);

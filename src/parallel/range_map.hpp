@@ -62,6 +62,7 @@ class RangeSink : public Sink {
 public:
     RangeSink(const RangeMap& ranges, Sink& inner) : ranges_(ranges), inner_(inner) {}
 
+    ByteSpan room_for(Range bytes) override;
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void write_zeros(Range bytes, unsigned thread) override;
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }

@@ -63,10 +63,12 @@ uint64_t ThreadTeam::process(Range run, std::span<ChunkRecord> records) {
         try {
             Piece piece{chunks, records.subspan(chunks.first - run.first, chunks.count),
                         threads_[thread].buffer.first(work_.bytes_in(chunks)), thread};
-            if (!reading.pass(chunks, [&] { read(piece); })) return;
-            transform(piece);
+            if (!transform_lent(piece)) {
+                if (!reading.pass(chunks, [&] { read(piece); })) return;
+                transform_for_sink(piece);
+            }
             writing.pass(chunks, [&] { write(piece); });
-            done += piece.bytes.size();
+            done += piece.bytes.out.size();
         } catch (...) {
             reading.fail(chunks);
             writing.fail(chunks);
@@ -97,6 +99,29 @@ void ThreadTeam::for_each_piece(Range run, const std::function<void(Range, unsig
                  });
 }
 
+bool ThreadTeam::transform_lent(Piece& piece) {
+    const Stopwatch watch;
+    return work_.source->lend(work_.byte_range(piece.chunks), [&](ByteView lent) {
+        threads_[piece.thread].phases.read_s += watch.seconds();
+        piece.bytes.in = lent;
+        transform_for_sink(piece);
+    });
+}
+
+void ThreadTeam::transform_for_sink(Piece& piece) {
+    const auto is_hole = [](const ChunkRecord& record) {
+        return record.encoding == Encoding::zeros;
+    };
+    if (!std::ranges::all_of(piece.records, is_hole)) {
+        const Stopwatch watch;
+        const ByteSpan room =
+            placer_.room_for({piece.chunks.first * work_.chunk_size, piece.bytes.out.size()});
+        if (!room.empty()) piece.bytes.out = room;
+        threads_[piece.thread].phases.write_s += watch.seconds();
+    }
+    transform(piece);
+}
+
 void ThreadTeam::read(Piece& piece) {
     const Range bytes = work_.byte_range(piece.chunks);
     if (work_.skips_holes && work_.source->is_hole(bytes)) {
@@ -104,30 +129,35 @@ void ThreadTeam::read(Piece& piece) {
         return;
     }
     const Stopwatch watch;
-    const size_t size = work_.source->read(bytes.first, piece.bytes, piece.thread);
+    const size_t size = work_.source->read(bytes.first, piece.bytes.out, piece.thread);
     if (work_.bytes && size != bytes.count) throw std::logic_error("a source came up short");
-    piece.bytes = piece.bytes.first(size);
+    piece.bytes = piece.bytes.part(0, size);
     threads_[piece.thread].phases.read_s += watch.seconds();
 }
 
 void ThreadTeam::transform(Piece& piece) {
     ThreadState& state = threads_[piece.thread];
     if (!state.transform) state.transform = work_.make_transform();
-    ByteSpan rest = piece.bytes;
-    for (uint64_t i = 0; !rest.empty(); ++i) {
-        const ByteSpan room = rest.first(std::min<uint64_t>(rest.size(), work_.chunk_size));
+    const auto [input, rooms] = piece.bytes;
+    for (uint64_t i = 0, at = 0; at < rooms.size(); ++i, at += work_.chunk_size) {
+        const ByteSpan room =
+            rooms.subspan(at, std::min<uint64_t>(rooms.size() - at, work_.chunk_size));
         ChunkRecord& record = piece.records[i];
         if (record.size == 0 && record.encoding == Encoding::plain)
             record.size = static_cast<uint32_t>(room.size());
-        state.transform({piece.chunks.first + i, room, record}, state.phases);
-        rest = rest.subspan(room.size());
+        // A compressed chunk is lent at the length that this rank found in the table. That is rank
+        // 0's too, unless the container has changed.
+        if (at + record.size > input.size()) record = {.damaged = true};
+        state.transform({piece.chunks.first + i, {input.subspan(at, record.size), room}, record},
+                        state.phases);
     }
 }
 
 void ThreadTeam::write(Piece& piece) {
     if (work_.sink == nullptr) return;
     const Stopwatch watch;
-    placer_.write(piece.chunks.first * work_.chunk_size, piece.records, piece.bytes, piece.thread);
+    placer_.write(piece.chunks.first * work_.chunk_size, piece.records, piece.bytes.out,
+                  piece.thread);
     threads_[piece.thread].phases.write_s += watch.seconds();
 }
 

@@ -19,7 +19,7 @@ public:
     struct Piece {
         Range chunks;
         std::span<ChunkRecord> records;
-        ByteSpan bytes;
+        InOut bytes;
         unsigned thread;
     };
     void read(Piece& piece);
@@ -39,6 +39,10 @@ private:
         Phases phases;
     };
 
+    /// Reads and transforms with no copy, if the source can lend the piece.
+    bool transform_lent(Piece& piece);
+    /// Transforms into the sink's own memory, if it has some for the piece.
+    void transform_for_sink(Piece& piece);
     void for_each_piece(Range run, const std::function<void(Range, unsigned)>& body);
 
     const Work& work_;

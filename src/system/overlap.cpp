@@ -11,10 +11,11 @@ namespace {
 constexpr size_t most_reads = 4;
 constexpr size_t most_writes = 6;
 
-// Where the limits allow no more threads, a transfer runs when it is waited for.
-constexpr std::launch soon = std::launch::async | std::launch::deferred;
-
 }  // namespace
+
+BlockPlan::Block::~Block() {
+    if (done.valid()) done.wait();
+}
 
 Buffer BlockPlan::Block::memory_of(Range part) const {
     return memory.part({part.first - bytes.first, part.count});
@@ -22,7 +23,7 @@ Buffer BlockPlan::Block::memory_of(Range part) const {
 
 bool BlockPlan::Block::is_complete() const {
     uint64_t count = skipped;
-    for (const Range part : copied) count += part.count;
+    for (const Range part : handled) count += part.count;
     return count == bytes.count;
 }
 
@@ -40,8 +41,8 @@ std::shared_ptr<BlockPlan::Block> BlockPlan::add(Range bytes, uint64_t file_offs
     // Direct I/O could not use it.
     if ((reinterpret_cast<uintptr_t>(memory.bytes.data()) - file_offset) % (4 * KiB) != 0)
         memory = {};
-    return by_end_[bytes.end()] = std::make_shared<Block>(
-               Block{bytes, file_offset % MiB, std::move(transfer), std::move(memory)});
+    return by_end_[bytes.end()] = std::shared_ptr<Block>(
+               new Block{bytes, file_offset % MiB, std::move(transfer), std::move(memory)});
 }
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::first_part(Range& rest) const {
@@ -122,7 +123,7 @@ bool Prefetcher::is_hole(Range bytes) {
 void Prefetcher::start(Block& block) {
     if (block.is_begun) return;
     begin(block);
-    block.done = std::async(soon, block.transfer, block.bytes.first, block.memory.bytes);
+    block.done = threads_.run([&block] { block.transfer(block.bytes.first, block.memory.bytes); });
 }
 
 void Prefetcher::start_waiting() {
@@ -137,34 +138,46 @@ void Prefetcher::retire(Block& block) {
     end(block);
 }
 
+bool Prefetcher::lend(Range bytes, const std::function<void(ByteView)>& use) {
+    std::unique_lock lock(mutex_);
+    Range part = bytes;
+    const std::shared_ptr<Block> block = first_part(part);
+    if (!block || !block->transfer || part != bytes) return false;
+    // Even past the limit: the threads that would end the other blocks may never finish.
+    start(*block);
+    const std::shared_future<void> done = block->done;
+    Buffer lent = block->memory_of(bytes);
+    lock.unlock();
+
+    done.get();
+    use(lent.bytes);
+    lock.lock();
+    lent = {};
+    block->handled.push_back(bytes);
+    join_ranges(block->handled);
+    if (block->is_complete() && !block->memory.empty()) {
+        remove(block->bytes);
+        retire(*block);
+        start_waiting();
+    }
+    return true;
+}
+
 void Prefetcher::read(uint64_t offset, ByteSpan buffer, const Transfer& read_now) {
     for (Range part{offset, 0}; part.end() < offset + buffer.size();) {
         part = {part.end(), offset + buffer.size() - part.end()};
         std::unique_lock lock(mutex_);
         const std::shared_ptr<Block> block = first_part(part);
-        const ByteSpan into = buffer.subspan(part.first - offset, part.count);
-        if (!block || !block->transfer) {
-            lock.unlock();
-            block ? std::fill(into.begin(), into.end(), 0) : read_now(part.first, into);
-            continue;
-        }
-        // Even past the limit: the threads that would end the other blocks may never finish.
-        start(*block);
-        const std::shared_future<void> done = block->done;
-        Buffer from = block->memory_of(part);
         lock.unlock();
-
-        done.get();
-        if (from.bytes.data() != into.data())
-            std::memcpy(into.data(), from.bytes.data(), part.count);
-        lock.lock();
-        from = {};
-        block->copied.push_back(part);
-        join_ranges(block->copied);
-        if (!block->is_complete() || block->memory.empty()) continue;
-        remove(block->bytes);
-        retire(*block);
-        start_waiting();
+        const ByteSpan into = buffer.subspan(part.first - offset, part.count);
+        const auto copy = [&](ByteView from) {
+            if (from.data() != into.data()) std::memcpy(into.data(), from.data(), from.size());
+        };
+        if (block && !block->transfer) {
+            std::ranges::fill(into, 0);
+        } else if (!block || !lend(part, copy)) {
+            read_now(part.first, into);
+        }
     }
 }
 
@@ -185,8 +198,8 @@ void WriteBehind::expect(Range bytes, uint64_t file_offset, const Transfer& writ
 
 void WriteBehind::start(const std::shared_ptr<Block>& block) {
     if (!block->is_begun) return;
-    block->done = std::async(soon, [&own = *block] {
-        for (const Range part : own.copied) own.transfer(part.first, own.memory_of(part).bytes);
+    block->done = threads_.run([&own = *block] {
+        for (const Range part : own.handled) own.transfer(part.first, own.memory_of(part).bytes);
     });
     in_flight_.push_back(block);
 }
@@ -209,18 +222,27 @@ void WriteBehind::collect(size_t most_begun) {
     if (failure_) std::rethrow_exception(failure_);
 }
 
+std::shared_ptr<BlockPlan::Block> WriteBehind::open_block(Range& rest) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Block> block = first_part(rest);
+    if (block && !block->is_begun) {
+        collect(most_writes - 1);
+        begin(*block);
+    }
+    return block;
+}
+
+ByteSpan WriteBehind::room_for(Range bytes) {
+    Range part = bytes;
+    const std::shared_ptr<Block> block = open_block(part);
+    return block && part == bytes ? block->memory_of(bytes).bytes : ByteSpan();
+}
+
 void WriteBehind::write(uint64_t offset, ByteView bytes,
                         const std::function<void(uint64_t, ByteView)>& write_now) {
     for (Range part{offset, 0}; part.end() < offset + bytes.size();) {
         part = {part.end(), offset + bytes.size() - part.end()};
-        std::unique_lock lock(mutex_);
-        const std::shared_ptr<Block> block = first_part(part);
-        if (block && !block->is_begun) {
-            collect(most_writes - 1);
-            begin(*block);
-        }
-        lock.unlock();
-
+        const std::shared_ptr<Block> block = open_block(part);
         const ByteView from = bytes.subspan(part.first - offset, part.count);
         if (!block) {
             write_now(part.first, from);
@@ -228,9 +250,9 @@ void WriteBehind::write(uint64_t offset, ByteView bytes,
         }
         if (uint8_t* into = block->memory_of(part).bytes.data(); into != from.data())
             std::memcpy(into, from.data(), part.count);
-        lock.lock();
-        block->copied.push_back(part);
-        join_ranges(block->copied);
+        const std::lock_guard lock(mutex_);
+        block->handled.push_back(part);
+        join_ranges(block->handled);
         if (block->is_complete()) start(remove(block->bytes).at(0));
     }
 }

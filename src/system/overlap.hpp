@@ -1,10 +1,10 @@
 #pragma once
 
-// Reading ahead of the threads that compute, and writing behind them. They copy pieces that fit
-// their caches, while several large calls wait for the storage. Any thread may make any call.
+// Reading ahead of the threads that compute, and writing behind them, so that several large calls
+// wait for the storage at once. Any thread may make any call.
 //
-// A caller that will have the bytes in a `memory` of its own may lend it, and then nothing is
-// copied.
+// The threads work on the blocks' own memory, and copy only a piece that lies in several. A caller
+// that will have the bytes in a `memory` of its own may give that for the blocks to use.
 
 #include <deque>
 #include <exception>
@@ -15,6 +15,7 @@
 #include <mutex>
 #include <vector>
 
+#include "system/background_threads.hpp"
 #include "system/buffer.hpp"
 #include "system/bulk_file.hpp"
 #include "system/file_system.hpp"
@@ -39,11 +40,13 @@ protected:
         bool is_begun = false;
         /// The memory that it ties up meanwhile.
         uint64_t weight = 0;
-        std::vector<Range> copied;
+        /// The parts that the threads have taken from it, or put in it.
+        std::vector<Range> handled;
         uint64_t skipped = 0;
-        /// Last, so that its thread ends before the buffer goes.
         std::shared_future<void> done;
 
+        /// Waits for its transfer, which uses the memory.
+        ~Block();
         [[nodiscard]] Buffer memory_of(Range part) const;
         [[nodiscard]] bool is_complete() const;
     };
@@ -62,6 +65,7 @@ protected:
 
     std::mutex mutex_;
     uint64_t bytes_begun_ = 0;
+    BackgroundThreads threads_;
 
 private:
     BufferPool pool_{block_bytes};
@@ -83,6 +87,8 @@ public:
     std::vector<Range> expect_holes(Range bytes, const File& file, uint64_t file_offset);
     [[nodiscard]] bool is_hole(Range bytes);
 
+    /// Shows bytes that lie in one block to `use`, in place of a read. False for any others.
+    bool lend(Range bytes, const std::function<void(ByteView)>& use);
     /// What was not expected, or has been read before, may come from `read_now`.
     void read(uint64_t offset, ByteSpan buffer, const Transfer& read_now);
     /// Forgets what is left of these bytes, which no thread is reading.
@@ -102,6 +108,9 @@ public:
     /// Each block of the bytes is written as soon as it is full.
     void expect(Range bytes, uint64_t file_offset, const Transfer& write,
                 const Buffer& memory = {});
+    /// Where to make bytes that lie in one block, so that write() need not copy them. Empty for
+    /// any others. It may throw an earlier write's error.
+    ByteSpan room_for(Range bytes);
     /// What was not expected goes to `write_now`. It may throw an earlier write's error.
     void write(uint64_t offset, ByteView bytes,
                const std::function<void(uint64_t, ByteView)>& write_now);
@@ -113,6 +122,8 @@ public:
     void wait();
 
 private:
+    /// Cuts `rest` down as first_part() does, and gives its block memory.
+    std::shared_ptr<Block> open_block(Range& rest);
     void start(const std::shared_ptr<Block>& block);
     /// Ends the writes that have finished, and waits while more than `most_begun` blocks remain.
     void collect(size_t most_begun);

@@ -1,25 +1,26 @@
 #include "trees/content_comparer.hpp"
 
-#include <cstring>
-
 namespace simeck {
 
 void ContentComparer::write(uint64_t offset, ByteView bytes, unsigned thread) {
-    const ByteSpan theirs = buffers_[thread].first(bytes.size());
-    disk_.read(offset, theirs, thread);
+    const ByteSpan buffer = buffers_[thread].first(bytes.size());
     const auto run = disk_.files_at(offset);
-    run->for_each_piece({offset, bytes.size()}, [&](const RunFiles::Piece& piece) {
-        const ByteSpan found = theirs.subspan(piece.bytes.first - offset, piece.bytes.count);
-        const auto is_same = [&] {
-            return std::memcmp(&bytes[piece.bytes.first - offset], found.data(), found.size()) == 0;
-        };
-        if (copies_.empty() && is_same()) return;
-        const std::string path = run->files.tree().path(piece.id);
-        if (!is_same()) note_difference(path);
-        for (auto [copy, end] = copies_.equal_range(path); copy != end; ++copy) {
-            read_whole(run->files.open(copy->second, O_RDONLY), piece.in_file, found);
-            if (!is_same()) note_difference(copy->second);
-        }
+    disk_.show(offset, buffer, thread, [&](ByteView theirs) {
+        run->for_each_piece({offset, bytes.size()}, [&](const RunFiles::Piece& piece) {
+            const uint64_t at = piece.bytes.first - offset;
+            const auto is_in = [&](ByteView found) {
+                return text_of(found.subspan(at, piece.bytes.count)) ==
+                       text_of(bytes.subspan(at, piece.bytes.count));
+            };
+            if (copies_.empty() && is_in(theirs)) return;
+            const std::string path = run->files.tree().path(piece.id);
+            if (!is_in(theirs)) note_difference(path);
+            for (auto [copy, end] = copies_.equal_range(path); copy != end; ++copy) {
+                read_whole(run->files.open(copy->second, O_RDONLY), piece.in_file,
+                           buffer.subspan(at, piece.bytes.count));
+                if (!is_in(buffer)) note_difference(copy->second);
+            }
+        });
     });
 }
 

@@ -235,11 +235,24 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
     behind_.write(offset, bytes, [&](uint64_t at, ByteView part) {
         claim_.require_still_held();
         run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
-            run->files.file(piece.id, O_WRONLY, thread)
-                .write_around_zeros(piece.in_file,
-                                    part.subspan(piece.bytes.first - at, piece.bytes.count));
+            const ByteView own = part.subspan(piece.bytes.first - at, piece.bytes.count);
+            const File& file = run->files.file(piece.id, O_WRONLY, thread);
+            const uint64_t size = run->files.tree()[piece.id].size;
+            // Most come whole, and end in no hole, so that the write gives them their length.
+            if (!is_large(*run, piece) && (own.size() < size || own.back() == 0)) file.resize(size);
+            file.write_around_zeros(piece.in_file, own);
         });
     });
+}
+
+void TreeSink::write_zeros(Range bytes, unsigned thread) {
+    const auto run = files_at(bytes.first);
+    run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
+        if (is_large(*run, piece)) return;
+        claim_.require_still_held();
+        run->files.file(piece.id, O_WRONLY, thread).resize(run->files.tree()[piece.id].size);
+    });
+    behind_.skip(bytes);
 }
 
 void TreeSink::expect(Range bytes, WireReader* note, const Buffer& /*memory*/) {

@@ -64,6 +64,7 @@ public:
                std::vector<bool> skipped = {});
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    bool lend(Range bytes, const Use& use) override { return prefetcher_.lend(bytes, use); }
     void expect(Range bytes, WireReader* note, const Buffer& room) override;
     void release(Range bytes) override;
     void look_for_holes() override { finds_holes_ = true; }
@@ -92,14 +93,16 @@ private:
     Prefetcher prefetcher_;
 };
 
-/// Fills files that already have their full length. Blocks of zeros stay holes.
+/// Fills files that exist. Blocks of zeros stay holes. A large file has its full length already,
+/// and a small one has it once any of its bytes has come.
 class TreeSink : public TreeStream<Sink> {
 public:
     TreeSink(const Tree* tree, const std::string& top, const std::string& claim, unsigned threads,
              Caching caching);
 
+    ByteSpan room_for(Range bytes) override { return behind_.room_for(bytes); }
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
-    void write_zeros(Range bytes, unsigned /*thread*/) override { behind_.skip(bytes); }
+    void write_zeros(Range bytes, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Buffer& room) override;
     void release(Range bytes) override;
     void prepare_to_sync() override;

@@ -127,6 +127,30 @@ TEST_CASE("a seal binds its chunk to one key and stream and position") {
     }
 }
 
+TEST_CASE("a chunk of many strips goes from one buffer to another, and only if its tag is right") {
+    for (const Cipher& cipher : ciphers()) {
+        CAPTURE(cipher.name);
+        ChunkSealer sealer({&cipher}, Stream::data, random_secret(file_key_bytes),
+                           container_engine(cipher, {}));
+        const Secret plain = random_secret(150 * KiB + 1);
+        Phases phases;
+        Secret sealed(plain.size());
+        Secret seen;
+        const Seal seal = sealer.seal(
+            0, {plain, sealed}, phases, Encoding::plain,
+            [&](ByteView strip) { seen.insert(seen.end(), strip.begin(), strip.end()); });
+        CHECK((seen == sealed));
+
+        Secret opened(plain.size());
+        CHECK(sealer.open(0, seal, {sealed, opened}, phases));
+        CHECK((opened == plain));
+        CHECK((seen == sealed));
+        sealed.back() ^= 1;
+        CHECK_FALSE(sealer.open(0, seal, {sealed, opened}, phases));
+        CHECK((opened == Secret(plain.size())));
+    }
+}
+
 TEST_CASE("a random tree survives its index and finds its own entries") {
     std::mt19937 random(1);
     Tree tree;

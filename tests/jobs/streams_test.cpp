@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "jobs/streams/container_sources.hpp"
 #include "jobs/streams/files.hpp"
 #include "parallel/pipeline.hpp"
@@ -26,7 +28,10 @@ TEST_CASE("the pipeline takes a container as its source, and lets chunks shrink 
               .source = &source,
               .sink = &sink};
     work.make_transform = [&]() -> Transform {
-        return [&](Chunk chunk, Phases&) { chunk.record.size = kept_of(chunk.number); };
+        return [&](Chunk chunk, Phases&) {
+            chunk.record.size = kept_of(chunk.number);
+            std::memmove(chunk.bytes.out.data(), chunk.bytes.in.data(), chunk.record.size);
+        };
     };
     work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> done) {
         std::copy(done.begin(), done.end(), &records[first]);
@@ -44,8 +49,8 @@ TEST_CASE("the pipeline takes a container as its source, and lets chunks shrink 
     }};
     work.make_transform = []() -> Transform {
         return [](Chunk chunk, Phases&) {
-            std::fill(chunk.room.begin(), chunk.room.end(), chunk.bytes().size());
-            chunk.record.size = static_cast<uint32_t>(chunk.room.size());
+            std::ranges::fill(chunk.bytes.out, chunk.bytes.in.size());
+            chunk.record.size = static_cast<uint32_t>(chunk.bytes.out.size());
         };
     };
     run_pipeline(alone, work);

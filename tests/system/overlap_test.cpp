@@ -111,3 +111,39 @@ TEST_CASE("a lent room is read to and written from in place, and stays out until
     CHECK(addresses == std::vector<const uint8_t*>(2, memory.data()));
     CHECK(pool.take({0, 1}).bytes.data() == memory.data());
 }
+
+TEST_CASE("bytes that lie in one block go from the read's memory to the write's") {
+    const Bytes input = patterned(8 * MiB);
+    std::vector<const uint8_t*> read_to(2);
+    std::vector<const uint8_t*> written_from(2);
+    Bytes output(input.size());
+    Prefetcher ahead;
+    WriteBehind behind;
+    for (const uint64_t first : {0 * MiB, 4 * MiB}) {
+        ahead.expect({first, 4 * MiB}, first, [&](uint64_t at, ByteSpan part) {
+            read_to[at / (4 * MiB)] = part.data();
+            std::memcpy(part.data(), &input[at], part.size());
+        });
+    }
+    behind.expect({0, input.size()}, 0, [&](uint64_t at, ByteSpan part) {
+        written_from[at / (4 * MiB)] = part.data();
+        std::memcpy(&output[at], part.data(), part.size());
+    });
+
+    const Range astride{3 * MiB, 2 * MiB};
+    CHECK_FALSE(ahead.lend(astride, [](ByteView) { FAIL(); }));
+    CHECK(behind.room_for(astride).empty());
+    std::vector<std::pair<const uint8_t*, const uint8_t*>> used;
+    for (Range piece{0, 2 * MiB}; piece.first < input.size(); piece.first += piece.count) {
+        const ByteSpan room = behind.room_for(piece);
+        REQUIRE(ahead.lend(piece, [&](ByteView lent) {
+            used.emplace_back(lent.data(), room.data());
+            std::ranges::copy(lent, room.begin());
+        }));
+        behind.write(piece.first, room, {});
+    }
+    behind.wait();
+    CHECK((output == input));
+    CHECK((used[0] == std::pair(read_to[0], written_from[0])));
+    CHECK((used[2] == std::pair(read_to[1], written_from[1])));
+}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,6 +12,24 @@ namespace simeck {
 using Bytes = std::vector<uint8_t>;
 using ByteView = std::span<const uint8_t>;
 using ByteSpan = std::span<uint8_t>;
+
+/// The bytes that a step reads, and where it writes its result. They start at the same address, or
+/// do not overlap.
+struct InOut {
+    ByteView in;
+    ByteSpan out;
+
+    InOut() = default;
+    InOut(ByteView input, ByteSpan output) : in(input), out(output) {}
+    /// In place.
+    template <std::convertible_to<ByteSpan> Memory>
+    InOut(Memory&& both) : in(ByteSpan(both)), out(both) {}
+
+    [[nodiscard]] InOut part(size_t first, size_t count) const {
+        return {in.subspan(first, count), out.subspan(first, count)};
+    }
+    [[nodiscard]] InOut from(size_t first) const { return part(first, in.size() - first); }
+};
 
 inline constexpr uint64_t KiB = 1024;
 inline constexpr uint64_t MiB = 1024 * KiB;

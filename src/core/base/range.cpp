@@ -20,4 +20,10 @@ void join_ranges(std::vector<Range>& ranges) {
     ranges = std::move(joined);
 }
 
+bool touches(const std::vector<Range>& ranges, Range range) {
+    const auto next = std::partition_point(ranges.begin(), ranges.end(),
+                                           [&](Range each) { return each.end() <= range.first; });
+    return range.count > 0 && next != ranges.end() && next->first < range.end();
+}
+
 }  // namespace simeck

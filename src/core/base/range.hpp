@@ -21,4 +21,7 @@ void append_range(std::vector<Range>& ranges, Range range);
 /// Sorts ranges, and joins those that touch.
 void join_ranges(std::vector<Range>& ranges);
 
+/// Whether any of these sorted ranges shares a place with `range`.
+bool touches(const std::vector<Range>& ranges, Range range);
+
 }  // namespace simeck

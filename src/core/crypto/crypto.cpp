@@ -21,17 +21,6 @@ Context<EVP_MAC_CTX> new_mac(const char* name) {
     return {checked(EVP_MAC_CTX_new(method.get()), name), EVP_MAC_CTX_free};
 }
 
-/// It gives the key each time, since before 3.0.3 OpenSSL did not start afresh without one.
-template <class Result>
-Result mac_of(EVP_MAC_CTX* mac, ByteView key, ByteView message) {
-    Result result{};
-    check_openssl(EVP_MAC_init(mac, key.data(), key.size(), nullptr) == 1 &&
-                      EVP_MAC_update(mac, message.data(), message.size()) == 1 &&
-                      EVP_MAC_final(mac, result.data(), nullptr, result.size()) == 1,
-                  "a MAC");
-    return result;
-}
-
 }  // namespace
 
 void random_bytes(ByteSpan out) {
@@ -112,14 +101,30 @@ Hmac::Hmac(Secret key) : key_(std::move(key)), context_(new_mac("HMAC")) {
     check_openssl(EVP_MAC_CTX_set_params(context_.get(), parameters.data()) == 1, "HMAC");
 }
 
+/// It gives the key each time, since before 3.0.3 OpenSSL did not start afresh without one.
 Digest Hmac::of(ByteView message) {
-    return mac_of<Digest>(context_.get(), key_, message);
+    Digest digest{};
+    check_openssl(EVP_MAC_init(context_.get(), key_.data(), key_.size(), nullptr) == 1 &&
+                      EVP_MAC_update(context_.get(), message.data(), message.size()) == 1 &&
+                      EVP_MAC_final(context_.get(), digest.data(), nullptr, digest.size()) == 1,
+                  "HMAC");
+    return digest;
 }
 
 Poly1305::Poly1305() : context_(new_mac("Poly1305")) {}
 
-Tag Poly1305::tag(ByteView key, ByteView message) {
-    return mac_of<Tag>(context_.get(), key, message);
+void Poly1305::start(ByteView key) {
+    check_openssl(EVP_MAC_init(context_.get(), key.data(), key.size(), nullptr) == 1, "Poly1305");
+}
+
+void Poly1305::add(ByteView bytes) {
+    check_openssl(EVP_MAC_update(context_.get(), bytes.data(), bytes.size()) == 1, "Poly1305");
+}
+
+Tag Poly1305::finish() {
+    Tag tag{};
+    check_openssl(EVP_MAC_final(context_.get(), tag.data(), nullptr, tag.size()) == 1, "Poly1305");
+    return tag;
 }
 
 Aes256Gcm::Aes256Gcm() : context_(checked(EVP_CIPHER_CTX_new(), "AES-GCM"), EVP_CIPHER_CTX_free) {
@@ -130,21 +135,29 @@ Aes256Gcm::Aes256Gcm() : context_(checked(EVP_CIPHER_CTX_new(), "AES-GCM"), EVP_
         "AES-GCM");
 }
 
-void Aes256Gcm::run(bool encrypting, ByteView key, ByteView iv, ByteView associated,
-                    ByteSpan data) {
-    int size = 0;
-    const auto update = [&](uint8_t* out, ByteView in) {
-        return in.empty() || EVP_CipherUpdate(context_.get(), out, &size, in.data(),
-                                              static_cast<int>(in.size())) == 1;
-    };
+void Aes256Gcm::start(ByteView key, ByteView iv, bool encrypting) {
     check_openssl(EVP_CipherInit_ex2(context_.get(), nullptr, key.data(), iv.data(),
-                                     encrypting ? 1 : 0, nullptr) == 1 &&
-                      update(nullptr, associated) && update(data.data(), data),
+                                     encrypting ? 1 : 0, nullptr) == 1,
                   "AES-GCM");
 }
 
-Tag Aes256Gcm::encrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data) {
-    run(true, key, iv, associated, data);
+/// With no output, OpenSSL takes the input for associated data.
+void Aes256Gcm::add(InOut data) {
+    int size = 0;
+    check_openssl(
+        data.in.empty() || EVP_CipherUpdate(context_.get(), data.out.data(), &size, data.in.data(),
+                                            static_cast<int>(data.in.size())) == 1,
+        "AES-GCM");
+}
+
+Tag Aes256Gcm::encrypt(ByteView key, ByteView iv, ByteView associated, InOut data) {
+    start(key, iv);
+    add({associated, {}});
+    add(data);
+    return finish();
+}
+
+Tag Aes256Gcm::finish() {
     Tag tag{};
     int size = 0;
     check_openssl(
@@ -154,15 +167,17 @@ Tag Aes256Gcm::encrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan 
     return tag;
 }
 
-bool Aes256Gcm::decrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data, Tag tag) {
-    run(false, key, iv, associated, data);
+bool Aes256Gcm::decrypt(ByteView key, ByteView iv, ByteView associated, InOut data, Tag tag) {
+    start(key, iv, /*encrypting=*/false);
+    add({associated, {}});
+    add(data);
     check_openssl(
         EVP_CIPHER_CTX_ctrl(context_.get(), EVP_CTRL_AEAD_SET_TAG, sizeof tag, tag.data()) == 1,
         "AES-GCM");
     int size = 0;
     if (EVP_CipherFinal_ex(context_.get(), tag.data(), &size) == 1) return true;
     ERR_clear_error();
-    wipe(data.data(), data.size());
+    wipe(data.out.data(), data.out.size());
     return false;
 }
 

@@ -66,7 +66,9 @@ private:
 class Poly1305 {
 public:
     Poly1305();
-    Tag tag(ByteView key, ByteView message);
+    void start(ByteView key);
+    void add(ByteView bytes);
+    Tag finish();
 
 private:
     Context<evp_mac_ctx_st> context_;
@@ -77,14 +79,16 @@ public:
     static constexpr size_t iv_bytes = 12;
 
     Aes256Gcm();
-    Tag encrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data);
-    /// On failure `data` is zeroed.
-    [[nodiscard]] bool decrypt(ByteView key, ByteView iv, ByteView associated, ByteSpan data,
-                               Tag tag);
+    Tag encrypt(ByteView key, ByteView iv, ByteView associated, InOut data);
+    /// On failure the output is zeroed.
+    [[nodiscard]] bool decrypt(ByteView key, ByteView iv, ByteView associated, InOut data, Tag tag);
+
+    // The steps of encrypt(), for a caller that has more to do with each part.
+    void start(ByteView key, ByteView iv, bool encrypting = true);
+    void add(InOut data);
+    Tag finish();
 
 private:
-    void run(bool encrypting, ByteView key, ByteView iv, ByteView associated, ByteSpan data);
-
     Context<evp_cipher_ctx_st> context_;
 };
 

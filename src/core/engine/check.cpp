@@ -35,21 +35,20 @@ public:
           plaintext_(batches * widest_batch * block_bytes) {
         for (size_t i = 0; i < plaintext_.size(); ++i) plaintext_[i] = i % 251;
         ecb_ = ctr_ = plaintext_;
-        scalar.encrypt(schedule, ecb_.data(), batches * widest_batch);
-        scalar.ctr(schedule, first, ctr_.data(), batches * widest_batch);
+        scalar.encrypt(schedule, plaintext_.data(), ecb_.data(), batches * widest_batch);
+        scalar.ctr(schedule, first, plaintext_.data(), ctr_.data(), batches * widest_batch);
     }
 
     [[nodiscard]] bool agree_with(const kernels::Routines& kernel) const {
-        const auto start = ByteView(plaintext_).first(batches * kernel.batch_blocks * block_bytes_);
-        Bytes got(start.begin(), start.end());
+        Bytes got(batches * kernel.batch_blocks * block_bytes_);
         const auto begins = [&](const Bytes& wanted) {
             return std::equal(got.begin(), got.end(), wanted.begin());
         };
-        kernel.encrypt(schedule_, got.data(), batches);
+        kernel.encrypt(schedule_, plaintext_.data(), got.data(), batches);
         if (!begins(ecb_)) return false;
-        kernel.decrypt(schedule_, got.data(), batches);
+        kernel.decrypt(schedule_, got.data(), got.data(), batches);
         if (!begins(plaintext_)) return false;
-        kernel.ctr(schedule_, first, got.data(), batches);
+        kernel.ctr(schedule_, first, plaintext_.data(), got.data(), batches);
         return begins(ctr_);
     }
 
@@ -72,7 +71,7 @@ std::optional<Isa> Engine::first_wrong_isa() const {
     const kernels::Routines& scalar = routines(Kernel::scalar, 0);
 
     Bytes block = answer_bytes(answer.plaintext);
-    scalar.encrypt(keys.schedule_, block.data(), 1);
+    scalar.encrypt(keys.schedule_, block.data(), block.data(), 1);
     if (block != answer_bytes(answer.ciphertext)) return Isa::portable;
 
     const kernels::KernelSet& top = *levels_[top_].set;

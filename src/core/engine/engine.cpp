@@ -49,34 +49,34 @@ Counter advance(Counter counter, uint64_t blocks, const Cipher& cipher) {
 
 /// Runs a part of one batch, which starts `skipped` bytes in, through a zero-padded copy.
 template <class Call>
-void run_padded(ByteSpan part, size_t skipped, size_t batch_bytes, Call call) {
+void run_padded(InOut part, size_t skipped, size_t batch_bytes, Call call) {
     alignas(64) std::array<uint8_t, kernels::max_batch_bytes> batch;
     std::memset(batch.data(), 0, batch_bytes);
-    std::memcpy(batch.data() + skipped, part.data(), part.size());
+    std::memcpy(batch.data() + skipped, part.in.data(), part.in.size());
     call(batch.data());
-    std::memcpy(part.data(), batch.data() + skipped, part.size());
+    std::memcpy(part.out.data(), batch.data() + skipped, part.in.size());
     kernels::forget(batch.data(), batch_bytes);
 }
 
 void run_ctr(const Routines& kernel, const Schedule& schedule, Counter counter, size_t block_bytes,
-             ByteSpan data) {
+             InOut data) {
     const size_t batch_bytes = kernel.batch_blocks * block_bytes;
-    const auto one_batch = [&](uint8_t* batch) { kernel.ctr(schedule, counter, batch, 1); };
+    const auto one_batch = [&](uint8_t* batch) { kernel.ctr(schedule, counter, batch, batch, 1); };
 
     const size_t skipped = kernel.aligned_counter ? counter.y & (kernel.batch_blocks - 1) : 0;
     if (skipped != 0) {
-        const size_t size = std::min(data.size(), batch_bytes - skipped * block_bytes);
+        const size_t size = std::min(data.in.size(), batch_bytes - skipped * block_bytes);
         counter.y -= skipped;
-        run_padded(data.first(size), skipped * block_bytes, batch_bytes, one_batch);
+        run_padded(data.part(0, size), skipped * block_bytes, batch_bytes, one_batch);
         counter.y += kernel.batch_blocks;
-        data = data.subspan(size);
+        data = data.from(size);
     }
-    if (const size_t batches = data.size() / batch_bytes; batches != 0) {
-        kernel.ctr(schedule, counter, data.data(), batches);
+    if (const size_t batches = data.in.size() / batch_bytes; batches != 0) {
+        kernel.ctr(schedule, counter, data.in.data(), data.out.data(), batches);
         counter.y += batches * kernel.batch_blocks;
-        data = data.subspan(batches * batch_bytes);
+        data = data.from(batches * batch_bytes);
     }
-    if (!data.empty()) run_padded(data, 0, batch_bytes, one_batch);
+    if (!data.in.empty()) run_padded(data, 0, batch_bytes, one_batch);
 }
 
 [[noreturn]] void refuse_length(const Cipher& cipher, const char* what, size_t wanted,
@@ -116,52 +116,51 @@ RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
     return keys;
 }
 
-void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteSpan data) const {
+void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, InOut data) const {
     const size_t block_bytes = cipher_->block_bytes;
     if (iv.size() != block_bytes) refuse_length(*cipher_, "an IV", block_bytes, iv.size());
 
     Counter counter = advance(read_counter(iv), first_block, *cipher_);
-    for (size_t blocks = divide_up(data.size(), block_bytes); blocks != 0;) {
+    for (size_t blocks = divide_up(data.in.size(), block_bytes); blocks != 0;) {
         const uint64_t before_carry =
             std::min<uint64_t>(blocks - 1, largest_word(*cipher_) - counter.y) + 1;
         const Step step = next_step(before_carry, counter.y);
-        const size_t size = std::min(data.size(), step.blocks * block_bytes);
+        const size_t size = std::min(data.in.size(), step.blocks * block_bytes);
         run_ctr(routines(step.kernel, step.level), keys.schedule_, counter, block_bytes,
-                data.first(size));
-        data = data.subspan(size);
+                data.part(0, size));
+        data = data.from(size);
         blocks -= step.blocks;
         counter = advance(counter, step.blocks, *cipher_);
     }
 }
 
-void Engine::encrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const {
+void Engine::encrypt_blocks(const RoundKeys& keys, InOut blocks) const {
     transform_blocks(keys, blocks, true);
 }
 
-void Engine::decrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const {
+void Engine::decrypt_blocks(const RoundKeys& keys, InOut blocks) const {
     transform_blocks(keys, blocks, false);
 }
 
-void Engine::transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const {
+void Engine::transform_blocks(const RoundKeys& keys, InOut blocks, bool forward) const {
     const size_t block_bytes = cipher_->block_bytes;
-    if (blocks.size() % block_bytes != 0) {
-        refuse_length(*cipher_, "blocks", block_bytes, blocks.size() % block_bytes);
+    if (blocks.in.size() % block_bytes != 0) {
+        refuse_length(*cipher_, "blocks", block_bytes, blocks.in.size() % block_bytes);
     }
-    while (!blocks.empty()) {
-        const Step step = next_step(blocks.size() / block_bytes, 0);
+    while (!blocks.in.empty()) {
+        const Step step = next_step(blocks.in.size() / block_bytes, 0);
         const Routines& kernel = routines(step.kernel, step.level);
         const auto transform = forward ? kernel.encrypt : kernel.decrypt;
         const size_t batch_bytes = kernel.batch_blocks * block_bytes;
         const size_t batches = step.blocks / kernel.batch_blocks;
 
-        if (batches != 0) transform(keys.schedule_, blocks.data(), batches);
-        const ByteSpan tail =
-            blocks.first(step.blocks * block_bytes).subspan(batches * batch_bytes);
-        if (!tail.empty()) {
+        if (batches != 0) transform(keys.schedule_, blocks.in.data(), blocks.out.data(), batches);
+        const InOut tail = blocks.part(0, step.blocks * block_bytes).from(batches * batch_bytes);
+        if (!tail.in.empty()) {
             run_padded(tail, 0, batch_bytes,
-                       [&](uint8_t* batch) { transform(keys.schedule_, batch, 1); });
+                       [&](uint8_t* batch) { transform(keys.schedule_, batch, batch, 1); });
         }
-        blocks = blocks.subspan(step.blocks * block_bytes);
+        blocks = blocks.from(step.blocks * block_bytes);
     }
 }
 

@@ -73,10 +73,10 @@ public:
     [[nodiscard]] RoundKeys expand_reduced(ByteView key, unsigned rounds) const;
 
     /// XORs `data` with the keystream that starts at counter `iv + first_block`.
-    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, ByteSpan data) const;
+    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, InOut data) const;
     /// `blocks` is a whole number of blocks.
-    void encrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
-    void decrypt_blocks(const RoundKeys& keys, ByteSpan blocks) const;
+    void encrypt_blocks(const RoundKeys& keys, InOut blocks) const;
+    void decrypt_blocks(const RoundKeys& keys, InOut blocks) const;
 
     /// Whether the kernels give the known answers.
     [[nodiscard]] bool passes_known_answers() const;
@@ -103,7 +103,7 @@ private:
     [[nodiscard]] Step next_step(size_t blocks, uint64_t counter) const;
     [[nodiscard]] const kernels::Routines& routines(Kernel kernel, unsigned level) const;
     [[nodiscard]] std::optional<Isa> first_wrong_isa() const;
-    void transform_blocks(const RoundKeys& keys, ByteSpan blocks, bool forward) const;
+    void transform_blocks(const RoundKeys& keys, InOut blocks, bool forward) const;
     void check_before_first_use() const;
 
     const Cipher* cipher_;

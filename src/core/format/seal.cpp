@@ -20,6 +20,30 @@ ByteView gcm_iv(ByteView secrets) {
     return secrets.subspan(counter_at, Aes256Gcm::iv_bytes);
 }
 
+/// A strip's plaintext and ciphertext fit any second-level cache, however large the chunk is. It is
+/// a whole number of batches for every cipher, Simeck48/96 too.
+constexpr size_t strip_bytes = 48 * KiB;
+
+/// One chunk's CTR keystream.
+class Keystream {
+public:
+    Keystream(const Engine& engine, ByteView secrets)
+        : engine_(engine), keys_(engine.expand(secrets.first(engine.cipher().key_bytes))) {
+        const ByteView first = secrets.subspan(counter_at, engine.cipher().block_bytes);
+        counter_.assign(first.begin(), first.end());
+        std::fill_n(counter_.begin(), 3, 0);
+    }
+
+    void apply(uint64_t offset, InOut bytes) const {
+        engine_.ctr(keys_, counter_, offset / counter_.size(), bytes);
+    }
+
+private:
+    const Engine& engine_;
+    RoundKeys keys_;
+    Secret counter_;
+};
+
 }  // namespace
 
 std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice) {
@@ -47,26 +71,34 @@ ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
     }
 }
 
-Seal ChunkSealer::seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding encoding) {
+Seal ChunkSealer::seal(uint64_t number, InOut chunk, Phases& phases, Encoding encoding,
+                       const std::function<void(ByteView)>& see) {
     if (encoding == Encoding::zeros) return seal_of_zeros(number);
     Stopwatch watch;
     Seal seal;
     random_bytes(seal.salt);
     const Secret secrets = secrets_for(number, seal, encoding);
-    phases.mac_s += watch.lap();
+    std::optional<Keystream> keystream;
     if (gcm_) {
-        seal.tag = gcm_->encrypt(gcm_key(secrets), gcm_iv(secrets), {}, chunk);
-        phases.cipher_s += watch.lap();
-        return seal;
+        gcm_->start(gcm_key(secrets), gcm_iv(secrets));
+    } else {
+        keystream.emplace(engine_.value(), secrets);
+        poly1305_->start(ByteView(secrets).subspan(tag_key_at));
     }
-    apply_keystream(secrets, chunk);
-    phases.cipher_s += watch.lap();
-    seal.tag = poly1305_->tag(ByteView(secrets).subspan(tag_key_at), chunk);
+    for (size_t at = 0; at < chunk.in.size(); at += strip_bytes) {
+        const InOut strip = chunk.part(at, std::min(strip_bytes, chunk.in.size() - at));
+        phases.mac_s += watch.lap();
+        keystream ? keystream->apply(at, strip) : gcm_->add(strip);
+        phases.cipher_s += watch.lap();
+        if (poly1305_) poly1305_->add(strip.out);
+        if (see) see(strip.out);
+    }
+    seal.tag = gcm_ ? gcm_->finish() : poly1305_->finish();
     phases.mac_s += watch.lap();
     return seal;
 }
 
-bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+bool ChunkSealer::open(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                        Encoding encoding) {
     if (encoding == Encoding::zeros) {
         return zeros_mac_ &&
@@ -79,22 +111,22 @@ bool ChunkSealer::open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases
         phases.cipher_s += watch.lap();
         return intact;
     }
-    const bool intact = has_tag(secrets, seal, chunk);
+    const bool intact = has_tag(secrets, seal, chunk.in);
     phases.mac_s += watch.lap();
     if (intact) {
-        apply_keystream(secrets, chunk);
+        Keystream(engine_.value(), secrets).apply(0, chunk);
     } else {
-        std::fill(chunk.begin(), chunk.end(), 0);
+        std::ranges::fill(chunk.out, 0);
     }
     phases.cipher_s += watch.lap();
     return intact;
 }
 
-bool ChunkSealer::check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+bool ChunkSealer::check(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                         Encoding encoding) {
     if (gcm_ || encoding == Encoding::zeros) return open(number, seal, chunk, phases, encoding);
     const Stopwatch watch;
-    const bool intact = has_tag(secrets_for(number, seal, encoding), seal, chunk);
+    const bool intact = has_tag(secrets_for(number, seal, encoding), seal, chunk.in);
     phases.mac_s += watch.seconds();
     return intact;
 }
@@ -118,15 +150,9 @@ Seal ChunkSealer::seal_of_zeros(uint64_t number) {
 }
 
 bool ChunkSealer::has_tag(ByteView secrets, const Seal& seal, ByteView chunk) {
-    return equal_in_constant_time(poly1305_->tag(secrets.subspan(tag_key_at), chunk), seal.tag);
-}
-
-void ChunkSealer::apply_keystream(ByteView secrets, ByteSpan chunk) const {
-    const Engine& engine = engine_.value();
-    const ByteView first = secrets.subspan(counter_at, engine.cipher().block_bytes);
-    Secret counter(first.begin(), first.end());
-    std::fill_n(counter.begin(), 3, 0);
-    engine.ctr(engine.expand(secrets.first(engine.cipher().key_bytes)), counter, 0, chunk);
+    poly1305_->start(secrets.subspan(tag_key_at));
+    poly1305_->add(chunk);
+    return equal_in_constant_time(poly1305_->finish(), seal.tag);
 }
 
 }  // namespace simeck

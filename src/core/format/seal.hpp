@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -37,21 +38,23 @@ struct ChunkRecord {
 /// The engine for a container's cipher, or nothing for OpenSSL's AES-GCM.
 std::optional<Engine> container_engine(const Cipher& cipher, KernelChoice choice);
 
-/// Seals and opens the chunks of one stream, in place. Each thread needs its own.
+/// Seals and opens the chunks of one stream. Each thread needs its own.
 class ChunkSealer {
 public:
     ChunkSealer(const Header& header, Stream stream, ByteView file_key,
                 const std::optional<Engine>& engine);
 
-    /// Draws a new salt each time, so sealing a chunk again never repeats a keystream.
-    Seal seal(uint64_t number, ByteSpan chunk, Phases& phases, Encoding encoding = Encoding::plain);
+    /// Draws a new salt each time, so sealing a chunk again never repeats a keystream. `see`
+    /// gets the ciphertext a strip at a time, while that is still in the cache.
+    Seal seal(uint64_t number, InOut chunk, Phases& phases, Encoding encoding = Encoding::plain,
+              const std::function<void(ByteView)>& see = {});
 
-    /// False if the tag is wrong: the chunk is then zeroed, never decrypted.
-    [[nodiscard]] bool open(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+    /// False if the tag is wrong: the output is then zeroed.
+    [[nodiscard]] bool open(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                             Encoding encoding = Encoding::plain);
 
-    /// The same check, which may leave the chunk as it is.
-    [[nodiscard]] bool check(uint64_t number, const Seal& seal, ByteSpan chunk, Phases& phases,
+    /// The same check, which may leave anything in the output.
+    [[nodiscard]] bool check(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                              Encoding encoding = Encoding::plain);
 
 private:
@@ -59,7 +62,6 @@ private:
     Seal seal_of_zeros(uint64_t number);
     Secret secrets_for(uint64_t number, const Seal& seal, Encoding encoding);
     bool has_tag(ByteView secrets, const Seal& seal, ByteView chunk);
-    void apply_keystream(ByteView secrets, ByteSpan chunk) const;
 
     Secret file_key_;
     std::string label_;

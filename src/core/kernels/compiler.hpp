@@ -30,6 +30,19 @@ SIMECK_INLINE void keep_in_memory(T& object) {
     asm("" : "+m"(object));
 }
 
+/// A kernel touches memory in bursts, between long computations. This asks for a later batch, so
+/// that the wait for it passes during those. It is harmless past a buffer's end.
+template <size_t BatchBytes>
+SIMECK_INLINE void prefetch_ahead(const uint8_t* from, const uint8_t* to) {
+    constexpr size_t cache_line = 64;
+    constexpr size_t distance = 2048;
+    unrolled<(BatchBytes + cache_line - 1) / cache_line>([&]<size_t I>() SIMECK_INLINE_LAMBDA {
+        __builtin_prefetch(from + distance + I * cache_line);
+        __builtin_prefetch(to + distance + I * cache_line, 1);
+        asm volatile("");  // or GCC drops the prefetch, as having no effect
+    });
+}
+
 /// Wipes key material, several times faster than OpenSSL's routine.
 SIMECK_INLINE void forget(void* data, size_t size) {
     __builtin_memset(data, 0, size);

@@ -14,14 +14,15 @@ struct Counter {
     uint64_t x;
 };
 
-/// Each function works in place on whole batches, at any alignment.
+/// Each function turns whole batches at `from` into the same at `to`, at any alignment. The two are
+/// the same memory, or do not overlap.
 struct Routines {
     /// Zero if the cipher has no such kernel.
     size_t batch_blocks;
     /// No block of the call carries from `y` into `x`, or the caller discards those that do.
-    void (*ctr)(const Schedule&, Counter first, uint8_t* data, size_t batches);
-    void (*encrypt)(const Schedule&, uint8_t* data, size_t batches);
-    void (*decrypt)(const Schedule&, uint8_t* data, size_t batches);
+    void (*ctr)(const Schedule&, Counter first, const uint8_t* from, uint8_t* to, size_t batches);
+    void (*encrypt)(const Schedule&, const uint8_t* from, uint8_t* to, size_t batches);
+    void (*decrypt)(const Schedule&, const uint8_t* from, uint8_t* to, size_t batches);
     /// Whether the first counter must be a multiple of the batch, which is then a power of two.
     bool aligned_counter = false;
 };

@@ -14,6 +14,7 @@ struct Lanes {
     using One = Word<Round::word_bits>;
 
     static constexpr size_t blocks = Width * P::blocks;
+    static constexpr size_t batch_bytes = Width * P::bytes;
 
     /// Speck's round is a few instructions on whole general registers, and the vector pipes leave
     /// the integer ones idle. So in bulk, the widest kernel takes some more blocks along in those.
@@ -64,10 +65,11 @@ struct Lanes {
     }
 
     template <size_t Riders>
-    SIMECK_INLINE static void stream(const Schedule& schedule, Counter first, uint8_t* data,
-                                     size_t passes) {
+    SIMECK_INLINE static void stream(const Schedule& schedule, Counter first, const uint8_t* from,
+                                     uint8_t* to, size_t passes) {
         W next = W::all(first.y) + P::block_numbers();
         for (; passes > 0; --passes, first.y += blocks + Riders) {
+            if constexpr (Width == max_width) prefetch_ahead<batch_bytes + 16 * Riders>(from, to);
             Batch<Riders> batch;
             unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
                 batch.pairs[J] = {W::all(first.x), next};
@@ -78,41 +80,45 @@ struct Lanes {
             });
             rounds<true>(schedule, batch);
             unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                batch.pairs[J].template store<true>(data);
-                data += P::bytes;
+                batch.pairs[J].template store<true>(from, to);
+                from += P::bytes;
+                to += P::bytes;
             });
             unrolled<Riders>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                (One::load(data) ^ batch.riders[J].y).store(data);
-                (One::load(data + 8) ^ batch.riders[J].x).store(data + 8);
-                data += 16;
+                (One::load(from) ^ batch.riders[J].y).store(to);
+                (One::load(from + 8) ^ batch.riders[J].x).store(to + 8);
+                from += 16;
+                to += 16;
             });
         }
     }
 
-    static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
+    static void ctr(const Schedule& schedule, Counter first, const uint8_t* from, uint8_t* to,
+                    size_t batches) {
         if constexpr (riders > 0) {
             // The riders of `blocks` passes add up to `riders` whole batches.
             static_assert(riders <= Width && blocks + riders <= telling_batches);
             const size_t groups = batches / (blocks + riders);
             const size_t done = groups * (blocks + riders);
-            stream<riders>(schedule, first, data, groups * blocks);
+            stream<riders>(schedule, first, from, to, groups * blocks);
             first.y += done * blocks;
-            data += done * Width * P::bytes;
+            from += done * batch_bytes;
+            to += done * batch_bytes;
             batches -= done;
         }
-        stream<0>(schedule, first, data, batches);
+        stream<0>(schedule, first, from, to, batches);
     }
 
     template <bool Forward>
-    static void ecb(const Schedule& schedule, uint8_t* data, size_t batches) {
-        for (; batches > 0; --batches, data += Width * P::bytes) {
+    static void ecb(const Schedule& schedule, const uint8_t* from, uint8_t* to, size_t batches) {
+        for (; batches > 0; --batches, from += batch_bytes, to += batch_bytes) {
             Batch<0> batch;
             unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                batch.pairs[J] = P::load(data + J * P::bytes);
+                batch.pairs[J] = P::load(from + J * P::bytes);
             });
             rounds<Forward>(schedule, batch);
             unrolled<Width>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                batch.pairs[J].template store<false>(data + J * P::bytes);
+                batch.pairs[J].template store<false>(from + J * P::bytes, to + J * P::bytes);
             });
         }
     }

@@ -28,20 +28,20 @@ struct Pair {
         }
     }
 
-    /// Writes the blocks, or XORs them into the data.
+    /// Writes the blocks, or their XOR with the bytes at `from`.
     template <bool Xor>
-    SIMECK_INLINE void store(uint8_t* data) const {
+    SIMECK_INLINE void store(const uint8_t* from, uint8_t* to) const {
         if constexpr (W::padded) {
-            store_packed<Xor>(data);
+            store_packed<Xor>(from, to);
         } else {
             W low = zip<0>(Indices{});
             W high = zip<1>(Indices{});
             if constexpr (Xor) {
-                low = low ^ W::load(data);
-                high = high ^ W::load(data + Isa::bytes);
+                low = low ^ W::load(from);
+                high = high ^ W::load(from + Isa::bytes);
             }
-            low.store(data);
-            high.store(data + Isa::bytes);
+            low.store(to);
+            high.store(to + Isa::bytes);
         }
     }
 
@@ -89,13 +89,13 @@ private:
 
     /// A 48-bit block goes out as 32 bits and 16.
     template <bool Xor>
-    SIMECK_INLINE void store_packed(uint8_t* data) const {
+    SIMECK_INLINE void store_packed(const uint8_t* from, uint8_t* to) const {
         static_assert(Bits == 24);
         const auto first = y.v | x.v << 24;
         const auto last = x.v >> 8;
-        for (size_t i = 0; i < blocks; ++i, data += 6) {
-            (Word<32>::of(first[i]) ^ (Xor ? Word<32>::load(data) : Word<32>{})).store(data);
-            (Word<16>::of(last[i]) ^ (Xor ? Word<16>::load(data + 4) : Word<16>{})).store(data + 4);
+        for (size_t i = 0; i < blocks; ++i, from += 6, to += 6) {
+            (Word<32>::of(first[i]) ^ (Xor ? Word<32>::load(from) : Word<32>{})).store(to);
+            (Word<16>::of(last[i]) ^ (Xor ? Word<16>::load(from + 4) : Word<16>{})).store(to + 4);
         }
     }
 };

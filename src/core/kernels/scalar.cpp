@@ -24,24 +24,25 @@ struct Scalar {
         }
     }
 
-    static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t blocks) {
-        for (size_t i = 0; i < blocks; ++i, data += 2 * word_bytes) {
+    static void ctr(const Schedule& schedule, Counter first, const uint8_t* from, uint8_t* to,
+                    size_t blocks) {
+        for (size_t i = 0; i < blocks; ++i, from += 2 * word_bytes, to += 2 * word_bytes) {
             W x = W::of(first.x);
             W y = W::of(first.y + i);
             encrypt_words(schedule, x, y);
-            (W::load(data) ^ y).store(data);
-            (W::load(data + word_bytes) ^ x).store(data + word_bytes);
+            (W::load(from) ^ y).store(to);
+            (W::load(from + word_bytes) ^ x).store(to + word_bytes);
         }
     }
 
     template <auto Transform>
-    static void ecb(const Schedule& schedule, uint8_t* data, size_t blocks) {
-        for (size_t i = 0; i < blocks; ++i, data += 2 * word_bytes) {
-            W y = W::load(data);
-            W x = W::load(data + word_bytes);
+    static void ecb(const Schedule& schedule, const uint8_t* from, uint8_t* to, size_t blocks) {
+        for (size_t i = 0; i < blocks; ++i, from += 2 * word_bytes, to += 2 * word_bytes) {
+            W y = W::load(from);
+            W x = W::load(from + word_bytes);
             Transform(schedule, x, y);
-            y.store(data);
-            x.store(data + word_bytes);
+            y.store(to);
+            x.store(to + word_bytes);
         }
     }
 

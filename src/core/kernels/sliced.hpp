@@ -23,11 +23,13 @@ struct Sliced {
     using Counters = SlicedCounters<Isa, Round>;
     using Keys = SlicedKeys<Isa, Round::word_bits>;
 
+    static constexpr size_t batch_bytes = 8 * P::bytes;
+
     template <bool Xor>
-    SIMECK_INLINE static void store(S& x, S& y, uint8_t* data) {
+    SIMECK_INLINE static void store(S& x, S& y, const uint8_t* from, uint8_t* to) {
         transpose_then(
             [&](size_t j) SIMECK_INLINE_LAMBDA {
-                P{x[j], y[j]}.template store<Xor>(data + j * P::bytes);
+                P{x[j], y[j]}.template store<Xor>(from + j * P::bytes, to + j * P::bytes);
             },
             y, x);
     }
@@ -38,20 +40,22 @@ struct Sliced {
         keep_in_memory(counters);
     }
 
-    static void ctr(const Schedule& schedule, Counter first, uint8_t* data, size_t batches) {
+    static void ctr(const Schedule& schedule, Counter first, const uint8_t* from, uint8_t* to,
+                    size_t batches) {
         if (schedule.rounds < 2) {
-            return Lanes<Isa, Round, 4>::ctr(schedule, first, data, 2 * batches);
+            return Lanes<Isa, Round, 4>::ctr(schedule, first, from, to, 2 * batches);
         }
         const Keys keys(schedule, true);
         Counters counters(schedule, first.x, first.y);
         keep_in_memory(counters);
-        for (; batches > 0; --batches, data += 8 * P::bytes) {
+        for (; batches > 0; --batches, from += batch_bytes, to += batch_bytes) {
+            prefetch_ahead<batch_bytes>(from, to);
             S x = counters.x;
             S y = counters.y;
             // With registers to spare, the next counters need not queue behind the data's stores.
             if constexpr (Isa::ternary) step(counters);
             Rounds::run(x, y, keys.slices + 2, keys.end);
-            store<true>(x, y, data);
+            store<true>(x, y, from, to);
             if constexpr (!Isa::ternary) step(counters);
         }
         forget(&counters, sizeof counters);
@@ -59,19 +63,20 @@ struct Sliced {
 
     /// Decryption is encryption with the words swapped and the keys reversed.
     template <bool Forward>
-    static void ecb(const Schedule& schedule, uint8_t* data, size_t batches) {
+    static void ecb(const Schedule& schedule, const uint8_t* from, uint8_t* to, size_t batches) {
         const Keys keys(schedule, Forward);
-        for (; batches > 0; --batches, data += 8 * P::bytes) {
+        for (; batches > 0; --batches, from += batch_bytes, to += batch_bytes) {
+            prefetch_ahead<batch_bytes>(from, to);
             S x;
             S y;
             unrolled<8>([&]<size_t J>() SIMECK_INLINE_LAMBDA {
-                const P pair = P::load(data + J * P::bytes);
+                const P pair = P::load(from + J * P::bytes);
                 x[J] = pair.x;
                 y[J] = pair.y;
             });
             transpose(y, x);
             Rounds::run(Forward ? x : y, Forward ? y : x, keys.slices, keys.end);
-            store<false>(x, y, data);
+            store<false>(x, y, from, to);
         }
     }
 

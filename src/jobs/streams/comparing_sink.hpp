@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -19,14 +18,12 @@ public:
         : Relay(&expected), expected_(expected), buffers_(threads) {}
 
     void write(uint64_t offset, ByteView bytes, unsigned thread) override {
-        const ByteSpan theirs = buffers_[thread].first(bytes.size());
-        const size_t size = expected_.read(offset, theirs, thread);
-        if (size == bytes.size() && std::memcmp(bytes.data(), theirs.data(), size) == 0) return;
-        const uint8_t* end = bytes.data() + size;
-        const uint64_t at =
-            offset + (std::mismatch(bytes.data(), end, theirs.data()).first - bytes.data());
-        const std::lock_guard lock(mutex_);
-        first_difference_ = std::min(first_difference_.value_or(at), at);
+        expected_.show(offset, buffers_[thread].first(bytes.size()), thread, [&](ByteView theirs) {
+            if (text_of(theirs) == text_of(bytes)) return;
+            const uint64_t at = offset + (std::ranges::mismatch(bytes, theirs).in1 - bytes.begin());
+            const std::lock_guard lock(mutex_);
+            first_difference_ = std::min(first_difference_.value_or(at), at);
+        });
     }
 
     void write_zeros(Range bytes, unsigned thread) override {

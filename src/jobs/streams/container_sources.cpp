@@ -52,17 +52,31 @@ std::optional<CiphertextSource::Place> CiphertextSource::place_of(uint64_t numbe
     return number - first < places.size() ? std::optional(places[number - first]) : std::nullopt;
 }
 
-void CiphertextSource::fetch(const Place& place, ByteSpan stored) {
-    prefetcher_.read(place.alias, stored, [&](uint64_t at, ByteSpan part) {
-        store_.fetch(at - place.alias + place.record.offset, part);
-    });
+std::optional<ChunkRecord> CiphertextSource::record_of(uint64_t number) {
+    const auto place = place_of(number);
+    return place ? std::optional(place->record) : std::nullopt;
+}
+
+bool CiphertextSource::lend(Range bytes, const Use& use) {
+    const uint64_t chunk_size = store_.header().chunk_size;
+    Range stored;
+    for (uint64_t at = 0; at < bytes.count; at += chunk_size) {
+        const Place place = place_of((bytes.first + at) / chunk_size).value();
+        if (at == 0) stored.first = place.alias;
+        if (place.record.size == 0 || place.alias != stored.first + at) return false;
+        stored.count = at + place.record.size;
+    }
+    return prefetcher_.lend(stored, use);
 }
 
 size_t CiphertextSource::read(uint64_t offset, ByteSpan buffer, unsigned /*thread*/) {
     const uint64_t chunk_size = store_.header().chunk_size;
     for (uint64_t at = 0; at < buffer.size(); at += chunk_size) {
         const Place place = place_of((offset + at) / chunk_size).value();
-        fetch(place, buffer.subspan(at, place.record.size));
+        prefetcher_.read(place.alias, buffer.subspan(at, place.record.size),
+                         [&](uint64_t alias, ByteSpan part) {
+                             store_.fetch(alias - place.alias + place.record.offset, part);
+                         });
     }
     return buffer.size();
 }
@@ -115,34 +129,35 @@ bool ContainerSource::is_hole(Range bytes) {
     for (const Range part : sources_.map({bytes})) {
         for (uint64_t n = part.first / header_.chunk_size; n * header_.chunk_size < part.end();
              ++n) {
-            auto place = stored_.place_of(n);
-            if (!place || place->record.encoding != Encoding::zeros) return false;
+            auto record = stored_.record_of(n);
+            if (!record || record->encoding != Encoding::zeros) return false;
             if (!opener) opener.emplace(store_, Stream::data);
-            opener->open(n, {}, place->record, unused);
+            opener->open(n, {}, *record, unused);
         }
     }
     return true;
 }
 
-void ContainerSource::load(ChunkStore::Opener& opener, uint64_t offset, ByteSpan chunks) {
+void ContainerSource::load(uint64_t offset, ByteSpan chunks, unsigned thread) {
+    std::optional<ChunkStore::Opener>& opener = openers_[thread];
+    if (!opener) opener.emplace(store_, Stream::data);
     for (uint64_t number = offset / header_.chunk_size; !chunks.empty(); ++number) {
         const ByteSpan room = chunks.first(std::min<uint64_t>(chunks.size(), header_.chunk_size));
-        if (const auto place = stored_.place_of(number)) {
-            opener.load(number, place->record, room,
-                        [&](uint64_t, ByteSpan stored) { stored_.fetch(*place, stored); });
+        if (const auto record = stored_.record_of(number)) {
+            stored_.show(number * header_.chunk_size, room, thread, [&](ByteView stored) {
+                opener->load_fetched(number, *record, {stored, room});
+            });
         } else {
-            opener.load(number, store_.find(Stream::data, {number, 1})[0], room);
+            opener->load(number, store_.find(Stream::data, {number, 1})[0], room);
         }
         chunks = chunks.subspan(room.size());
     }
 }
 
 size_t ContainerSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
-    std::optional<ChunkStore::Opener>& opener = openers_[thread];
-    if (!opener) opener.emplace(store_, Stream::data);
     sources_.for_each_part({offset, buffer.size()}, [&](Range part, uint64_t from) {
         store_.read_cached(from, buffer.subspan(part.first - offset, part.count),
-                           [&](uint64_t at, ByteSpan chunks) { load(*opener, at, chunks); });
+                           [&](uint64_t at, ByteSpan chunks) { load(at, chunks, thread); });
     });
     return buffer.size();
 }

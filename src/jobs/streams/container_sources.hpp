@@ -18,20 +18,22 @@ public:
         : store_(store), bulk_(file, file.is_open() ? caching : Caching::usual) {}
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    /// The last chunk may end before its room does.
+    bool lend(Range bytes, const Use& use) override;
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
 
+    /// Nothing unless the chunk is expected.
+    std::optional<ChunkRecord> record_of(uint64_t number);
+
+private:
     /// Chunks may lie anywhere in the file. The prefetcher knows each by an `alias`: an offset of
     /// the stream, inside its own run, at which neighbours in the file are neighbours too.
     struct Place {
         ChunkRecord record;
         uint64_t alias = 0;
     };
-    /// Nothing unless the chunk is expected.
     std::optional<Place> place_of(uint64_t number);
-    void fetch(const Place& place, ByteSpan stored);
-
-private:
     void expect_stored(Range stored, uint64_t alias, const Buffer& memory);
 
     const ChunkStore& store_;
@@ -56,7 +58,7 @@ public:
 
 private:
     [[nodiscard]] std::vector<Range> inner_chunks(Range bytes) const;
-    void load(ChunkStore::Opener& opener, uint64_t offset, ByteSpan chunks);
+    void load(uint64_t offset, ByteSpan chunks, unsigned thread);
 
     ChunkStore store_;
     const Header& header_ = store_.header();

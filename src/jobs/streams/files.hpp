@@ -21,6 +21,7 @@ public:
     void set_caching(Caching caching);
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
+    bool lend(Range bytes, const Use& use) override { return prefetcher_.lend(bytes, use); }
     [[nodiscard]] bool is_ordered() const override { return !size_; }
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override { prefetcher_.release(bytes); }
@@ -72,6 +73,7 @@ public:
           zeros_(zeros),
           bulk_(file_, caching) {}
 
+    ByteSpan room_for(Range bytes) override { return behind_.room_for(bytes); }
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void write_zeros(Range bytes, unsigned thread) override;

@@ -1,10 +1,9 @@
 #include "jobs/targets/target.hpp"
 
-#include <algorithm>
-
 namespace simeck {
 
 Findings Target::fill(std::string_view stage, bool sync, const Progress& progress) {
+    progress_ = progress;
     Findings findings;
     findings.summary = plan_.container.read_data({.stage = stage,
                                                   .path = plan_.path,
@@ -26,12 +25,8 @@ void Findings::note_damage(const Damage& found, const Subtree& part) {
     const std::vector<Range> lost = part.ranges.map(damage.data);
     for (const Range range : lost) lost_bytes += range.count;
     for (EntryId id = 0; id < part.tree.size() && summary.entries && !lost.empty(); ++id) {
-        const Range data = part.tree.data_of(part.tree.holder(id));
-        const auto next = std::partition_point(
-            lost.begin(), lost.end(), [&](Range range) { return range.end() <= data.first; });
-        if (data.count > 0 && next != lost.end() && next->first < data.end()) {
+        if (touches(lost, part.tree.data_of(part.tree.holder(id))))
             damaged_files.push_back(part.tree.path(id));
-        }
     }
 }
 

@@ -24,7 +24,7 @@ public:
 
     /// Opens it, and gives it the plan's bytes.
     Findings fill(std::string_view stage, bool sync = false, const Progress& progress = {});
-    /// Once all of the data has come.
+    /// Once all of the data has come. A tree syncs its data here, and not in fill().
     virtual void finish(Findings& /*findings*/) {}
     /// Once the output has its name, from this run or an earlier one.
     virtual void conclude(Findings& /*findings*/) {}
@@ -36,6 +36,8 @@ protected:
 
     const ReadPlan& plan_;
     const Job& job_ = plan_.job;
+    /// From fill() on.
+    Progress progress_;
 };
 
 /// A target that keeps the plaintext. This base class writes it to a pipe.

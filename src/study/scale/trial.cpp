@@ -76,7 +76,7 @@ private:
                     blocks = divide_up(header_.chunk_size, cipher.block_bytes)](Chunk chunk,
                                                                                 Phases& phases) {
                 const Stopwatch watch;
-                engine.ctr(keys, iv, chunk.number * blocks, chunk.bytes());
+                engine.ctr(keys, iv, chunk.number * blocks, chunk.bytes);
                 phases.cipher_s += watch.seconds();
             };
         };
@@ -86,7 +86,7 @@ private:
         return [this]() -> Transform {
             return [this, sealer = std::make_shared<ChunkSealer>(
                               header_, Stream::data, key_, witness_)](Chunk chunk, Phases& phases) {
-                if (!sealer->open(chunk.number, chunk.record.seal, chunk.bytes(), phases))
+                if (!sealer->open(chunk.number, chunk.record.seal, chunk.bytes, phases))
                     throw wrong_output(chunk.number * header_.chunk_size);
             };
         };
@@ -112,7 +112,7 @@ public:
                                backward = work.make_transform]() -> Transform {
             return [there = forward(), back = backward()](Chunk chunk, Phases& phases) {
                 there(chunk, phases);
-                back(chunk, phases);
+                back({chunk.number, chunk.bytes.out, chunk.record}, phases);
             };
         };
         require_match(job_.world, work, &input_);

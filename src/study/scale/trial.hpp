@@ -56,6 +56,12 @@ public:
         return buffer.size();
     }
 
+    bool lend(Range bytes, const Use& use) override {
+        const ByteView rest = bytes_.subspan(bytes.first % bytes_.size());
+        if (rest.size() >= bytes.count) use(rest.first(bytes.count));
+        return rest.size() >= bytes.count;
+    }
+
 private:
     ByteView bytes_;
 };
@@ -64,8 +70,10 @@ class MemorySink : public Sink {
 public:
     explicit MemorySink(ByteSpan bytes) : bytes_(bytes) {}
 
+    ByteSpan room_for(Range bytes) override { return bytes_.subspan(bytes.first, bytes.count); }
+
     void write(uint64_t offset, ByteView bytes, unsigned /*thread*/) override {
-        std::ranges::copy(bytes, &bytes_[offset]);
+        if (bytes.data() != &bytes_[offset]) std::ranges::copy(bytes, &bytes_[offset]);
     }
 
 private:

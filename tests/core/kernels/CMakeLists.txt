@@ -41,8 +41,11 @@ if(SIMECK_SANITIZE)
 endif()
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
+if(TARGET simeck_container)
+  set(checksums $<TARGET_FILE:simeck_container>)
+endif()
 kernel_test(kernels "an ISA's file shares no code" NEEDS CMAKE_NM
-            COMMAND ${here}/linkage-test ${CMAKE_NM} $<TARGET_FILE:simeck_core>)
+            COMMAND ${here}/linkage-test ${CMAKE_NM} $<TARGET_FILE:simeck_core> ${checksums})
 
 find_program(VALGRIND valgrind)
 find_path(VALGRIND_INCLUDE_DIR valgrind/memcheck.h)

@@ -97,7 +97,8 @@ struct Reference {
         scalar.ctr(keys, iv, 0, ctr);
     }
 
-    /// Whether `call` turns `size` bytes of `from` into `to`, and touches no byte around them.
+    /// Whether `call` turns `size` bytes of `from` into `to`, and touches no byte around them:
+    /// in place, and from a buffer of another alignment.
     template <class Call>
     static bool turns(const Bytes& from, const Bytes& to, size_t start, size_t size,
                       size_t misalignment, Call call) {
@@ -106,26 +107,32 @@ struct Reference {
         static const Bytes untouched(guard, 0xa5);
         uint8_t* data = space + guard + misalignment;
         std::memcpy(data - guard, untouched.data(), guard);
-        std::memcpy(data, from.data() + start, size);
         std::memcpy(data + size, untouched.data(), guard);
+        const auto is_right = [&] {
+            return std::memcmp(data, to.data() + start, size) == 0 &&
+                   std::memcmp(data - guard, untouched.data(), guard) == 0 &&
+                   std::memcmp(data + size, untouched.data(), guard) == 0;
+        };
+        std::memcpy(data, from.data() + start, size);
         call(ByteSpan(data, size));
-        return std::memcmp(data, to.data() + start, size) == 0 &&
-               std::memcmp(data - guard, untouched.data(), guard) == 0 &&
-               std::memcmp(data + size, untouched.data(), guard) == 0;
+        if (!is_right()) return false;
+        std::memset(data, 0x5a, size);
+        call(InOut{{from.data() + start, size}, {data, size}});
+        return is_right();
     }
 
     [[nodiscard]] bool same_ctr(const Engine& engine, size_t first_block, size_t size,
                                 size_t misalignment = 0) const {
         return turns(plaintext, ctr, first_block * iv.size(), size, misalignment,
-                     [&](ByteSpan data) { engine.ctr(keys, iv, first_block, data); });
+                     [&](InOut data) { engine.ctr(keys, iv, first_block, data); });
     }
 
     [[nodiscard]] bool same_ecb(const Engine& engine, size_t size, size_t misalignment = 0) const {
         size -= size % iv.size();
         return turns(plaintext, ecb, 0, size, misalignment,
-                     [&](ByteSpan data) { engine.encrypt_blocks(keys, data); }) &&
+                     [&](InOut data) { engine.encrypt_blocks(keys, data); }) &&
                turns(ecb, plaintext, 0, size, misalignment,
-                     [&](ByteSpan data) { engine.decrypt_blocks(keys, data); });
+                     [&](InOut data) { engine.decrypt_blocks(keys, data); });
     }
 
     Engine scalar;
