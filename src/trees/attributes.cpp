@@ -57,8 +57,6 @@ public:
     void set_attributes(EntryId id, unsigned thread, WireWriter& losses) {
         const Entry& entry = files_.tree()[id];
         const TreeFiles::Place place = files_.place(id, thread);
-        if (rules_.drops_pages && entry.size > 0 && entry.size < large_member_bytes)
-            drop_cached_pages(place.open(O_RDONLY));
         // Opened first, since its own mode may shut its owner out.
         const File directory = entry.kind == EntryKind::directory && syncs_each()
                                    ? place.open(O_RDONLY | O_DIRECTORY)
@@ -234,6 +232,24 @@ std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules 
                       count_of(count, "entry", "entries") + "; check who can read the output");
     }
     return unrestored;
+}
+
+void drop_small_files(Team team, TreeFiles& files) {
+    Workers workers(team, files);
+    const size_t drop = workers.add([&](Workers::Item item, unsigned thread, WireWriter&) {
+        try {
+            drop_cached_pages(files.place(item.id, thread).open(O_RDONLY));
+        } catch (const Error&) {
+            // A mode may shut the owner out by now, which costs only some room in the cache.
+        }
+    });
+    workers.lead([&] {
+        const Tree& tree = files.tree();
+        const auto is_small = [&](EntryId id) {
+            return tree[id].size > 0 && tree[id].size < large_member_bytes;
+        };
+        workers.run(drop, {0, tree.size()}, is_small, {});
+    });
 }
 
 std::vector<Unrestored> finish_file(const std::string& path, const std::string& shown,

@@ -20,8 +20,6 @@ struct FinishRules {
     /// An earlier run may have changed some groups already.
     bool is_resumed = false;
     bool sync = true;
-    /// Small files leave the page cache, as large ones have.
-    bool drops_pages = false;
     /// Without this, only the group's name counts of what was stored.
     bool gives_attributes = true;
     /// A lone file keeps the access that it was made with, unless it is an archive's.
@@ -34,7 +32,11 @@ struct FinishRules {
 std::vector<Unrestored> finish_entries(Team team, TreeFiles& files, FinishRules rules,
                                        Reporter& reporter);
 
-/// The same for a single file, whose container has the `index`. `shown` is its name for the user.
+/// Takes small files out of the page cache, as large ones have been. They must be synced first.
+void drop_small_files(Team team, TreeFiles& files);
+
+/// As finish_entries(), for a single file, whose container has the `index`. `shown` is its name for
+/// the user.
 std::vector<Unrestored> finish_file(const std::string& path, const std::string& shown,
                                     const Tree& index, FinishRules rules, Reporter& reporter);
 

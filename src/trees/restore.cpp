@@ -8,12 +8,13 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "trees/tree_streams.hpp"
 
 namespace simeck {
 namespace {
 
 /// Gives 0, or the errno of the call that would have made the entry.
-int make_entry(TreeFiles& files, EntryId id, unsigned thread) {
+int make_entry(TreeFiles& files, EntryId id, uint64_t sized_from, unsigned thread) {
     const Tree& tree = files.tree();
     const TreeFiles::Place place = files.place(id, thread);
     const int folder = place.folder.descriptor();
@@ -31,9 +32,14 @@ int make_entry(TreeFiles& files, EntryId id, unsigned thread) {
     const int made = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (made < 0) return errno;
     File file = File::adopt(made, place.path());
-    if (tree[id].size > 0) file.resize(tree[id].size);
+    if (tree[id].size >= sized_from) file.resize(tree[id].size);
     file.close();
     return 0;
+}
+
+Error changed_error(const std::string& path) {
+    return {ErrorKind::damaged, "the unfinished " + quote(path) + " is missing or was changed",
+            "run the command again, and it starts afresh"};
 }
 
 }  // namespace
@@ -68,10 +74,10 @@ bool take_over_directory(const std::string& existing, const std::string& top, co
     return true;
 }
 
-std::vector<Refusal> make_entries(Team team, TreeFiles& files) {
+std::vector<Refusal> make_entries(Team team, TreeFiles& files, uint64_t sized_from) {
     Workers workers(team, files);
     const size_t make = workers.add([&](Workers::Item item, unsigned thread, WireWriter& answer) {
-        const int failure = make_entry(files, item.id, thread);
+        const int failure = make_entry(files, item.id, sized_from, thread);
         if (failure == 0) return;
         // File systems have no common word for a name or a kind that they do not allow.
         constexpr std::array refusing = {EEXIST, EINVAL, EILSEQ, ENAMETOOLONG,
@@ -124,26 +130,32 @@ Error refusal_error(const Tree& tree, Refusal refusal) {
             advice};
 }
 
-void reopen_entries(Team team, TreeFiles& files) {
+void reopen_entries(Team team, TreeFiles& files, const std::vector<Range>& written) {
     Workers workers(team, files);
-    const size_t reopen = workers.add([&](Workers::Item item, unsigned thread, WireWriter&) {
-        const Entry& entry = files.tree()[item.id];
-        const TreeFiles::Place place = files.place(item.id, thread);
-        const auto status = place.status();
-        if (!status || status->is_directory() != (entry.kind == EntryKind::directory) ||
-            status->is_symlink() != (entry.kind == EntryKind::symlink) ||
-            (entry.kind == EntryKind::file && status->size != entry.size)) {
-            throw Error(ErrorKind::damaged,
-                        "the unfinished " + quote(place.path()) + " is missing or was changed",
-                        "run the command again, and it starts afresh");
-        }
-        const unsigned needed = status->is_directory() ? 0700 : 0600;
-        if (!status->is_symlink() && (status->mode & needed) != needed)
-            fchmodat(place.folder.descriptor(), place.name.c_str(), needed, 0);
-    });
+    const size_t reopen =
+        workers.add([&](Workers::Item item, unsigned thread, WireWriter& is_short) {
+            const Entry& entry = files.tree()[item.id];
+            const TreeFiles::Place place = files.place(item.id, thread);
+            const auto status = place.status();
+            if (!status || status->is_directory() != (entry.kind == EntryKind::directory) ||
+                status->is_symlink() != (entry.kind == EntryKind::symlink) ||
+                (entry.kind == EntryKind::file && status->size > entry.size)) {
+                throw changed_error(place.path());
+            }
+            if (status->size < entry.size) is_short.put(true);
+            const unsigned needed = status->is_directory() ? 0700 : 0600;
+            if (!status->is_symlink() && (status->mode & needed) != needed)
+                fchmodat(place.folder.descriptor(), place.name.c_str(), needed, 0);
+        });
     workers.lead([&] {
+        const auto judge_short = [&](const Workers::Item& item, WireReader&) {
+            const Range data = files.tree().data_of(item.id);
+            if (data.count >= large_member_bytes || touches(written, data))
+                throw changed_error(files.path(item.id));
+        };
         for (const Range level : levels_of(files.tree()))
-            workers.run(reopen, level, [](EntryId) { return true; }, {});
+            workers.run(
+                reopen, level, [](EntryId) { return true; }, judge_short);
     });
 }
 

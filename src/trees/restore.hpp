@@ -1,7 +1,8 @@
 #pragma once
 
 // A tree is restored inside a private work folder, in three passes: make every entry, fill the
-// files through the pipeline, then set groups, modes and times (attributes.hpp).
+// files through the pipeline, then set groups, modes and times (attributes.hpp) while the data is
+// synced.
 
 #include <vector>
 
@@ -27,11 +28,13 @@ struct Refusal {
 /// Every entry is made exclusively, and only under directories made here. So nothing can be
 /// written through a link, and of two entries that land on one name, one is refused. A hard link
 /// that is refused becomes an empty file, which finish_entries() fills. Rank 0 gets the refusals.
-std::vector<Refusal> make_entries(Team team, TreeFiles& files);
+/// Files of `sized_from` bytes or more get their length now, and the others from the TreeSink.
+std::vector<Refusal> make_entries(Team team, TreeFiles& files, uint64_t sized_from = 1);
 /// Names the entry and the cause. Its advice is for a job that stops at it.
 Error refusal_error(const Tree& tree, Refusal refusal);
 
 /// Instead of make_entries() when resuming: checks that all are there, and makes them writable.
-void reopen_entries(Team team, TreeFiles& files);
+/// Rank 0 gives the sorted parts of the data that were `written`.
+void reopen_entries(Team team, TreeFiles& files, const std::vector<Range>& written);
 
 }  // namespace simeck

@@ -6,6 +6,7 @@
 #include "trees/attributes.hpp"
 #include "trees/changes.hpp"
 #include "trees/compare.hpp"
+#include "trees/tree_streams.hpp"
 
 using namespace simeck;
 
@@ -50,12 +51,39 @@ TEST_CASE("a restored tree compares equal to its scan, but only once it is finis
     TreeFiles files(tree_of(tree.stored), {{tree.path("out")}}, 2);
     CHECK(make_entries(tree.team, files).empty());
     CHECK(tree.differences_in("out").find("differs d/b;") != std::string::npos);
-    reopen_entries(tree.team, files);
+    const std::vector<Range> all = {{0, files.tree().data_bytes()}};
+    reopen_entries(tree.team, files, all);
     CHECK(finish_entries(tree.team, files, {.sync = false}, tree.warnings).empty());
     CHECK(tree.differences_in("out").empty());
 
     REQUIRE(truncate(tree.path("out/a").c_str(), 1) == 0);
-    CHECK(failure_of([&] { reopen_entries(tree.team, files); }) == ErrorKind::damaged);
+    CHECK(failure_of([&] { reopen_entries(tree.team, files, all); }) == ErrorKind::damaged);
+    CHECK_NOTHROW(
+        reopen_entries(tree.team, files, {files.tree().data_of(*files.tree().find("d/b"))}));
+}
+
+TEST_CASE("a small file has its length once any of its bytes has come") {
+    Scanned tree;
+    tree.write("small/ends-in-zeros", "x" + std::string(9000, '\0'));
+    tree.write("small/half", "first half, second half");
+    tree.write("small/hole", std::string(5000, '\0'));
+    tree.write("small/whole", "all of it");
+    const OnRoot<Scan> scan = tree.scan("small");
+    const Tree& stored = *tree_of(scan);
+    REQUIRE(mkdir(tree.path("out").c_str(), 0700) == 0);
+    TreeFiles files(&stored, {{tree.path("out")}}, 2);
+    REQUIRE(make_entries(tree.team, files, large_member_bytes).empty());
+    CHECK(status_of(tree.path("out/whole"))->size == 0);
+
+    tree.write("claim");
+    TreeSink sink(&stored, tree.path("out"), tree.path("claim"), 1, Caching::usual);
+    const auto data_of = [&](const char* name) { return stored.data_of(*stored.find(name)); };
+    sink.write(data_of("ends-in-zeros").first, bytes_of("x" + std::string(9000, '\0')), 0);
+    sink.write(data_of("half").first, bytes_of("first half"), 0);
+    sink.write_zeros(data_of("hole"), 0);
+    sink.write(data_of("whole").first, bytes_of("all of it"), 0);
+    for (const char* name : {"ends-in-zeros", "half", "hole", "whole"})
+        CHECK(status_of(tree.path("out/") + name)->size == data_of(name).count);
 }
 
 TEST_CASE("a restore never goes through a name that is taken") {

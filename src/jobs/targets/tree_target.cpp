@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 
 #include "jobs/targets/target.hpp"
 #include "system/paths.hpp"
@@ -16,7 +17,6 @@ public:
 
     Sink* open(bool is_resumed) override {
         const std::string& top = destination_.data_path();
-        const Caching caching = job_.caching(plan_.ranges.bytes());
         const bool keeps_top = destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
             if (!is_resumed && mkdir(top.c_str(), 0700) != 0) throw system_error("create", top);
             return take_over_directory(folder.output().final_path(), top, access_in(*tree(), 0),
@@ -25,20 +25,22 @@ public:
         rules_ = {.keeps_top = keeps_top,
                   .is_resumed = is_resumed,
                   .sync = job_.options.sync,
-                  .drops_pages = caching != Caching::usual,
                   .gives_attributes = request_.gives_attributes};
         job_.on_file_ranks(plan_.path, [&](Team team) {
             files_.emplace(tree(), TreeRoots{{top}}, team.threads);
-            is_resumed ? reopen_entries(team, *files_) : make_all(team);
+            is_resumed ? reopen_entries(team, *files_, written_earlier()) : make_all(team);
             taking_.emplace(taken_, tree_sink_.emplace(tree(), top, destination_.claim_path(),
-                                                       team.threads, caching));
+                                                       team.threads, caching_));
         });
         return taking_ ? &*taking_ : nullptr;
     }
 
     void finish(Findings& findings) override {
         job_.on_file_ranks(plan_.path, [&](Team team) {
+            std::future<void> syncing = start_sync(team);
             findings.unrestored = finish_entries(team, *files_, rules_, job_.reporter);
+            if (syncing.valid()) syncing.get();
+            if (caching_ != Caching::usual) drop_small_files(team, *files_);
             if (job_.options.sync) tree_sink_->sync();
         });
         tree_sink_.reset();
@@ -63,10 +65,47 @@ private:
         return tree_of(salvaged_.get() != nullptr ? salvaged_ : plan_.part);
     }
 
+    /// The parts of the tree's data that an earlier run's checkpoint covers.
+    [[nodiscard]] std::vector<Range> written_earlier() const {
+        const Header& header = plan_.container.header();
+        std::vector<Range> written;
+        uint64_t left = progress_.chunks_done.value();
+        for (Range run : plan_.ranges.chunks(header.chunk_size)) {
+            left -= run.count = std::min(run.count, left);
+            if (run.count > 0) written.push_back(header.bytes_of_chunks(Stream::data, run));
+        }
+        return plan_.ranges.map(written);
+    }
+
+    /// The data goes to the storage while the modes and times are set. It goes first where each
+    /// file must be opened for that, and in a long job, which a kill should then cost no data.
+    std::future<void> start_sync(Team team) {
+        if (!job_.options.sync) return {};
+        const CoordinatorHooks& hooks = progress_.hooks;
+        const auto [is_long, overlaps] = team.ranks.decide([&] {
+            return std::pair(
+                hooks.checkpoint && hooks.since_start.seconds() >= hooks.checkpoint_every_s / 2,
+                FileSystem::of(destination_.data_path()).syncs_as_a_whole);
+        });
+        tree_sink_->prepare_to_sync();
+        if (overlaps && !is_long)
+            return std::async(std::launch::async | std::launch::deferred, &Sink::sync,
+                              &*tree_sink_);
+        tree_sink_->sync();
+        team.ranks.barrier();
+        uint64_t chunks = 0;
+        for (const Range run : plan_.ranges.chunks(plan_.container.header().chunk_size))
+            chunks += run.count;
+        if (is_long && hooks.checkpoint) hooks.checkpoint(chunks);
+        return {};
+    }
+
     /// A salvage starts again without what was refused, since a hard link may now be the file.
     void make_all(Team team) {
         for (;;) {
-            const std::vector<Refusal> refusals = make_entries(team, *files_);
+            // In a salvage, the bytes past a cut never come.
+            const std::vector<Refusal> refusals =
+                make_entries(team, *files_, request_.salvage ? 1 : large_member_bytes);
             files_->close();
             if (team.ranks.decide([&] { return refusals.empty(); })) return;
             salvaged_ = {team.ranks, [&] { return without_refused(refusals); }};
@@ -97,6 +136,7 @@ private:
         return take_subtree(whole, kept);
     }
 
+    Caching caching_ = job_.caching(plan_.ranges.bytes());
     FinishRules rules_;
     /// What is left of the plan's tree, where the file system refused some of it.
     OnRoot<Subtree> salvaged_;
