@@ -39,6 +39,12 @@ fuse_entry_param entry_of(const ReadOnlyFiles& files, Inode inode) {
     return entry;
 }
 
+/// By default the kernel asks for attributes only with a listing's first page, and then for each
+/// other entry's apart.
+void on_init(void* /*files*/, fuse_conn_info* connection) {
+    connection->want &= ~FUSE_CAP_READDIRPLUS_AUTO;
+}
+
 void on_lookup(fuse_req_t request, fuse_ino_t folder, const char* name) {
     answer(request, [&](const ReadOnlyFiles& files) {
         const fuse_entry_param entry = entry_of(files, files.find(folder, name).value_or(0));
@@ -158,6 +164,7 @@ void end_session(fuse_session* session) {
 int simeck_serve_files_1(const ReadOnlyFiles& files, const std::string& source,
                          const std::string& folder, const std::function<bool()>& mounted) {
     fuse_lowlevel_ops operations{};
+    operations.init = on_init;
     operations.lookup = on_lookup;
     operations.getattr = on_getattr;
     operations.access = on_access;

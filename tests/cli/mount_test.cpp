@@ -89,6 +89,16 @@ TEST_CASE("a mount shows one file, and holds nothing of its caller's") {
     box.fails(5, "simeck-mpi mount scan.nii.h5 view -k k", "fusermount3 -u view");
 }
 
+TEST_CASE("a listing brings the attributes of all its entries, so a stat needs no request") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.ok("mkdir d; (cd d; seq -f %090g 2000 | xargs touch); simeck-mpi encrypt d -k k -q");
+    const std::string server = box.ok("simeck-mpi mount d.h5 view -k k --json").json("j['pid']");
+    box.ok("server=" + server + R"sh(; ls -U view | sed s,^,view/, >names
+        trap 'kill -CONT $server' EXIT; kill -STOP $server
+        test "$(timeout -s KILL 60 xargs stat -c %s <names | grep -cx 0)" = 2000)sh");
+}
+
 TEST_CASE("a signal that would kill a mount unmounts it") {
     const MountBox box;
     if (!box.can_mount()) return;
