@@ -45,14 +45,14 @@ def race(title: str, lines: dict[str, str], options: Options, before: dict[str, 
             said = shell(lines[name])
             seconds = json.loads(said)["seconds"] if said else time.perf_counter() - start
             samples[name].append((seconds, cpu_seconds() - cpu))
-    print(f"\n{title}: median (range) of {options.repeat}; CPU; time over the first line's")
-    first = statistics.median(each[0] for each in next(iter(samples.values())))
+    print(f"\n{title}: median (range) of {options.repeat}; CPU; both over the first line's")
+    first, first_cpu = map(statistics.median, zip(*next(iter(samples.values())), strict=True))
     for name, pairs in samples.items():
         wall, cpus = zip(*pairs, strict=True)
-        median = statistics.median(wall)
+        median, cpu = statistics.median(wall), statistics.median(cpus)
         print(
             f"  {name:26} {median:.3f} s ({min(wall):.3f} to {max(wall):.3f})"
-            f"  {statistics.median(cpus):.2f} s  {median / first:.2f}",
+            f"  {cpu:.2f} s  {median / first:.2f}  {cpu / first_cpu:.2f}",
             flush=True,
         )
 
@@ -70,6 +70,16 @@ def peak(title: str, line: str) -> None:
         f"{int(path.read_text()) / 1024:.1f}" for path in sorted(Path().glob("peak.*"))
     )
     print(f"  {title:44} {peaks:>14} MiB  {time.perf_counter() - start:6.2f} s", flush=True)
+
+
+def build_reader() -> str:
+    """The library's example, which copies a container's plaintext to stdout on one thread."""
+    example = SOURCE / "examples/library/read_in_place.cpp"
+    shell(
+        f"c++ -std=c++20 -O2 -I{SOURCE}/src/container/include {example} -o reader"
+        f" -L{BUILD}/lib -lsimeck-container -Wl,-rpath,{BUILD}/lib"
+    )
+    return "./reader"
 
 
 def make_tree(top: str, files: int, mixed: bool) -> None:
