@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
 #include "system/file.hpp"
+#include "system/file_system.hpp"
 #include "system/machine/host.hpp"
 #include "system/paths.hpp"
 #include "system/process/signals.hpp"
@@ -15,11 +16,11 @@ namespace simeck {
 namespace {
 
 /// Nothing where there is no data to compare. A stream is never opened, which could use it up.
-Digest local_identity_of(const std::string& path) {
+FileIdentity local_identity_of(const std::string& path) {
     static const std::string host = host_identity();
     const auto status = real_path(path) ? status_of(path) : std::nullopt;
     if (path == "-" || !status || status->is_stream()) return {};
-    return sha256(to_wire(host, status->device, status->inode));
+    return {sha256(to_wire(host, status->device, status->inode))};
 }
 
 void add_file(Sha256& hash, const File& file, bool with_bytes) {
@@ -78,18 +79,19 @@ public:
           doubted_anywhere_(doubted_) {}
 
     /// An outcome without a verdict leaves the doubt. True while any rank has one.
-    bool test(const std::function<Digest(const std::string&)>& digest_of,
+    bool test(const std::function<FileIdentity(const std::string&)>& identify,
               std::optional<Likeness> if_equal, std::optional<Likeness> if_unequal) {
-        std::vector<Digest> own(paths_.size());
+        std::vector<FileIdentity> own(paths_.size());
         for (size_t i = 0; i < paths_.size(); ++i) {
             const Bytes& wanted = world_.is_root() ? doubted_anywhere_ : doubted_;
-            if (wanted[i] != 0) own[i] = digest_of(paths_[i]);
+            if (wanted[i] != 0) own[i] = identify(paths_[i]);
         }
-        const std::vector<Digest> roots = world_.decide([&] { return own; });
+        const std::vector<FileIdentity> roots = world_.decide([&] { return own; });
         for (size_t i = 0; i < paths_.size(); ++i) {
-            const Digest& root = roots[i];
-            std::optional<Likeness> verdict = own[i] == root ? if_equal : if_unequal;
-            if (own[i] == Digest{} || (root == Digest{} && !verdict)) verdict = Likeness::absent;
+            const FileIdentity& root = roots[i];
+            std::optional<Likeness> verdict = own[i].matches(root) ? if_equal : if_unequal;
+            if (own[i].facts == Digest{} || (root.facts == Digest{} && !verdict))
+                verdict = Likeness::absent;
             if (doubted_[i] == 0 || !verdict) continue;
             verdicts_[i] = *verdict;
             doubted_[i] = 0;
@@ -115,10 +117,7 @@ private:
     Bytes doubted_anywhere_;
 };
 
-}  // namespace
-
-Digest identity_of(const std::string& path) {
-    const File file(path, O_RDONLY | O_NONBLOCK);
+Digest facts_of(const File& file) {
     const FileStatus status = file.status();
     // No copy keeps both the inode and the change time. The device number differs between hosts.
     WireWriter facts;
@@ -134,16 +133,26 @@ Digest identity_of(const std::string& path) {
     return sha256(facts.bytes);
 }
 
+}  // namespace
+
+FileIdentity identity_of(const std::string& path) {
+    const File file(path, O_RDONLY | O_NONBLOCK);
+    if (!FileSystem::of(path).is_local) return {facts_of(file)};
+    return {facts_of(file), sha256(to_wire(boot_id(), file.status().device))};
+}
+
 std::vector<Likeness> compare_with_root(World& world, std::span<const std::string> paths,
                                         Reporter& reporter) {
-    const auto outline = [](const std::string& path) { return content_of(path, false); };
+    const auto outline = [](const std::string& path) {
+        return FileIdentity{content_of(path, false)};
+    };
     const auto content = [&](const std::string& path) {
         const FileStatus status = status_of(path).value_or(FileStatus{});
         if (!status.is_file() || status.size > 64 * MiB) {
             reporter.note("the ranks may have copies of " + quote(path) +
                           ", so each reads all of it to compare them");
         }
-        return content_of(path, true);
+        return FileIdentity{content_of(path, true)};
     };
     RankComparison comparison(world, paths);
     if (comparison.test(local_identity_of, Likeness::same, {}) &&

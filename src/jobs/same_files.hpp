@@ -2,8 +2,10 @@
 
 // Whether a path names the same file on every rank.
 
+#include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/crypto/crypto.hpp"
@@ -12,8 +14,21 @@
 
 namespace simeck {
 
-/// Equal on two hosts only for one file or directory that they share.
-Digest identity_of(const std::string& path);
+struct FileIdentity {
+    Digest facts{};
+    /// Set where the file is on the host's own disk. Hosts that were cloned from one image, or that
+    /// work in step, give different files the same facts there.
+    std::optional<Digest> own_disk{};
+
+    /// A host that serves its disk to others still shares it with them.
+    [[nodiscard]] bool matches(const FileIdentity& other) const {
+        return facts == other.facts && (!own_disk || !other.own_disk || own_disk == other.own_disk);
+    }
+    auto fields() { return std::tie(facts, own_disk); }
+};
+
+/// Matches on two hosts only for one file or directory that they share.
+FileIdentity identity_of(const std::string& path);
 
 enum class Likeness : uint8_t {
     /// One side has nothing there to compare: no file, a stream, or an empty mount point.

@@ -26,7 +26,7 @@ bool passes(Check check) {
 }
 
 /// An input that no rank may read is no obstacle: the scan reports it, or leaves it out.
-Digest identity_if_readable(const std::string& input) {
+FileIdentity identity_if_readable(const std::string& input) {
     try {
         return identity_of(input);
     } catch (const Error& error) {
@@ -40,8 +40,8 @@ std::string find_unseen(const Job& job, const SharedFiles& files) {
     const bool is_other_rank = !job.is_root();
     std::string unseen;
     for (const std::string& input : files.inputs) {
-        const Digest roots = job.world.decide([&] { return identity_if_readable(input); });
-        if (is_other_rank && !passes([&] { return identity_if_readable(input) == roots; }))
+        const FileIdentity roots = job.world.decide([&] { return identity_if_readable(input); });
+        if (is_other_rank && !passes([&] { return identity_if_readable(input).matches(roots); }))
             unseen = "the same " + quote(input);
     }
     if (is_other_rank && !files.claim.empty() &&

@@ -207,6 +207,27 @@ TEST_CASE("a path that names different files on two hosts is refused, and a copy
     box.ok("cat file.err").says("at '/run/local/tree/sub/file'").says("SIMECK_MPI_ALONE");
 }
 
+TEST_CASE("folders on two hosts' own disks are two, even with one inode number and time") {
+    const Cluster box;
+    std::string out;
+    const char* script = R"sh(
+        make="rm -rf /run/local/twin; mkdir -p /run/local/twin/sub; stat -c %i%z /run/local/twin"
+        # Hosts that do the same things give out the same numbers, and soon in one clock tick.
+        until [[ $(on-host node1 "$make" & on-host node2 "$make"; wait) =~ ^(.*)$'\n'(.*)$ &&
+            ${BASH_REMATCH[1]} == "${BASH_REMATCH[2]}" ]]; do ((++tries < 1000)); done
+        echo results >/run/local/twin/sub/file
+        job=("$MPIRUN" -H node1,node2 simeck-mpi encrypt /run/local/twin -o twin.h5 -k k)
+        "${job[@]}" 2>twins.err || echo $?
+        on-host node2 "echo results >/run/local/twin/sub/file"
+        "${job[@]}" 2>copies.err >&2
+        simeck-mpi verify twin.h5 -k k --against /run/local/twin -q
+    )sh";
+    if (!box.runs(script, out)) return;
+    CHECK(out == "2\n");
+    box.ok("cat twins.err").says("rank 1 on node2 finds a different file");
+    box.ok("cat copies.err").says("the work goes to 1 of the 2 ranks");
+}
+
 TEST_CASE("a command typed into srun's shell runs alone, and a step runs as one job or none") {
     const Cluster box("--slurm");
     box.write("f", "text");

@@ -16,8 +16,12 @@ std::string host_name() {
     return name.data();
 }
 
+std::string boot_id() {
+    return kernel_value("/proc/sys/kernel/random/boot_id");
+}
+
 std::string host_identity() {
-    return host_name() + " " + kernel_value("/proc/sys/kernel/random/boot_id");
+    return host_name() + " " + boot_id();
 }
 
 std::string cpu_model() {
