@@ -58,6 +58,22 @@ bool is_newcomer(const Scan& scan, const Matcher& excludes, TreeFiles& files, En
     }
 }
 
+/// Cuts the entries so that the listings of one run take little memory, yet keep all threads busy.
+std::vector<Range> runs_of_folders(const Tree& tree, Team team) {
+    constexpr uint64_t names_per_thread = 16'384;
+    const uint64_t threads = uint64_t{team.threads} * team.ranks.size();
+    std::vector<Range> runs(1);
+    uint64_t folders = 0;
+    for (EntryId id = 0; id < tree.size(); ++id) {
+        ++runs.back().count;
+        if (tree[id].kind != EntryKind::directory || ++folders < threads) continue;
+        if (tree.children(runs.back()).count < names_per_thread * threads) continue;
+        runs.push_back({runs.back().end(), 0});
+        folders = 0;
+    }
+    return runs;
+}
+
 }  // namespace
 
 uint64_t change_stamp_of(const FileStatus& status) {
@@ -124,7 +140,8 @@ std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const
                    (!scan.selection.has_list || scan.selection.takes_whole(tree.path(id)));
         };
         workers.run(check, {0, tree.size()}, is_on_disk, take);
-        workers.run(list, {0, tree.size()}, is_taken_whole, take);
+        for (const Range ids : runs_of_folders(tree, team))
+            workers.run(list, ids, is_taken_whole, take);
     });
     return newcomers;
 }

@@ -137,3 +137,22 @@ TEST_CASE("a second look finds what has appeared or changed since a scan") {
     CHECK(failure_of([&] { recheck_tree(tree.team, tree.stored, roots); }) ==
           ErrorKind::input_changed);
 }
+
+TEST_CASE("newcomers are found in every folder of a tree too large to list at once") {
+    Scanned tree;
+    tree.team.threads = 1;
+    const std::vector<std::string> folders = {"a", "b", "c", "c/last"};
+    for (const std::string& folder : folders) {
+        tree.write("many/" + folder + "/0");
+        const std::string prefix = tree.path("many/" + folder + "/");
+        for (int i = 1; i < 9000; ++i)
+            REQUIRE(link((prefix + "0").c_str(), (prefix + std::to_string(i)).c_str()) == 0);
+    }
+    const OnRoot<Scan> scan = tree.scan("many");
+    std::vector<Newcomer> made;
+    for (const std::string& folder : folders) {
+        tree.write("many/" + folder + "/new");
+        made.push_back({*tree_of(scan)->find(folder), "new"});
+    }
+    CHECK((recheck_tree(tree.team, scan, {{tree.path("many")}}) == made));
+}
