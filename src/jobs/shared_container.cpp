@@ -1,6 +1,8 @@
 #include "jobs/shared_container.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 #include "container/open.hpp"
 #include "container/spare.hpp"
@@ -92,13 +94,16 @@ void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
 }
 
 bool SharedContainer::looks_sparse(Range bytes) const {
-    constexpr uint64_t samples = 64;
+    constexpr uint64_t samples = 256;
     Secret block(std::min(bytes.count, 4 * KiB));
     std::vector<Range> lost;
     for (uint64_t i = 0; i < samples; ++i) {
         throw_if_stopped();
-        store_.read_at(Stream::data, bytes.first + (bytes.count - block.size()) / samples * i,
-                       block, &lost);
+        // Steps of the golden ratio leave no wide gap, and fall in step with no file's pattern.
+        const double share = std::fmod(static_cast<double>(i) * std::numbers::phi, 1.0);
+        const auto at =
+            static_cast<uint64_t>(share * static_cast<double>(bytes.count - block.size()));
+        store_.read_at(Stream::data, bytes.first + at, block, &lost);
         if (std::all_of(block.begin(), block.end(), std::logical_not())) return true;
     }
     return false;

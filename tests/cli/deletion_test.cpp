@@ -138,12 +138,31 @@ TEST_CASE("holes stay holes on every way out of a container") {
         CHECK(std::stoul(box.ok("du -k out").out) < 100);
     }
     // With room for only its data.
-    box.ok(
-        "rm out; mkdir disk; unshare -rm true || exit 0; unshare -rm sh -ec 'mount -t tmpfs -o "
-        "size=1m none disk; simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
+    if (can_mount(box)) {
+        box.ok(
+            "mkdir disk; unshare -rm sh -ec 'mount -t tmpfs -o size=1m none disk; "
+            "simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
+    }
     box.ok(
         "(echo a; simeck-mpi decrypt f.h5 -k k -o -; echo b) >out; (echo a; cat f; echo b) | cmp - "
         "out");
+}
+
+TEST_CASE("a sparse file whose data comes at even steps is restored to a disk that holds it") {
+    const Sandbox box;
+    if (!can_mount(box)) return;
+    box.ok(R"sh(
+        truncate -s 64M f
+        for mib in $(seq 0 63); do
+            dd if=/dev/urandom of=f bs=16K seek=$((mib * 64)) count=1 conv=notrunc status=none
+        done
+        mkdir disk)sh");
+    for (const std::string flags : {"", " --compress"}) {
+        box.ok("simeck-mpi encrypt f -fk k" + flags);
+        box.ok(
+            "unshare -rm sh -ec 'mount -t tmpfs -o size=2m none disk; "
+            "simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
+    }
 }
 
 TEST_CASE("no single entry costs a job that keeps going") {

@@ -76,12 +76,6 @@ void for_each_shape(std::initializer_list<bool> directions, Check check) {
     }
 }
 
-bool can_mount(const Sandbox& box) {
-    if (box.run("unshare -rm mount -t tmpfs none .").code == 0) return true;
-    skip_because("this user cannot mount a tmpfs in a namespace");
-    return false;
-}
-
 }  // namespace
 
 TEST_CASE("a failed read, write, sync or close on one rank ends the job and harms nothing") {

@@ -82,3 +82,9 @@ inline void make_input(const Sandbox& box, bool is_tree, uint64_t size) {
     box.write("in/sub/c", "small");
     box.ok("ln -s a in/link; ln in/sub/c in/sub/d; chmod 400 in/a; chmod 500 in/sub");
 }
+
+inline bool can_mount(const Sandbox& box) {
+    if (box.run("unshare -rm mount -t tmpfs none .").code == 0) return true;
+    skip_because("this user cannot mount a tmpfs in a namespace");
+    return false;
+}
