@@ -23,6 +23,7 @@ struct InOut {
     InOut(ByteView input, ByteSpan output) : in(input), out(output) {}
     /// In place.
     template <std::convertible_to<ByteSpan> Memory>
+    // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the concept keeps an InOut out.
     InOut(Memory&& both) : in(ByteSpan(both)), out(both) {}
 
     [[nodiscard]] InOut part(size_t first, size_t count) const {
