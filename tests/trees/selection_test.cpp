@@ -67,7 +67,7 @@ TEST_CASE(
     CHECK(study.warnings.text.empty());
 
     study.write("study/study/phi/inner");
-    CHECK_THROWS_WITH(study.without("study/phi"), Catch::Contains("could also mean 'study/phi'"));
+    CHECK_THROWS_WITH(study.without("study/phi"), says("could also mean 'study/phi'"));
     CHECK(study.without("/phi") == rest + " study study/phi study/phi/inner");
     CHECK(study.without("/study/phi") ==
           "a.csv cache cache/x phi phi/ids.csv raw raw/cache raw/cache/y raw/r.bin study");
@@ -85,9 +85,8 @@ TEST_CASE("a pattern that is also a name as it stands is refused, with the way t
         }
         return "";
     };
-    CHECK_THAT(advice_on({{"scan[1]"}}), Catch::Contains("'/odd/scan[[]1]'"));
-    CHECK_THAT(advice_on(read_patterns(bytes_of("spaced \n"))),
-               Catch::Contains("'/odd/spaced[ ]'"));
+    CHECK_THAT(advice_on({{"scan[1]"}}), says("'/odd/scan[[]1]'"));
+    CHECK_THAT(advice_on(read_patterns(bytes_of("spaced \n"))), says("'/odd/spaced[ ]'"));
     CHECK(study.chosen({.includes = {{"/odd/scan[[]1]"}, {"/odd/spaced[ ]"}, {"caf\\xe9"}}}) ==
           "odd odd/caf\xe9 odd/scan[1] odd/spaced ");
 }
@@ -95,15 +94,15 @@ TEST_CASE("a pattern that is also a name as it stands is refused, with the way t
 TEST_CASE("a pattern that matches nothing is refused if it has a near miss, and otherwise named") {
     Study study;
     CHECK_THROWS_WITH(study.without("cache/y"),
-                      Catch::Contains("'cache/y' matches nothing; did you mean 'raw/cache/y'?"));
-    CHECK_THROWS_WITH(study.without("*.CSV"), Catch::Contains("did you mean 'a.csv'?"));
+                      says("'cache/y' matches nothing; did you mean 'raw/cache/y'?"));
+    CHECK_THROWS_WITH(study.without("*.CSV"), says("did you mean 'a.csv'?"));
     CHECK_THROWS_WITH(study.chosen({.excludes = {{"study/phi/*"}}}),
-                      Catch::Contains("did you mean 'phi/ids.csv'?"));
+                      says("did you mean 'phi/ids.csv'?"));
     std::vector<Pattern> many;
     many.reserve(51);
     for (int i = 0; i < 50; ++i) many.push_back({"absent" + std::to_string(i)});
     many.push_back({"PHI"});
-    CHECK_THROWS_WITH(study.scan({.excludes = many}), Catch::Contains("did you mean 'phi'?"));
+    CHECK_THROWS_WITH(study.scan({.excludes = many}), says("did you mean 'phi'?"));
 
     for (const std::string glob : {"*.tmp", "logs/*", "logs/*.csv"}) {
         study.without(glob);
@@ -129,7 +128,7 @@ TEST_CASE("a file of patterns reads the same however it was saved") {
 TEST_CASE(
     "a listed directory is taken whole, and refused where only some of its content is listed") {
     Study study;
-    CHECK_THROWS_WITH(study.listed("raw\nraw/r.bin\n", true), Catch::Contains("ambiguous"));
+    CHECK_THROWS_WITH(study.listed("raw\nraw/r.bin\n", true), says("ambiguous"));
     CHECK(study.listed("phi\n", true) == "phi phi/ids.csv");
     CHECK(study.warnings.say("--no-recursion"));
     CHECK(study.listed("phi\nphi/ids.csv\nraw/r.bin", true) == "phi phi/ids.csv raw raw/r.bin");
