@@ -29,8 +29,8 @@ char* find_variable(const char* name) {
 
 }  // namespace
 
-void restore_ignored_hangup() {
-    if (hangup_was_ignored) std::signal(SIGHUP, SIG_IGN);
+void restore_hangup() {
+    std::signal(SIGHUP, hangup_was_ignored ? SIG_IGN : SIG_DFL);
 }
 
 }  // namespace simeck

@@ -4,7 +4,7 @@
 
 namespace simeck {
 
-/// Ignores SIGHUP again if it was ignored at the start. UCX, which an MPI may load, takes it over.
-void restore_ignored_hangup();
+/// Makes SIGHUP do what it did at the start. UCX, which an MPI may load, takes it over.
+void restore_hangup();
 
 }  // namespace simeck

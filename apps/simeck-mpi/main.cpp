@@ -31,7 +31,7 @@ void prepare_process() {
 
 void dispatch(Session& session, const Invocation& invocation) {
     if (session.world.is_root()) set_stop_notice("simeck-mpi: stopping on a signal\n");
-    restore_ignored_hangup();
+    restore_hangup();
     release_stop_signals(invocation.description.stops_on_signal
                              ? std::optional(exit_code_of(stopped_error()))
                              : std::nullopt);
