@@ -137,15 +137,20 @@ TEST_CASE("holes stay holes on every way out of a container") {
         box.ok("rm -f out; " + way + " -k k; cmp f out");
         CHECK(std::stoul(box.ok("du -k out").out) < 100);
     }
-    // With room for only its data.
-    if (can_mount(box)) {
-        box.ok(
-            "mkdir disk; unshare -rm sh -ec 'mount -t tmpfs -o size=1m none disk; "
-            "simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
-    }
     box.ok(
         "(echo a; simeck-mpi decrypt f.h5 -k k -o -; echo b) >out; (echo a; cat f; echo b) | cmp - "
         "out");
+}
+
+TEST_CASE("a sparse file is restored to a disk with room for only its data") {
+    const Sandbox box;
+    if (!can_mount(box)) return;
+    box.ok(
+        "truncate -s 40M f; printf x | dd of=f bs=1 seek=9000000 conv=notrunc status=none; "
+        "simeck-mpi encrypt f -k k");
+    box.ok(
+        "mkdir disk; unshare -rm sh -ec 'mount -t tmpfs -o size=1m none disk; "
+        "simeck-mpi decrypt f.h5 -k k -o disk/out; cmp f disk/out'");
 }
 
 TEST_CASE("a sparse file whose data comes at even steps is restored to a disk that holds it") {
