@@ -77,8 +77,9 @@ std::optional<Tree> ChunkStore::read_tree(std::vector<Range>* lost) const {
     read_at(Stream::index, 0, index, lost);
     if (lost != nullptr && !lost->empty()) return {};
     Tree tree = Tree::decode(index);
-    const bool is_one_file = tree.size() == 2 && tree[1].kind == EntryKind::file;
-    if (tree.data_bytes() != header().data_bytes || (!header().is_tree && !is_one_file)) {
+    const bool is_one_file =
+        tree.size() == 2 && tree[1].kind == EntryKind::file && tree[1].size == header().data_bytes;
+    if (!tree.fits_stream(header().data_bytes) || (!header().is_tree && !is_one_file)) {
         throw Error(ErrorKind::damaged,
                     "the index of " + quote(stored_->path()) + " does not match its data",
                     foreign_index_hint);

@@ -106,7 +106,7 @@ std::vector<bool> mark_included(const Tree& tree, const std::vector<Pattern>& in
 }
 
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
-    if (!choice.has_rules() && whole.left_out_count() == 0) {
+    if (!choice.has_rules() && whole.left_out_count() == 0 && whole.is_packed()) {
         const RangeMap all({0, whole.data_bytes()});
         return {std::move(whole), all};
     }

@@ -30,7 +30,7 @@ std::vector<bool> mark_chosen(const Tree& tree, const Choice& choice, Reporter& 
 /// The same for patterns that have been judged on another tree, and so get no complaint here.
 std::vector<bool> mark_included(const Tree& tree, const std::vector<Pattern>& includes);
 
-/// A tree of its own, and where its data lies in the container's stream.
+/// A packed tree of its own, and where its data lies in the container's stream.
 struct Subtree {
     Tree tree;
     RangeMap ranges;

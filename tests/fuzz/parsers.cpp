@@ -116,11 +116,13 @@ Examples index_examples() {
     tree.add({.kind = EntryKind::symlink}, "c", "../a");
     tree.add({.parent = 2, .link = 1, .kind = EntryKind::hard_link}, "..a");
     tree.add({.size = 1, .parent = 2, .kind = EntryKind::file}, "d");
+    tree.add({.parent = 2, .link = 3, .device_major = 1, .kind = EntryKind::block_device}, "dd");
     const std::string first = as_string(tree.encode());
     const Attributes attributes{5, {{5, "ann"}}, {{6, "lab"}}, {{"user.note", "text"}}};
     tree.add({.parent = 2}, "e", {}, attributes.encode());
-    tree.add({.size = 2, .parent = 6, .kind = EntryKind::file}, "f", {}, attributes.encode());
-    tree.leave_out(6, Omission::vanished);
+    tree.add({.size = 2, .parent = 7, .kind = EntryKind::file}, "f", {}, attributes.encode());
+    tree.add({.parent = 7, .kind = EntryKind::fifo}, "g");
+    tree.leave_out(7, Omission::vanished);
     tree.spread_omissions();
     return {first, as_string(tree.encode())};
 }
@@ -129,8 +131,8 @@ void fuzz_index(ByteView input) {
     may_refuse({ErrorKind::damaged, ErrorKind::usage}, [&] {
         const Tree tree = Tree::decode(input);
         const Bytes again = tree.encode();
-        const bool could_be_older = input[12] == 2 && again[12] == 1;
-        expect(could_be_older || text_of(again) == text_of(input), "one encoding for each tree");
+        const bool is_older = input[12] < again[12];
+        expect(is_older || text_of(again) == text_of(input), "one encoding for each tree");
         for (EntryId id = 1; id < tree.size(); ++id) {
             const std::string path = tree.path(id);
             expect(!path.starts_with('/') && ("/" + path + "/").find("/../") == std::string::npos,
@@ -141,7 +143,8 @@ void fuzz_index(ByteView input) {
                    "no path through a link");
             expect(tree.find(path) == id, "one entry for each path");
             const Range data = tree.data_of(id);
-            expect(data.count == 0 || tree.file_at(data.end() - 1) == id, "its own bytes");
+            expect(data.count == 0 || !tree.is_packed() || tree.file_at(data.end() - 1) == id,
+                   "its own bytes");
         }
     });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <stdexcept>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -11,13 +12,31 @@ namespace simeck {
 namespace {
 
 constexpr std::string_view index_magic = "simeck-tree\n";
-constexpr uint32_t index_version = 2;
+constexpr uint32_t index_version = 3;
 constexpr uint64_t index_head_bytes = 24;
 constexpr uint64_t entry_head_bytes = 32;
+constexpr uint64_t longest_data = std::numeric_limits<int64_t>::max();
 
 [[noreturn]] void refuse_entry(std::string_view name, const std::string& fault) {
     throw Error(ErrorKind::damaged, "the tree's entry " + quote(name) + " " + fault,
                 foreign_index_hint);
+}
+
+[[noreturn]] void refuse_large_tree() {
+    throw Error(ErrorKind::usage, "the tree has more than 50 million entries or 4 GiB of index",
+                "encrypt its subdirectories apart");
+}
+
+bool has_offset(const Entry& entry) {
+    return entry.kind == EntryKind::file || entry.is_left_out();
+}
+
+/// The last field of an entry's head, whose meaning depends on the kind.
+uint64_t value_of(const Entry& entry, std::string_view symlink_target) {
+    if (entry.kind == EntryKind::hard_link) return entry.link;
+    if (entry.kind == EntryKind::symlink) return symlink_target.size();
+    if (entry.is_device()) return uint64_t{entry.device().major} << 32 | entry.device().minor;
+    return entry.size;
 }
 
 bool is_one_name(std::string_view name) {
@@ -37,6 +56,12 @@ std::string_view name_of(EntryKind kind) {
             return "symlink";
         case EntryKind::left_out:
             return "left out";
+        case EntryKind::fifo:
+            return "fifo";
+        case EntryKind::character_device:
+            return "character device";
+        case EntryKind::block_device:
+            return "block device";
         default:
             return "hardlink";
     }
@@ -88,7 +113,7 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
         (entry.is_left_out() && !has_reason)) {
         refuse_entry(name, "has an impossible mode or time");
     }
-    if (entry.size > std::numeric_limits<int64_t>::max() - data_bytes_) {
+    if (entry.size > longest_data - data_bytes_) {
         refuse_entry(name, "has an impossible size");
     }
     if (entry.kind == EntryKind::hard_link &&
@@ -110,10 +135,9 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     }
     const uint32_t set = number_of_set(attributes, entry.attribute_set);
     const uint64_t entry_bytes = entry_head_bytes + name.size() + symlink_target.size();
-    if (nodes_.size() > most_entries || index_bytes() + entry_bytes > largest_index) {
-        throw Error(ErrorKind::usage, "the tree has more than 50 million entries or 4 GiB of index",
-                    "encrypt its subdirectories apart");
-    }
+    // Offsets do not count here, so that the largest index of version 2 can still be read.
+    if (nodes_.size() > most_entries || bytes_without_offsets() + entry_bytes > largest_index)
+        refuse_large_tree();
 
     nodes_.push_back({entry, data_bytes_, static_cast<uint32_t>(text_.size()),
                       static_cast<uint16_t>(symlink_target.size()),
@@ -122,7 +146,34 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     nodes_.back().entry.attribute_set = set;
     data_bytes_ += entry.size;
     variable_bytes_ += name.size() + symlink_target.size();
+    offset_count_ += has_offset(entry) ? 1 : 0;
     left_out_count_ += entry.is_left_out() ? 1 : 0;
+}
+
+void Tree::place_last(uint64_t offset) {
+    Node& node = nodes_.back();
+    is_packed_ = is_packed_ && offset == node.offset;
+    node.offset = offset;
+    if (node.entry.size == 0) return;
+    if (offset > longest_data - node.entry.size)
+        refuse_entry(name(size() - 1), "has an impossible offset");
+    data_end_ = std::max(data_end_.value_or(0), offset + node.entry.size);
+}
+
+void Tree::refuse_overlaps() const {
+    std::vector<EntryId> ids;
+    for (EntryId id = 0; id < size(); ++id) {
+        if ((*this)[id].size > 0) ids.push_back(id);
+    }
+    std::ranges::sort(ids, {}, [&](EntryId id) { return nodes_[id].offset; });
+    for (size_t i = 1; i < ids.size(); ++i) {
+        if (data_of(ids[i - 1]).end() > data_of(ids[i]).first)
+            refuse_entry(path(ids[i]), "shares bytes with " + quote(path(ids[i - 1])));
+    }
+}
+
+bool Tree::fits_stream(uint64_t stream_bytes) const {
+    return data_end_ ? *data_end_ <= stream_bytes : data_bytes_ == stream_bytes;
 }
 
 uint32_t Tree::number_of_set(std::string_view attributes, uint32_t likely) {
@@ -142,6 +193,7 @@ void Tree::leave_out(EntryId id, Omission why) {
     Entry& entry = nodes_[id].entry;
     if (entry.is_left_out()) return;
     variable_bytes_ -= symlink_target(id).size();
+    offset_count_ += has_offset(entry) ? 0 : 1;
     entry.kind = EntryKind::left_out;
     entry.mode = static_cast<uint16_t>(why);
     ++left_out_count_;
@@ -189,6 +241,7 @@ std::string_view Tree::fitting_name(EntryId parent, std::string_view name) const
 }
 
 EntryId Tree::file_at(uint64_t offset) const {
+    if (!is_packed_) throw std::logic_error("only a packed tree can be searched by offset");
     const auto found = std::partition_point(nodes_.begin(), nodes_.end(), [&](const Node& node) {
         return node.offset + node.entry.size <= offset;
     });
@@ -228,9 +281,18 @@ std::optional<EntryId> Tree::find(std::string_view path) const {
     return id;
 }
 
-uint64_t Tree::index_bytes() const {
+uint64_t Tree::bytes_without_offsets() const {
     return index_head_bytes + nodes_.size() * (entry_head_bytes + sizeof(uint32_t)) +
            variable_bytes_;
+}
+
+uint64_t Tree::index_bytes() const {
+    return bytes_without_offsets() + offset_count_ * sizeof(uint64_t);
+}
+
+void Tree::require_index_fits() const {
+    if (bytes_without_offsets() + nodes_.size() * sizeof(uint64_t) > largest_index)
+        refuse_large_tree();
 }
 
 Bytes Tree::encode() const {
@@ -254,10 +316,8 @@ void Tree::encode_in_pieces(size_t piece_bytes,
         const Entry& entry = (*this)[id];
         wire.put(entry.kind, static_cast<uint8_t>(name(id).size()), entry.mode, entry.parent,
                  entry.group, entry.mtime_ns, entry.mtime_s);
-        wire.put<uint64_t>(entry.kind == EntryKind::hard_link ? entry.link
-                           : entry.kind == EntryKind::symlink ? symlink_target(id).size()
-                                                              : entry.size);
-        wire.put(entry.attribute_set);
+        wire.put(value_of(entry, symlink_target(id)), entry.attribute_set);
+        if (has_offset(entry)) wire.put(nodes_[id].offset);
         wire.put_raw(bytes_of(name(id)));
         wire.put_raw(bytes_of(symlink_target(id)));
         if (entry.attribute_set > sets_written) {
@@ -286,6 +346,7 @@ Tree Tree::decode(ByteView index) {
     if (count == 0 || count > index.size() / entry_head_bytes) wire.fail("its count is wrong");
 
     Tree tree;
+    if (version > 2) tree.data_end_ = 0;
     tree.text_.reserve(index.size() - count * entry_head_bytes);
     for (uint64_t i = 0; i < count; ++i) {
         Entry entry{.kind = static_cast<EntryKind>(wire.take<uint8_t>())};
@@ -297,7 +358,11 @@ Tree Tree::decode(ByteView index) {
         entry.mtime_s = wire.take<int64_t>();
         const auto value = wire.take<uint64_t>();
         const uint32_t set = entry.attribute_set = version > 1 ? wire.take<uint32_t>() : 0;
+        const bool is_placed = version > 2 && has_offset(entry);
+        const uint64_t offset = is_placed ? wire.take<uint64_t>() : 0;
         const std::string_view name = text_of(wire.take_raw(name_bytes));
+        const bool has_no_value =
+            entry.kind == EntryKind::directory || (entry.kind == EntryKind::fifo && version > 2);
         std::string_view target;
         if (entry.kind == EntryKind::file || (entry.is_left_out() && version > 1)) {
             entry.size = value;
@@ -305,7 +370,9 @@ Tree Tree::decode(ByteView index) {
             target = text_of(wire.take_raw(value));
         } else if (entry.kind == EntryKind::hard_link) {
             entry.link = static_cast<EntryId>(std::min(value, i));
-        } else if (entry.kind != EntryKind::directory || value != 0) {
+        } else if (entry.is_device() && version > 2) {
+            entry.set_device({static_cast<uint32_t>(value >> 32), static_cast<uint32_t>(value)});
+        } else if (!has_no_value || value != 0) {
             refuse_entry(name, "is of an unknown kind");
         }
         const std::string_view attributes = set == 0 ? std::string_view()
@@ -313,10 +380,12 @@ Tree Tree::decode(ByteView index) {
                                                 ? *tree.sets_[set - 1]
                                                 : text_of(wire.take_raw(wire.take<uint32_t>()));
         tree.add(entry, name, target, attributes);
+        if (is_placed) tree.place_last(offset);
         if (tree[tree.size() - 1].attribute_set != set)
             refuse_entry(name, "has a set of attributes that is empty or out of order");
     }
     if (!wire.at_end()) wire.fail("it has bytes after its last entry");
+    if (!tree.is_packed_) tree.refuse_overlaps();
     return tree;
 }
 

@@ -20,7 +20,10 @@ enum class EntryKind : uint8_t {
     file = 2,
     symlink = 3,
     hard_link = 4,
-    left_out = 5
+    left_out = 5,
+    fifo = 6,
+    character_device = 7,
+    block_device = 8
 };
 
 /// Why an entry was left out. The values are those of the index.
@@ -35,6 +38,13 @@ inline constexpr const char* foreign_index_hint =
 
 using EntryId = uint32_t;
 
+struct DeviceNumber {
+    uint32_t major = 0;
+    uint32_t minor = 0;
+
+    bool operator==(const DeviceNumber&) const = default;
+};
+
 struct Entry {
     uint64_t size = 0;  // of a file, or the room of one that was left out
     int64_t mtime_s = 0;
@@ -42,7 +52,10 @@ struct Entry {
     uint32_t mtime_ns = 0;
     uint32_t group = 0;
     EntryId parent = 0;
-    EntryId link = 0;            // hard links only: the file that holds the bytes
+    // For a hard link, the file that holds the bytes. A device keeps its minor number here, since a
+    // field of its own would make each of millions of entries larger.
+    EntryId link = 0;
+    uint32_t device_major = 0;
     uint32_t attribute_set = 0;  // the tree's own number, which it sets
     uint16_t mode = 0;           // for an entry that was left out, the Omission
     uint16_t mode_on_disk = 0;   // differs where an ACL was dropped; never stored
@@ -50,6 +63,18 @@ struct Entry {
 
     [[nodiscard]] bool is_left_out() const { return kind == EntryKind::left_out; }
     [[nodiscard]] Omission omission() const { return static_cast<Omission>(mode); }
+    [[nodiscard]] bool is_device() const {
+        return kind == EntryKind::character_device || kind == EntryKind::block_device;
+    }
+    /// Whether it is a named pipe or a device, which holds no bytes and must never be opened.
+    [[nodiscard]] bool is_special() const { return kind == EntryKind::fifo || is_device(); }
+    [[nodiscard]] DeviceNumber device() const {
+        return is_device() ? DeviceNumber{device_major, link} : DeviceNumber{};
+    }
+    void set_device(DeviceNumber number) {
+        device_major = number.major;
+        link = number.minor;
+    }
 };
 
 /// A directory's entries, ordered by parent and then by name, which is breadth first. Entry 0 is
@@ -61,6 +86,7 @@ public:
     static constexpr size_t longest_path = 4095;
     static constexpr uint64_t largest_index = 4 * GiB;
 
+    /// The entry's bytes go after those of the others.
     /// Throws a usage error past a limit, and a `damaged` error for any other broken rule.
     void add(const Entry& entry, std::string_view name, std::string_view symlink_target = {},
              std::string_view attributes = {});
@@ -98,11 +124,16 @@ public:
     /// As much of a name as the limits allow in this directory. Empty if that is no name.
     [[nodiscard]] std::string_view fitting_name(EntryId parent, std::string_view name) const;
 
-    /// The length of the data stream: every file's bytes, in entry order.
+    /// The sum of the entries' sizes. A decoded index may leave gaps, so its stream may be longer.
     [[nodiscard]] uint64_t data_bytes() const { return data_bytes_; }
+    /// Whether the files lie end to end in entry order. Only a decoded index can have them
+    /// otherwise, and take_subtree() packs that.
+    [[nodiscard]] bool is_packed() const { return is_packed_; }
+    /// Whether the index may describe a data stream of this length.
+    [[nodiscard]] bool fits_stream(uint64_t stream_bytes) const;
     /// Where an entry's own bytes lie in the data stream.
     [[nodiscard]] Range data_of(EntryId id) const { return {nodes_[id].offset, (*this)[id].size}; }
-    /// The file that holds a byte of the data stream.
+    /// The file that holds a byte of the data stream. The tree must be packed.
     [[nodiscard]] EntryId file_at(uint64_t offset) const;
 
     /// The children of a run of entries, which are a run too.
@@ -116,8 +147,11 @@ public:
     /// tree. `take` gets each piece with its offset, and may change it.
     void encode_in_pieces(size_t piece_bytes,
                           const std::function<void(uint64_t, ByteSpan)>& take) const;
-    /// Leaving an entry out never makes it longer.
+    /// Leaving an entry out may make it longer, since that entry then has an offset.
     [[nodiscard]] uint64_t index_bytes() const;
+    /// Throws a usage error unless the index stays within its limit whichever entries are left out.
+    /// A writer asks this before it moves any data.
+    void require_index_fits() const;
     static Tree decode(ByteView index);
 
 private:
@@ -131,16 +165,23 @@ private:
 
     void check_place(const Entry& entry, std::string_view name) const;
     uint32_t number_of_set(std::string_view attributes, uint32_t likely);
+    void place_last(uint64_t offset);
+    void refuse_overlaps() const;
+    [[nodiscard]] uint64_t bytes_without_offsets() const;
 
     // A deque grows without a second copy, which matters at millions of entries.
     std::deque<Node> nodes_;
     std::string text_;  // each entry's name, then its target
     uint64_t data_bytes_ = 0;
+    /// Where the furthest file ends, if the index gave the offsets.
+    std::optional<uint64_t> data_end_;
+    bool is_packed_ = true;
     // Most entries share a few sets. The pointers keep the map's keys valid in a copy of the tree.
     std::vector<std::shared_ptr<const std::string>> sets_;
     std::map<std::string_view, uint32_t> set_numbers_;
     /// The index's names, targets and sets.
     uint64_t variable_bytes_ = 0;
+    uint64_t offset_count_ = 0;
     uint64_t left_out_count_ = 0;
 };
 

@@ -12,7 +12,10 @@ public:
         : Input(job, request, {.paths = {container.path()}, .is_tree = container.header().is_tree}),
           container_(container),
           ranges_(part.decide(job.world, [](const Subtree& own) { return own.ranges; })) {
-        scan_.visit([&](Scan& scan) { scan.tree = std::move(part.get()->tree); });
+        scan_.visit([&](Scan& scan) {
+            scan.tree = std::move(part.get()->tree);
+            scan.tree.require_index_fits();
+        });
     }
 
     /// It may be opened again, since a comparison that ends early leaves reads pending.

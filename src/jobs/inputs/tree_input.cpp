@@ -16,8 +16,10 @@ public:
     void open() override {
         job_.on_file_ranks(path_, [&](Team team) {
             scan_ = scan_tree(team, roots_.paths, request_.without_own_output(), job_.reporter);
-            const auto bytes =
-                scan_.decide(team.ranks, [this](const Scan& scan) { return size(scan); });
+            const auto bytes = scan_.decide(team.ranks, [this](const Scan& scan) {
+                scan.tree.require_index_fits();
+                return size(scan);
+            });
             source_.emplace(tree_of(scan_), roots_, team.threads, job_.caching(bytes));
         });
     }
