@@ -126,7 +126,8 @@ struct Cursor {
 };
 
 py::tuple fields_of(const Container::Entry& entry) {
-    constexpr std::array kinds = {"directory", "file", "symlink", "hardlink"};
+    constexpr std::array kinds = {"directory",        "file",        "symlink", "hardlink", "fifo",
+                                  "character device", "block device"};
     return py::make_tuple(py::bytes(entry.path), kinds.at(static_cast<size_t>(entry.kind)),
                           entry.size, entry.mode, entry.group, entry.mtime_s, entry.mtime_ns,
                           py::bytes(entry.target));

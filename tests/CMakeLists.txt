@@ -49,7 +49,7 @@ if(NOT SIMECK_CORE_ONLY)
     simeck_add_tests(version_2_tests LABEL version-2 LIBRARIES test_sandbox SOURCES
       cli/archive_test.cpp cli/compress_test.cpp cli/reencrypt_test.cpp cli/spare_test.cpp)
     simeck_add_tests(defaults_tests LABEL defaults LIBRARIES test_sandbox SOURCES
-      cli/access_test.cpp cli/deletion_test.cpp)
+      cli/access_test.cpp cli/deletion_test.cpp cli/index_test.cpp)
     add_executable(growing_index support/growing_index.cpp)
     target_link_libraries(growing_index PRIVATE simeck_hdf5)
     add_dependencies(cli_tests fault_injector)

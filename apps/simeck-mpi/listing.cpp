@@ -50,7 +50,7 @@ void add_attributes(Record& row, const Entry& entry, Attributes attributes) {
 std::string entry_line(const Tree& tree, EntryId id) {
     const Entry& entry = tree[id];
     std::string mode = "-rwxrwxrwx";
-    mode[0] = "?d-lh"[static_cast<size_t>(entry.kind)];
+    mode[0] = "?d-lh?pcb"[static_cast<size_t>(entry.kind)];
     for (size_t bit = 0; bit < 9; ++bit) {
         if ((entry.mode >> bit & 1) == 0) mode[9 - bit] = '-';
     }
@@ -64,8 +64,11 @@ std::string entry_line(const Tree& tree, EntryId id) {
                         : entry.kind == EntryKind::symlink   ? " -> "
                         : entry.kind == EntryKind::hard_link ? " link to "
                                                              : "";
-    return fmt::format("{} {:>13} {} {}{}{}\n", mode, tree[tree.holder(id)].size, time.data(),
-                       listed_path(tree, id), joint, escape(tree.target(id)));
+    const std::string size = entry.is_device()
+                                 ? fmt::format("{},{}", entry.device().major, entry.device().minor)
+                                 : std::to_string(tree[tree.holder(id)].size);
+    return fmt::format("{} {:>13} {} {}{}{}\n", mode, size, time.data(), listed_path(tree, id),
+                       joint, escape(tree.target(id)));
 }
 
 }  // namespace
@@ -96,6 +99,9 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
                {"target", tree.target(*id)},
                {"path_escaped", listed_path(tree, *id)},
                {"target_escaped", escape(tree.target(*id))}};
+        if (entry.is_device())
+            row.insert(row.end(),
+                       {{"major", entry.device().major}, {"minor", entry.device().minor}});
         if (!tree.attributes(*id).empty())
             add_attributes(row, entry, Attributes::decode(tree.attributes(*id)));
         return true;

@@ -25,7 +25,9 @@ class Entry:
 
     path: str
     """From the top, which is "."."""
-    kind: Literal["directory", "file", "symlink", "hardlink"]
+    kind: Literal[
+        "directory", "file", "symlink", "hardlink", "fifo", "character device", "block device"
+    ]
     size: int
     mode: int
     """The permission bits."""

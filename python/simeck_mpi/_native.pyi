@@ -2,7 +2,9 @@ from typing import Literal, TypeAlias
 
 from _typeshed import WriteableBuffer
 
-_Kind: TypeAlias = Literal["directory", "file", "symlink", "hardlink"]
+_Kind: TypeAlias = Literal[
+    "directory", "file", "symlink", "hardlink", "fifo", "character device", "block device"
+]
 # path, kind, size, mode, group, seconds, nanoseconds, target
 Fields: TypeAlias = tuple[bytes, _Kind, int, int, int, int, int, bytes]
 _Entries: TypeAlias = list[Fields]

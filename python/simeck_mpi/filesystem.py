@@ -20,12 +20,13 @@ from ._locator import LocalContainers, OneContainer, chained_path, refuse_mixed_
 
 # Only these mean that nothing is there. fsspec's own methods take any failure for that.
 _ABSENT = (MemberNotFoundError, IsADirectoryError, NotADirectoryError)
+_TYPES = {"directory": "directory", "file": "file", "hardlink": "file", "symlink": "link"}
 
 
 def _details(name: str, entry: Entry, container: Container) -> dict[str, Any]:
     return {
         "name": name,
-        "type": {"directory": "directory", "symlink": "link"}.get(entry.kind, "file"),
+        "type": _TYPES.get(entry.kind, "other"),
         "size": entry.size,
         "islink": entry.kind == "symlink",
         "mtime": entry.mtime_ns / 1e9,
@@ -153,7 +154,7 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def exists(self, path: str, **_: Any) -> bool:
         """Like the next three, this raises where it cannot tell, as for a path left out."""
-        return self._type(path) in ("file", "directory")
+        return self._type(path) in ("file", "directory", "other")
 
     def lexists(self, path: str, **_: Any) -> bool:
         """True also for a symlink that leads nowhere."""

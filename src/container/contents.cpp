@@ -35,8 +35,10 @@ const Tree& Contents::tree() const {
 
 Container::Entry Contents::describe(EntryId id) const {
     const Entry& entry = tree()[id];
+    // The public kinds count from 0, and have none for an entry that was left out.
+    const int kind = static_cast<int>(entry.kind) - (entry.is_special() ? 2 : 1);
     return {tree().path(id),
-            static_cast<Container::Entry::Kind>(static_cast<int>(entry.kind) - 1),
+            static_cast<Container::Entry::Kind>(kind),
             tree()[tree().holder(id)].size,
             entry.mode,
             entry.group,

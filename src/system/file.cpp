@@ -74,7 +74,8 @@ FileStatus from_stat(const struct stat& raw) {
         .owner = raw.st_uid,
         .group = raw.st_gid,
         .links = raw.st_nlink,
-        .bytes_on_disk = static_cast<uint64_t>(raw.st_blocks) * 512};
+        .bytes_on_disk = static_cast<uint64_t>(raw.st_blocks) * 512,
+        .special_device = static_cast<uint64_t>(raw.st_rdev)};
 }
 
 /// fstatat, but a network file system must ask its server. An empty path means `folder` itself.
@@ -97,7 +98,8 @@ std::optional<FileStatus> fresh_status(int folder, const char* path, Links links
             .owner = found.stx_uid,
             .group = found.stx_gid,
             .links = found.stx_nlink,
-            .bytes_on_disk = found.stx_blocks * 512};
+            .bytes_on_disk = found.stx_blocks * 512,
+            .special_device = makedev(found.stx_rdev_major, found.stx_rdev_minor)};
     }
     // Kernels before 4.11, and some containers, refuse the call itself.
     if (errno != ENOSYS && errno != EINVAL && errno != EPERM) return {};

@@ -41,12 +41,12 @@ struct FileStatus {
     uint32_t group = 0;
     uint64_t links = 0;
     uint64_t bytes_on_disk = 0;
+    uint64_t special_device = 0;  // the device that a device file stands for
 
     [[nodiscard]] bool is_file() const { return S_ISREG(mode); }
     [[nodiscard]] bool is_directory() const { return S_ISDIR(mode); }
     [[nodiscard]] bool is_symlink() const { return S_ISLNK(mode); }
-    /// A socket, a device or a named pipe, which has no data of its own.
-    [[nodiscard]] bool is_special() const { return !is_file() && !is_directory() && !is_symlink(); }
+    [[nodiscard]] bool is_socket() const { return S_ISSOCK(mode); }
     /// A pipe, a socket or a terminal: something that cannot seek.
     [[nodiscard]] bool is_stream() const {
         return S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode);

@@ -11,6 +11,7 @@
 #include "system/page_cache.hpp"
 #include "system/paths.hpp"
 #include "system/process/signals.hpp"
+#include "trees/special_files.hpp"
 #include "trees/tree_streams.hpp"
 
 namespace simeck {
@@ -22,6 +23,27 @@ enum Loss : uint8_t { copied, narrowed, unsupported, named /* and its text follo
 bool change_owner(const TreeFiles::Place& place, uid_t user, gid_t group) {
     return fchownat(place.folder.descriptor(), place.name.c_str(), user, group,
                     AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+/// Takes from a private device's access all that is for anyone but its owner.
+void withhold_access(Access& stored, WireWriter& losses) {
+    Attributes& attributes = stored.attributes;
+    const bool has_acl =
+        std::erase_if(attributes.extended, [](const auto& each) { return is_acl(each.first); }) > 0;
+    const bool has_other_owner = attributes.keeping != Keeping::group &&
+                                 local_user(attributes, attributes.owner) != geteuid();
+    if (has_acl || has_other_owner || (stored.mode & 077) != 0)
+        losses.put(named, std::string("owner, mode or ACL, since such a device is kept private"));
+    stored.mode &= 07700;
+}
+
+/// Some file systems impose an owner, a mode or an NFSv4 ACL of their own.
+bool lets_others_in(const TreeFiles::Place& place) {
+    const FileStatus status = place.status().value_or(FileStatus{});
+    const std::string acl =
+        ExtendedAttributes(place.folder, place.name, Links::keep).value(nfs4_acl);
+    return status.owner != geteuid() || (status.mode & 077) != 0 ||
+           (!acl.empty() && !named_in_nfs4_acl(acl).empty());
 }
 
 class Finisher {
@@ -57,11 +79,22 @@ public:
     void set_attributes(EntryId id, unsigned thread, WireWriter& losses) {
         const Entry& entry = files_.tree()[id];
         const TreeFiles::Place place = files_.place(id, thread);
+        const auto name_as_absent = [&] {
+            losses.put(named, std::string(entry.is_device() ? "device node" : "pipe node"));
+        };
+        // Where it could not be made and names are folded, its name may lead to another entry.
+        if (entry.is_special() && !is_same_special(entry, place.status().value_or(FileStatus{})))
+            return name_as_absent();
         // Opened first, since its own mode may shut its owner out.
         const File directory = entry.kind == EntryKind::directory && syncs_each()
                                    ? place.open(O_RDONLY | O_DIRECTORY)
                                    : File();
         bool is_kept = set_access(id, place, losses);
+        if (is_private_device(entry) && lets_others_in(place)) {
+            if (unlinkat(place.folder.descriptor(), place.name.c_str(), 0) != 0)
+                throw system_error("remove", place.path());
+            return name_as_absent();
+        }
         const std::array<timespec, 2> times = {
             timespec{0, UTIME_OMIT},
             timespec{static_cast<time_t>(entry.mtime_s), static_cast<long>(entry.mtime_ns)}};
@@ -88,6 +121,8 @@ private:
         Access stored = access_in(files_.tree(), id);
         if (!rules_.gives_attributes)
             stored.attributes = stored.attributes.kept_as(Keeping::group, stored.group);
+        const bool is_private = is_private_device(files_.tree()[id]);
+        if (is_private) withhold_access(stored, losses);
         const Attributes& attributes = stored.attributes;
         const bool is_archive = attributes.keeping == Keeping::archive;
         const ExtendedAttributes extended(place.folder, place.name, Links::keep);
@@ -110,7 +145,8 @@ private:
         if (restored_mode(kind, stored.mode) != stored.mode)
             losses.put(named, std::string("setuid or setgid bit"));
         // One that came from the folder above would let in whoever it names.
-        for (const std::string& name : is_archive ? extended.names() : std::vector<std::string>()) {
+        for (const std::string& name :
+             is_archive || is_private ? extended.names() : std::vector<std::string>()) {
             if (is_posix_acl(name) && !extended.remove(name)) return false;
         }
         const bool has_mode = set_mode(id, place, stored.mode, has_group, inherits_group, losses);
@@ -150,6 +186,7 @@ private:
                                 (!inherits_group && change_owner(place, -1, *group)));
         if (stored.attributes.keeping == Keeping::group) return has_group;
         if (!has_group && !inherits_group) losses.put(named, std::string("group"));
+        if (is_private_device(files_.tree()[id])) return has_group;
         const std::optional<uint32_t> owner =
             local_user(stored.attributes, stored.attributes.owner);
         if (!owner || (*owner != known_id(Account::user, now.owner) &&

@@ -4,6 +4,7 @@
 
 #include "system/ownership.hpp"
 #include "trees/failures.hpp"
+#include "trees/special_files.hpp"
 
 namespace simeck {
 namespace {
@@ -31,10 +32,12 @@ void require_as_scanned(TreeFiles& files, EntryId id, unsigned thread) {
     const bool is_untouched = has_stamp(*now, entry.change_stamp) &&
                               now->mtime_s == entry.mtime_s && now->mtime_ns == entry.mtime_ns &&
                               (entry.kind != EntryKind::file || now->size == entry.size);
-    if (is_untouched || (entry.kind == EntryKind::directory && now->is_directory() &&
-                         has_same_access(files.tree(), id, place, *now))) {
-        return;
-    }
+    if (is_untouched) return;
+    // Using a directory, a pipe or a device moves its times, and changes nothing else that is
+    // stored.
+    const bool may_be_in_use =
+        entry.kind == EntryKind::directory ? now->is_directory() : is_same_special(entry, *now);
+    if (may_be_in_use && has_same_access(files.tree(), id, place, *now)) return;
     throw input_changed_error(files.path(id));
 }
 
@@ -51,7 +54,7 @@ bool is_newcomer(const Scan& scan, const Matcher& excludes, TreeFiles& files, En
     }
     try {
         const auto status = files.place(folder, name, 0).status();
-        return status && !status->is_special();
+        return status && !status->is_socket();
     } catch (const Error& error) {
         if (!is_fault_of_path(error)) throw;
         return true;
@@ -88,7 +91,8 @@ Digest tree_fingerprint(const Tree& tree) {
         facts.bytes.clear();
         facts.put(entry.parent, entry.kind, tree.name(id));
         // A directory's times change with the job's own output, and its names are covered anyway.
-        if (entry.kind != EntryKind::directory)
+        // Those of a pipe or a device change whenever it is used.
+        if (entry.kind != EntryKind::directory && !entry.is_special())
             facts.put(entry.size, entry.mtime_s, entry.mtime_ns, entry.change_stamp);
         hash.add(facts.bytes);
     }
@@ -177,12 +181,13 @@ Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers) {
         add_newcomers_before(entry.parent, tree.name(id));
         renumbered[id] = grown.size();
         entry.parent = renumbered[entry.parent];
-        entry.link = renumbered[tree.holder(id)];
+        if (entry.kind == EntryKind::hard_link) entry.link = renumbered[entry.link];
         grown.add(entry, tree.name(id), tree.symlink_target(id), tree.attributes(id));
     }
     add_newcomers_before(tree.size(), "");
     for (const EntryId id : crowded_folders) grown.leave_out(renumbered[id], Omission::changed);
     grown.spread_omissions();
+    grown.require_index_fits();
     return grown;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/units.hpp"
 #include "system/ownership.hpp"
 #include "trees/attributes.hpp"
+#include "trees/special_files.hpp"
 
 namespace simeck {
 namespace {
@@ -89,8 +90,11 @@ private:
         auto b = static_cast<EntryId>(theirs.first);
         while (a < ours.end() || b < theirs.end()) {
             if (b == theirs.end() || (a < ours.end() && stored_.name(a) < found_.name(b))) {
-                result_.differences.push_back(
-                    {stored_.path(a++), "missing", "only in the container"});
+                // A restore may finish without the pipes and devices that it cannot make.
+                if (!disk_.is_restored || !stored_[a].is_special())
+                    result_.differences.push_back(
+                        {stored_.path(a), "missing", "only in the container"});
+                ++a;
             } else if (a == ours.end() || found_.name(b) < stored_.name(a)) {
                 const std::string path = found_.path(b++);
                 result_.differences.push_back(
@@ -108,7 +112,7 @@ private:
         const unsigned stored = restored_mode(ours.kind, ours.mode);
         const auto fits = [&](unsigned found) {
             found = restored_mode(ours.kind, found) & ~inherited;
-            return found == stored ||
+            return found == stored || (is_private_device(ours) && found == (stored & 07700)) ||
                    (ours.group != theirs.group && found == mode_for_another_group(stored));
         };
         return fits(theirs.mode) || fits(theirs.mode_on_disk);
@@ -162,6 +166,10 @@ private:
         const bool is_link = stored_[a].kind == EntryKind::hard_link;
         if (ours.kind == EntryKind::directory) {
             folders_.emplace_back(a, b);
+        } else if (ours.is_special()) {
+            if (ours.device() == theirs.device()) return;
+            differs(fmt::format("it is device {}:{}, not {}:{}", theirs.device().major,
+                                theirs.device().minor, ours.device().major, ours.device().minor));
         } else if (is_link && is_linked(a, b)) {
             return;
         } else if (is_link && is_posix_ && !disk_.is_restored) {

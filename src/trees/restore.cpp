@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "trees/special_files.hpp"
 #include "trees/tree_streams.hpp"
 
 namespace simeck {
@@ -23,6 +24,7 @@ int make_entry(TreeFiles& files, EntryId id, uint64_t sized_from, unsigned threa
     if (tree[id].kind == EntryKind::directory) return mkdirat(folder, name, 0700) == 0 ? 0 : errno;
     if (tree[id].kind == EntryKind::symlink)
         return symlinkat(target.c_str(), folder, name) == 0 ? 0 : errno;
+    if (tree[id].is_special()) return make_special(place, tree[id]);
     if (tree[id].kind == EntryKind::hard_link) {
         if (linkat(files.top().descriptor(), target.c_str(), folder, name, 0) == 0) return 0;
         if (errno != EPERM && errno != EMLINK && errno != EXDEV && errno != ENOSYS &&
@@ -40,6 +42,15 @@ int make_entry(TreeFiles& files, EntryId id, uint64_t sized_from, unsigned threa
 Error changed_error(const std::string& path) {
     return {ErrorKind::damaged, "the unfinished " + quote(path) + " is missing or was changed",
             "run the command again, and it starts afresh"};
+}
+
+/// The earlier run may have been unable to make it, so one that is absent gets another try.
+void reopen_special(const TreeFiles::Place& place, const Entry& entry) {
+    if (const auto status = place.status()) {
+        if (!is_same_special(entry, *status)) throw changed_error(place.path());
+    } else if (const int failure = make_special(place, entry); failure != 0) {
+        throw system_error("create", place.path(), failure);
+    }
 }
 
 }  // namespace
@@ -90,21 +101,20 @@ std::vector<Refusal> make_entries(Team team, TreeFiles& files, uint64_t sized_fr
     workers.lead([&] {
         const Tree& tree = files.tree();
         std::vector<bool> is_absent(tree.size());
-        const auto make_each = [&](Range ids, EntryKind kind, EntryKind other_kind) {
+        const auto make_each = [&](Range ids, std::initializer_list<EntryKind> kinds) {
             const auto has_place = [&](EntryId id) {
                 if (is_absent[tree[id].parent] || is_absent[tree.holder(id)]) is_absent[id] = true;
-                return id != 0 && !is_absent[id] &&
-                       (tree[id].kind == kind || tree[id].kind == other_kind);
+                return id != 0 && !is_absent[id] && std::ranges::count(kinds, tree[id].kind) > 0;
             };
             workers.run(make, ids, has_place, [&](const Workers::Item& item, WireReader& answer) {
                 refusals.push_back({item.id, answer.take<int>()});
                 is_absent[item.id] = true;
             });
         };
-        for (const Range level : levels_of(tree))
-            make_each(level, EntryKind::directory, EntryKind::directory);
-        make_each({0, tree.size()}, EntryKind::file, EntryKind::symlink);
-        make_each({0, tree.size()}, EntryKind::hard_link, EntryKind::hard_link);
+        for (const Range level : levels_of(tree)) make_each(level, {EntryKind::directory});
+        make_each({0, tree.size()}, {EntryKind::file, EntryKind::symlink, EntryKind::fifo,
+                                     EntryKind::character_device, EntryKind::block_device});
+        make_each({0, tree.size()}, {EntryKind::hard_link});
     });
     return refusals;
 }
@@ -136,9 +146,9 @@ void reopen_entries(Team team, TreeFiles& files, const std::vector<Range>& writt
         workers.add([&](Workers::Item item, unsigned thread, WireWriter& is_short) {
             const Entry& entry = files.tree()[item.id];
             const TreeFiles::Place place = files.place(item.id, thread);
+            if (entry.is_special()) return reopen_special(place, entry);
             const auto status = place.status();
-            if (!status || status->is_directory() != (entry.kind == EntryKind::directory) ||
-                status->is_symlink() != (entry.kind == EntryKind::symlink) ||
+            if (!status || (status->mode & S_IFMT) != file_type_of(entry) ||
                 (entry.kind == EntryKind::file && status->size > entry.size)) {
                 throw changed_error(place.path());
             }

@@ -14,6 +14,7 @@
 #include "trees/changes.hpp"
 #include "trees/examine.hpp"
 #include "trees/failures.hpp"
+#include "trees/special_files.hpp"
 
 namespace simeck {
 namespace {
@@ -23,11 +24,6 @@ constexpr size_t folders_per_batch = 2048;
 static_assert(folders_per_batch <= Workers::least_batch, "a batch of listings must stay whole");
 constexpr size_t names_per_batch = 32'768;
 constexpr uint64_t most_skip_warnings = 100;
-
-const char* special_kind_of(const FileStatus& status) {
-    if (S_ISSOCK(status.mode)) return "socket";
-    return S_ISFIFO(status.mode) ? "named pipe" : "device";
-}
 
 /// A name in the directory `id`.
 using Candidate = Workers::Item;
@@ -78,7 +74,7 @@ public:
         for (const std::string& warning : skip_warnings_) reporter.warn(warning);
         if (scan_.skipped > most_skip_warnings) {
             reporter.warn(
-                fmt::format("skipping {} more special files", scan_.skipped - most_skip_warnings));
+                fmt::format("skipping {} more sockets", scan_.skipped - most_skip_warnings));
         }
         const auto warn = [&](const PathTally& tally, const char* one, const char* many,
                               const char* what) {
@@ -296,12 +292,12 @@ private:
         });
     }
 
-    void skip(const Candidate& candidate, const char* kind) {
+    void skip_socket(const Candidate& candidate) {
         if (++scan_.skipped <= most_skip_warnings) {
             skip_warnings_.push_back("skipping " + quote(files_.path(path_of(candidate))) +
-                                     ": it is a " + kind);
+                                     ": it is a socket");
         }
-        leave_out(candidate, kind);
+        leave_out(candidate, "socket");
     }
 
     void add(const Candidate& candidate, const Facts& facts, std::string_view link,
@@ -320,7 +316,7 @@ private:
             if (is_omitted(candidate)) return;
             if (status.is_directory()) scan_.followed.emplace_back(link);
         }
-        if (status.is_special()) return skip(candidate, special_kind_of(status));
+        if (status.is_socket()) return skip_socket(candidate);
         if (selection_.on_failure == OnFailure::leave_out &&
             tree.fitting_name(candidate.id, candidate.argument) != candidate.argument)
             return fail(candidate,
@@ -347,6 +343,8 @@ private:
         } else if (status.is_symlink()) {
             entry.kind = EntryKind::symlink;
             if (facts.leaves_tree) leaving_links_.add(path_of(candidate));
+        } else {
+            describe_special(entry, status);
         }
         scan_.may_hide_changes |= facts.change_stamp != change_stamp_of(status);
         tree.add(entry, candidate.argument, status.is_symlink() ? link : "", attributes);

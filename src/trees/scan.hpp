@@ -15,7 +15,7 @@ namespace simeck {
 /// A path that was met and not taken. Nothing under it was looked at.
 struct LeftOut {
     std::string path;
-    /// Such as "--exclude '*.tmp'", "named pipe" or "it vanished".
+    /// Such as "--exclude '*.tmp'", "socket" or "it vanished".
     std::string rule;
 };
 
@@ -33,7 +33,7 @@ struct Scan {
     Tree tree;
     /// With its patterns anchored.
     Selection selection;
-    /// Sockets, devices and named pipes, each of which got a warning.
+    /// Sockets, each of which got a warning.
     uint64_t skipped = 0;
     /// Entries with an owner or a group that this user namespace does not map.
     PathTally unknown_accounts;

@@ -62,6 +62,17 @@ assert mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)[:] == open("d/twin", "rb
     CHECK(box.ok("fusermount3 -u view; ls -A view").out.empty());
 }
 
+TEST_CASE("a mount shows pipes and devices, and opens no device") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    if (box.run("mkdir d; mknod -m 666 d/null c 1 3; mknod -m 666 d/disk b 240 300").code != 0)
+        return skip_because("this user cannot make devices");
+    box.ok("mkfifo -m 640 d/pipe; simeck-mpi encrypt d -k k; simeck-mpi mount d.h5 view -k k");
+    CHECK(box.ok("stat -c '%A %t:%T' view/*").out ==
+          "brw------- f0:12c\ncrw-rw-rw- 1:3\nprw-r----- 0:0\n");
+    box.run("cat view/null").says("Permission denied");
+}
+
 TEST_CASE("the guide's reader gets a table through a pipe and a mount") {
     const MountBox box;
     if (!box.can_mount()) return;

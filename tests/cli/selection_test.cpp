@@ -95,10 +95,9 @@ TEST_CASE("a dry run needs no key, touches no pipe, and tells its rules in JSON"
         "mkfifo study/pipe; simeck-mpi encrypt study --dry-run --json --exclude '*.csv' --exclude "
         "linked");
     CHECK(ran.json("j['bytes'], j['entry_count'], [e['path'] for e in j['entries']]") ==
-          "(9437184, 3, ['phi', 'raw', 'raw/big.bin'])");
+          "(9437184, 4, ['phi', 'pipe', 'raw', 'raw/big.bin'])");
     CHECK(ran.json("'; '.join(sorted(e['path'] + ' ' + e['rule'] for e in j['left_out']))") ==
-          "a.csv --exclude '*.csv'; linked --exclude 'linked'; phi/ids.csv --exclude '*.csv'; pipe "
-          "named pipe");
+          "a.csv --exclude '*.csv'; linked --exclude 'linked'; phi/ids.csv --exclude '*.csv'");
     box.ok("simeck-mpi encrypt notes.txt --dry-run").says(" notes.txt\n").says("1 entry (9 B)");
     box.ok(
         "simeck-mpi encrypt study/pipe --dry-run; simeck-mpi encrypt --dry-run --from-command -- "

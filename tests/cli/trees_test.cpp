@@ -193,13 +193,14 @@ TEST_CASE("verify names whatever differs or is missing or extra") {
     }
 }
 
-TEST_CASE("special files are skipped and the output is not swallowed") {
+TEST_CASE("sockets are skipped and the output is not swallowed") {
     const Sandbox box;
     box.write("d/file", "text");
-    box.ok("mkfifo d/pipe; cp k d/key");
+    box.ok(
+        "$PYTHON -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"d/socket\")'; cp k d/key");
     for (int run = 0; run < 2; ++run) {
         box.ok("on 2 encrypt d -fo d/self.h5 -k k")
-            .says("skipping 'd/pipe': it is a named pipe")
+            .says("skipping 'd/socket': it is a socket")
             .says("1 skipped")
             .says("left out")
             .never_says("changed");

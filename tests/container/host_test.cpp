@@ -126,6 +126,10 @@ TEST_CASE("the library gives a tree's entries and files, and typed errors") {
 
     CHECK(thrown_by([&] { return tree.file("raw/z"); }) == Failure::not_found);
     CHECK(thrown_by([&] { return tree.file("link"); }) == Failure::usage);
+    box.ok("mkdir p; mkfifo p/pipe; simeck-mpi encrypt p -k k");
+    const auto pipes = Container::open(box.path("p.h5"), key);
+    CHECK(pipes.find("pipe").value().kind == Container::Entry::Kind::fifo);
+    CHECK(thrown_by([&] { return pipes.file("pipe"); }) == Failure::usage);
     CHECK(thrown_by([&] { return tree.file(); }) == Failure::usage);
     CHECK(thrown_by([&] { return Container::open(box.path("none"), key); }) == Failure::system);
     CHECK(thrown_by([&] { return Container::open(box.path("cut"), key); }) == Failure::damaged);

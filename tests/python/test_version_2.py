@@ -76,3 +76,17 @@ def test_a_read_that_the_system_refuses_is_never_taken_for_an_absent_member():
 def test_a_key_passphrase_that_is_not_needed_gets_a_warning():
     with pytest.warns(UserWarning, match="drop key_passphrase"):
         simeck_mpi.Container("study.h5", key="my.key", key_passphrase="words")
+
+
+def test_a_named_pipe_is_shown_and_is_no_file():
+    os.mkdir("pipes")
+    os.mkfifo("pipes/pipe")
+    program("encrypt", "pipes", "-k", "my.key")
+    with simeck_mpi.Container("pipes.h5", key="my.key") as pipes:
+        assert pipes.stat("pipe").kind == "fifo"
+        with pytest.raises(ValueError, match="is a fifo, not a file"):
+            pipes.open("pipe")
+    files = fsspec.filesystem("simeck", fo="pipes.h5", key="my.key")
+    assert files.info("pipe")["type"] == "other"
+    assert files.exists("pipe")
+    assert not files.isfile("pipe")

@@ -11,6 +11,7 @@
 #include "system/ownership.hpp"
 #include "system/paths.hpp"
 #include "trees/attributes.hpp"
+#include "trees/special_files.hpp"
 
 namespace simeck {
 namespace {
@@ -60,11 +61,10 @@ public:
         status.st_ino = inode;
         // `cp -a` copies what is shown, so a group that is unknown here must let nobody in.
         const std::optional<uint32_t> group = groups_.at(group_key(id));
-        const unsigned mode = entry.is_left_out() ? 0 : restored_mode(entry.kind, entry.mode);
-        status.st_mode = (group ? mode : mode_for_another_group(mode)) |
-                         (entry.kind == EntryKind::directory ? S_IFDIR
-                          : entry.kind == EntryKind::symlink ? S_IFLNK
-                                                             : S_IFREG);
+        unsigned mode = entry.is_left_out() ? 0 : restored_mode(entry.kind, entry.mode);
+        if (is_private_device(entry)) mode &= 07700;
+        status.st_mode = (group ? mode : mode_for_another_group(mode)) | file_type_of(entry);
+        status.st_rdev = system_device_of(entry);
         status.st_nlink = links_[id];
         status.st_uid = owner_;
         status.st_gid = group.value_or(own_group_);

@@ -74,7 +74,7 @@ void require_nothing_excluded(const Tree& saved, const Tree& now, const TreeRoot
         if (twins[id] || saved[id].is_left_out()) continue;
         const auto status =
             status_of(files.path(id), roots.dereference ? Links::follow : Links::keep);
-        if (!status || status->is_special()) continue;
+        if (!status || status->is_socket()) continue;
         throw Error(
             ErrorKind::usage,
             "cannot resume: " + quote(files.path(id)) + " has been excluded since the job began",

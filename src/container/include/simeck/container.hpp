@@ -54,7 +54,15 @@ class Container {
 
 public:
     struct Entry {
-        enum class Kind { directory, file, symlink, hard_link };
+        enum class Kind {
+            directory,
+            file,
+            symlink,
+            hard_link,
+            fifo,
+            character_device,
+            block_device
+        };
         std::string path;  // from the top, which is "."
         Kind kind;
         std::uint64_t size;
