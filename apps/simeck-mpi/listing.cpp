@@ -99,9 +99,10 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
                {"target", tree.target(*id)},
                {"path_escaped", listed_path(tree, *id)},
                {"target_escaped", escape(tree.target(*id))}};
-        if (entry.is_device())
-            row.insert(row.end(),
-                       {{"major", entry.device().major}, {"minor", entry.device().minor}});
+        if (entry.is_device()) {
+            row.emplace_back("major", entry.device().major);
+            row.emplace_back("minor", entry.device().minor);
+        }
         if (!tree.attributes(*id).empty())
             add_attributes(row, entry, Attributes::decode(tree.attributes(*id)));
         return true;

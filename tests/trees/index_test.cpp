@@ -35,12 +35,13 @@ bool is_refused(const std::vector<Row>& rows, uint32_t version = 3) {
     return failure_of([&] { Tree::decode(index_of(rows, version)); }) == ErrorKind::damaged;
 }
 
-constexpr EntryKind file = EntryKind::file;
+constexpr EntryKind plain_file = EntryKind::file;
 
 }  // namespace
 
 TEST_CASE("files in any order are packed for a job, and mapped to where they lie") {
-    const Bytes index = index_of({{file, 10, 50}, {file, 0, UINT64_MAX}, {file, 20, 5}});
+    const Bytes index =
+        index_of({{plain_file, 10, 50}, {plain_file, 0, UINT64_MAX}, {plain_file, 20, 5}});
     const Tree tree = Tree::decode(index);
     CHECK(tree.encode() == index);
     CHECK(tree.data_of(1) == Range{50, 10});
@@ -54,14 +55,14 @@ TEST_CASE("files in any order are packed for a job, and mapped to where they lie
 }
 
 TEST_CASE("ranges that overlap or overflow are refused") {
-    CHECK(!is_refused({{file, 10, 10}, {file, 10, 0}, {file, 0, 5}}));
-    CHECK(is_refused({{file, 10, 9}, {file, 10, 0}}));
-    CHECK(is_refused({{file, 10, 0}, {file, 1, 50}, {EntryKind::left_out, 1, 0}}));
-    CHECK(is_refused({{file, 10, UINT64_MAX - 4}}));
+    CHECK(!is_refused({{plain_file, 10, 10}, {plain_file, 10, 0}, {plain_file, 0, 5}}));
+    CHECK(is_refused({{plain_file, 10, 9}, {plain_file, 10, 0}}));
+    CHECK(is_refused({{plain_file, 10, 0}, {plain_file, 1, 50}, {EntryKind::left_out, 1, 0}}));
+    CHECK(is_refused({{plain_file, 10, UINT64_MAX - 4}}));
 }
 
 TEST_CASE("an older index has no gaps, pipes or devices") {
-    const Tree tree = Tree::decode(index_of({{file, 10}, {file, 20}}, 2));
+    const Tree tree = Tree::decode(index_of({{plain_file, 10}, {plain_file, 20}}, 2));
     CHECK((tree.is_packed() && tree.fits_stream(30) && !tree.fits_stream(31)));
     CHECK(is_refused({{EntryKind::fifo}}, 2));
     CHECK(is_refused({{EntryKind::block_device}}, 2));
