@@ -23,7 +23,7 @@ endif()
 # Reading and changing keys, which need no HDF5 in the process.
 add_library(simeck_container STATIC checksum/checksum.cpp chunk_cache.cpp chunk_store.cpp
             chunk_table.cpp codec.cpp contents.cpp layout.cpp open.cpp parser.cpp rekey.cpp
-            results.cpp spare.cpp traces.cpp)
+            results.cpp shuffle.cpp spare.cpp traces.cpp)
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
