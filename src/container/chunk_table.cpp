@@ -24,7 +24,7 @@ std::optional<ChunkRecord> decode_row(uint64_t number, const Seal& seal, const T
     record.checksum = wire.take<uint64_t>();
     const bool is_possible =
         (record.encoding == Encoding::plain && record.size == length) ||
-        (record.encoding == Encoding::zstd && record.size > 0 && record.size < length) ||
+        (is_zstd_frame(record.encoding) && record.size > 0 && record.size < length) ||
         (record.encoding == Encoding::zeros && record.size == 0 && record.offset == 0);
     if (!is_possible || encode_row(number, record) != row) return {};
     return record;

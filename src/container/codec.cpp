@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "container/checksum/checksum.hpp"
+#include "container/shuffle.hpp"
 
 namespace simeck {
 namespace {
@@ -41,6 +42,32 @@ bool looks_like_noise(ByteView bytes) {
     return counts.size() * squares / samples - samples < three_deviations_above_the_mean;
 }
 
+Encoding encoding_of_width(size_t width) {
+    switch (width) {
+        case 2:
+            return Encoding::shuffle2;
+        case 4:
+            return Encoding::shuffle4;
+        case 8:
+            return Encoding::shuffle8;
+        default:
+            return Encoding::zstd;
+    }
+}
+
+size_t width_of_encoding(Encoding encoding) {
+    switch (encoding) {
+        case Encoding::shuffle2:
+            return 2;
+        case Encoding::shuffle4:
+            return 4;
+        case Encoding::shuffle8:
+            return 8;
+        default:
+            return 1;
+    }
+}
+
 }  // namespace
 
 /// Each is made when it is first needed.
@@ -70,22 +97,66 @@ ByteView ChunkCodec::compress(ByteView plaintext, Encoding& encoding) {
         looks_like_noise(plaintext)) {
         return plaintext;
     }
+    const size_t width = choose_width(plaintext);
+    ByteView source = plaintext;
+    if (width > 1) {
+        const ByteSpan shuffled = shuffled_.first(plaintext.size());
+        shuffle(width, plaintext, shuffled);
+        source = shuffled;
+    }
+    const ByteView packed = pack(source);
+    if (packed.size() == source.size()) return plaintext;
+    if (may_compress_wrongly(level_)) {
+        const ByteSpan back = proof_.first(source.size());
+        if (!decompress(packed, back) || text_of(back) != text_of(source)) return plaintext;
+    }
+    unshrunk_ = 0;
+    encoding = encoding_of_width(width);
+    return packed;
+}
+
+size_t ChunkCodec::choose_width(ByteView plaintext) {
+    const size_t width = guess_element_width(plaintext);
+    if (width == 1) return 1;
+    if (trials_to_skip_ > 0) {
+        --trials_to_skip_;
+        return 1;
+    }
+    if (sample_gains(width, plaintext)) {
+        lost_trials_ = 0;
+        return width;
+    }
+    // A trial adds an eighth to a chunk's time, so a run of losses makes trials rarer.
+    trials_to_skip_ = lost_trials_;
+    lost_trials_ = std::min(lost_trials_ + 1, 7U);
+    return 1;
+}
+
+/// Numbers that often recur, as in the tables of programs, compress better as they are.
+bool ChunkCodec::sample_gains(size_t width, ByteView plaintext) {
+    constexpr size_t pieces = 16;
+    const size_t piece_bytes = std::max(plaintext.size() / 16, 2 * KiB) / pieces / width * width;
+    const size_t step = (plaintext.size() - piece_bytes) / (pieces - 1) / width * width;
+    const ByteSpan both = shuffled_.first(2 * pieces * piece_bytes);
+    const ByteSpan sample = both.first(both.size() / 2);
+    const ByteSpan shuffled = both.last(both.size() / 2);
+    for (size_t i = 0; i < pieces; ++i)
+        std::memcpy(&sample[i * piece_bytes], &plaintext[i * step], piece_bytes);
+    shuffle(width, sample, shuffled);
+    // A sample misses the distant matches that favour unshuffled bytes, so it must gain 2%.
+    const size_t unshuffled_size = pack(sample).size();
+    return pack(shuffled).size() < unshuffled_size - unshuffled_size / 50;
+}
+
+ByteView ChunkCodec::pack(ByteView bytes) {
     auto& compressor = zstandard_->compressor;
     if (!compressor) compressor.reset(ZSTD_createCCtx());
     if (!compressor) throw std::bad_alloc();
     // It fails where the result would be no shorter.
-    const ByteSpan shorter = scratch_.first(plaintext.size() - 1);
+    const ByteSpan shorter = scratch_.first(bytes.size() - 1);
     const size_t size = ZSTD_compressCCtx(compressor.get(), shorter.data(), shorter.size(),
-                                          plaintext.data(), plaintext.size(), level_);
-    if (!zstd_succeeded(size)) return plaintext;
-    if (may_compress_wrongly(level_)) {
-        const ByteSpan back = proof_.first(plaintext.size());
-        if (!decompress(shorter.first(size), back) || text_of(back) != text_of(plaintext))
-            return plaintext;
-    }
-    unshrunk_ = 0;
-    encoding = Encoding::zstd;
-    return shorter.first(size);
+                                          bytes.data(), bytes.size(), level_);
+    return zstd_succeeded(size) ? shorter.first(size) : bytes;
 }
 
 void ChunkCodec::encode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases) {
@@ -114,7 +185,7 @@ bool ChunkCodec::decompress(ByteView packed, ByteSpan room) {
 bool ChunkCodec::decode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                         Aim aim) {
     const ByteSpan room = chunk.out;
-    const bool is_packed = record.encoding == Encoding::zstd;
+    const bool is_packed = is_zstd_frame(record.encoding);
     const InOut stored{chunk.in.first(record.size),
                        is_packed ? scratch_.first(record.size) : room.first(record.size)};
     bool is_intact = !record.damaged &&
@@ -124,7 +195,10 @@ bool ChunkCodec::decode(uint64_t number, InOut chunk, ChunkRecord& record, Phase
     if (is_intact && record.encoding == Encoding::zeros) return true;
     if (is_intact && is_packed) {
         const Stopwatch watch;
-        is_intact = decompress(stored.out, room);
+        const size_t width = width_of_encoding(record.encoding);
+        const ByteSpan unpacked = width > 1 ? shuffled_.first(room.size()) : room;
+        is_intact = decompress(stored.out, unpacked);
+        if (is_intact && width > 1) unshuffle(width, unpacked, room);
         phases.compress_s += watch.seconds();
     }
     if (!is_intact) std::fill(room.begin(), room.end(), 0);

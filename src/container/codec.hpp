@@ -36,6 +36,11 @@ public:
 private:
     /// Gives the bytes to store, which may be the plaintext itself.
     ByteView compress(ByteView plaintext, Encoding& encoding);
+    /// The width to shuffle this chunk by, or 1 to leave it as it is.
+    size_t choose_width(ByteView plaintext);
+    bool sample_gains(size_t width, ByteView plaintext);
+    /// Gives a frame in `scratch_` that is shorter than the bytes, or else the bytes themselves.
+    ByteView pack(ByteView bytes);
     bool decompress(ByteView packed, ByteSpan room);
 
     ChunkSealer sealer_;
@@ -43,9 +48,13 @@ private:
     int level_;
     /// The chunks since the last one that shrank.
     uint64_t unshrunk_ = 0;
+    /// The trials in a row that shuffling has lost, and how many more trials to leave out for that.
+    unsigned lost_trials_ = 0;
+    unsigned trials_to_skip_ = 0;
     struct Zstandard;
     std::unique_ptr<Zstandard> zstandard_;
     PageBuffer scratch_;
+    PageBuffer shuffled_;
     /// Holds what a new frame decompresses to, where the library is not trusted.
     PageBuffer proof_;
 };

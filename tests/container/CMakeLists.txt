@@ -1,6 +1,6 @@
 simeck_add_tests(container_tests LABEL container LIBRARIES simeck_hdf5 SOURCES chunk_store_test.cpp)
-target_sources(container_tests PRIVATE cache_test.cpp checksum_test.cpp)
-target_include_directories(container_tests SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_sources(container_tests PRIVATE cache_test.cpp checksum_test.cpp shuffle_test.cpp)
+target_include_directories(container_tests SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
 
 # A host with an HDF5 and an MPI of its own, which sees only the public header.
 find_package(HDF5 REQUIRED COMPONENTS C)

@@ -132,7 +132,8 @@ bool ChunkSealer::check(uint64_t number, const Seal& seal, InOut chunk, Phases& 
 }
 
 std::string ChunkSealer::text_for(uint64_t number, Encoding encoding) const {
-    constexpr std::array names = {" plain", " zstd", " zeros"};
+    constexpr std::array names = {" plain",    " zstd",     " zeros",
+                                  " shuffle2", " shuffle4", " shuffle8"};
     return label_ + std::to_string(number) +
            (names_encoding_ ? names.at(static_cast<size_t>(encoding)) : "");
 }

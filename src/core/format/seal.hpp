@@ -21,8 +21,14 @@ struct Seal {
 };
 static_assert(sizeof(Seal) == 32);
 
-/// The values are those of version 2's table. Version 1 has only the first.
-enum class Encoding : uint8_t { plain, zstd, zeros };
+/// The values are those of the chunk table. Version 1 has only the first.
+enum class Encoding : uint8_t { plain, zstd, zeros, shuffle2, shuffle4, shuffle8 };
+
+/// Whether the stored bytes are a Zstandard frame, of the plaintext as it is or shuffled.
+constexpr bool is_zstd_frame(Encoding encoding) {
+    return encoding == Encoding::zstd ||
+           (encoding >= Encoding::shuffle2 && encoding <= Encoding::shuffle8);
+}
 
 /// How one chunk is stored. It travels between the ranks as it is.
 struct ChunkRecord {
