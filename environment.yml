@@ -14,6 +14,7 @@ dependencies:
   - zlib
   - zstd
   - xxhash
+  - isa-l
   - cli11
   - fmt >=9
   - libpng

@@ -86,6 +86,10 @@ struct Cursor {
             }
             done += piece.size();
         }
+        for (const std::string& warning : file.take_warnings()) {
+            if (PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 2) != 0)
+                throw py::error_already_set();
+        }
     }
 
     [[nodiscard]] py::bytes read_at(uint64_t offset, uint64_t most) const {

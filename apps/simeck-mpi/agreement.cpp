@@ -112,11 +112,12 @@ void require_same_files(Session& session, const Description& description) {
         return is_elsewhere && !path.starts_with('/');
     };
     const std::vector<Likeness> found = compare_with_root(world, paths.inputs, session.console);
+    const bool is_changed = description.name == "rekey" || description.name == "repair";
     bool lacks_subject = false;
     for (size_t i = 0; i < found.size(); ++i) {
         // A copy will do, unless it should have been changed too, or got an output beside it.
-        const bool must_be_same = paths.is_subject[i] &&
-                                  (description.name == "rekey" || leads_elsewhere(paths.inputs[i]));
+        const bool must_be_same =
+            paths.is_subject[i] && (is_changed || leads_elsewhere(paths.inputs[i]));
         if (found[i] == Likeness::different ||
             (found[i] == Likeness::equal_content && must_be_same)) {
             throw disagreement(

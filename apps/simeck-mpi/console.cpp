@@ -95,6 +95,12 @@ void Console::json(const Results& results, const std::string& array,
     printed_json_ = true;
 }
 
+void Console::json(const std::string& array, const std::vector<std::string>& texts) {
+    if (!speaks_ || !flags.json) return;
+    write_text(stdout, dump({{array, texts}}, 2) + "\n");
+    printed_json_ = true;
+}
+
 void Console::note(const std::string& message) {
     if (!flags.quiet) tell("note: " + message + "\n");
 }

@@ -32,6 +32,8 @@ public:
     /// The same, with one more array whose rows are made as they are printed.
     void json(const Results& results, const std::string& array,
               const std::function<bool(Record&)>& next_row);
+    /// A document that is one array of texts.
+    void json(const std::string& array, const std::vector<std::string>& texts);
 
     /// Standard output carries the payload, so text goes to standard error.
     void yield_standard_output() { payload_on_stdout_ = true; }

@@ -16,10 +16,11 @@ const char* words_for(Cure cure) {
         case Cure::file_as_output:
             return "give the name of a regular file with -o";
         case Cure::new_folder_as_output:
-            return "a tree never replaces or joins other files, even with --force; choose a new "
+            return "a tree or a set never replaces or joins other files, even with --force; choose "
+                   "a new "
                    "name with -o";
         case Cure::inner_folder_as_output:
-            return "a tree is renamed into place; give a new folder inside it with -o";
+            return "a tree or a set is renamed into place; give a new folder inside it with -o";
         case Cure::writable_output:
             return "write to another folder with -o";
         case Cure::allow_page_cache:
@@ -65,6 +66,12 @@ const char* words_for(Cure cure) {
                    "threads with -t";
         case Cure::exclude_entry:
             return "leave it out with --exclude or --keep-going";
+        case Cure::larger_volumes:
+            return "give a larger --volume-size";
+        case Cure::larger_chunks:
+            return "give a larger --chunk-size";
+        case Cure::repair_to_copy:
+            return "write a mended copy elsewhere with 'simeck-mpi repair -o'";
     }
     return "";
 }

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "container/spare.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "listing.hpp"
+#include "protection.hpp"
 
 namespace simeck {
 namespace {
@@ -53,6 +53,8 @@ Record fields_of(const Job& job, const Summary& summary, double seconds) {
         fields.emplace_back("version", newest_container_version);
         fields.emplace_back("container_bytes", *summary.container_bytes);
         fields.emplace_back("ratio", ratio_of(summary));
+        fields.emplace_back("parity_bytes", summary.parity_bytes);
+        fields.emplace_back("volumes", summary.volumes);
     }
     return fields;
 }
@@ -70,11 +72,13 @@ std::string line_of(const Job& job, const Summary& summary, double seconds, cons
                                     ? ", resumed after " + format_size(summary.resumed_bytes) + ","
                                     : "";
     const std::string direct = direct_io_of(summary);
-    const std::string room =
-        summary.is_compressed && summary.container_bytes
-            ? fmt::format(" ({}, ratio {:.2f})", format_size(*summary.container_bytes),
-                          ratio_of(summary))
-            : "";
+    std::vector<std::string> facts;
+    if (summary.is_compressed && summary.container_bytes)
+        facts = {format_size(*summary.container_bytes),
+                 fmt::format("ratio {:.2f}", ratio_of(summary))};
+    if (summary.parity_bytes > 0) facts.push_back(format_size(summary.parity_bytes) + " of parity");
+    if (summary.volumes > 0) facts.push_back(count_of(summary.volumes, "volume"));
+    const std::string room = facts.empty() ? "" : " (" + join(facts, ", ") + ")";
     return fmt::format(
         "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object + room, history,
         format_duration(seconds), format_rate(rate_of(summary, seconds)), summary.cipher->name,
@@ -103,17 +107,25 @@ std::vector<Table> list_damage(Console& console, const Findings& findings) {
     }
     Table copies{"damaged_copies"};
     for (const Flaw& flaw : findings.damage.flaws) {
-        copies.add({{"copy", flaw.is_in_spare ? "spare" : "first"},
-                    {"part", flaw.part},
-                    {"offset", flaw.bytes.first},
-                    {"length", flaw.bytes.count}});
-        console.print(fmt::format("damaged: {}{}\n", describe(flaw),
-                                  flaw.bytes.count == 0
-                                      ? ""
-                                      : fmt::format(", at bytes {} to {} of the file",
-                                                    flaw.bytes.first, flaw.bytes.end() - 1)));
+        for (const FilePlace& place : places_of(flaw.bytes, findings.descriptor)) {
+            copies.add({{"copy", flaw.is_in_spare ? "spare" : "first"},
+                        {"part", flaw.part},
+                        {"offset", place.bytes.first},
+                        {"length", place.bytes.count},
+                        {"file", place.file}});
+            console.print("damaged: " + describe(flaw) +
+                          (place.bytes.count == 0 ? "" : ", at " + place.text()) + "\n");
+        }
     }
-    return {ranges, files, copies};
+    Table volumes{"damaged_volumes"};
+    for (const std::string& trouble : findings.damage.volumes) {
+        volumes.add({{"detail", trouble}});
+        console.print("damaged: " + trouble + "\n");
+    }
+    if (const uint64_t count = findings.damage.rebuilt_chunks; count > 0)
+        console.print("damaged: " + count_of(count, "chunk") +
+                      ", which the parity could rebuild\n");
+    return {ranges, files, copies, volumes};
 }
 
 /// Warns of the first few of each kind, and gives them all as a table.
@@ -134,25 +146,35 @@ Table list_unrestored(Console& console, const std::vector<Unrestored>& all) {
 }
 
 bool costs_nothing(const Damage& damage) {
-    return !damage.flaws.empty() && damage.data.empty() && damage.index.empty();
+    return !damage.loses_bytes() &&
+           (!damage.flaws.empty() || damage.rebuilt_chunks > 0 || !damage.volumes.empty());
 }
 
-Error flaw_error(const Damage& damage, const std::string& container) {
-    const auto in_spare = static_cast<size_t>(
-        std::count_if(damage.flaws.begin(), damage.flaws.end(), std::mem_fn(&Flaw::is_in_spare)));
+Error flaw_error(const Findings& findings, const std::string& container) {
+    const Damage& damage = findings.damage;
+    const auto in_spare =
+        static_cast<size_t>(std::ranges::count_if(damage.flaws, &Flaw::is_in_spare));
     const bool has_whole_copy = in_spare == 0 || in_spare == damage.flaws.size();
-    return {ErrorKind::damaged,
-            fmt::format("{} {} in {} of its structure, keys, tables and index, but the data that "
-                        "was read is whole",
-                        quote(container), damage.cut_short ? "was cut short" : "is damaged",
-                        has_whole_copy ? "one copy" : "both copies"),
-            "restore it from another copy, or make a whole one with 'simeck-mpi reencrypt'"};
+    const bool is_in_copies = damage.rebuilt_chunks == 0 && damage.volumes.empty() &&
+                              std::ranges::count(damage.flaws, parity_part, &Flaw::part) == 0;
+    const std::string where = fmt::format(" in {} of its structure, keys, tables and index",
+                                          has_whole_copy ? "one copy" : "both copies");
+    const char* other_ways =
+        "restore it from another copy, or make a whole one with 'simeck-mpi reencrypt'";
+    return {
+        ErrorKind::damaged,
+        fmt::format("{} {}{}, but the data that was read is whole", quote(container),
+                    damage.cut_short ? "was cut short" : "is damaged", is_in_copies ? where : ""),
+        !findings.is_repairable ? std::string("try 'simeck-mpi repair', or ") + other_ways
+        : *findings.is_repairable
+            ? "'simeck-mpi repair' would mend all of it"
+            : std::string("'simeck-mpi repair' would not mend all of it; ") + other_ways};
 }
 
 Error damage_error(const Findings& findings, const std::string& container,
                    const std::string& salvage) {
     const Damage& damage = findings.damage;
-    if (costs_nothing(damage)) return flaw_error(damage, container);
+    if (costs_nothing(damage)) return flaw_error(findings, container);
     const uint64_t lost = findings.lost_bytes;
     const bool loses_all = lost > 0 && lost == findings.summary.bytes;
     const bool loses_index = !findings.damage.index.empty();
@@ -162,7 +184,12 @@ Error damage_error(const Findings& findings, const std::string& container,
                   : (loses_all ? "all " : "") + format_size(lost) + " of its data is lost" +
                         (loses_index ? ", and its index is lost" : "");
     std::string hint = "restore it from another copy";
-    if (salvage.empty() && !loses_all) {
+    if (findings.is_repairable) {
+        hint = *findings.is_repairable
+                   ? "'simeck-mpi repair' would mend all of it"
+                   : "'simeck-mpi repair' would not mend all of it without --from; " + hint;
+    }
+    if (salvage.empty() && !loses_all && findings.is_repairable != true) {
         hint += lost == 0 ? ", or recover all the data with 'decrypt --salvage'"
                           : ", or recover the rest with 'decrypt --salvage'";
     } else if (!salvage.empty()) {
@@ -195,6 +222,8 @@ void show_findings(Console& console, const Job& job, const Findings& findings, d
     const Comparison& comparison = findings.comparison;
     Results results{fields_of(job, findings.summary, seconds), list_damage(console, findings)};
     results.fields.emplace_back("cut_short", findings.damage.cut_short);
+    results.fields.emplace_back("rebuilt_chunks", findings.damage.rebuilt_chunks);
+    if (findings.is_repairable) results.fields.emplace_back("repairable", *findings.is_repairable);
     Table& differences = results.tables.emplace_back(Table{"differences"});
     for (const Difference& each : comparison.differences) {
         differences.add({{"path", each.path},

@@ -21,17 +21,20 @@ if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5
 endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
-add_library(simeck_container STATIC checksum/checksum.cpp chunk_cache.cpp chunk_store.cpp
-            chunk_table.cpp codec.cpp contents.cpp layout.cpp open.cpp parser.cpp rekey.cpp
-            results.cpp shuffle.cpp spare.cpp traces.cpp)
+simeck_sources(sources . older parity)
+list(FILTER sources EXCLUDE REGEX "/library\\.cpp$")
+add_library(simeck_container STATIC checksum/checksum.cpp ${sources})
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+find_path(ISAL_INCLUDE_DIR isa-l/erasure_code.h REQUIRED)
 include(require_stable_xxh3.cmake)
-target_include_directories(simeck_container SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_link_libraries(simeck_container PRIVATE ${ZSTD_LIBRARY})
+target_include_directories(simeck_container SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR}
+                           ${ISAL_INCLUDE_DIR})
+target_link_libraries(simeck_container PRIVATE ${ZSTD_LIBRARY} ${ISAL_LIBRARY})
 # xxHash is used as a header alone, so that no program has one more library to load.
 target_compile_definitions(simeck_container PRIVATE XXH_INLINE_ALL)
 if(SIMECK_FOR_X86_64)
@@ -42,9 +45,15 @@ if(SIMECK_FOR_X86_64)
                $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
-# Writing, and what simeck-parse does.
-simeck_sources(sources hdf5)
-add_library(simeck_hdf5 STATIC writer.cpp ${sources})
+# An archive carries the page that describes its format.
+set(page ${PROJECT_SOURCE_DIR}/docs/reference/format.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} format_page)
+configure_file(writing/format_page.cpp.in format_page.cpp @ONLY)
+
+# Writing and repairing, and what simeck-parse does.
+simeck_sources(sources hdf5 repair writing)
+add_library(simeck_hdf5 STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/format_page.cpp)
 target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE ${hdf5})
 target_include_directories(simeck_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)

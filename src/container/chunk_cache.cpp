@@ -1,7 +1,5 @@
 #include "container/chunk_cache.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 #include <new>
@@ -15,16 +13,6 @@ namespace {
 constexpr std::align_val_t cache_alignment{4 * KiB};
 
 }  // namespace
-
-void ChunkCache::Lock::lock() {
-    const pid_t own = getpid();
-    while (holder_.exchange(own) == own) holder_.wait(own);
-}
-
-void ChunkCache::Lock::unlock() {
-    holder_ = 0;
-    holder_.notify_one();
-}
 
 // The memory is not touched here, so only the places that get used cost any.
 ChunkCache::ChunkCache(uint64_t stream_bytes, uint64_t chunk_size, uint64_t chunks)

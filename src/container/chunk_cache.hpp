@@ -1,12 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <functional>
 #include <vector>
 
 #include "core/base/bytes.hpp"
+#include "system/fork_safe_lock.hpp"
 
 namespace simeck {
 
@@ -28,17 +27,6 @@ public:
     void read(uint64_t offset, ByteSpan bytes, const Load& load);
 
 private:
-    /// A mutex that names its holder's process. A child takes it over from a thread that the fork
-    /// left behind, so whatever it guards must be sound at every step.
-    class Lock {
-    public:
-        void lock();
-        void unlock();
-
-    private:
-        std::atomic<pid_t> holder_{0};
-    };
-
     static constexpr uint64_t no_chunk = UINT64_MAX;
 
     struct Place {
@@ -46,7 +34,7 @@ private:
         uint64_t wanted = no_chunk;
         uint64_t last_use = 0;
 
-        Lock lock;
+        ForkSafeLock lock;
         std::atomic<uint64_t> held{no_chunk};
         std::atomic<bool> was_filled{false};
     };
@@ -56,7 +44,7 @@ private:
 
     uint64_t stream_bytes_;
     uint64_t chunk_size_;
-    Lock choice_lock_;
+    ForkSafeLock choice_lock_;
     uint64_t uses_ = 0;
     std::vector<Place> places_;
     uint8_t* memory_;

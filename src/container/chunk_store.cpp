@@ -4,18 +4,25 @@
 
 #include <fmt/core.h>
 
-#include "container/spare.hpp"
+#include "container/older/spare.hpp"
 #include "core/base/text.hpp"
+#include "system/process/signals.hpp"
 
 namespace simeck {
 
-ChunkStore::ChunkStore(std::shared_ptr<const Readable> stored, ContainerLayout layout,
+ChunkStore::ChunkStore(std::shared_ptr<const StoredFiles> stored, ContainerLayout layout,
                        ByteView file_key, const std::optional<Engine>& engine, OnDamage on_damage)
     : stored_(std::move(stored)),
       layout_(std::move(layout)),
       file_key_(file_key.begin(), file_key.end()),
       engine_(engine),
-      on_damage_(on_damage) {}
+      on_damage_(on_damage) {
+    for (const Stream stream : {Stream::data, Stream::index}) {
+        if (!layout_.descriptor) break;
+        pages_.at(static_cast<size_t>(stream)) = std::make_shared<ChunkCache>(
+            layout_.descriptor->first(table_kind(stream)).addresses.count, table_page_bytes, 16);
+    }
+}
 
 size_t ChunkStore::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
                            std::vector<Range>* lost) const {
@@ -67,11 +74,15 @@ std::optional<Tree> ChunkStore::read_tree(std::vector<Range>* lost) const {
                     "the index of " + quote(stored_->path()) + " is larger than 4 GiB",
                     foreign_index_hint);
     }
-    if (lost != nullptr && layout_.cut_short &&
-        !layout_.index.ciphertext.lies_inside(stored_->size())) {
-        // No memory is taken for a length that the file does not back.
-        lost->push_back({0, header().index_bytes});
-        return {};
+    if (!layout_.index.ciphertext.lies_inside(stored_->size())) {
+        // No memory is taken for a length that no copy backs.
+        std::vector<Range> last;
+        Bytes byte(1);
+        read_at(Stream::index, header().index_bytes - 1, byte, lost != nullptr ? &last : nullptr);
+        if (!last.empty()) {
+            lost->push_back({0, header().index_bytes});
+            return {};
+        }
     }
     Bytes index(header().index_bytes);
     read_at(Stream::index, 0, index, lost);
@@ -100,22 +111,114 @@ bool ChunkStore::has_index_of(const Tree& tree) const {
     return is_same && lost.empty();
 }
 
-std::vector<ChunkRecord> ChunkStore::find(Stream stream, Range chunks) const {
-    std::optional<Error> bad_sector;
-    std::vector<ChunkRecord> records =
-        read_table_copy(*stored_, layout_, /*is_spare=*/false, stream, chunks, &bad_sector);
-    if (std::ranges::none_of(records, &ChunkRecord::damaged)) return records;
-    *needed_spare_ = layout_.has_spare();
-    const std::vector<ChunkRecord> spared =
-        read_table_copy(*stored_, layout_, /*is_spare=*/true, stream, chunks, &bad_sector);
-    for (size_t i = 0; i < records.size(); ++i) {
-        if (records[i].damaged) records[i] = spared[i];
+std::set<FileId> ChunkStore::volumes_of(const std::vector<Range>& chunks) const {
+    std::set<FileId> volumes;
+    for (const Range run : chunks) {
+        for (uint64_t number = run.first; (number += layout_.holes_from(number)) < run.end();) {
+            throw_if_stopped();
+            for (const ChunkRecord& record :
+                 find(Stream::data, run.overlap({number, rows_per_page}))) {
+                if (record.damaged) throw damage_error(Stream::data, number);
+                const Range addresses{layout_.data.ciphertext.offset() + record.offset,
+                                      record.size};
+                for (const StoredFiles::Piece& piece : stored_->pieces(addresses))
+                    volumes.insert(piece.file);
+                ++number;
+            }
+        }
     }
-    if (std::ranges::any_of(records, &ChunkRecord::damaged)) judge(bad_sector);
+    return volumes;
+}
+
+std::vector<ChunkRecord> ChunkStore::find(Stream stream, Range chunks) const {
+    if (layout_.descriptor) return find_in_pages(stream, chunks);
+    std::optional<Error> bad_sector;
+    std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
+    for (const Readable* source : sources_) {
+        for (const bool is_spare : {false, true}) {
+            if (is_spare) counts_->needed_spare = layout_.has_spare();
+            const std::vector<ChunkRecord> copy =
+                read_table_copy(*source, layout_, is_spare, stream, chunks, &bad_sector);
+            for (size_t i = 0; i < records.size(); ++i) {
+                if (records[i].damaged) records[i] = copy[i];
+            }
+            if (std::ranges::none_of(records, &ChunkRecord::damaged)) return records;
+        }
+    }
+    judge(bad_sector);
     return records;
 }
 
-/// What lies past a cut, or on a bad sector in a salvage, comes as zeros and fails its tag.
+std::vector<ChunkRecord> ChunkStore::find_in_pages(Stream stream, Range chunks) const {
+    const PageDirectory& directory = layout_.directory(stream);
+    std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
+    if (!directory.is_whole && on_damage_ != OnDamage::salvage) return records;
+    if (!directory.is_whole) counts_->trusted_rows = true;
+    const ChunkRecord hole{.checksum = checksum_of({}), .encoding = Encoding::zeros};
+    Bytes rows;
+    for (Range run{chunks.first, 0}; run.end() < chunks.end();) {
+        const uint64_t page = run.end() / rows_per_page;
+        run = chunks.overlap({page * rows_per_page, rows_per_page});
+        const auto found = std::span(records).subspan(run.first - chunks.first, run.count);
+        const size_t place = directory.place_from(page);
+        if (place == directory.pages.size() || directory.pages[place].number != page) {
+            if (directory.is_whole) std::ranges::fill(found, hole);
+            continue;
+        }
+        rows.resize(run.count * table_row_bytes);
+        pages_.at(static_cast<size_t>(stream))
+            ->read(place * table_page_bytes + run.first % rows_per_page * table_row_bytes, rows,
+                   std::bind_front(&ChunkStore::load_page, this, stream));
+        for (uint64_t i = 0; i < run.count; ++i) {
+            const auto record = decode_page_row(header(), stream, run.first + i,
+                                                ByteView(rows).subspan(i * table_row_bytes));
+            if (record &&
+                layout_.has_room_for(*record, stream,
+                                     header().bytes_of_chunks(stream, {run.first + i, 1})))
+                found[i] = *record;
+        }
+    }
+    return records;
+}
+
+/// A page that cannot be proved may hold a row of an earlier run. Only a salvage uses its rows.
+void ChunkStore::load_page(Stream stream, uint64_t position, ByteSpan page) const {
+    Recovery recovery = new_recovery();
+    const Recovery::Found found = recovery.read(
+        layout_.descriptor->copies(table_kind(stream), position),
+        proof_of_page(layout_.directory(stream).pages.at(position / table_page_bytes)), page);
+    note(found, recovery);
+    if (found != Recovery::Found::nowhere) return;
+    if (on_damage_ == OnDamage::salvage) {
+        counts_->trusted_rows = true;
+    } else {
+        std::ranges::fill(page, 0);
+    }
+}
+
+void ChunkStore::note(Recovery::Found found, const Recovery& recovery) const {
+    if (found != Recovery::Found::in_first_copy) counts_->needed_spare = true;
+    if (found == Recovery::Found::by_parity) ++counts_->rebuilt_chunks;
+    if (found == Recovery::Found::nowhere) judge(recovery.bad_sector);
+}
+
+bool ChunkStore::rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const {
+    if (!recovery.read_by_parity(layout_.data.ciphertext.offset() + record.offset, into) ||
+        checksum_of(into) != record.checksum)
+        return false;
+    ++counts_->rebuilt_chunks;
+    return true;
+}
+
+void ChunkStore::rebuild_if_wrong(const ChunkRecord& record, ByteSpan fetched) const {
+    if (!layout_.has_parity() || record.size == 0 || checksum_of(fetched) == record.checksum)
+        return;
+    Recovery recovery = new_recovery();
+    rebuild(recovery, record, fetched);
+}
+
+/// What lies past a cut, or on a bad sector that is taken for lost, comes as zeros and fails its
+/// tag.
 void ChunkStore::fetch(uint64_t offset, ByteSpan buffer, const ReadAt& read_at) const {
     const Storage& ciphertext = layout_.data.ciphertext;
     const ReadAt usual = std::bind_front(&Readable::read_at, stored_.get());
@@ -129,14 +232,14 @@ void ChunkStore::fetch(uint64_t offset, ByteSpan buffer, const ReadAt& read_at) 
     }
 }
 
-ChunkStore::Opener::Opener(const ChunkStore& store, Stream stream)
-    : store_(store), stream_(stream) {
+ChunkStore::Opener::Opener(const ChunkStore& store, Stream stream, bool rebuilds)
+    : store_(store), stream_(stream), rebuilds_(rebuilds && store.layout_.has_parity()) {
     if (!store.file_key_.empty())
         codec_.emplace(store.header(), stream, store.file_key_, store.engine_);
 }
 
-void ChunkStore::Opener::open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
-                              ChunkCodec::Aim aim) {
+void ChunkStore::Opener::try_to_open(uint64_t number, InOut chunk, ChunkRecord& record,
+                                     Phases& phases, ChunkCodec::Aim aim) {
     // A tag is the stronger check, but whoever verifies also vouches for the checksums.
     if (store_.layout_.has_checksums() && store_.on_damage_ == OnDamage::go_on && !record.damaged) {
         const Stopwatch watch;
@@ -144,12 +247,23 @@ void ChunkStore::Opener::open(uint64_t number, InOut chunk, ChunkRecord& record,
         phases.mac_s += watch.seconds();
     }
     if (codec_) record.damaged = !codec_->decode(number, chunk, record, phases, aim);
+}
+
+void ChunkStore::Opener::open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
+                              ChunkCodec::Aim aim) {
+    const ChunkRecord found = record;
+    try_to_open(number, chunk, record, phases, aim);
+    if (record.damaged && rebuilds_ && found.size > 0) {
+        const ByteSpan again = rebuilt_.first(found.size);
+        if (store_.rebuild(recovery_, found, again))
+            try_to_open(number, {again, chunk.out}, record = found, phases, aim);
+    }
     if (record.damaged && store_.on_damage_ == OnDamage::stop)
         throw store_.damage_error(stream_, number);
 }
 
 bool ChunkStore::Opener::load(uint64_t number, const ChunkRecord& record, ByteSpan room) {
-    if (stream_ == Stream::index) return load_from_either_copy(number, record, room);
+    if (stream_ == Stream::index) return load_from_any_copy(number, record, room);
     // The operating system copies at half the speed to an address inside a cache line.
     const bool is_aligned = reinterpret_cast<uintptr_t>(room.data()) % 64 == 0;
     const ByteSpan stored = is_aligned ? room.first(record.size) : fetched_.first(record.size);
@@ -164,40 +278,83 @@ bool ChunkStore::Opener::load_fetched(uint64_t number, ChunkRecord record, InOut
     return !record.damaged;
 }
 
-bool ChunkStore::Opener::load_from_either_copy(uint64_t number, const ChunkRecord& record,
-                                               ByteSpan room) {
-    std::optional<Error> bad_sector;
-    for (const bool is_spare : {false, true}) {
-        if (is_spare) *store_.needed_spare_ = store_.layout_.has_spare();
-        const Storage copy = CopyStorage::of(store_.layout_, is_spare).index.ciphertext;
-        if (const auto failure = read_what_is_there(*store_.stored_, copy, record.offset, room))
-            bad_sector = failure;
+bool ChunkStore::Opener::load_from_any_copy(uint64_t number, const ChunkRecord& record,
+                                            ByteSpan room) {
+    const auto opens = [&] {
         ChunkRecord tried = record;
         Phases unused;
-        if (codec_.value().decode(number, room, tried, unused)) return true;
+        return codec_.value().decode(number, room, tried, unused);
+    };
+    const ContainerLayout& layout = store_.layout_;
+    if (layout.descriptor) {
+        if (!record.damaged) {
+            store_.note(recovery_.read(layout.descriptor->copies(SectionKind::index, record.offset),
+                                       Proof::by_checksum(record.checksum), room),
+                        recovery_);
+        }
+        if (opens()) return true;
+    } else {
+        std::optional<Error> bad_sector;
+        for (const bool is_spare : {false, true}) {
+            if (is_spare) store_.counts_->needed_spare = layout.has_spare();
+            const Storage copy = CopyStorage::of(layout, is_spare).index.ciphertext;
+            if (const auto failure = read_what_is_there(*store_.stored_, copy, record.offset, room))
+                bad_sector = failure;
+            if (opens()) return true;
+        }
+        store_.judge(bad_sector);
     }
-    store_.judge(bad_sector);
     if (store_.on_damage_ == OnDamage::stop) throw store_.damage_error(stream_, number);
     return false;
 }
 
 void ChunkStore::judge(const std::optional<Error>& bad_sector) const {
-    if (!bad_sector || on_damage_ == OnDamage::salvage) return;
+    if (!bad_sector || on_damage_ >= OnDamage::mend || layout_.has_parity()) return;
     throw Error(bad_sector->kind(), bad_sector->what(), bad_sector->advice(),
                 Cure::salvage_bad_disk, bad_sector->error_number());
 }
 
 Error ChunkStore::damage_error(Stream stream, uint64_t chunk) const {
     const Range bytes = header().bytes_of_chunks(stream, {chunk, 1});
+    const std::string place =
+        fmt::format("bytes {} to {} of its {}", bytes.first, bytes.end() - 1, name_of(stream));
+    const std::vector<std::string> volumes = stored_->troubles();
     return lost_bytes_error(
-        fmt::format("{} is damaged or was tampered with, in bytes {} to {} of its {}",
-                    quote(stored_->path()), bytes.first, bytes.end() - 1, name_of(stream)),
+        (volumes.empty()
+             ? quote(stored_->path()) + " is damaged or was tampered with, in " + place
+             : quote(stored_->path()) + " lacks " + place + ": " + join(volumes, "; ")) +
+            (layout_.has_parity() ? "; its parity cannot make up for that" : ""),
         header().chunks(Stream::data) > (stream == Stream::data ? 1 : 0));
 }
 
-void ChunkStore::warn_if_spare_was_needed(Reporter& reporter) const {
-    if (*needed_spare_ && layout_.flaws.empty())
-        warn_of_flaw(reporter, stored_->path(), "the first copy's seals, table or index");
+void ChunkStore::Detours::add(const Detours& more) {
+    needed_spare = needed_spare || more.needed_spare;
+    rebuilt_chunks += more.rebuilt_chunks;
+    trusted_rows = trusted_rows || more.trusted_rows;
+    volumes.insert(volumes.end(), more.volumes.begin(), more.volumes.end());
+    std::ranges::sort(volumes);
+    volumes.erase(std::unique(volumes.begin(), volumes.end()), volumes.end());
+}
+
+ChunkStore::Detours ChunkStore::detours() const {
+    return {counts_->needed_spare, counts_->rebuilt_chunks, counts_->trusted_rows,
+            stored_->troubles()};
+}
+
+std::vector<std::string> ChunkStore::warnings_of(const Detours& detours) const {
+    std::vector<std::string> warnings = detours.volumes;
+    if (detours.needed_spare && layout_.flaws.empty())
+        warnings.push_back(flaw_warning(stored_->path(), "the first copy's table or index"));
+    if (detours.rebuilt_chunks > 0) {
+        warnings.push_back(quote(stored_->path()) +
+                           " is damaged, and its parity has rebuilt what was needed; 'simeck-mpi "
+                           "repair' mends it");
+    }
+    return warnings;
+}
+
+void ChunkStore::warn_of_detours(Reporter& reporter) const {
+    for (const std::string& warning : warnings_of(detours())) reporter.warn(warning);
 }
 
 Error lost_bytes_error(const std::string& cause, bool has_more) {
@@ -205,11 +362,11 @@ Error lost_bytes_error(const std::string& cause, bool has_more) {
                     : Error(ErrorKind::damaged, cause, "restore it from another copy");
 }
 
-void warn_of_flaw(Reporter& reporter, const std::string& path, const std::string& part) {
-    reporter.warn(
-        fmt::format("{} is damaged in {}, and the other copy stands in where it can; "
-                    "'verify' lists all the damage",
-                    quote(path), part));
+std::string flaw_warning(const std::string& path, const std::string& part) {
+    return fmt::format(
+        "{} is damaged in {}, and the other copy stands in where it can; 'verify' lists all the "
+        "damage, and 'repair' mends it",
+        quote(path), part);
 }
 
 }  // namespace simeck

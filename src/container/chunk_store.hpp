@@ -13,7 +13,8 @@ namespace simeck {
 enum class OnDamage {
     stop,
     go_on,
-    salvage,  // also takes a sector that the disk cannot read for lost
+    mend,     // also takes a sector that the disk cannot read for lost
+    salvage,  // also uses the rows of a table that cannot be proved as a whole
 };
 
 /// The one place where a container's chunks are found, checked, decrypted and cached. It holds no
@@ -21,10 +22,10 @@ enum class OnDamage {
 class ChunkStore {
 public:
     /// The layout and the file key are trusted already. With no key, only checksums are checked.
-    ChunkStore(std::shared_ptr<const Readable> stored, ContainerLayout layout, ByteView file_key,
+    ChunkStore(std::shared_ptr<const StoredFiles> stored, ContainerLayout layout, ByteView file_key,
                const std::optional<Engine>& engine, OnDamage on_damage = OnDamage::stop);
 
-    [[nodiscard]] const Readable& stored() const { return *stored_; }
+    [[nodiscard]] const StoredFiles& stored() const { return *stored_; }
     [[nodiscard]] const ContainerLayout& layout() const { return layout_; }
     [[nodiscard]] const Header& header() const { return layout_.header; }
     [[nodiscard]] const Secret& file_key() const { return file_key_; }
@@ -47,18 +48,32 @@ public:
     /// An empty tree stands for no index.
     [[nodiscard]] bool has_index_of(const Tree& tree) const;
 
+    /// The files that hold these runs of the data's chunks. It opens none of them.
+    [[nodiscard]] std::set<FileId> volumes_of(const std::vector<Range>& chunks) const;
+
+    /// From now on it looks in these other copies of the container too. They outlive it.
+    void consult(const Sources& others) {
+        sources_.insert(sources_.end(), others.begin(), others.end());
+    }
+    [[nodiscard]] Recovery new_recovery() const {
+        return {layout_.descriptor ? &*layout_.descriptor : nullptr, sources_};
+    }
+
     // The steps of read_at(), for a client that spreads them over threads or ranks.
 
     /// From whichever copy is whole. Where none is, a record is `damaged`, and has no bytes.
     [[nodiscard]] std::vector<ChunkRecord> find(Stream stream, Range chunks) const;
     /// The data's stored bytes, from a record's offset. `read_at` may stand in for the usual one.
     void fetch(uint64_t offset, ByteSpan buffer, const ReadAt& read_at = {}) const;
+    /// Puts a chunk's fetched bytes right by the parity, if they are wrong and that can be done.
+    void rebuild_if_wrong(const ChunkRecord& record, ByteSpan fetched) const;
 
     /// Checks and decrypts the chunks of one stream. Each thread needs its own. A damaged chunk is
     /// an error, or else is zeroed and marked in its record.
     class Opener {
     public:
-        Opener(const ChunkStore& store, Stream stream);
+        /// Unless it `rebuilds` damaged chunks by the parity, open() touches no file.
+        Opener(const ChunkStore& store, Stream stream, bool rebuilds = true);
         /// For a chunk whose stored bytes have been fetched to the start of its input.
         void open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
                   ChunkCodec::Aim aim = ChunkCodec::Aim::plaintext);
@@ -68,33 +83,70 @@ public:
         bool load_fetched(uint64_t number, ChunkRecord record, InOut chunk);
 
     private:
-        bool load_from_either_copy(uint64_t number, const ChunkRecord& record, ByteSpan room);
+        void try_to_open(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases,
+                         ChunkCodec::Aim aim);
+        bool load_from_any_copy(uint64_t number, const ChunkRecord& record, ByteSpan room);
 
         const ChunkStore& store_;
         Stream stream_;
+        bool rebuilds_;
         std::optional<ChunkCodec> codec_;
+        Recovery recovery_ = store_.new_recovery();
+        PageBuffer rebuilt_;
         PageBuffer fetched_;
     };
 
-    /// Warns if a read has had to turn to the spare, and opening has not warned already.
-    void warn_if_spare_was_needed(Reporter& reporter) const;
+    /// What reading has had to work around so far.
+    struct Detours {
+        bool needed_spare = false;
+        uint64_t rebuilt_chunks = 0;
+        /// A salvage has used rows of a table that is not as the MAC says.
+        bool trusted_rows = false;
+        /// A sentence about each volume that is missing, cut or wrong.
+        std::vector<std::string> volumes;
+
+        /// Those of another rank.
+        void add(const Detours& more);
+        auto fields() { return std::tie(needed_spare, rebuilt_chunks, trusted_rows, volumes); }
+    };
+    [[nodiscard]] Detours detours() const;
+    /// Whether any read has gone another way than the usual. It is cheap enough for each read.
+    [[nodiscard]] bool has_made_detour() const {
+        return counts_->needed_spare || counts_->rebuilt_chunks > 0;
+    }
+    /// What to tell the user of them, beyond what opening has told. Each stays as it is.
+    [[nodiscard]] std::vector<std::string> warnings_of(const Detours& detours) const;
+    void warn_of_detours(Reporter& reporter) const;
 
 private:
+    [[nodiscard]] std::vector<ChunkRecord> find_in_pages(Stream stream, Range chunks) const;
+    void load_page(Stream stream, uint64_t position, ByteSpan page) const;
+    /// Counts the detour that finding a part took, and judges a failure.
+    void note(Recovery::Found found, const Recovery& recovery) const;
+    bool rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
-    /// Throws for a sector that the disk cannot read, unless this is a salvage.
+    /// Throws for a sector that the disk cannot read, unless parity or a salvage takes it for lost.
     void judge(const std::optional<Error>& bad_sector) const;
 
-    std::shared_ptr<const Readable> stored_;
+    std::shared_ptr<const StoredFiles> stored_;
+    Sources sources_{stored_.get()};
     ContainerLayout layout_;
     Secret file_key_;
     std::optional<Engine> engine_;
     OnDamage on_damage_;
     std::shared_ptr<ChunkCache> cache_;
-    std::shared_ptr<std::atomic<bool>> needed_spare_ = std::make_shared<std::atomic<bool>>(false);
+    /// For each stream, the last few pages of its table.
+    std::array<std::shared_ptr<ChunkCache>, 2> pages_;
+    struct Counts {
+        std::atomic<bool> needed_spare{false};
+        std::atomic<uint64_t> rebuilt_chunks{0};
+        std::atomic<bool> trusted_rows{false};
+    };
+    std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
 };
 
 /// With the cure of a salvage, if the container `has_more` to recover.
 Error lost_bytes_error(const std::string& cause, bool has_more);
-void warn_of_flaw(Reporter& reporter, const std::string& path, const std::string& part);
+std::string flaw_warning(const std::string& path, const std::string& part);
 
 }  // namespace simeck

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <mutex>
+
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 
@@ -12,11 +14,19 @@ Contents::Contents(ChunkStore store, Reporter& reporter)
     : store_(std::move(store)), tree_(store_.header().is_tree ? store_.read_tree() : std::nullopt) {
     // A read has two ends, so two chunks are kept however large they are.
     store_.start_cache(std::clamp<uint64_t>(32 * MiB / store_.header().chunk_size, 2, 32));
-    store_.warn_if_spare_was_needed(reporter);
+    for (const std::string& warning : take_warnings()) reporter.warn(warning);
     if (!tree_ || tree_->left_out_count() == 0) return;
     reporter.warn(fmt::format("{} lacks {} that could not be taken; 'simeck-mpi list' names them",
                               quote(store_.stored().path()),
                               count_of(tree_->left_out_count(), "path")));
+}
+
+std::vector<std::string> Contents::take_warnings() const {
+    if (!store_.has_made_detour()) return {};
+    std::vector<std::string> warnings = store_.warnings_of(store_.detours());
+    const std::lock_guard lock(telling_);
+    std::erase_if(warnings, [&](const std::string& each) { return !told_.insert(each).second; });
+    return warnings;
 }
 
 void Contents::require_held(EntryId id) const {

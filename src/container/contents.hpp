@@ -32,10 +32,14 @@ public:
 
     /// Fills `bytes` unless `file` ends first, and gives the count. After an error they are zeros.
     size_t read_at(Range file, uint64_t offset, ByteSpan bytes) const;
+    /// What reads have had to work around, such as damage that the parity mended. Each comes once.
+    [[nodiscard]] std::vector<std::string> take_warnings() const;
 
 private:
     ChunkStore store_;
     std::optional<Tree> tree_;
+    mutable ForkSafeLock telling_;
+    mutable std::set<std::string> told_;
 };
 
 }  // namespace simeck

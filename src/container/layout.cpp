@@ -1,130 +1,137 @@
 #include "container/layout.hpp"
 
-#include <algorithm>
-#include <limits>
-
-#include "container/parser.hpp"
-#include "container/spare.hpp"
+#include "container/key_area.hpp"
+#include "container/older/spare.hpp"
+#include "core/base/units.hpp"
 
 namespace simeck {
 namespace {
 
-bool has_right_sizes(const ContainerLayout& layout) {
-    const Header& header = layout.header;
-    const bool is_first = !layout.has_checksums();
-    const auto fits = [&](Stream stream) {
-        const StreamStorage& storage = layout.storage(stream);
-        const uint64_t seals = header.chunks(stream) * 32;
-        return storage.seals.size() == seals && storage.table.size() == (is_first ? 0 : seals) &&
-               (storage.ciphertext.size() == header.bytes(stream) ||
-                (!is_first && stream == Stream::data));
-    };
-    return fits(Stream::data) && fits(Stream::index) &&
-           (is_first || layout.keys.size() == sizeof(SlotTable));
+void consult_descriptors(const Readable& stored, ContainerLayout& layout) {
+    const Descriptor& descriptor = layout.descriptor.value();
+    const std::vector<uint64_t> addresses = descriptor.copies(SectionKind::descriptor);
+    for (const uint64_t address : addresses) {
+        const Range place{address, descriptor_bytes};
+        if (read_range(stored, place) != encode_descriptor(descriptor, {address}))
+            layout.flaws.push_back({address != addresses[0], "descriptor", place});
+    }
+}
+
+void consult_keys(const Readable& stored, ContainerLayout& layout) {
+    const Descriptor& descriptor = layout.descriptor.value();
+    const std::vector<Bytes> copies = read_key_copies(stored, descriptor);
+    const KeyArea keys(copies, descriptor.salt());
+    layout.slots = keys.slots();
+    layout.lost_slots = keys.exists() ? keys.lost_cells() : 1;
+    bool has_other_slots = false;
+    for (size_t i = 0; i < copies.size(); ++i) {
+        const bool is_whole = KeyArea::is_whole(copies[i], descriptor.salt());
+        if (copies[i] == keys.image(copies[i].size())) continue;
+        has_other_slots = has_other_slots || is_whole;
+        if (is_whole) continue;
+        layout.flaws.push_back(
+            {i > 0, keys_part, {descriptor.copies(SectionKind::keys)[i], copies[i].size()}});
+    }
+    if (has_other_slots) layout.warnings.emplace_back("a rekey was stopped halfway; run it again");
+    if (keys.lost_cells() == 0) return;
+    layout.warnings.push_back("no copy of " + count_of(layout.lost_slots, "key slot") +
+                              " is whole, so a holder may be locked out; 'info' shows who is left");
 }
 
 }  // namespace
 
-Storage Storage::contiguous(uint64_t offset, uint64_t size) {
-    if (size == 0) return {};
-    return {.extents = {{0, offset, size}}};
+uint64_t ContainerLayout::stored_bytes() const {
+    uint64_t bytes = file_size;
+    for (const FileId file : descriptor ? descriptor->all_volumes() : std::vector<FileId>())
+        bytes += descriptor->size_of(file);
+    return bytes;
 }
 
-uint64_t Storage::size() const {
-    return extents.empty() ? compact.size() : extents.back().position + extents.back().size;
+uint64_t ContainerLayout::findable_chunks(uint64_t length) const {
+    if (!descriptor) {
+        return has_checksums() ? data.table.present_end(length) / sizeof(TableRow)
+                               : divide_up(data.ciphertext.present_end(length), header.chunk_size);
+    }
+    const auto& [pages, is_whole] = directory(Stream::data);
+    const Range table = descriptor->first(SectionKind::data_table).addresses;
+    const uint64_t present = table.overlap({0, length}).count;
+    const uint64_t count = is_set() ? pages.size() : divide_up(present, table_page_bytes);
+    if (count >= pages.size() && is_whole) return header.chunks(Stream::data);
+    for (uint64_t place = std::min<uint64_t>(count, pages.size()); place > 0; --place) {
+        if (pages[place - 1].number != PageDirectory::lost)
+            return chunks_of_page(header, Stream::data, pages[place - 1].number).end();
+    }
+    return 0;
 }
 
-uint64_t Storage::present_end(uint64_t file_size) const {
-    uint64_t end = compact.size();
-    for (const Extent& extent : extents) {
-        if (extent.offset >= file_size) continue;
-        end = extent.position + std::min(extent.size, file_size - extent.offset);
-    }
-    return end;
+uint64_t ContainerLayout::holes_from(uint64_t chunk) const {
+    const PageDirectory& found = directory(Stream::data);
+    if (!descriptor || !found.is_whole) return 0;
+    const size_t place = found.place_from(chunk / rows_per_page);
+    const uint64_t end = place < found.pages.size() ? found.pages[place].number * rows_per_page
+                                                    : header.chunks(Stream::data);
+    return std::max(end, chunk) - chunk;
 }
 
-bool Storage::lies_inside(uint64_t file_size) const {
-    return std::all_of(extents.begin(), extents.end(), [&](const Extent& extent) {
-        return extent.offset <= file_size && extent.size <= file_size - extent.offset;
-    });
+bool ContainerLayout::has_room_for(const ChunkRecord& record, Stream stream, Range bytes) const {
+    const uint64_t room = storage(stream).ciphertext.size();
+    // An empty seal is kept for the holes that no page stores.
+    return record.seal != Seal() && record.offset <= room && record.size <= room - record.offset &&
+           (stream == Stream::data || Range{record.offset, record.size} == bytes);
 }
 
-Storage Storage::part(Range bytes) const {
-    Storage part;
-    if (!compact.empty()) {
-        const ByteView kept = ByteView(compact).subspan(bytes.first, bytes.count);
-        part.compact.assign(kept.begin(), kept.end());
-    }
-    for (const Extent& extent : extents) {
-        const uint64_t first = std::max(bytes.first, extent.position);
-        const uint64_t end = std::min(bytes.end(), extent.position + extent.size);
-        if (first < end)
-            part.extents.push_back(
-                {first - bytes.first, first - extent.position + extent.offset, end - first});
-    }
-    return part;
+ContainerLayout layout_of(const Descriptor& descriptor) {
+    const auto stored_in = [&](SectionKind kind) {
+        const Range addresses = descriptor.first(kind).addresses;
+        return Storage::contiguous(addresses.first, addresses.count);
+    };
+    return {.header = descriptor.header,
+            .mac = descriptor.mac,
+            .data = {stored_in(SectionKind::chunks)},
+            .index = {stored_in(SectionKind::index)},
+            .file_size = descriptor.end_of(Space::main),
+            .map = {.volumes = descriptor.volumes, .id = descriptor.mac},
+            .descriptor = descriptor};
 }
 
-bool Storage::read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const {
-    if (position + buffer.size() > size()) throw std::logic_error("a read past a dataset's end");
-    if (extents.empty()) {
-        std::copy_n(compact.data() + position, buffer.size(), buffer.begin());
-        return true;
-    }
-    auto extent = std::partition_point(extents.begin(), extents.end(), [&](const Extent& each) {
-        return each.position + each.size <= position;
-    });
-    bool whole = true;
-    for (; !buffer.empty(); ++extent) {
-        const uint64_t skip = position - extent->position;
-        const ByteSpan part = buffer.first(std::min<uint64_t>(buffer.size(), extent->size - skip));
-        const ByteSpan missing = part.subspan(read_at(extent->offset + skip, part));
-        std::fill(missing.begin(), missing.end(), 0);
-        whole = whole && missing.empty();
-        position += part.size();
-        buffer = buffer.subspan(part.size());
-    }
-    return whole;
-}
-
-void Storage::check(const WireReader& wire) const {
-    constexpr uint64_t largest = std::numeric_limits<int64_t>::max();
-    uint64_t position = 0;
-    for (const Extent& extent : extents) {
-        if (extent.position != position || extent.size > largest - position ||
-            extent.offset > largest - extent.size)
-            wire.fail("a dataset lies beyond any file's end");
-        position += extent.size;
+void consult_copies(const Sources& sources, ContainerLayout& layout) {
+    const Descriptor& descriptor = layout.descriptor.value();
+    const Readable& stored = *sources[0];
+    layout.cut_short = stored.size() < descriptor.end_of(Space::main);
+    consult_descriptors(stored, layout);
+    consult_keys(stored, layout);
+    Recovery recovery(&descriptor, sources);
+    for (const Stream stream : {Stream::data, Stream::index}) {
+        Recovery::Found found{};
+        layout.directories.at(static_cast<size_t>(stream)) =
+            read_directory(recovery, descriptor, stream, &found);
+        if (found == Recovery::Found::nowhere && recovery.bad_sector && !layout.has_parity())
+            throw Error(*recovery.bad_sector);
+        if (found == Recovery::Found::in_first_copy) continue;
+        layout.flaws.push_back({false, std::string("directory of the ") + name_of(stream),
+                                descriptor.first(directory_kind(stream)).addresses});
     }
 }
 
-uint64_t ContainerLayout::chunks_before_cut(uint64_t length) const {
-    return has_checksums() ? data.table.present_end(length) / sizeof(TableRow)
-                           : divide_up(data.ciphertext.present_end(length), header.chunk_size);
+SlotTable read_spare_slots(const Readable& stored, const ContainerLayout& layout) {
+    if (!layout.descriptor)
+        return merge_slots(read_slot_copy(stored, CopyStorage::of(layout, true).keys), {});
+    const Bytes last = read_key_copies(stored, *layout.descriptor).back();
+    return KeyArea({last}, layout.descriptor->salt()).slots();
 }
 
-ContainerLayout read_layout(const File& container, Reporter& reporter) {
-    ContainerLayout layout;
-    try {
-        const Bytes answer = run_parser("container", container, reporter);
-        WireReader wire(answer, "the container");
-        layout = wire.take<ContainerLayout>();
-        // Checked here, since a child that parsed a hostile file may say anything.
-        if (!has_right_sizes(layout)) wire.fail("its seals do not match its length");
-    } catch (const Error& error) {
-        if (error.kind() != ErrorKind::damaged && !is_bad_sector(error)) throw;
-        const std::optional<ContainerLayout> spared = layout_from_trailer(container);
-        if (!spared) throw;
-        layout = *spared;
-        layout.flaws.push_back({false, "HDF5 structure"});
+void note_flaw(std::vector<Flaw>& flaws, const Flaw& flaw) {
+    if (!flaws.empty() && flaws.back().is_in_spare == flaw.is_in_spare &&
+        flaws.back().part == flaw.part && flaws.back().bytes.end() == flaw.bytes.first) {
+        flaws.back().bytes.count += flaw.bytes.count;
+    } else {
+        flaws.push_back(flaw);
     }
-    const uint64_t file_size = container.size();
-    for (const StreamStorage* stream : {&layout.data, &layout.index}) {
-        for (const Storage* each : {&stream->ciphertext, &stream->seals, &stream->table})
-            layout.cut_short = layout.cut_short || !each->lies_inside(file_size);
-    }
-    if (layout.has_spare()) consult_spare(container, layout);
-    return layout;
+}
+
+std::string describe(const Flaw& flaw) {
+    if (flaw.part == parity_part) return "the parity";
+    return (flaw.is_in_spare ? "the spare's " : "the first copy's ") + flaw.part;
 }
 
 }  // namespace simeck

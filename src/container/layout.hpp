@@ -1,52 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <vector>
-
-#include "core/format/header.hpp"
+#include "container/pages.hpp"
+#include "container/stored_files.hpp"
 #include "core/keys/slots.hpp"
-#include "system/file.hpp"
 #include "system/reporter.hpp"
 
 namespace simeck {
-
-/// A run of a dataset's bytes that lie together in the file.
-struct Extent {
-    uint64_t position;  // in the dataset
-    uint64_t offset;    // in the file
-    uint64_t size;
-
-    auto fields() { return std::tie(position, offset, size); }
-    bool operator==(const Extent&) const = default;
-};
-
-/// Reads from a file, as File::read_at() does.
-using ReadAt = std::function<size_t(uint64_t offset, ByteSpan buffer)>;
-
-/// Where a dataset's bytes are, so that any rank can reach them without HDF5.
-struct Storage {
-    std::vector<Extent> extents;  // in order, without gaps
-    Bytes compact;                // instead, for a dataset that is kept in its own header
-
-    static Storage contiguous(uint64_t offset, uint64_t size);
-
-    [[nodiscard]] uint64_t size() const;
-    /// Where the dataset starts in the file, for one that we laid out.
-    [[nodiscard]] uint64_t offset() const { return extents.empty() ? 0 : extents[0].offset; }
-    /// The position from which nothing lies inside a file of this length.
-    [[nodiscard]] uint64_t present_end(uint64_t file_size) const;
-    [[nodiscard]] bool lies_inside(uint64_t file_size) const;
-    /// These of its bytes, as a dataset of their own.
-    [[nodiscard]] Storage part(Range bytes) const;
-
-    /// False if the file ends first: the missing bytes are then zeros.
-    [[nodiscard]] bool read(const ReadAt& read_at, uint64_t position, ByteSpan buffer) const;
-
-    auto fields() { return std::tie(extents, compact); }
-    void check(const WireReader& wire) const;
-    bool operator==(const Storage&) const = default;
-};
 
 struct StreamStorage {
     Storage ciphertext;
@@ -57,56 +16,105 @@ struct StreamStorage {
     bool operator==(const StreamStorage&) const = default;
 };
 
-/// Damage to one of a container's two copies.
+/// Damage to one copy of a part.
 struct Flaw {
     bool is_in_spare = false;
     /// Such as "key slots".
     std::string part;
-    /// In the file. Empty where that is not known.
+    /// As addresses. Empty where that is not known.
     Range bytes;
 
     bool operator==(const Flaw&) const = default;
 };
 
-/// All that a container's HDF5 structure says, as plain values. None of it is authenticated yet.
+/// Where a container's parts lie, and what it says of itself, as plain values. None of it is
+/// authenticated yet.
 struct ContainerLayout {
     Header header;
     Digest mac{};
     SlotTable slots{};
-    std::optional<uint64_t> slots_offset;  // where /keys is contiguous
+    /// Format 3 has only the ciphertext here, at its addresses.
     StreamStorage data;
     StreamStorage index;
-    /// The length that the file had when it was written.
+    /// The length that the main file had when it was written.
     uint64_t file_size = 0;
     bool cut_short = false;
+    FileMap map;
 
-    // Only with a spare.
+    // Format 3 only.
+    std::optional<Descriptor> descriptor;
+    std::array<PageDirectory, 2> directories;
+    /// Another program has added to it through HDF5, so its structure is sound and yet differs.
+    bool is_annotated = false;
+
+    // Older formats only.
+    std::optional<uint64_t> slots_offset;  // where /keys is contiguous
     Storage keys;
     /// Empty if it was not found.
     Storage spare;
+
     /// What opening it met. These stay in the process that did.
     std::vector<Flaw> flaws;
     std::vector<std::string> warnings;
-    /// How many slots neither copy has whole.
+    /// How many slots no copy has whole.
     size_t lost_slots = 0;
 
     // Code above the opening of a container asks these, and never for its version.
     [[nodiscard]] bool has_checksums() const { return header.version > 1; }
     /// Whether it was written with a second copy of all but its data, even if that is lost now.
     [[nodiscard]] bool has_spare() const { return header.version > 1; }
-    /// How many of the data's chunks could still be found in a file that was cut to this length.
-    [[nodiscard]] uint64_t chunks_before_cut(uint64_t length) const;
+    [[nodiscard]] bool has_parity() const { return descriptor && descriptor->parity.exists(); }
+    [[nodiscard]] bool is_set() const { return map.volumes.exists(); }
+    [[nodiscard]] Packaging packaging() const {
+        return descriptor ? descriptor->packaging : Packaging();
+    }
+    /// Of all its files together, as they were written.
+    [[nodiscard]] uint64_t stored_bytes() const;
+    /// How many of the data's chunks could still be found, with a main file of this length.
+    [[nodiscard]] uint64_t findable_chunks(uint64_t length) const;
+    /// How many of the data's chunks from this one on are proved to be zeros that are not stored.
+    [[nodiscard]] uint64_t holes_from(uint64_t chunk) const;
+    /// Whether a chunk with these `bytes` of a stream could lie where its record says.
+    [[nodiscard]] bool has_room_for(const ChunkRecord& record, Stream stream, Range bytes) const;
+    [[nodiscard]] const PageDirectory& directory(Stream stream) const {
+        return directories.at(static_cast<size_t>(stream));
+    }
     [[nodiscard]] const StreamStorage& storage(Stream stream) const {
         return stream == Stream::data ? data : index;
     }
     auto fields() {
-        return std::tie(header, mac, slots, slots_offset, data, index, file_size, cut_short, keys,
-                        spare);
+        return std::tie(header, mac, slots, data, index, file_size, cut_short, map, descriptor,
+                        directories, is_annotated, slots_offset, keys, spare);
     }
     bool operator==(const ContainerLayout&) const = default;
 };
 
-/// Parses a container in another process. The spare stands in for what is damaged.
-ContainerLayout read_layout(const File& container, Reporter& reporter);
+/// All that a descriptor tells by itself.
+ContainerLayout layout_of(const Descriptor& descriptor);
+
+/// From a main file's descriptor, or else from its HDF5 structure, which another process parses.
+/// For format 3, consult_copies() adds the rest.
+ContainerLayout read_layout(const File& file, Reporter& reporter);
+
+/// Sets the slots and the directories of format 3 from whichever copies are whole, and notes what
+/// is wrong with the others. The `sources` may include other copies of the container.
+void consult_copies(const Sources& sources, ContainerLayout& layout);
+
+/// Whether what HDF5 has `parsed` in a main file is what its descriptor says.
+bool agrees_with(const ContainerLayout& parsed, const Descriptor& descriptor);
+/// The same, and another process parses it.
+bool structure_agrees(const File& file, const Descriptor& descriptor);
+
+/// The slots of the last copy alone, with an empty one for each that is damaged.
+SlotTable read_spare_slots(const Readable& stored, const ContainerLayout& layout);
+
+/// Such as "the spare's key slots".
+std::string describe(const Flaw& flaw);
+/// Adds a flaw, or joins it to the last one.
+void note_flaw(std::vector<Flaw>& flaws, const Flaw& flaw);
+
+inline constexpr const char* structure_part = "HDF5 structure";
+inline constexpr const char* keys_part = "key slots";
+inline constexpr const char* parity_part = "parity";
 
 }  // namespace simeck

@@ -171,7 +171,11 @@ Container Container::open(const std::filesystem::path& path, const Key& key) {
 }
 
 std::vector<std::string> Container::warnings() const {
-    return state_->warnings;
+    std::vector<std::string> all = state_->warnings;
+    for (std::string& warning : state_->store().warnings_of(state_->store().detours())) {
+        if (std::ranges::count(all, warning) == 0) all.push_back(std::move(warning));
+    }
+    return all;
 }
 
 std::string Container::id() const {
@@ -221,6 +225,10 @@ Container::File Container::file(std::string_view path) const {
     const Range data =
         translated([&] { return state_->bytes_of_file(state_->require(path, EntryKind::file)); });
     return {state_, data.first, data.count};
+}
+
+std::vector<std::string> Container::File::take_warnings() const {
+    return state_->take_warnings();
 }
 
 size_t Container::File::read_at(uint64_t offset, std::span<uint8_t> bytes) const {

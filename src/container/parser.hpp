@@ -14,7 +14,7 @@
 namespace simeck {
 
 /// The number changes whenever a message does.
-inline constexpr std::string_view parser_banner = "simeck-parse 4\n";
+inline constexpr std::string_view parser_banner = "simeck-parse 5\n";
 
 /// Where one of our files in libexec belongs, beside this program or library.
 std::string helper_path(const std::string& name);

@@ -24,6 +24,10 @@ struct RekeyOutcome {
     size_t renewed = 0;
 };
 
+/// Holds a main file against other changes for as long as it is open. Gives it opened anew, which
+/// makes NFS drop what it has cached.
+File lock_and_reopen(const File& file);
+
 /// Changes a container's slots in place. Every new slot is on disk before an old one is wiped, so
 /// after a kill at any moment the old keys or the new ones open it.
 /// It claims the container's work folder, unless the caller has `held` that.

@@ -61,14 +61,13 @@ Progress begin_restore(const Job& job, const DecryptRequest& request, const Read
     return progress;
 }
 
-void report_damage(const ReadPlan& plan, Findings& findings, Reporter& reporter) {
+void report_damage(const ReadPlan& plan, Findings& findings) {
+    plan.container.warn_of_detours();
     plan.part.visit([&](const Subtree& part) {
         Damage damage = plan.container.damage();
         // A cut that took only the spare has had its warning.
-        if (plan.container.store().layout().has_spare() && damage.data.empty() &&
-            damage.index.empty())
+        if (plan.container.store().layout().has_spare() && !damage.loses_bytes())
             damage.cut_short = false;
-        if (!damage.any()) plan.container.store().warn_if_spare_was_needed(reporter);
         findings.note_damage(damage, part);
     });
 }
@@ -86,7 +85,7 @@ Findings restore(const Job& job, const DecryptRequest& request, const ReadPlan& 
         findings = target->fill("decrypting", job.options.sync && !plan.is_tree, progress);
         target->finish(findings);
         destination.commit();
-        report_damage(plan, findings, job.reporter);
+        report_damage(plan, findings);
     }
     target->conclude(findings);
     return findings;
@@ -98,7 +97,7 @@ Findings decrypt(const Job& job, const DecryptRequest& request) {
     SharedContainer container(job, request.input, request.keys,
                               request.salvage ? OnDamage::salvage : OnDamage::stop);
     const Destination::Kind output = job.world.decide([&] {
-        refuse_overwriting(request.output, request.input, "input");
+        refuse_overwriting_container(request.output, request.input);
         if (request.salvage && job.options.resume)
             throw Error(ErrorKind::usage, "a salvage cannot be resumed", "leave out --resume");
         return Destination::kind_of(request.output);
@@ -109,7 +108,7 @@ Findings decrypt(const Job& job, const DecryptRequest& request) {
     warn_of_lacks(request, plan, output, job.reporter);
 
     Destination destination(job, request.output,
-                            {.is_tree = plan.is_tree, .is_resumable = !request.salvage});
+                            {.is_directory = plan.is_tree, .is_resumable = !request.salvage});
     Findings findings;
     destination.guard([&] {
         const bool shares_pages = destination.is_stored() && (plan.is_tree || request.range);

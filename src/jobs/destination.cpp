@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "jobs/sharing.hpp"
+#include "jobs/streams/chunk_sink.hpp"
 
 namespace simeck {
 
@@ -68,14 +69,20 @@ bool Destination::finds_finished(const std::function<bool()>& is_whole) {
     });
 }
 
-std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, uint64_t base,
-                                             Zeros zeros) const {
+std::unique_ptr<Sink> Destination::open_sink(std::optional<uint64_t> bytes, Zeros zeros) const {
     if (kind_ == Kind::nowhere) return nullptr;
     if (kind_ == Kind::pipe) {
         return std::make_unique<PipeSink>(is_standard_output(path_) ? "-" : path_);
     }
-    return std::make_unique<FileSink>(data_path_, claim_path_, base, job_.options.sync,
+    return std::make_unique<FileSink>(data_path_, claim_path_, job_.options.sync,
                                       job_.caching(bytes), zeros);
+}
+
+std::unique_ptr<Sink> Destination::open_chunk_sink(std::optional<uint64_t> bytes,
+                                                   const FileMap& map, uint64_t base) const {
+    if (kind_ == Kind::nowhere) return nullptr;
+    return std::make_unique<ChunkSink>(data_path_, map, claim_path_, base, job_.options.sync,
+                                       job_.caching(bytes));
 }
 
 void Destination::commit() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "container/stored_files.hpp"
 #include "jobs/resume/work_folder.hpp"
 #include "jobs/streams/files.hpp"
 
@@ -36,9 +37,12 @@ public:
     /// if the job is thereby done. Throws if the output differs and may not be replaced.
     bool finds_finished(const std::function<bool()>& is_whole);
 
-    /// This rank's sink for so many bytes of a file or a pipe, from `base` on. Null for /dev/null.
-    [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes, uint64_t base = 0,
+    /// This rank's sink for so many bytes of a file or a pipe. Null for /dev/null.
+    [[nodiscard]] std::unique_ptr<Sink> open_sink(std::optional<uint64_t> bytes,
                                                   Zeros zeros = Zeros::written) const;
+    /// The same for a container's chunks, from the address `base` on.
+    [[nodiscard]] std::unique_ptr<Sink> open_chunk_sink(std::optional<uint64_t> bytes,
+                                                        const FileMap& map, uint64_t base) const;
     /// Gives a stored output its name, once every rank is done.
     void commit();
 

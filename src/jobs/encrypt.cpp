@@ -26,14 +26,12 @@ Summary make_container(const Job& job, const EncryptRequest& request, const Encr
     input.settle();
     container.finish(summary);
     if (container.needs_verifying()) container.verify();
+    container.describe(summary);
     destination.commit();
     return summary;
 }
 
-void describe_output(Summary& summary, const Input& input, const Destination& destination) {
-    destination.folder().visit([&](WorkFolder&) {
-        summary.container_bytes = status_of(destination.path()).value_or(FileStatus{}).size;
-    });
+void describe_entries(Summary& summary, const Input& input) {
     input.scan().visit([&](const Scan& scan) {
         // A job that found its output finished has no scan, and took these from that container.
         if (!input.outline().is_tree || scan.tree.size() == 0) return;
@@ -48,7 +46,8 @@ void describe_output(Summary& summary, const Input& input, const Destination& de
 Summary encrypt(const Job& job, const EncryptRequest& request, Input& input) {
     const EncryptPlan plan = plan_encryption(job, request, input.outline());
     Destination destination(job, request.output,
-                            {.is_resumable = plan.resuming != Resuming::never});
+                            {.is_directory = request.packaging.is_set(),
+                             .is_resumable = plan.resuming != Resuming::never});
     if (plan.resuming == Resuming::with_job_key)
         destination.folder().visit(
             [&](WorkFolder& folder) { folder.use_job_key(input.outline().paths); });
@@ -56,7 +55,7 @@ Summary encrypt(const Job& job, const EncryptRequest& request, Input& input) {
     Summary summary;
     destination.guard([&] { summary = make_container(job, request, plan, input, destination); });
     summary.is_compressed = plan.header.is_compressed;
-    describe_output(summary, input, destination);
+    describe_entries(summary, input);
     return summary;
 }
 
@@ -64,7 +63,8 @@ std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& reque
     const InputOutline input = input_for(job, request)->outline();
     plan_encryption(job, request, input);
     if (!job.options.force && !job.options.resume &&
-        status_of(request.output).value_or(FileStatus{}).is_file()) {
+        (status_of(request.output).value_or(FileStatus{}).is_file() ||
+         looks_like_set(request.output))) {
         job.reporter.warn(quote(request.output) +
                           " already exists, so the job itself needs --force or another name");
     }

@@ -23,11 +23,17 @@ void judge_own_output(const EncryptRequest& request, const Scan& scan, Reporter&
                         " lies inside the input, and would be deleted with it",
                     "write it elsewhere with -o, or name it with --exclude");
     }
+    // A file that has a container somewhere inside it may have more.
+    bool is_other_file = false;
     try {
         if (status_of(request.output).value_or(FileStatus{}).is_file())
-            read_layout(File(request.output, O_RDONLY), reporter);
+            is_other_file =
+                !read_layout(File(request.output, O_RDONLY), reporter).map.moved.empty();
     } catch (const Error& error) {
-        if (error.kind() != ErrorKind::damaged) throw;
+        if (error.kind() != ErrorKind::damaged && error.kind() != ErrorKind::usage) throw;
+        is_other_file = true;
+    }
+    if (is_other_file) {
         throw Error(ErrorKind::usage,
                     "the output " + quote(request.output) + " is one of the input's files",
                     Cure::other_output_even_if_forced);
@@ -77,8 +83,9 @@ void check_options(const JobOptions& options, const EncryptRequest& request,
 void check_output(const EncryptRequest& request, const InputOutline& input) {
     for (const std::string& path : input.paths) refuse_overwriting(request.output, path, "input");
     const Destination::Kind kind = Destination::kind_of(request.output);
-    if (kind == Destination::Kind::pipe ||
-        (kind == Destination::Kind::nowhere && (request.verify || request.more_results))) {
+    const bool must_be_stored = request.verify || request.more_results ||
+                                request.packaging.is_set() || request.packaging.has_parity();
+    if (kind == Destination::Kind::pipe || (kind == Destination::Kind::nowhere && must_be_stored)) {
         throw Error(ErrorKind::usage, "a container cannot be written to " + quote(request.output),
                     "HDF5 needs to seek: give a file name with -o");
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/format/header.hpp"
+#include "core/format/packaging.hpp"
 #include "core/keys/key.hpp"
 #include "jobs/job.hpp"
 
@@ -22,6 +23,7 @@ struct EncryptRequest {
     Selection selection;
     /// Zstandard's level, or 0 for none.
     int compression = 0;
+    Packaging packaging;
     bool verify = false;
     bool timing = true;
     /// Called on rank 0 once the data is written, for more to store in the container. `scratch` is

@@ -14,6 +14,10 @@ struct Findings {
     Summary summary;
     Comparison comparison;
     Damage damage;
+    /// For a check that has found damage: whether `repair` would mend all of it, if that is known.
+    std::optional<bool> is_repairable;
+    /// Tells where an address lies.
+    std::optional<Descriptor> descriptor;
     /// How much of what was asked for the damage took.
     uint64_t lost_bytes = 0;
     /// For a tree, the files that the damage touches.

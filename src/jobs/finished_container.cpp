@@ -15,7 +15,7 @@ SharedContainer open_by_record(const Job& job, const EncryptPlan& plan,
         if (!folder.has_record())
             throw Error(ErrorKind::no_key, "a public key cannot open it to compare it");
         Secret key = recorded_file_key(folder.path(), folder.job_key().value().load());
-        layout = inspect_container(File(destination.path(), O_RDONLY), job.reporter);
+        layout = inspect_container(destination.path(), job.reporter).layout;
         if (!equal_in_constant_time(layout.header.mac(key), layout.mac))
             throw Error(ErrorKind::no_key, "another job made it");
         return key;
@@ -58,10 +58,13 @@ std::optional<Summary> find_finished_container(const Job& job, const EncryptRequ
         if (!has_holders || found.cipher != plan.header.cipher ||
             found.chunk_size != plan.header.chunk_size)
             throw Error(ErrorKind::usage, "it has another cipher, chunk size or set of keys");
-        if (!container.store().layout().has_spare() ||
-            found.is_compressed != plan.header.is_compressed)
+        const ContainerLayout& layout = container.store().layout();
+        if (!layout.descriptor || found.is_compressed != plan.header.is_compressed ||
+            layout.packaging() != request.packaging)
             throw other_format_error();
-        return input.is_held_by(container, summary);
+        const bool is_held = input.is_held_by(container, summary);
+        summary.describe_container(layout);
+        return is_held;
     };
     if (!destination.finds_finished(is_whole)) return {};
     if (has_own_keys)

@@ -33,6 +33,12 @@ std::vector<std::string> Job::share_paths(const std::vector<std::string>& paths)
     return is_root() ? paths : absolute;
 }
 
+void Summary::describe_container(const ContainerLayout& layout) {
+    container_bytes = layout.stored_bytes();
+    parity_bytes = layout.descriptor.value().parity.bytes();
+    volumes = layout.descriptor->all_volumes().size();
+}
+
 void Summary::name_kernel(const Cipher& used, const std::optional<Engine>& engine,
                           uint64_t chunk_size) {
     cipher = &used;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "container/layout.hpp"
 #include "container/results.hpp"
 #include "core/engine/engine.hpp"
 #include "parallel/launch/placement.hpp"
@@ -71,10 +72,13 @@ struct Summary {
     std::vector<LeftOut> left_out;
     /// Of a container that the job made.
     std::optional<uint64_t> container_bytes;
+    uint64_t parity_bytes = 0;
+    uint64_t volumes = 0;
     bool is_compressed = false;
     bool was_finished = false;
     std::vector<RankTiming> ranks;
 
+    void describe_container(const ContainerLayout& layout);
     /// Records that --resume found the output whole, and so only compared it.
     void mark_finished() {
         resumed_bytes = bytes;

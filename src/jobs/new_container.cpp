@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "jobs/team_crew.hpp"
 #include "system/page_cache.hpp"
 
 namespace simeck {
@@ -39,6 +40,7 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     WorkFolder& folder = draft.folder;
     if (folder.job_key()) folder.job_key()->require_outside(draft.scan.followed);
     ResumeRecord record{.encrypting = true,
+                        .packaging = request_.packaging,
                         .keeping = request_.selection.keeping,
                         .keeps_going = request_.selection.on_failure == OnFailure::leave_out};
     describe_input(draft.scan, record);
@@ -52,31 +54,31 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     record.slots = make_slots(file_key_, request_.keys);
 
     Start start{.data_bytes = input_.size(draft.scan), .needs_verifying = request_.verify};
+    const ContainerWriter::Start container{header_, file_key_, record.slots, request_.packaging,
+                                           start.data_bytes.has_value()};
     if (saved) {
-        auto skeleton = from_wire<Skeleton>(saved->skeleton);
-        skeleton.set_slots(record.slots);
         start.chunks_done = saved->chunks_done;
-        draft.writer =
-            ContainerWriter::resume(folder.output(), std::move(skeleton), saved->chunks_done);
+        draft.writer = std::make_unique<ContainerWriter>(folder.output(), container, saved->writer,
+                                                         saved->chunks_done);
     } else {
         folder.start_afresh();
-        draft.writer = ContainerWriter::start(folder.output(), header_, record.slots,
-                                              start.data_bytes.has_value());
+        draft.writer = std::make_unique<ContainerWriter>(folder.output(), container);
     }
     if (saved && draft.scan.may_hide_changes && !std::exchange(start.needs_verifying, true)) {
         job_.reporter.note(
             "the input's file system may hide a change between two runs, so the output will be "
             "verified");
     }
-    start.data_offset = draft.writer->data_offset();
+    start.data_address = draft.writer->data_address();
+    start.volumes = draft.writer->map().volumes;
 
-    record.skeleton = to_wire(draft.writer->skeleton());
     draft.hooks = folder.begin(record, file_key_, [this, &draft](ResumeRecord& next) {
-        draft.writer->sync_records();
+        next.writer = draft.writer->checkpoint();
         input_.save(draft.scan, next, {draft.folder.path(), file_key_});
     });
     draft.hooks.store_records =
         std::bind_front(&ContainerWriter::store_records, draft.writer.get());
+    draft.hooks.note_idle = std::bind_front(&ContainerWriter::store_holes, draft.writer.get());
     return start;
 }
 
@@ -90,14 +92,22 @@ Summary NewContainer::write_data() {
     work.make_transform = sealing(header_, file_key_, plan_.engine, request_.compression);
     work.sync = job_.options.sync;
     work.skips_holes = header_.is_compressed;
-    if (header_.is_compressed && destination_.is_stored()) work.pack_from = start_.data_offset;
+    if (header_.is_compressed && destination_.is_stored()) work.pack_from = start_.data_address;
     std::unique_ptr<Sink> sink;
     if (work.source != nullptr) {
         if (work.skips_holes) work.source->look_for_holes();
-        sink = destination_.open_sink(work.bytes, work.pack_from ? 0 : start_.data_offset);
+        sink = destination_.open_chunk_sink(work.bytes, {start_.volumes.exists(), start_.volumes},
+                                            work.pack_from ? 0 : start_.data_address);
         work.sink = sink.get();
     }
     draft_.visit([&](const Draft& draft) { work.hooks = draft.hooks; });
+    if (work.skips_holes && work.bytes) {
+        work.hooks.count_idle = [&work](Range chunks) {
+            const Range bytes = work.byte_range(chunks);
+            const uint64_t hole = work.source->hole_length(bytes);
+            return hole == bytes.count ? chunks.count : hole / work.chunk_size;
+        };
+    }
     input_.watch(work);
     const uint64_t resumed = std::min(header_.data_bytes, work.chunks_done * header_.chunk_size);
     work.hooks.note_progress = [&](uint64_t bytes) {
@@ -106,9 +116,11 @@ Summary NewContainer::write_data() {
 
     const Outcome outcome = run_pipeline(job_.world, work);
     header_.data_bytes = work.bytes.value_or(outcome.bytes);
-    // A stop while it is read back should not undo the writing. And only the record lets a job key
-    // compare the output, should the job be killed just after that gets its name.
-    if (job_.options.sync && (needs_verifying() || plan_.resuming == Resuming::with_job_key))
+    // A stop while it is read back, or gets its parity, should not undo the writing. And only the
+    // record lets a job key compare the output, should the job be killed just after that gets its
+    // name.
+    if (job_.options.sync && (needs_verifying() || request_.packaging.has_parity() ||
+                              plan_.resuming == Resuming::with_job_key))
         draft_.visit([&](Draft& draft) { draft.folder.save(header_.chunks(Stream::data)); });
 
     Summary summary{.bytes = header_.data_bytes,
@@ -119,11 +131,36 @@ Summary NewContainer::write_data() {
     return summary;
 }
 
-void NewContainer::write_structure(Draft& draft) {
-    const Tree* index = draft.scan.tree.size() > 0 ? &draft.scan.tree : nullptr;
-    header_.index_bytes = index != nullptr ? index->index_bytes() : 0;
-    draft.layout = draft.writer->finish(
-        {header_, file_key_, plan_.engine, index, draft.tables, job_.options.sync});
+void NewContainer::write_the_rest() {
+    if (!destination_.is_stored()) return;
+    std::optional<ContainerWriter::Rest> rest;
+    draft_.visit([&](Draft& draft) {
+        const Tree* index = draft.scan.tree.size() > 0 ? &draft.scan.tree : nullptr;
+        header_.index_bytes = index != nullptr ? index->index_bytes() : 0;
+        rest = {header_, plan_.engine, index, draft.tables};
+        if (draft.hooks.checkpoint)
+            rest->save = std::bind_front(draft.hooks.checkpoint, header_.chunks(Stream::data));
+        rest->save_every_s = draft.hooks.checkpoint_every_s;
+        rest->has_same_holders = [this](const SlotTable& slots) {
+            return has_exactly_these_holders(slots, request_.keys);
+        };
+    });
+    const FinishSettings settings{destination_.data_path(), destination_.claim_path(),
+                                  job_.caching(header_.data_bytes), job_.options.sync,
+                                  &job_.reporter};
+    job_.on_file_ranks(path_, [&](Team team) {
+        TeamCrew crew(team);
+        Draft* draft = draft_.get();
+        if (draft == nullptr) {
+            finish_container(crew, settings, nullptr, nullptr);
+        } else {
+            draft->layout = finish_container(crew, settings, draft->writer.get(), &rest.value());
+        }
+    });
+}
+
+void NewContainer::describe(Summary& summary) const {
+    draft_.visit([&](const Draft& draft) { summary.describe_container(draft.layout); });
 }
 
 void NewContainer::finish(const Summary& summary) {
@@ -132,14 +169,15 @@ void NewContainer::finish(const Summary& summary) {
             draft.tables =
                 request_.more_results(summary, draft.folder.output().work_path("scratch"));
         if (request_.timing) draft.tables.tables.push_back(timing_table(summary.ranks));
-        write_structure(draft);
     });
+    write_the_rest();
 }
 
 /// From the storage, and with another kernel, since a tag cannot reveal a wrong keystream.
 SharedContainer NewContainer::reopen() {
     job_.on_file_ranks(path_, [&](Team) {
-        const File output(destination_.data_path(), O_RDONLY);
+        const StoredFiles files(destination_.data_path(), {start_.volumes.exists()});
+        const File& output = files.main_file();
         finish_writeback(output);
         drop_cached_pages(output);
     });
@@ -156,12 +194,14 @@ void NewContainer::verify() {
     const uint64_t omitted_before = omissions();
     SharedContainer data = reopen();
     const std::optional<std::string> mismatch = input_.find_mismatch(data);
-    if (omissions() != omitted_before) draft_.visit([&](Draft& draft) { write_structure(draft); });
+    if (omissions() != omitted_before) write_the_rest();
 
     SharedContainer structure = reopen();
+    structure.check_the_rest(path_);
+    const bool has_needed_help = data.has_needed_help();
     draft_.visit([&](const Draft& draft) {
-        structure.check_both_copies();
-        const bool is_intact = !data.damage().any() && !structure.damage().any() &&
+        const bool is_intact = !data.damage().any() && !has_needed_help &&
+                               !structure.damage().any() &&
                                structure.store().has_index_of(draft.scan.tree) &&
                                has_exactly_these_holders(draft.layout.slots, request_.keys);
         if (is_intact && !mismatch) return;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "container/codec.hpp"
-#include "container/writer.hpp"
+#include "container/writing/finish.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/encrypt.hpp"
 
@@ -19,17 +19,20 @@ public:
 
     /// Encrypts and syncs all of the data that is not yet there.
     Summary write_data();
-    /// Adds the index and the tables, and so makes it whole.
+    /// Adds the index, the tables and any parity, and so makes it whole.
     void finish(const Summary& summary);
     /// Reads it back from the storage, and settles the input. Throws unless it holds that input.
     void verify();
+    /// Adds what it came to.
+    void describe(Summary& summary) const;
 
 private:
     /// What rank 0 tells every rank.
     struct Start {
         std::optional<uint64_t> data_bytes;
         uint64_t chunks_done = 0;
-        uint64_t data_offset = 0;
+        uint64_t data_address = 0;
+        VolumePlan volumes;
         bool needs_verifying = false;
     };
     /// What only rank 0 has, and only for an output that is stored.
@@ -44,7 +47,7 @@ private:
 
     Start start(Draft& draft);
     void describe_input(const Scan& scan, ResumeRecord& record);
-    void write_structure(Draft& draft);
+    void write_the_rest();
     SharedContainer reopen();
 
     const Job& job_;

@@ -31,8 +31,9 @@ std::vector<Slot> find_dropped_holders(const SlotTable& slots, const ReencryptRe
 }
 
 /// The request for the new container, with the old one's settings wherever it names none.
-EncryptRequest with_inherited(const ReencryptRequest& request, const Header& old,
-                              Reporter& reporter) {
+EncryptRequest with_inherited(const ReencryptRequest& request, const ContainerLayout& layout,
+                              bool is_archive, Reporter& reporter) {
+    const Header& old = layout.header;
     EncryptRequest output = request.output;
     if (output.chunk_size == 0) output.chunk_size = old.chunk_size;
     if (output.cipher == nullptr) {
@@ -42,6 +43,20 @@ EncryptRequest with_inherited(const ReencryptRequest& request, const Header& old
     }
     if (old.is_compressed && output.compression == 0 && !request.drops_compression)
         output.compression = default_compression_level;
+
+    const Packaging had = layout.packaging();
+    Packaging& packaging = output.packaging;
+    const bool becomes_archive = is_archive && !layout.descriptor;
+    packaging.has_format_page |= had.has_format_page || becomes_archive;
+    if (request.names_parity) return output;
+    if (had.parity_volumes > 0 && packaging.is_set()) {
+        packaging.parity_permille = 0;
+        packaging.parity_volumes = had.parity_volumes;
+    } else if (had.parity_volumes > 0 || becomes_archive) {
+        packaging.parity_permille = Packaging::archive_permille;
+    } else {
+        packaging.parity_permille = std::max(packaging.parity_permille, had.parity_permille);
+    }
     return output;
 }
 
@@ -62,16 +77,20 @@ Subtree part_to_copy(const ReencryptRequest& request, SharedContainer& container
 Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
     SharedContainer container(job, request.input, request.keys, OnDamage::stop);
     require_tree_for(request.choice, container.header(), request.input);
-    const EncryptRequest output = with_inherited(request, container.header(), job.reporter);
     Reencrypted result;
     const OnRoot<Subtree> part(job.world, [&] {
+        refuse_overwriting_container(request.output.output, request.input);
         Subtree chosen = part_to_copy(request, container, job.reporter);
         result.dropped_holders =
             find_dropped_holders(container.store().layout().slots, request, job.reporter);
         return chosen;
     });
+    const bool is_archive = part.decide(
+        job.world, [](const Subtree& own) { return own.tree.keeping() == Keeping::archive; });
+    const EncryptRequest output =
+        with_inherited(request, container.store().layout(), is_archive, job.reporter);
     result.summary = encrypt(job, output, *container_input(job, output, container, part));
-    container.store().warn_if_spare_was_needed(job.reporter);
+    container.warn_of_detours();
     return result;
 }
 

@@ -14,6 +14,8 @@ struct ReencryptRequest {
     EncryptRequest output;
     /// Otherwise a compressed source gives a compressed output.
     bool drops_compression = false;
+    /// Otherwise a source that has parity, or is an archive, gives an output that has some.
+    bool names_parity = false;
 };
 
 struct Reencrypted {

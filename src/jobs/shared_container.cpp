@@ -5,8 +5,11 @@
 #include <numbers>
 
 #include "container/open.hpp"
-#include "container/spare.hpp"
+#include "container/parity/strips.hpp"
+#include "container/parts.hpp"
+#include "core/base/text.hpp"
 #include "jobs/streams/container_sources.hpp"
+#include "jobs/team_crew.hpp"
 #include "system/page_cache.hpp"
 #include "system/paths.hpp"
 #include "system/process/signals.hpp"
@@ -18,15 +21,25 @@ namespace {
 std::string share_container_path(const Job& job, const std::string& path, ReadFrom from) {
     std::string shared = job.share_path(path);
     if (from == ReadFrom::cache || job.options.direct_io == DirectIo::off) return shared;
-    if (real_path(shared) && status_of(shared).value_or(FileStatus{}).is_file()) {
-        const File file = File::adopt(open(shared.c_str(), O_RDONLY | O_CLOEXEC), shared);
-        if (file.is_open()) evict_to_storage(file);
-    }
+    evict_container(shared);
     job.world.barrier();
     return shared;
 }
 
 }  // namespace
+
+void evict_container(const std::string& path) {
+    if (!real_path(path)) return;
+    const bool is_set = status_of(path).value_or(FileStatus{}).is_directory();
+    const std::string main = is_set ? path + "/" + FileId().name() : path;
+    if (!status_of(main).value_or(FileStatus{}).is_file()) return;
+    const File file = File::adopt(open(main.c_str(), O_RDONLY | O_CLOEXEC), main);
+    if (file.is_open()) evict_to_storage(file);
+}
+
+Caching caching_for_a_check(const Job& job, uint64_t bytes) {
+    return job.options.direct_io == DirectIo::automatic ? Caching::fresh : job.caching(bytes);
+}
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
                                  std::optional<std::span<const Credential>> keys,
@@ -42,26 +55,36 @@ SharedContainer::SharedContainer(const Job& job, const std::string& path,
                                  const std::optional<Engine>& engine)
     : job_(job),
       path_(path),
-      store_{file_, job.world.decide([&] { return layout; }), file_key, engine, OnDamage::go_on} {
-    if (job.is_root()) file();
+      store_(store_with(job.world.decide([&] { return layout; }), {}, file_key, engine,
+                        OnDamage::go_on)) {}
+
+/// A rank that has no `files` yet opens them when it first reads.
+ChunkStore SharedContainer::store_with(const ContainerLayout& layout,
+                                       std::shared_ptr<StoredFiles> files, ByteView file_key,
+                                       const std::optional<Engine>& engine,
+                                       OnDamage on_damage) const {
+    if (!files) files = std::make_shared<StoredFiles>(path_, layout.map);
+    if (from_ == ReadFrom::storage && job_.options.direct_io != DirectIo::off)
+        files->evict_volumes();
+    return {files, layout, file_key, engine, on_damage};
 }
 
 ChunkStore SharedContainer::open(const std::string& path,
                                  std::optional<std::span<const Credential>> keys,
                                  OnDamage on_damage) {
     Secret file_key;
+    StoredContainer found;
     const ContainerLayout layout = job_.world.decide([&] {
-        *file_ = open_hdf5_input(path);
-        ContainerLayout found = inspect_container(*file_, job_.reporter, on_damage);
-        if (keys) file_key = unlock_for_reading(*file_, found, *keys, job_.reporter);
-        return found;
+        found = inspect_container(path, job_.reporter, on_damage);
+        if (keys) file_key = unlock_for_reading(found, *keys, job_.reporter);
+        return found.layout;
     });
     if (!keys) {
         require_checksums(layout, path);
-        return {file_, layout, {}, {}, on_damage};
+        return store_with(layout, found.files, {}, {}, on_damage);
     }
-    return {file_, layout, job_.world.decide([&] { return file_key; }),
-            container_engine(*layout.header.cipher, job_.options.kernel), on_damage};
+    return store_with(layout, found.files, job_.world.decide([&] { return file_key; }),
+                      container_engine(*layout.header.cipher, job_.options.kernel), on_damage);
 }
 
 std::optional<Tree> SharedContainer::read_index() {
@@ -72,8 +95,11 @@ std::optional<Tree> SharedContainer::read_index() {
 /// What lies past a cut is known to be lost, and may be far larger than the file.
 std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges) {
     std::vector<Range> chunks = ranges.chunks(header().chunk_size);
-    if (!job_.is_root() || !damage_.cut_short) return chunks;
-    const uint64_t present = store_.layout().chunks_before_cut(file_->size());
+    const ContainerLayout& layout = store_.layout();
+    if (!job_.is_root() || store_.on_damage() == OnDamage::stop ||
+        (!damage_.cut_short && layout.directory(Stream::data).is_whole))
+        return chunks;
+    const uint64_t present = layout.findable_chunks(store_.stored().size());
     for (Range& run : chunks) {
         const uint64_t kept = std::clamp(present, run.first, run.end()) - run.first;
         const Range lost{run.first + kept, run.count - kept};
@@ -83,8 +109,76 @@ std::vector<Range> SharedContainer::chunks_before_the_cut(const RangeMap& ranges
     return chunks;
 }
 
-void SharedContainer::check_both_copies() {
-    if (store_.layout().has_spare()) damage_.flaws = find_flaws(*file_, store_.layout());
+ChunkStore::Detours SharedContainer::gather_detours() {
+    ChunkStore::Detours all;
+    for (const Bytes& each : job_.world.gather(to_wire(store_.detours())))
+        all.add(from_wire<ChunkStore::Detours>(each));
+    return all;
+}
+
+bool SharedContainer::has_needed_help() {
+    const ChunkStore::Detours detours = gather_detours();
+    return detours.rebuilt_chunks > 0 || !detours.volumes.empty();
+}
+
+void SharedContainer::warn_of_detours() {
+    const ChunkStore::Detours detours = gather_detours();
+    for (const std::string& warning : store_.warnings_of(detours)) job_.reporter.warn(warning);
+    if (detours.trusted_rows && !damage_.loses_bytes()) damage_.flaws.push_back({false, "table"});
+}
+
+void SharedContainer::check_parity(Crew& crew, const StoredFiles& files) {
+    std::mutex mutex;
+    std::vector<Range> wrong;
+    for_each_strip(
+        crew, *store_.layout().descriptor, 0,
+        [&](Strip& strip, Range rows) {
+            const std::vector<Range> cells = strip.wrong_cells(files, rows);
+            const std::lock_guard lock(mutex);
+            wrong.insert(wrong.end(), cells.begin(), cells.end());
+        },
+        [&](uint64_t) {
+            join_ranges(wrong);
+            throw_if_stopped();
+        });
+    wrong = crew.collect(wrong);
+    join_ranges(wrong);
+    for (const Range cells : wrong) damage_.flaws.push_back({true, parity_part, cells});
+}
+
+void SharedContainer::check_frames(Crew& crew, const StoredFiles& files) {
+    const Descriptor& descriptor = store_.layout().descriptor.value();
+    const std::vector<FileId> volumes = descriptor.all_volumes();
+    const Range mine = crew.share_of({0, volumes.size()});
+    for (const FileId file : std::span(volumes).subspan(mine.first, mine.count)) {
+        throw_if_stopped();
+        const auto handle = files.open(file);
+        if (!handle || has_right_frame(*handle->file, descriptor, file)) continue;
+        files.note_trouble(file, handle->file->size() < descriptor.size_of(file)
+                                     ? "was cut short"
+                                     : "is damaged in its structure or its descriptors");
+    }
+}
+
+void SharedContainer::check_the_rest(DataPath path, bool is_whole_wanted) {
+    const ContainerLayout& layout = store_.layout();
+    const bool keeps_to_main_file = layout.is_set() && !is_whole_wanted;
+    job_.on_file_ranks(path, [&](Team team) {
+        TeamCrew crew(team);
+        if (crew.leads() && layout.has_spare())
+            damage_.flaws = find_flaws(store_.stored(), layout, keeps_to_main_file);
+        if (keeps_to_main_file) return;
+        const auto files =
+            store_.stored().with_caching(caching_for_a_check(job_, layout.stored_bytes()));
+        if (layout.is_set()) check_frames(crew, *files);
+        // Parity that is cut or missing is known to be damaged, and may be far larger than the
+        // files.
+        if (layout.has_parity() && !layout.cut_short && !crew.any(!files->troubles().empty()))
+            check_parity(crew, *files);
+    });
+    const ChunkStore::Detours detours = gather_detours();
+    damage_.rebuilt_chunks = detours.rebuilt_chunks;
+    damage_.volumes = detours.volumes;
 }
 
 void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
@@ -109,13 +203,7 @@ bool SharedContainer::looks_sparse(Range bytes) const {
     return false;
 }
 
-const File& SharedContainer::file() {
-    if (!file_->is_open()) *file_ = File(path_, O_RDONLY);
-    return *file_;
-}
-
 Summary SharedContainer::read_data(Reading reading) {
-    if (reading.path == DataPath::shared) file();
     Summary summary{.bytes = reading.ranges.bytes(), .path = reading.path};
     summary.resumed_bytes = std::min(summary.bytes, reading.chunks_done * header().chunk_size);
     summary.name_kernel(*header().cipher, store_.engine(), header().chunk_size);
@@ -126,16 +214,17 @@ Summary SharedContainer::read_data(Reading reading) {
         return reading.sink != nullptr ? ChunkCodec::Aim::plaintext : ChunkCodec::Aim::check;
     });
     Work work{.chunk_size = header().chunk_size, .bytes = header().data_bytes};
+    const bool is_through_root = reading.path == DataPath::root && job_.world.size() > 1;
     work.make_transform = [&]() -> Transform {
-        return [aim, opener = std::make_shared<ChunkStore::Opener>(store_, Stream::data)](
-                   Chunk chunk, Phases& phases) {
+        return [aim, opener = std::make_shared<ChunkStore::Opener>(
+                         store_, Stream::data, !is_through_root)](Chunk chunk, Phases& phases) {
             opener->open(chunk.number, chunk.bytes, chunk.record, phases, aim);
         };
     };
-    const bool is_fresh =
-        from_ == ReadFrom::storage && job_.options.direct_io == DirectIo::automatic;
-    CiphertextSource source(store_, *file_,
-                            is_fresh ? Caching::fresh : job_.caching(summary.bytes));
+    CiphertextSource source(store_,
+                            from_ == ReadFrom::storage ? caching_for_a_check(job_, summary.bytes)
+                                                       : job_.caching(summary.bytes),
+                            is_through_root);
     std::optional<RangeSink> sink;
     if (reading.sink != nullptr) work.sink = &sink.emplace(reading.ranges, *reading.sink);
     work.source = &source;
@@ -147,6 +236,13 @@ Summary SharedContainer::read_data(Reading reading) {
     work.hooks = reading.hooks;
     work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
         std::ranges::copy(store_.find(Stream::data, {first, records.size()}), records.begin());
+    };
+    work.hooks.count_idle = [&](Range chunks) -> uint64_t {
+        const uint64_t holes = std::min(chunks.count, store_.layout().holes_from(chunks.first));
+        if (holes == 0 || !sink) return holes;
+        const Range bytes = header().bytes_of_chunks(Stream::data, {chunks.first, holes});
+        const uint64_t held = sink->zeros_held(bytes);
+        return held == bytes.count ? holes : held / header().chunk_size;
     };
     work.hooks.store_records = [&](uint64_t number, std::span<const ChunkRecord> records) {
         for (const ChunkRecord& record : records) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "container/crew.hpp"
 #include "container/open.hpp"
 #include "jobs/job.hpp"
 #include "parallel/range_map.hpp"
@@ -18,14 +19,25 @@ struct Damage {
     bool cut_short = false;
     /// In one of the two copies, which costs nothing while the other is whole.
     std::vector<Flaw> flaws;
+    /// The chunks that only the parity could give.
+    uint64_t rebuilt_chunks = 0;
+    /// A sentence about each volume that is missing, cut or wrong.
+    std::vector<std::string> volumes;
 
+    [[nodiscard]] bool loses_bytes() const { return !data.empty() || !index.empty(); }
     [[nodiscard]] bool any() const {
-        return !data.empty() || !index.empty() || cut_short || !flaws.empty();
+        return loses_bytes() || cut_short || !flaws.empty() || rebuilt_chunks > 0 ||
+               !volumes.empty();
     }
 };
 
 /// A check reads from the storage, since the cache may hold bytes that never got there.
 enum class ReadFrom : uint8_t { cache, storage };
+
+/// Syncs a container's main file on this host, if it is there, and drops its pages.
+void evict_container(const std::string& path);
+/// How to read from the storage.
+Caching caching_for_a_check(const Job& job, uint64_t bytes);
 
 /// A container that every rank reads a part of.
 class SharedContainer {
@@ -42,8 +54,6 @@ public:
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const ChunkStore& store() const { return store_; }
-    /// Opens it on this rank too.
-    const File& file();
     [[nodiscard]] const Header& header() const { return store_.header(); }
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
@@ -51,10 +61,17 @@ public:
     /// On rank 0. Nothing if there is no index or no key, or if it is damaged and reading goes on.
     std::optional<Tree> read_index();
 
+    /// Adds to the damage all that reading the data could not show: the flaws of each copy, the
+    /// parity and the volumes' frames. For only a part of a set, it recalls no more volumes.
+    /// Collective.
+    void check_the_rest(DataPath path, bool is_whole_wanted = true);
+    /// Gives rank 0 whether any rank has needed the parity, or missed a volume. Collective.
+    bool has_needed_help();
+    /// Warns of all that any rank has read around. Collective.
+    void warn_of_detours();
+
     // Rank 0 only.
 
-    /// Adds the flaws of both copies to the damage.
-    void check_both_copies();
     /// Adds what names these bytes of this container, and of no other, for a resume record.
     void add_part_to(Sha256& hash, const RangeMap& ranges) const;
     /// Whether a sample of these bytes has a block of zeros, which would take no room on a disk.
@@ -77,13 +94,18 @@ public:
 private:
     ChunkStore open(const std::string& path, std::optional<std::span<const Credential>> keys,
                     OnDamage on_damage);
+    [[nodiscard]] ChunkStore store_with(const ContainerLayout& layout,
+                                        std::shared_ptr<StoredFiles> files, ByteView file_key,
+                                        const std::optional<Engine>& engine,
+                                        OnDamage on_damage) const;
     std::vector<Range> chunks_before_the_cut(const RangeMap& ranges);
+    ChunkStore::Detours gather_detours();
+    void check_parity(Crew& crew, const StoredFiles& files);
+    void check_frames(Crew& crew, const StoredFiles& files);
 
     const Job& job_;
     ReadFrom from_ = ReadFrom::storage;
     std::string path_;
-    /// It is open on rank 0, and on the others once they need it.
-    std::shared_ptr<File> file_ = std::make_shared<File>();
     ChunkStore store_;
     Damage damage_;
 };

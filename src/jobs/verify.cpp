@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
+#include "jobs/repair.hpp"
 #include "jobs/sharing.hpp"
 #include "jobs/targets/target.hpp"
 #include "system/paths.hpp"
@@ -50,13 +51,22 @@ std::unique_ptr<Target> target_for(const ReadPlan& plan, const VerifyRequest& re
     return (plan.is_tree ? compared_tree : compared_file)(plan, std::move(disk));
 }
 
-Findings check(Target& target, const ReadPlan& plan, std::string_view stage) {
+Findings check(Target& target, const ReadPlan& plan, std::string_view stage, bool is_whole_wanted) {
     Findings findings = target.fill(stage);
     target.finish(findings);
-    plan.part.visit([&](const Subtree& part) {
-        plan.container.check_both_copies();
-        findings.note_damage(plan.container.damage(), part);
+    SharedContainer& container = plan.container;
+    container.check_the_rest(plan.path, is_whole_wanted);
+    plan.part.visit([&](const Subtree& part) { findings.note_damage(container.damage(), part); });
+
+    const ContainerLayout& layout = container.store().layout();
+    const Damage& damage = container.damage();
+    if (layout.has_checksums() && damage.loses_bytes()) findings.is_repairable = false;
+    const bool must_ask = plan.job.world.decide([&] {
+        return layout.has_checksums() && damage.any() && (is_whole_wanted || !layout.is_set()) &&
+               (!damage.loses_bytes() || !damage.volumes.empty());
     });
+    if (must_ask)
+        findings.is_repairable = would_repair_succeed(plan.job, container.path(), plan.path);
     return findings;
 }
 
@@ -69,7 +79,8 @@ Findings verify(const Job& job, SharedContainer& container, const VerifyRequest&
     SharedFiles files{.inputs = {container.path()}};
     files.inputs.insert(files.inputs.end(), against.begin(), against.end());
     plan.path = choose_data_path(job, files);
-    return check(*target_for(plan, request, against), plan, "verifying");
+    return check(*target_for(plan, request, against), plan, "verifying",
+                 !request.choice.has_rules());
 }
 
 Findings verify_checksums(const Job& job, const std::string& path) {
@@ -77,7 +88,7 @@ Findings verify_checksums(const Job& job, const std::string& path) {
     ReadPlan plan(job, container, {path});
     plan.path = choose_data_path(job, {{container.path()}});
     Target nothing(plan);
-    return check(nothing, plan, "checking");
+    return check(nothing, plan, "checking", /*is_whole_wanted=*/true);
 }
 
 }  // namespace simeck

@@ -57,9 +57,10 @@ void Coordinator::plan(Round& round) {
         for (const Endpoint* end : work_.endpoints()) bytes.count = end->run_length(bytes);
         return bytes == work_.byte_range(run) ? run.count : bytes.count / work_.chunk_size;
     };
-    const std::vector<Range> runs = goes_on && !source_ended_ && !stopping_
-                                        ? planner_.next_round(limit)
-                                        : std::vector<Range>(ranks_);
+    const bool has_work = goes_on && !source_ended_ && !stopping_;
+    round.idle = has_work ? take_idle() : Range();
+    const std::vector<Range> runs =
+        has_work ? planner_.next_round(limit) : std::vector<Range>(ranks_);
     round.purpose = goes_on ? next_purpose() : Purpose::end;
     planned_last_ = planned_last_ || stopping_ || round.purpose == Purpose::finish;
 
@@ -81,6 +82,18 @@ void Coordinator::plan(Round& round) {
     own_.expect(round, nullptr);
 }
 
+Range Coordinator::take_idle() {
+    // The ranks pass over a shorter hole as fast, and their timings then count it.
+    constexpr uint64_t least = 1024;
+    Range idle = planner_.upcoming();
+    if (!work_.hooks.count_idle || idle.count < least) return {};
+    uint64_t count = 0;
+    own_.unless_failed([&] { count = work_.hooks.count_idle(idle); });
+    idle.count = count < least ? 0 : count;
+    planner_.skip(idle.count);
+    return idle;
+}
+
 Purpose Coordinator::next_purpose() {
     if (source_ended_ || planner_.chunks_left() == 0) return Purpose::finish;
     const double every_s = work_.hooks.checkpoint_every_s;
@@ -97,11 +110,19 @@ void Coordinator::for_each_stretch(
     const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const {
     Range stretch;
     ChunkRecord* records = nullptr;
-    for (int rank = 0; rank < ranks_; ++rank) {
+    // Ranks that take turns start anywhere, and the runs rise from there.
+    const auto start =
+        std::ranges::min_element(
+            round.orders, {},
+            [](const Order& order) { return order.run.count > 0 ? order.run.first : UINT64_MAX; }) -
+        round.orders.begin();
+    for (int turn = 0; turn < ranks_; ++turn) {
+        const size_t rank = (start + turn) % ranks_;
         Range run = round.orders[rank].run;
         if (done_only) run.count = divide_up(round.reports[rank].round_bytes, work_.chunk_size);
         if (run.count == 0) continue;
-        if (stretch.count == 0 || run.first != stretch.end()) {
+        if (stretch.count == 0 || run.first != stretch.end() ||
+            round.records_of(rank).data() != records + stretch.count) {
             if (stretch.count > 0) visit(stretch.first, {records, stretch.count});
             stretch = {run.first, 0};
             records = round.records_of(rank).data();
@@ -135,6 +156,9 @@ void Coordinator::collect(Round& round) {
             if (!failures.empty()) work_.hooks.note_failures(failures);
         }
         const Stopwatch watch;
+        chunks_done_ += round.idle.count;
+        outcome_.bytes += work_.bytes_in(round.idle);
+        if (round.idle.count > 0 && work_.hooks.note_idle) work_.hooks.note_idle(round.idle);
         if (work_.hooks.store_records)
             for_each_stretch(round, /*done_only=*/true, work_.hooks.store_records);
         own_.main_thread.write_s += watch.seconds();

@@ -34,6 +34,7 @@ private:
         Stopwatch age;
     };
 
+    Range take_idle();
     Purpose next_purpose();
     void for_each_stretch(Round& round, bool done_only,
                           const std::function<void(uint64_t, std::span<ChunkRecord>)>& visit) const;

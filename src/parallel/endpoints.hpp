@@ -45,6 +45,9 @@ public:
     virtual void look_for_holes() {}
     /// Whether these expected bytes are known to be zeros, and so need no read.
     [[nodiscard]] virtual bool is_hole(Range /*bytes*/) { return false; }
+    /// On rank 0: how many of these bytes, from the first on, are known to be zeros. It may say
+    /// less, and is asked of bytes that were not expected.
+    [[nodiscard]] virtual uint64_t hole_length(Range /*bytes*/) { return 0; }
     /// For one that goes on past failures: a message about those since the last call, if any.
     virtual Bytes take_failures() { return {}; }
 };
@@ -64,6 +67,9 @@ public:
                   thread);
         }
     }
+    /// On rank 0: how many of these bytes, from the first on, it need not be told of if they are
+    /// zeros.
+    [[nodiscard]] virtual uint64_t zeros_held(Range /*bytes*/) const { return 0; }
     /// Comes before each sync(), while no write is under way.
     virtual void prepare_to_sync() {}
     /// Makes durable what this rank has written and released. Later writes may go on beside it.

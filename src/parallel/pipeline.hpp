@@ -33,7 +33,11 @@ using Transform = std::function<void(Chunk chunk, Phases& phases)>;
 /// optional.
 struct CoordinatorHooks {
     std::function<void(uint64_t first_chunk, std::span<ChunkRecord> records)> load_records;
+    /// It and note_idle() get the job's chunks in order.
     std::function<void(uint64_t first_chunk, std::span<const ChunkRecord> records)> store_records;
+    /// How many of these chunks, from the first on, need no work at all, as in a long hole.
+    std::function<uint64_t(Range chunks)> count_idle;
+    std::function<void(Range chunks)> note_idle;
     std::function<void(uint64_t bytes)> note_progress;
     /// Gets what any rank's Source::take_failures() gave, before that round counts as done.
     std::function<void(ByteView failures)> note_failures;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "container/hdf5/structure.hpp"
+#include "container/parity/plan.hpp"
 
 namespace simeck {
 
@@ -54,6 +54,11 @@ Range Planner::take(uint64_t most) {
     rest = {run.end(), rest.count - run.count};
     left_ -= run.count;
     return run;
+}
+
+Range Planner::upcoming() {
+    take(0);
+    return current_ < chunks_.size() ? chunks_[current_] : Range();
 }
 
 void Planner::skip(uint64_t chunks) {

@@ -42,6 +42,8 @@ public:
 
     /// Passes over chunks that an earlier run did.
     void skip(uint64_t chunks);
+    /// The chunks that come next, as far as they follow each other.
+    [[nodiscard]] Range upcoming();
     /// Says how many chunks of a run to keep.
     using RunLimit = std::function<uint64_t(Range run)>;
     /// The next runs, by rank, each as long as its rank can do in a round. Some may be empty.

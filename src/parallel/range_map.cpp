@@ -26,6 +26,12 @@ std::vector<Range> RangeMap::chunks(uint64_t chunk_size) const {
     return chunks;
 }
 
+uint64_t RangeMap::run_from(uint64_t offset) const {
+    const auto range = std::ranges::partition_point(
+        ranges_, [&](const Mapping& each) { return each.from.end() <= offset; });
+    return range != ranges_.end() && range->from.first <= offset ? range->from.end() - offset : 0;
+}
+
 bool RangeMap::keeps_order() const {
     return std::is_sorted(ranges_.begin(), ranges_.end(),
                           [](const Mapping& a, const Mapping& b) { return a.to < b.to; });
@@ -58,6 +64,14 @@ uint64_t RangeSink::run_length(Range bytes) const {
         if (kept < part.count) length = std::min(length, part.first + kept - bytes.first);
     });
     return length;
+}
+
+uint64_t RangeSink::zeros_held(Range bytes) const {
+    uint64_t held = 0;
+    ranges_.for_each_part({bytes.first, 1}, [&](Range, uint64_t to) {
+        held = inner_.zeros_held({to, std::min(bytes.count, ranges_.run_from(bytes.first))});
+    });
+    return held;
 }
 
 void RangeSink::describe(Range bytes, WireWriter& note) const {

@@ -25,6 +25,8 @@ public:
     [[nodiscard]] std::vector<Range> map(const std::vector<Range>& ranges) const;
     void add_to(Sha256& hash) const;
 
+    /// How many wanted bytes from this one on stay together.
+    [[nodiscard]] uint64_t run_from(uint64_t offset) const;
     /// Whether the parts keep the order that they have in the stream.
     [[nodiscard]] bool keeps_order() const;
     /// From where the bytes end up to where they came from.
@@ -65,6 +67,7 @@ public:
     ByteSpan room_for(Range bytes) override;
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void write_zeros(Range bytes, unsigned thread) override;
+    [[nodiscard]] uint64_t zeros_held(Range bytes) const override;
     [[nodiscard]] bool is_ordered() const override { return inner_.is_ordered(); }
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;

@@ -66,6 +66,8 @@ struct Round {
 
     // Rank 0 only.
     Purpose purpose = Purpose::work;
+    /// The chunks before its runs, which no rank needs to see.
+    Range idle;
     std::vector<Order> orders;
     std::vector<RoundReport> reports;
     Parts record_parts;

@@ -56,6 +56,8 @@ class HoleFinder {
 public:
     /// The holes in a part of a file. It may miss small ones.
     std::vector<Range> holes_in(const File& file, Range bytes);
+    /// How much of a part lies in the hole that it starts in, if any.
+    static uint64_t hole_length(const File& file, Range bytes);
 
 private:
     FileStatus last_file_;

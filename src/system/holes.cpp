@@ -35,4 +35,14 @@ std::vector<Range> HoleFinder::holes_in(const File& file, Range bytes) {
     return holes;
 }
 
+uint64_t HoleFinder::hole_length(const File& file, Range bytes) {
+    const FileStatus status = file.status();
+    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size ||
+        !FileSystem::of(file.path()).tells_holes)
+        return 0;
+    const off_t data = lseek(file.descriptor(), static_cast<off_t>(bytes.first), SEEK_DATA);
+    if (data < 0) return errno == ENXIO ? bytes.count : 0;
+    return bytes.overlap({0, static_cast<uint64_t>(data)}).count;
+}
+
 }  // namespace simeck

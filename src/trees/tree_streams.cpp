@@ -26,6 +26,15 @@ bool is_large(const RunFiles& run, const RunFiles::Piece& piece) {
     return run.files.tree()[piece.id].size >= large_member_bytes;
 }
 
+/// The part of these bytes that lies in their first file, if that is a large one.
+std::optional<RunFiles::Piece> first_large_piece(const RunFiles& run, Range bytes) {
+    const Tree& tree = run.files.tree();
+    std::optional<RunFiles::Piece> found;
+    run.for_each_piece(bytes.overlap(tree.data_of(tree.file_at(bytes.first))),
+                       [&](const RunFiles::Piece& piece) { found = piece; });
+    return found && is_large(run, *found) ? found : std::nullopt;
+}
+
 }  // namespace
 
 void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&)>& visit) const {
@@ -115,6 +124,17 @@ void TreeSource::try_piece(const RunFiles::Piece& piece, ByteSpan room,
         const std::lock_guard lock(failures_mutex_);
         failures_.put(piece.bytes.first, omission_for(error));
     }
+}
+
+uint64_t TreeSource::hole_length(Range bytes) {
+    const auto piece = finds_holes_ ? first_large_piece(*whole_, bytes) : std::nullopt;
+    uint64_t length = 0;
+    if (!piece) return length;
+    try_piece(*piece, {}, [&] {
+        length = HoleFinder::hole_length(open_piece(*whole_, *piece, O_RDONLY),
+                                         {piece->in_file, piece->bytes.count});
+    });
+    return length;
 }
 
 Bytes TreeSource::take_failures() {
@@ -253,6 +273,11 @@ void TreeSink::write_zeros(Range bytes, unsigned thread) {
         run->files.file(piece.id, O_WRONLY, thread).resize(run->files.tree()[piece.id].size);
     });
     behind_.skip(bytes);
+}
+
+uint64_t TreeSink::zeros_held(Range bytes) const {
+    const auto piece = first_large_piece(*whole_, bytes);
+    return piece ? piece->bytes.count : 0;
 }
 
 void TreeSink::expect(Range bytes, WireReader* note, const Buffer& /*memory*/) {

@@ -71,6 +71,7 @@ public:
     /// A check must not rest on the answer about holes that the job rested on.
     void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
+    [[nodiscard]] uint64_t hole_length(Range bytes) override;
 
     /// From now on, what cannot be read comes as zeros, and is noted.
     void keep_going() { keeps_going_ = true; }
@@ -103,6 +104,7 @@ public:
     ByteSpan room_for(Range bytes) override { return behind_.room_for(bytes); }
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void write_zeros(Range bytes, unsigned thread) override;
+    [[nodiscard]] uint64_t zeros_held(Range bytes) const override;
     void expect(Range bytes, WireReader* note, const Buffer& room) override;
     void release(Range bytes) override;
     void prepare_to_sync() override;

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "container/spare.hpp"
 #include "core/base/page_buffer.hpp"
 #include "support/scratch.hpp"
 
@@ -81,39 +80,6 @@ TEST_CASE("a damaged chunk fails the reads that touch it, and releases nothing")
           ErrorKind::input_changed);
 }
 
-TEST_CASE("a store reads bytes that are in no file") {
-    struct InMemory : Readable {
-        [[nodiscard]] const std::string& path() const override { return name; }
-        [[nodiscard]] FileStatus status() const override { return {}; }
-        [[nodiscard]] uint64_t size() const override { return bytes.size(); }
-        [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer) const override {
-            std::copy_n(&bytes.at(offset), buffer.size(), buffer.begin());
-            ++reads;
-            return buffer.size();
-        }
-        std::string name = "memory";
-        Secret bytes;
-        mutable int reads = 0;
-    };
-    const Scratch scratch;
-    std::mt19937_64 random(2);
-    const Bytes plain = seeded_bytes(random, 20 * KiB + 5);
-    const auto written = write_container(scratch.path("c"), {.chunk_size = 4 * KiB}, plain);
-    const auto memory = std::make_shared<InMemory>();
-    memory->bytes = read_small_file(scratch.path("c"), MiB);
-    File(scratch.path("c"), O_WRONLY).resize(0);
-
-    ChunkStore store(memory, written.layout(), written.file_key(), written.engine());
-    store.start_cache(2);
-    Bytes found(plain.size() - 3);
-    store.read_cached(3, found);
-    CHECK(std::equal(found.begin(), found.end(), plain.begin() + 3));
-    const int reads = memory->reads;
-    store.read_cached(1, ByteSpan(found).first(9));
-    CHECK(std::equal(found.begin(), found.begin() + 9, plain.begin() + 1));
-    CHECK(memory->reads == reads);
-}
-
 TEST_CASE("an index of many chunks comes back, or is reported lost") {
     const Scratch scratch;
     Tree tree;
@@ -127,8 +93,7 @@ TEST_CASE("an index of many chunks comes back, or is reported lost") {
 
     spoil(container, container.layout().index.ciphertext.offset() + 9000);
     CHECK(container.has_index_of(tree));
-    spoil(container,
-          CopyStorage::of(container.layout(), /*is_spare=*/true).index.ciphertext.offset() + 9000);
+    spoil(container, container.layout().descriptor->copies(SectionKind::index, 9000).at(1));
     std::vector<Range> lost;
     CHECK(!container.read_tree(&lost));
     CHECK(lost == std::vector<Range>{{8 * KiB, 4 * KiB}});

@@ -17,8 +17,7 @@ TEST_CASE("the pipeline takes a container as its source, and lets chunks shrink 
     const auto kept_of = [](uint64_t number) { return static_cast<uint32_t>(number % 5 + 1); };
     World alone;
 
-    const File file(scratch.path("c"), O_RDONLY);
-    ContainerSource source(container, file, RangeMap({0, plain.size()}), 3, Caching::usual);
+    ContainerSource source(container, RangeMap({0, plain.size()}), 3, Caching::usual);
     Bytes shrunk(plain.size());
     MemorySink sink(shrunk);
     std::vector<ChunkRecord> records(divide_up(plain.size(), chunk_size));

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "container/codec.hpp"
-#include "container/writer.hpp"
+#include "container/writing/finish.hpp"
 #include "core/keys/key_file.hpp"
 #include "system/paths.hpp"
 
@@ -19,7 +19,7 @@ void store_chunks(ContainerWriter& writer, const File& file, const Header& heade
     ChunkCodec codec(header, Stream::data, file_key, {});
     Phases unused;
     uint64_t end =
-        writer.data_offset() + (header.is_compressed ? 0 : first_chunk * header.chunk_size);
+        writer.data_address() + (header.is_compressed ? 0 : first_chunk * header.chunk_size);
     for (uint64_t number = first_chunk; number < header.chunks(Stream::data); ++number) {
         const Range bytes = header.bytes_of_chunks(Stream::data, {number, 1});
         const ByteSpan room = data.subspan(bytes.first, bytes.count);
@@ -49,22 +49,27 @@ void write_tree(const std::string& key_file, bool is_compressed) {
     Reporter silent;
     PendingOutput output("out", {.force = true}, silent);
     const std::string record = output.work_path("resume");
-    // The checkpoint covers only the first chunk, so the others are sealed again on resuming.
-    const uint64_t chunks_done = status_of(record) ? 1 : 0;
+    // The first checkpoint covers only one chunk, so the others are sealed again on resuming.
+    const auto [chunks_done, saved] =
+        status_of(record) ? from_wire<std::pair<uint64_t, Bytes>>(read_small_file(record, MiB))
+                          : std::pair<uint64_t, Bytes>();
     if (chunks_done == 0) output.clear();
-    const auto writer =
-        chunks_done == 0
-            ? ContainerWriter::start(output, header, slots, /*length_known=*/true)
-            : ContainerWriter::resume(output, from_wire<Skeleton>(read_small_file(record, MiB)),
-                                      chunks_done);
+    const ContainerWriter::Start start{header, file_key, slots};
+    const auto writer = chunks_done == 0
+                            ? std::make_unique<ContainerWriter>(output, start)
+                            : std::make_unique<ContainerWriter>(output, start, saved, chunks_done);
     const File file(output.work_path(), O_WRONLY);
     store_chunks(*writer, file, header, file_key, data, chunks_done);
-    if (chunks_done == 0) {
-        file.sync();
-        writer->sync_records();
-        write_new_file(record + ".new", to_wire(writer->skeleton()), 0600, /*sync=*/true);
+    const auto save = [&](uint64_t chunks) {
+        remove_all(record + ".new");
+        write_new_file(record + ".new", to_wire(chunks, writer->checkpoint()), 0600, /*sync=*/true);
         if (std::rename((record + ".new").c_str(), record.c_str()) != 0)
             throw system_error("rename", record);
+        sync_directory(output.claim().folder());
+    };
+    file.sync();
+    if (chunks_done == 0) {
+        save(1);
     } else {
         std::puts("resumed");
     }
@@ -73,7 +78,9 @@ void write_tree(const std::string& key_file, bool is_compressed) {
         tree.add({.mode = 0600, .kind = EntryKind::file},
                  std::string(200, 'b') + std::to_string(i));
     header.index_bytes = tree.index_bytes();
-    writer->finish({header, file_key, {}, &tree});
+    finish_container(output, *writer,
+                     {header, {}, &tree, {}, [&] { save(header.chunks(Stream::data)); }},
+                     /*sync=*/true);
     output.commit();
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "container/open.hpp"
-#include "container/writer.hpp"
+#include "container/writing/finish.hpp"
 #include "support/catch.hpp"
 
 /// A fresh folder, which is removed afterwards.
@@ -56,30 +56,35 @@ inline simeck::Bytes seeded_bytes(std::mt19937_64& random, uint64_t size) {
 /// Writes a container on one thread, and opens it from the writer's own layout.
 inline simeck::ChunkStore write_container(const std::string& path, simeck::Header header,
                                           simeck::Bytes data, const simeck::Tree* tree = nullptr,
-                                          simeck::OnDamage on_damage = simeck::OnDamage::stop) {
+                                          simeck::OnDamage on_damage = simeck::OnDamage::stop,
+                                          simeck::Packaging packaging = {}) {
     using namespace simeck;
     header.data_bytes = data.size();
     header.is_tree = tree != nullptr;
     header.index_bytes = tree != nullptr ? tree->index_bytes() : 0;
     const Secret key = random_secret(file_key_bytes);
     const auto engine = container_engine(*header.cipher, {});
-    const SlotTable slots{};
+    const SlotTable slots = make_slots(key, std::vector{shared_key(Bytes(key_file_bytes, 7))});
     Reporter silent;
-    PendingOutput output(path, {.force = true, .sync = false}, silent);
-    const auto writer = ContainerWriter::start(output, header, slots, /*length_known=*/true);
-    const File file(output.work_path(), O_WRONLY);
+    PendingOutput output(path, {.force = true, .sync = false, .directory = packaging.is_set()},
+                         silent);
+    ContainerWriter writer(output, {header, key, slots, packaging});
+    const StoredFiles file(output.work_path(), writer.map(), O_WRONLY | O_CREAT);
     ChunkCodec codec(header, Stream::data, key, engine);
     Phases unused;
-    ChunkRecord record{.offset = writer->data_offset()};
+    ChunkRecord record{.offset = writer.data_address()};
     for (uint64_t number = 0, end = record.offset; number < header.chunks(Stream::data); ++number) {
         const Range bytes = header.bytes_of_chunks(Stream::data, {number, 1});
         const ByteSpan room = ByteSpan(data).subspan(bytes.first, bytes.count);
         codec.encode(number, room, record = {}, unused);
         if (record.size > 0) record.offset = std::exchange(end, end + record.size);
         file.write_at(record.offset, room.first(record.size));
-        writer->store_records(number, {&record, 1});
+        writer.store_records(number, {&record, 1});
     }
-    const ContainerLayout layout = writer->finish({header, key, engine, tree, {}, /*sync=*/false});
+    const ContainerLayout layout =
+        finish_container(output, writer, {header, engine, tree}, /*sync=*/false);
     output.commit();
-    return {std::make_shared<File>(path, O_RDONLY), layout, key, engine, on_damage};
+    const auto files = std::make_shared<StoredFiles>(path, layout.map);
+    files->hold_open();
+    return {files, layout, key, engine, on_damage};
 }

@@ -170,7 +170,7 @@ private:
     bool stream_ = false;
 };
 
-const Listed<Analyze> listed_analyze(12);
+const Listed<Analyze> listed_analyze(13);
 
 }  // namespace
 }  // namespace simeck

@@ -101,7 +101,7 @@ private:
     bool force_ = false;
 };
 
-const Listed<Bench> listed_bench(11);
+const Listed<Bench> listed_bench(12);
 
 }  // namespace
 }  // namespace simeck

@@ -15,11 +15,11 @@ namespace {
 class Decrypt : public Command {
 public:
     Description describe() override {
-        std::vector<Option> options = {
-            {"CONTAINER", "", "What to decrypt", &request_.input, true},
-            {"-o,--output", "FILE",
-             "A file, a new directory, or - for standard output (default: CONTAINER without .h5)",
-             &request_.output}};
+        std::vector<Option> options = {{"CONTAINER", "", "What to decrypt", &request_.input, true},
+                                       {"-o,--output", "FILE",
+                                        "A file, a new directory, or - for standard output "
+                                        "(default: CONTAINER without .h5 or .set)",
+                                        &request_.output}};
         keys_.declare(options);
         add_options(options, Topic::entries,
                     {{"--range", "OFFSET:LENGTH",
@@ -70,13 +70,15 @@ public:
 
 private:
     [[nodiscard]] std::string default_output() const {
-        const std::string name = to_lower(name_in_folder(request_.input));
-        if (name.size() <= 3 || !name.ends_with(".h5") || name == "-.h5") {
+        const std::string path = tidy_path(request_.input);
+        const std::string stem = without_container_suffix(name_in_folder(path));
+        if (stem == name_in_folder(path) || stem == "-" ||
+            name_in_folder(path) == FileId().name()) {
             throw Error(ErrorKind::usage,
                         "the output cannot be named after " + quote(request_.input),
                         "give its name with -o");
         }
-        return request_.input.substr(0, request_.input.size() - 3);
+        return path.substr(0, path.size() - name_in_folder(path).size()) + stem;
     }
 
     DecryptRequest request_;

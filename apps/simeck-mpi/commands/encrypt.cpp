@@ -24,7 +24,8 @@ public:
         std::vector<Option> options = {
             {"INPUT", "", "A file, a directory, or - for standard input. Several make one tree",
              &inputs_, true, true},
-            {"-o,--output", "FILE", "The container (default: INPUT.h5)", &output_}};
+            {"-o,--output", "FILE", "The container (default: INPUT.h5, or INPUT.set for volumes)",
+             &output_}};
         keys_.declare(options);
         format_.declare(options);
         selection_.declare(options);
@@ -58,6 +59,7 @@ public:
                     {"mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
                      "simeck-mpi encrypt study/ -r alice.pub -r bob.pub --exclude '*.tmp' --verify",
                      "simeck-mpi encrypt project -r lab.pub --compress --archive --keep-going",
+                     "simeck-mpi encrypt project -r lab.pub --volume-size 500G --parity-volumes 2",
                      "simeck-mpi encrypt study notes.txt --dry-run --exclude study/phi",
                      "simeck-mpi encrypt --from-command -o db.h5 -k my.key -- pg_dump lab"},
                 .options = options,
@@ -130,7 +132,7 @@ private:
         const bool is_alone = inputs_.size() == 1 && !from_command_;
         if (is_alone && path != "-" && !name.empty() && name != "." && name != ".." &&
             !path.starts_with("/dev/fd/") && path != "/dev/stdin") {
-            return path + ".h5";
+            return path + (format_.makes_set() ? ".set" : ".h5");
         }
         if (dry_run_) return {};
         throw Error(ErrorKind::usage,

@@ -3,12 +3,13 @@
 #include "command.hpp"
 #include "container/hdf5/results_file.hpp"
 #include "container/open.hpp"
-#include "container/spare.hpp"
+#include "container/search.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/keys/key_text.hpp"
 #include "options/key_options.hpp"
 #include "options/user_files.hpp"
+#include "protection.hpp"
 #include "study/text_table.hpp"
 
 namespace simeck {
@@ -22,7 +23,8 @@ public:
         reader_.declare(options);
         return {.name = "info",
                 .task = UserTask::read,
-                .summary = "Show a container's cipher, size, keys and timing, or a key file's ids",
+                .summary =
+                    "Show a container's cipher, size, parity, keys and timing, or a key file's ids",
                 .details =
                     "It needs no key, so nothing shown here is authenticated: 'verify' does that. "
                     "A key file's ids are those of the slots that it opens.",
@@ -68,21 +70,21 @@ private:
 
     void show_container(Session& session) const {
         reader_.finish(session);
-        const File file = open_hdf5_input(input_);
-        const ContainerLayout layout = inspect_container(file, session.console);
+        const auto [files, layout] = inspect_container(input_, session.console);
+        const uint64_t size = layout.is_set() ? layout.stored_bytes() : files->main_file().size();
         const Header& header = layout.header;
-        const double ratio =
-            static_cast<double>(header.data_bytes) / static_cast<double>(file.size());
+        const double ratio = static_cast<double>(header.data_bytes) / static_cast<double>(size);
         Results results{{{"version", header.version},
                          {"cipher", header.cipher->name},
                          {"chunk_size", header.chunk_size},
                          {"content", header.content()},
                          {"bytes", header.data_bytes},
                          {"compression", header.compression()},
-                         {"container_bytes", file.size()},
+                         {"container_bytes", size},
                          {"ratio", ratio}},
                         {slot_table(layout.slots)}};
         Console& console = session.console;
+        add_protection(results.fields, layout);
         add_optional_tables(results, console);
         console.json(results);
         console.print(
@@ -92,9 +94,10 @@ private:
                         header.cipher->is_weak() ? " (weak)" : "", format_size(header.chunk_size),
                         header.content(), format_size(header.data_bytes), header.data_bytes));
         if (header.is_compressed) {
-            console.print(fmt::format("compressed  zstd, to {} (ratio {:.2f})\n",
-                                      format_size(file.size()), ratio));
+            console.print(
+                fmt::format("compressed  zstd, to {} (ratio {:.2f})\n", format_size(size), ratio));
         }
+        console.print(protection_lines(layout));
         for (const Table& table : results.tables) {
             console.print("\n" + table.name + "\n" + to_text(table));
         }
@@ -118,7 +121,7 @@ private:
     KeyFileReader reader_;
 };
 
-const Listed<Info> listed_info(5);
+const Listed<Info> listed_info(6);
 
 }  // namespace
 }  // namespace simeck

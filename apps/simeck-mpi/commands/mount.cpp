@@ -40,7 +40,9 @@ public:
         const bool must_make = !has_empty_folder();
         Console& console = session.console;
         const Contents contents(open_container(input_, keys_.load(session), console), console);
-        const auto files = files_of(contents, console);
+        SystemLog log;
+        const auto files =
+            files_of(contents, console, foreground_ ? static_cast<Reporter&>(console) : log);
 
         // fusermount3 needs the right to write to the directory, which a umask could take away.
         umask(077);
@@ -109,7 +111,7 @@ private:
     KeyOptions keys_{KeyOptions::Purpose::open};
 };
 
-const Listed<Mount> listed_mount(7);
+const Listed<Mount> listed_mount(8);
 
 }  // namespace
 }  // namespace simeck

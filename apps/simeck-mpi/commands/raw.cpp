@@ -96,7 +96,7 @@ private:
     RunOptions run_;
 };
 
-const Listed<Raw> listed_raw(14);
+const Listed<Raw> listed_raw(15);
 
 }  // namespace
 }  // namespace simeck

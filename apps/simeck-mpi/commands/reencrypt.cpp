@@ -38,7 +38,7 @@ public:
                 .details =
                     "No plaintext is written. Only the holders that are named here can open the "
                     "output, and it names each one that is not. It keeps the cipher, the "
-                    "compression and the attributes, unless a flag says otherwise.",
+                    "compression, the parity and the attributes, unless a flag says otherwise.",
                 .examples = {"simeck-mpi reencrypt study.h5 -k my.key --only raw -o for-bob.h5 "
                              "--to-recipient bob.pub",
                              "mpirun -np 4 simeck-mpi reencrypt old.h5 -k old.key -o new.h5 "
@@ -56,6 +56,7 @@ public:
         }
         format_.apply(output);
         request_.drops_compression = format_.drops_compression();
+        request_.names_parity = format_.names_parity();
         const Job job = run_.make_job(session);
         if (job.is_root()) {
             for (const auto* paths :
@@ -89,7 +90,7 @@ private:
     RunOptions run_;
 };
 
-const Listed<Reencrypt> listed_reencrypt(9);
+const Listed<Reencrypt> listed_reencrypt(10);
 
 }  // namespace
 }  // namespace simeck

@@ -91,7 +91,7 @@ private:
     bool allow_weak_ = false;
 };
 
-const Listed<Rekey> listed_rekey(8);
+const Listed<Rekey> listed_rekey(9);
 
 }  // namespace
 }  // namespace simeck

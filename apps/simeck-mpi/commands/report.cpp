@@ -133,7 +133,7 @@ private:
     bool force_ = false;
 };
 
-const Listed<ReportCommand> listed_report(13);
+const Listed<ReportCommand> listed_report(14);
 
 }  // namespace
 }  // namespace simeck

@@ -182,7 +182,7 @@ private:
     bool no_sync_ = false;
 };
 
-const Listed<Scale> listed_scale(10);
+const Listed<Scale> listed_scale(11);
 
 }  // namespace
 }  // namespace simeck

@@ -48,7 +48,7 @@ public:
     }
 };
 
-const Listed<Selftest> listed_selftest(15);
+const Listed<Selftest> listed_selftest(16);
 
 }  // namespace
 }  // namespace simeck

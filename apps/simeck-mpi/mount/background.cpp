@@ -1,5 +1,6 @@
 #include "mount/mount.hpp"
 
+#include <syslog.h>
 #include <unistd.h>
 
 #include <array>
@@ -42,6 +43,10 @@ pid_t fork_into_background(const std::vector<int>& inherited) {
         dup2(nothing.descriptor(), stream);
     for (const int descriptor : inherited) close(descriptor);
     return 0;
+}
+
+void SystemLog::warn(const std::string& message) {
+    syslog(LOG_USER | LOG_WARNING, "%s", message.c_str());
 }
 
 }  // namespace simeck

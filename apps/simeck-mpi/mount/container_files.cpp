@@ -18,12 +18,8 @@ namespace {
 
 /// A container of one file gets a top, and the name and mode that `decrypt` would give the file.
 Tree tree_around_one_file(const Contents& contents) {
-    const Readable& container = contents.store().stored();
-    std::string name = name_in_folder(container.path());
-    const std::string stem = name.substr(0, name.size() - std::min<size_t>(name.size(), 3));
-    if (to_lower(name).ends_with(".h5") && !stem.empty() && stem != "." && stem != "..")
-        name = stem;
-
+    const std::string path = tidy_path(contents.store().stored().path());
+    const std::string name = without_container_suffix(name_in_folder(path));
     const Container::Entry file = contents.describe();
     Entry entry{
         .mtime_s = file.mtime_s, .mtime_ns = file.mtime_ns, .group = file.group, .mode = 0700};
@@ -32,16 +28,17 @@ Tree tree_around_one_file(const Contents& contents) {
     entry.kind = EntryKind::file;
     entry.mode = static_cast<uint16_t>(file.mode);
     entry.size = file.size;
-    tree.add(entry, name);
+    tree.add(entry, tree.fitting_name(0, name).empty() ? "file" : name);
     return tree;
 }
 
 /// An inode is an entry's number plus one, and a hard link has its file's.
 class ContainerFiles : public ReadOnlyFiles {
 public:
-    ContainerFiles(const Contents& contents, Reporter& reporter)
+    ContainerFiles(const Contents& contents, Reporter& reporter, Reporter& detours)
         : contents_(contents),
           reporter_(reporter),
+          detours_(detours),
           stand_in_(contents.is_tree() ? Tree() : tree_around_one_file(contents)),
           tree_(contents.is_tree() ? contents.tree() : stand_in_),
           links_(tree_.size()) {
@@ -108,7 +105,12 @@ public:
             const Range file = contents_.is_tree() ? contents_.bytes_of_file(id_of(inode))
                                                    : contents_.bytes_of_file();
             const ByteSpan bytes = buffer.first(count);
-            return bytes.first(contents_.read_at(file, offset, bytes));
+            const size_t found = contents_.read_at(file, offset, bytes);
+            for (const std::string& warning : contents_.take_warnings()) {
+                const std::lock_guard lock(telling_);
+                detours_.warn(warning);
+            }
+            return bytes.first(found);
         } catch (const Error& error) {
             tell("cannot read " + quote(tree_.path(id_of(inode))) + ": " + error.what());
             throw;
@@ -142,6 +144,7 @@ private:
 
     const Contents& contents_;
     Reporter& reporter_;
+    Reporter& detours_;
     Tree stand_in_;
     const Tree& tree_;
     std::vector<uint32_t> links_;
@@ -154,8 +157,9 @@ private:
 
 }  // namespace
 
-std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter) {
-    return std::make_unique<ContainerFiles>(contents, reporter);
+std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter,
+                                        Reporter& detours) {
+    return std::make_unique<ContainerFiles>(contents, reporter, detours);
 }
 
 }  // namespace simeck

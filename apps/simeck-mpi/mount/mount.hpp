@@ -9,9 +9,11 @@
 
 namespace simeck {
 
-/// A container as a file system. Both arguments must outlive it. `reporter` is told why a read
+/// A container as a file system. The arguments must outlive it. `reporter` is told why a read
 /// failed, from one thread at a time.
-std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter);
+/// `detours` is told of damage that was read around, in words that name no entry.
+std::unique_ptr<ReadOnlyFiles> files_of(const Contents& contents, Reporter& reporter,
+                                        Reporter& detours);
 
 /// The descriptors past standard error that this process was started with.
 std::vector<int> inherited_descriptors();
@@ -22,5 +24,11 @@ pid_t fork_into_background(const std::vector<int>& inherited);
 
 /// Loads libexec/simeck-mpi/simeck-fuse.so, and libfuse3 with it. The error names what is missing.
 ServeFiles& load_fuse_module();
+
+/// Where a process that has no terminal any more sends its warnings.
+class SystemLog : public Reporter {
+public:
+    void warn(const std::string& message) override;
+};
 
 }  // namespace simeck

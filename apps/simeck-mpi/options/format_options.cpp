@@ -21,8 +21,14 @@ void FormatOptions::declare(std::vector<Option>& options) {
          {"--compress-level", "N", "The same at this level, from 1 to 22 (default: 3)", &level_},
          {"--archive", "",
           "This is the only copy: a restore gives exactly the stored access, to a lone file too. "
-          "It does not imply --compress",
+          "It implies --parity 5 and stores the format's description, but does not compress",
           &archive_},
+         {"--parity", "PERCENT",
+          "Add this much parity, from 0 to 50, which mends damage" + by_default("none"), &parity_},
+         {"--volume-size", "SIZE",
+          "Write a directory, a set, of a catalogue and volumes that are no larger", &volume_size_},
+         {"--parity-volumes", "N", "In place of --parity: let the set lose any N volumes",
+          &parity_volumes_},
          {"--no-attributes", "", "Leave out owners, ACLs and extended attributes", &no_attributes_},
          {"--cipher", "NAME", "One of " + join(names, ", ") + by_default("the first"), &cipher_},
          {"--allow-weak", "", "Allow a cipher or a passphrase that is too weak to protect data",
@@ -54,6 +60,32 @@ const Cipher& FormatOptions::chosen_cipher() const {
     return cipher;
 }
 
+Packaging FormatOptions::chosen_packaging() const {
+    if (!parity_.empty() && !parity_volumes_.empty()) {
+        throw Error(ErrorKind::usage,
+                    "--parity and --parity-volumes are two ways to ask for parity",
+                    "pass one of them");
+    }
+    if (!parity_volumes_.empty() && !makes_set()) {
+        throw Error(ErrorKind::usage, "--parity-volumes needs a set of volumes",
+                    "pass --volume-size too, or --parity for one file");
+    }
+    Packaging packaging{.has_format_page = archive_};
+    if (!parity_volumes_.empty()) {
+        packaging.parity_volumes = static_cast<uint32_t>(
+            parse_count(parity_volumes_, "--parity-volumes", 0, Packaging::most_parity_volumes));
+    } else if (!parity_.empty()) {
+        packaging.parity_permille = parse_permille(parity_, "--parity", Packaging::most_permille);
+    } else if (archive_) {
+        packaging.parity_permille = Packaging::archive_permille;
+    }
+    if (!makes_set()) return packaging;
+    packaging.volume_bytes = parse_size(volume_size_, "--volume-size");
+    if (packaging.volume_bytes >= Packaging::least_volume_bytes) return packaging;
+    throw Error(ErrorKind::usage, "--volume-size: " + quote(volume_size_) + " is too small",
+                "give 64K or more, with a unit, such as 500G");
+}
+
 void FormatOptions::apply(EncryptRequest& request) const {
     request.cipher = inherited_ && cipher_.empty() ? nullptr : &chosen_cipher();
     request.chunk_size = inherited_ && chunk_size_.empty() ? 0 : parse_chunk_size(chunk_size_);
@@ -72,6 +104,7 @@ void FormatOptions::apply(EncryptRequest& request) const {
     request.selection.keeping = archive_         ? Keeping::archive
                                 : no_attributes_ ? Keeping::group
                                                  : Keeping::attributes;
+    request.packaging = chosen_packaging();
     request.verify = verify_;
     request.timing = !no_timing_;
 }

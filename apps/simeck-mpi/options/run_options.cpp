@@ -56,7 +56,7 @@ void prepare_console_for(Session& session, const std::string& output) {
     }
 }
 
-void RunOptions::declare(std::vector<Option>& options) {
+void RunOptions::declare_ranks(std::vector<Option>& options) {
     add_options(
         options, Topic::speed,
         {{"-t,--threads", "N",
@@ -69,16 +69,25 @@ void RunOptions::declare(std::vector<Option>& options) {
           "Whether bulk data bypasses the page cache (default: in a large synced job, but for "
           "input that is cached)",
           &direct_io_},
-         {"--kernel", "NAME", kernel_help, &kernel_},
-         {"--isa", "NAME", isa_help, &isa_},
          {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
           &keep_binding_}});
 }
 
-void RunOptions::declare_output(std::vector<Option>& options) {
+void RunOptions::declare(std::vector<Option>& options) {
+    declare_ranks(options);
+    add_options(options, Topic::speed,
+                {{"--kernel", "NAME", kernel_help, &kernel_}, {"--isa", "NAME", isa_help, &isa_}});
+}
+
+void RunOptions::declare_force(std::vector<Option>& options) {
     add_options(options, Topic::safety,
-                {{"-f,--force", "", "Replace an existing output file", &force_},
-                 {"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
+                {{"-f,--force", "", "Replace an existing output file", &force_}});
+}
+
+void RunOptions::declare_output(std::vector<Option>& options) {
+    declare_force(options);
+    add_options(options, Topic::safety,
+                {{"--no-sync", "", "Skip the last fsync; a power cut may then lose the output",
                   &no_sync_}});
 }
 

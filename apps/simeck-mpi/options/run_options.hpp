@@ -16,6 +16,9 @@ class RunOptions {
 public:
     /// Threads, data path, kernel and ISA.
     void declare(std::vector<Option>& options);
+    /// The same without the kernel and the ISA, for a job that runs no cipher.
+    void declare_ranks(std::vector<Option>& options);
+    void declare_force(std::vector<Option>& options);
     /// For a job with an output.
     void declare_output(std::vector<Option>& options);
     void declare_resume(std::vector<Option>& options);

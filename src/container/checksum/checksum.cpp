@@ -4,6 +4,8 @@
 
 #include <xxhash.h>
 
+#include "core/base/wire.hpp"
+
 namespace simeck {
 
 uint64_t checksum_of(ByteView bytes, uint64_t seed) {
@@ -14,6 +16,16 @@ uint64_t checksum_of(ByteView bytes, uint64_t seed) {
     Checksum checksum(seed);
     checksum.add(bytes);
     return checksum.finish();
+}
+
+void end_in_checksum(ByteSpan bytes, uint64_t seed) {
+    const size_t rest = bytes.size() - sizeof(uint64_t);
+    std::ranges::copy(to_wire(checksum_of(bytes.first(rest), seed)), &bytes[rest]);
+}
+
+bool ends_in_checksum(ByteView bytes, uint64_t seed) {
+    const size_t rest = bytes.size() - sizeof(uint64_t);
+    return from_wire<uint64_t>(bytes.subspan(rest)) == checksum_of(bytes.first(rest), seed);
 }
 
 Checksum::Checksum(uint64_t seed) {

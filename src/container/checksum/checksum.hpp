@@ -9,7 +9,11 @@ namespace simeck {
 /// XXH3. It finds accidents, and nothing that was done on purpose.
 uint64_t checksum_of(ByteView bytes, uint64_t seed = 0);
 
-/// The same of bytes that come in parts, on the widest vectors that the CPU has.
+/// Puts the checksum of all the other bytes in the last eight.
+void end_in_checksum(ByteSpan bytes, uint64_t seed);
+bool ends_in_checksum(ByteView bytes, uint64_t seed);
+
+/// The checksum of bytes that come in parts, on the widest vectors that the CPU has.
 class Checksum {
 public:
     explicit Checksum(uint64_t seed = 0);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/handle.hpp"
+#include "container/hdf5/structure.hpp"
 #include "container/open.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
@@ -53,14 +54,18 @@ Digest read_mac(hid_t file) {
     return unsigned_attribute<Digest>(file, "mac", H5T_NATIVE_UINT8, {sizeof(Digest)});
 }
 
-/// A dataset of bytes with one dimension, or with two and `columns` across.
+/// A dataset of bytes with one dimension, or with two and `columns` across, or one string.
 class ByteDataset {
 public:
     ByteDataset(hid_t group, const std::string& name, uint64_t columns)
         : name_(name), dataset_(open_child(group, name, H5I_DATASET)) {
         require_plain_storage(dataset_, name);
-        if (!is_unsigned(Handle(H5Dget_type(dataset_)), 1)) refuse(quote(name) + " is not bytes");
         shape_ = dimensions_of(Handle(H5Dget_space(dataset_)));
+        if (shape_.empty() && is_fixed_string(type_)) {
+            shape_ = {H5Tget_size(type_)};
+        } else if (!is_unsigned(type_, 1)) {
+            refuse(quote(name) + " is not bytes");
+        }
         const bool right_shape =
             columns == 1 ? shape_.size() == 1 : shape_.size() == 2 && shape_[1] == columns;
         if (!right_shape || shape_[0] > (uint64_t{1} << 62) / columns) {
@@ -70,6 +75,10 @@ public:
     }
 
     [[nodiscard]] uint64_t size() const { return shape_[0] * shape_[1]; }
+
+    [[nodiscard]] uint64_t first_offset() const {
+        return unsigned_attribute<uint64_t>(dataset_, "offset", H5T_NATIVE_UINT64);
+    }
 
     [[nodiscard]] Storage storage(const MoreTime& more_time) const {
         if (size() == 0) return {};
@@ -89,7 +98,7 @@ public:
     }
 
     void read(ByteSpan all) const {
-        check(H5Dread(dataset_, H5T_NATIVE_UINT8, H5S_ALL, H5S_ALL, H5P_DEFAULT, all.data()));
+        check(H5Dread(dataset_, type_, H5S_ALL, H5S_ALL, H5P_DEFAULT, all.data()));
     }
 
 private:
@@ -151,6 +160,7 @@ private:
 
     std::string name_;
     Handle dataset_;
+    Handle type_{H5Dget_type(dataset_)};
     std::vector<hsize_t> shape_;
 };
 
@@ -188,6 +198,7 @@ Header parse_header(hid_t file, const std::string& path) {
                         quote(path), version, newest_container_version),
             "upgrade simeck-mpi");
     }
+    if (version > 2 && check(H5Aexists(file, "mac")) == 0) throw unfinished_container_error(path);
     const std::string cipher = text_attribute(file, "cipher");
     const Cipher* known = find_cipher(cipher);
     if (known == nullptr) refuse("its cipher " + quote(cipher) + " is unknown");
@@ -241,6 +252,14 @@ ContainerLayout parse_container(const std::string& path, const MoreTime& more_ti
     check(H5Pget_userblock(Handle(H5Fget_create_plist(file)), &user_block));
     if (user_block != 0) refuse("it has a user block");
     layout.mac = read_mac(file);
+    if (layout.header.version > 2) {
+        for (const char* name : area_names) {
+            if (check(H5Lexists(file, name, H5P_DEFAULT)) == 0) continue;
+            const ByteDataset area(file, name, 1);
+            layout.map.moved.push_back({area.first_offset(), area.storage(more_time)});
+        }
+        return layout;
+    }
 
     const ByteDataset keys(file, "keys", sizeof(Slot));
     if (keys.size() != sizeof layout.slots) refuse("'keys' has the wrong shape");

@@ -47,9 +47,10 @@ Results read_results(const std::string& path, Reporter& reporter) {
                     quote(path) + " is an HDF5 file that simeck-mpi did not write",
                     "give a container, or the output of scale, bench or analyze");
     }
-    const bool is_known = to_text(*format) == container_format
-                              ? *version == Cell(1) || *version == Cell(2)
-                              : *version == Cell(results_version);
+    const bool is_known =
+        to_text(*format) == container_format
+            ? *version >= Cell(1) && *version <= Cell(int64_t{newest_container_version})
+            : *version == Cell(results_version);
     if (!is_known) {
         throw Error(ErrorKind::damaged, quote(path) + " is of a newer version",
                     "upgrade simeck-mpi");

@@ -1,44 +1,45 @@
 #pragma once
 
-// HDF5 writes only a container's structure. The ranks write the payload at the offsets it gives.
+// HDF5 writes only a file's structure, at its start. That names the bytes which the ranks have put
+// after it.
 
 #include <string>
 
-#include "container/layout.hpp"
+#include "container/descriptor.hpp"
 #include "container/results.hpp"
 
 namespace simeck {
 
-/// The data of a large container starts on a multiple of this, the usual stripe of a parallel file
-/// system.
-inline constexpr uint64_t stripe_bytes = MiB;
+/// Every dataset that may hold a part of a container.
+inline constexpr std::array area_names = {"descriptor", "keys",   "format", "tables",      "data",
+                                          "spare",      "parity", "middle", "more_parity", "end"};
 
-/// A container with room for its payload and a zero MAC.
-struct Skeleton {
-    ContainerLayout layout;
-    uint64_t file_size = 0;
-    /// The structure and the slots. Putting these back and cutting the file's end undoes a finish
-    /// that was killed halfway.
-    Bytes head;
+/// A dataset that reaches from `offset` to the next one, or to the file's end.
+struct Area {
+    std::string name;
+    uint64_t offset = 0;
 
-    auto fields() { return std::tie(layout, file_size, head); }
-    void set_slots(const SlotTable& slots);
+    auto fields() { return std::tie(name, offset); }
 };
 
-/// Only the attributes and the slots, for a container whose datasets are described once their
-/// bytes have been written. The result is as contiguous as any other container.
-Skeleton begin_container(const std::string& path, const Header& header, const SlotTable& slots);
+/// Makes a new HDF5 file that says only that it is a container, and gives its bytes.
+Bytes create_blank_structure(const std::string& path);
 
-/// The offset from which chunks are clear of all that comes before the data.
-uint64_t front_bytes(const Header& header);
+/// The room that a main file's structure needs, with these tables.
+uint64_t structure_bytes(const Results& tables);
 
-/// Adds the datasets, once the chunks lie at `stored`, and the `tables`, since the spare is last.
-ContainerLayout describe_stored_chunks(const std::string& path, const Header& header, Range stored,
-                                       const Results& tables);
+struct FileOutline {
+    const Descriptor& descriptor;
+    FileId file;
+    /// The structure ends where the first of them starts.
+    std::vector<Area> areas;
+    Results tables;
+};
+/// Gives a file its structure and its length, and leaves the areas' bytes as they are. HDF5 cannot
+/// make a file without emptying it, so this starts from a `blank` structure. Gives the new one.
+Bytes write_structure(const std::string& path, ByteView blank, const FileOutline& outline);
 
-/// Adds the MAC, then reads the structure back to see that it is `layout`.
-void finish_container(const std::string& path, const ContainerLayout& layout);
-
-Error misread_error(const std::string& path);
+/// Whether HDF5 reads a main file that we wrote as its descriptor says.
+bool reads_back(const std::string& path, const Descriptor& descriptor);
 
 }  // namespace simeck

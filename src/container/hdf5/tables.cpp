@@ -48,13 +48,19 @@ void write_dataset(hid_t file, const std::string& name, hid_t type,
     dataset.close();
 }
 
-void write_table(hid_t file, const Table& table) {
+/// Where each column starts in a row, and then the row's length.
+std::vector<size_t> column_offsets(const Table& table) {
     std::vector<size_t> offsets = {0};
     for (size_t column = 0; column < table.columns.size(); ++column) {
         size_t width = 1;
         for (const auto& row : table.rows) width = std::max(width, bytes_in(row[column]).size());
         offsets.push_back(offsets.back() + width);
     }
+    return offsets;
+}
+
+void write_table(hid_t file, const Table& table) {
+    const std::vector<size_t> offsets = column_offsets(table);
     const size_t row_bytes = offsets.back();
     const Handle type(H5Tcreate(H5T_COMPOUND, row_bytes));
     Bytes packed(row_bytes * table.rows.size());
@@ -168,6 +174,14 @@ void write_results(hid_t file, const Results& results) {
         write_dataset(file, image.name, H5T_NATIVE_UINT8, {image.height, image.width},
                       image.pixels);
     }
+}
+
+uint64_t dataset_bytes(const Results& results) {
+    uint64_t bytes = 0;
+    for (const Table& table : results.tables)
+        bytes += column_offsets(table).back() * table.rows.size();
+    for (const Image& image : results.images) bytes += image.pixels.size();
+    return bytes;
 }
 
 Results read_results(hid_t file) {

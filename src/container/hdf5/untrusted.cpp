@@ -1,7 +1,7 @@
 #include "container/hdf5/container_parser.hpp"
 
 #include "container/hdf5/tables.hpp"
-#include "container/spare.hpp"
+#include "container/search.hpp"
 #include "core/base/text.hpp"
 
 namespace simeck::hdf5 {

@@ -34,6 +34,9 @@ enum class Cure : uint8_t {
     more_open_files,
     more_threads,
     exclude_entry,
+    larger_volumes,
+    larger_chunks,
+    repair_to_copy,
 };
 
 }  // namespace simeck

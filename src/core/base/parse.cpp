@@ -62,6 +62,21 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
         "give a whole number from " + std::to_string(least) + " to " + std::to_string(most));
 }
 
+uint32_t parse_permille(std::string_view text, std::string_view option, uint32_t most) {
+    std::string_view number = trim(text);
+    if (number.ends_with('%')) number = trim(number.substr(0, number.size() - 1));
+    const auto parts = split(number, '.');
+    const std::string_view fraction = parts.size() == 2 ? parts[1] : "0";
+    if (const auto whole = whole_number(parts[0]);
+        whole && *whole <= most && parts.size() <= 2 && whole_number(fraction)) {
+        const bool is_finer = fraction.find_first_not_of('0', 1) != std::string_view::npos;
+        const uint64_t tenths = 10 * *whole + (fraction[0] - '0') + (is_finer ? 1 : 0);
+        if (tenths <= most) return static_cast<uint32_t>(tenths);
+    }
+    throw Error(ErrorKind::usage, std::string(option) + ": " + quote(text) + " is not allowed",
+                "give a percentage from 0 to " + std::to_string(most / 10) + ", such as 5 or 2.5%");
+}
+
 double parse_seconds(std::string_view text, std::string_view option) {
     const auto parts = split(trim(text), '.');
     const auto whole = whole_number(parts[0]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <tuple>
 #include <vector>
@@ -11,6 +12,14 @@ struct Range {
     uint64_t count = 0;
 
     [[nodiscard]] uint64_t end() const { return first + count; }
+    [[nodiscard]] bool holds(Range part) const {
+        return part.first >= first && part.end() <= end();
+    }
+    /// What it shares with another. The count is 0 where that is nothing.
+    [[nodiscard]] Range overlap(Range other) const {
+        const uint64_t start = std::max(first, other.first);
+        return {start, std::max(start, std::min(end(), other.end())) - start};
+    }
     auto fields() { return std::tie(first, count); }
     bool operator==(const Range&) const = default;
 };

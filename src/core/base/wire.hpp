@@ -94,6 +94,10 @@ public:
         fill(value);
         return value;
     }
+    template <class... Values>
+    void take_all(Values&... values) {
+        (fill(values), ...);
+    }
     ByteView take_raw(uint64_t size) {
         if (size > rest_.size()) fail("it ends too early");
         const ByteView raw = rest_.first(size);

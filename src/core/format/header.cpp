@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "core/base/text.hpp"
+
 namespace simeck {
 
 Digest Header::mac(ByteView file_key) const {
@@ -12,6 +14,10 @@ Digest Header::mac(ByteView file_key) const {
     text.append("\ndata=").append(std::to_string(data_bytes));
     text.append("\nindex=").append(std::to_string(index_bytes)).append("\n");
     if (version > 1) text.append("compression=").append(compression()).append("\n");
+    if (version > 2) {
+        text.append("features=0\ndata_directory=").append(to_hex(directory(Stream::data)));
+        text.append("\nindex_directory=").append(to_hex(directory(Stream::index))).append("\n");
+    }
     return Hmac(Hkdf().derive(file_key, {}, label() + " header", 32)).of(bytes_of(text));
 }
 

@@ -12,10 +12,11 @@
 namespace simeck {
 
 inline constexpr std::string_view container_format = "simeck-mpi";
-inline constexpr uint32_t newest_container_version = 2;
+inline constexpr uint32_t newest_container_version = 3;
 inline constexpr uint64_t default_chunk_size = 256 * KiB;
 
 inline constexpr uint64_t longest_stream = uint64_t{1} << 62;
+inline constexpr uint64_t most_chunks = uint64_t{1} << 32;
 
 enum class Stream { data, index };
 
@@ -32,6 +33,8 @@ struct Header {
     uint64_t index_bytes = 0;
     uint32_t version = newest_container_version;
     bool is_compressed = false;
+    /// The hashes of the data's directory and the index's, once those are written.
+    std::array<Digest, 2> directories{};
 
     [[nodiscard]] std::string_view content() const { return is_tree ? "tree" : "file"; }
     [[nodiscard]] std::string_view compression() const { return is_compressed ? "zstd" : "none"; }
@@ -41,6 +44,9 @@ struct Header {
     [[nodiscard]] std::string label() const { return "simeck-mpi/" + std::to_string(version); }
     [[nodiscard]] uint64_t bytes(Stream stream) const {
         return stream == Stream::data ? data_bytes : index_bytes;
+    }
+    [[nodiscard]] const Digest& directory(Stream stream) const {
+        return directories.at(static_cast<size_t>(stream));
     }
     [[nodiscard]] uint64_t chunks(Stream stream) const {
         return divide_up(bytes(stream), chunk_size);
@@ -53,7 +59,7 @@ struct Header {
     [[nodiscard]] Digest mac(ByteView file_key) const;
     auto fields() {
         return std::tie(cipher, chunk_size, is_tree, data_bytes, index_bytes, version,
-                        is_compressed);
+                        is_compressed, directories);
     }
     void check(const WireReader& wire) const;
     bool operator==(const Header&) const = default;

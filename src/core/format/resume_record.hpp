@@ -2,6 +2,7 @@
 
 #include "core/format/attributes.hpp"
 #include "core/format/header.hpp"
+#include "core/format/packaging.hpp"
 #include "core/keys/slots.hpp"
 
 namespace simeck {
@@ -15,16 +16,17 @@ struct ResumeRecord {
     /// How many of the job's chunks, in order, are on disk.
     uint64_t chunks_done = 0;
     SlotTable slots{};
-    /// Encrypting only: the unfinished container's layout and first bytes.
-    Bytes skeleton;
+    /// Encrypting only: what the container's writer needs to go on.
+    Bytes writer;
+    Packaging packaging;
     Keeping keeping = Keeping::attributes;
     bool keeps_going = false;
     /// The entries that could not be read so far.
     Bytes omissions;
 
     auto fields() {
-        return std::tie(encrypting, header, fingerprint, chunks_done, slots, skeleton, keeping,
-                        keeps_going, omissions);
+        return std::tie(encrypting, header, fingerprint, chunks_done, slots, writer, packaging,
+                        keeping, keeps_going, omissions);
     }
     [[nodiscard]] Bytes encode(ByteView file_key) const;
 

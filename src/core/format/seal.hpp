@@ -55,7 +55,8 @@ public:
     Seal seal(uint64_t number, InOut chunk, Phases& phases, Encoding encoding = Encoding::plain,
               const std::function<void(ByteView)>& see = {});
 
-    /// False if the tag is wrong: the output is then zeroed.
+    /// False if the tag is wrong: the output is then zeroed. Zeros with an empty seal are a hole
+    /// that the table's directory has proved, and no stored row may have one.
     [[nodiscard]] bool open(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                             Encoding encoding = Encoding::plain);
 

@@ -21,7 +21,7 @@ public:
     /// It may be opened again, since a comparison that ends early leaves reads pending.
     void open() override {
         job_.on_file_ranks(path_, [&](Team team) {
-            source_.emplace(container_.store(), container_.file(), ranges_, team.threads,
+            source_.emplace(container_.store(), ranges_, team.threads,
                             job_.caching(ranges_.bytes()));
         });
     }
@@ -44,10 +44,8 @@ public:
         });
         open();
         const bool is_same = !compare_bytes(finished, summary);
-        return job_.world.decide([&] {
-            finished.check_both_copies();
-            return is_same && !finished.damage().any();
-        });
+        finished.check_the_rest(path_);
+        return job_.world.decide([&] { return is_same && !finished.damage().any(); });
     }
 
 private:

@@ -33,6 +33,8 @@ std::optional<std::string> find_other_flags(const ResumeRecord& saved, const Res
         if (now.encrypting && then != asked)
             return fmt::format("it was started {} {}", then ? "with" : "without", flag);
     }
+    if (saved.packaging != now.packaging)
+        return "it was started with another --parity, --parity-volumes or --volume-size";
     return {};
 }
 

@@ -18,7 +18,7 @@ WorkFolder::WorkFolder(const Job& job, const std::string& path, OutputKind kind)
       output_(path,
               {.force = job.options.force,
                .sync = job.options.sync,
-               .directory = kind.is_tree,
+               .directory = kind.is_directory,
                .defer_existing = job.options.resume,
                .many_hosts = job.placement.nodes > 1},
               job.reporter) {

@@ -12,7 +12,7 @@ namespace simeck {
 
 /// What kind of output a job makes.
 struct OutputKind {
-    bool is_tree = false;
+    bool is_directory = false;
     /// Otherwise the job records nothing, and keeps nothing when it fails.
     bool is_resumable = false;
 };

@@ -8,12 +8,17 @@ void CiphertextSource::expect_stored(Range stored, uint64_t alias, const Buffer&
     const uint64_t shift = stored.first - alias;
     const auto read = [this, shift](uint64_t at, ByteSpan part, const BulkFile::Missing& missing) {
         store_.fetch(at + shift, part, [&](uint64_t offset, ByteSpan each) {
-            return bulk_.read_at(offset, each, missing);
+            return files_->read_planned(offset, each, missing);
         });
     };
     for (const Extent& extent : store_.layout().data.ciphertext.part(stored).extents) {
-        prefetcher_.expect({alias + extent.position, extent.size}, bulk_, extent.offset, read,
-                           memory.part({extent.position, extent.size}));
+        for (const StoredFiles::Piece& piece : files_->pieces({extent.offset, extent.size})) {
+            const Range part{extent.position + piece.addresses.first - extent.offset,
+                             piece.addresses.count};
+            if (const auto handle = files_->open(piece.file))
+                prefetcher_.expect({alias + part.first, part.count}, handle->bulk, piece.offset,
+                                   read, memory.part(part));
+        }
     }
 }
 
@@ -77,6 +82,7 @@ size_t CiphertextSource::read(uint64_t offset, ByteSpan buffer, unsigned /*threa
                          [&](uint64_t alias, ByteSpan part) {
                              store_.fetch(alias - place.alias + place.record.offset, part);
                          });
+        if (rebuilds_) store_.rebuild_if_wrong(place.record, buffer.subspan(at, place.record.size));
     }
     return buffer.size();
 }
@@ -87,11 +93,11 @@ void CiphertextSource::release(Range bytes) {
     places_.erase(bytes.first / store_.header().chunk_size);
 }
 
-ContainerSource::ContainerSource(ChunkStore store, const File& file, const RangeMap& parts,
-                                 unsigned threads, Caching caching)
+ContainerSource::ContainerSource(ChunkStore store, const RangeMap& parts, unsigned threads,
+                                 Caching caching)
     : store_(std::move(store)),
       sources_(parts.inverse()),
-      stored_(store_, file, caching),
+      stored_(store_, caching),
       openers_(threads) {
     // Each thread is at work in two chunks at most, and a large one serves many threads.
     const uint64_t in_use =
@@ -136,6 +142,18 @@ bool ContainerSource::is_hole(Range bytes) {
         }
     }
     return true;
+}
+
+uint64_t ContainerSource::hole_length(Range bytes) {
+    uint64_t length = 0;
+    sources_.for_each_part({bytes.first, 1}, [&](Range, uint64_t from) {
+        const uint64_t chunk = from / header_.chunk_size;
+        const uint64_t holes = store_.layout().holes_from(chunk);
+        if (holes > 0)
+            length = std::min((chunk + holes) * header_.chunk_size - from,
+                              sources_.run_from(bytes.first));
+    });
+    return std::min(length, bytes.count);
 }
 
 void ContainerSource::load(uint64_t offset, ByteSpan chunks, unsigned thread) {

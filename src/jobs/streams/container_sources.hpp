@@ -13,9 +13,10 @@ namespace simeck {
 /// start of its room, so reads are of whole chunks that were expected.
 class CiphertextSource : public Source {
 public:
-    /// On a rank where the store's `file` is not open, it is never read.
-    CiphertextSource(const ChunkStore& store, const File& file, Caching caching)
-        : store_(store), bulk_(file, file.is_open() ? caching : Caching::usual) {}
+    /// A rank that opens chunks without the files cannot use the parity, so for those it
+    /// `rebuilds`.
+    CiphertextSource(const ChunkStore& store, Caching caching, bool rebuilds = false)
+        : store_(store), files_(store.stored().with_caching(caching)), rebuilds_(rebuilds) {}
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     /// The last chunk may end before its room does.
@@ -37,7 +38,8 @@ private:
     void expect_stored(Range stored, uint64_t alias, const Buffer& memory);
 
     const ChunkStore& store_;
-    BulkFile bulk_;
+    std::shared_ptr<StoredFiles> files_;
+    bool rebuilds_;
     std::mutex mutex_;
     /// By the first chunk of their run.
     std::map<uint64_t, std::vector<Place>> places_;
@@ -48,13 +50,13 @@ private:
 /// container's. A damaged chunk is an error.
 class ContainerSource : public Source {
 public:
-    ContainerSource(ChunkStore store, const File& file, const RangeMap& parts, unsigned threads,
-                    Caching caching);
+    ContainerSource(ChunkStore store, const RangeMap& parts, unsigned threads, Caching caching);
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
     [[nodiscard]] bool is_hole(Range bytes) override;
+    [[nodiscard]] uint64_t hole_length(Range bytes) override;
 
 private:
     [[nodiscard]] std::vector<Range> inner_chunks(Range bytes) const;

@@ -100,19 +100,19 @@ void FileSink::store(const AnyFile& file, uint64_t offset, ByteView bytes) const
 
 void FileSink::expect(Range bytes, WireReader* /*note*/, const Buffer& memory) {
     if (bulk_.is_idle()) return;
-    const auto write = [this](uint64_t at, ByteView part) { store(bulk_, base_ + at, part); };
-    behind_.expect(bytes, base_ + bytes.first, write, memory);
+    const auto write = [this](uint64_t at, ByteView part) { store(bulk_, at, part); };
+    behind_.expect(bytes, bytes.first, write, memory);
 }
 
 void FileSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
     behind_.write(offset, bytes, [this](uint64_t at, ByteView part) {
-        store(file_, base_ + at, part);
-        if (will_sync_) start_writeback(file_, base_ + at, part.size());
+        store(file_, at, part);
+        if (will_sync_) start_writeback(file_, at, part.size());
     });
 }
 
 void FileSink::write_zeros(Range bytes, unsigned /*thread*/) {
-    if (zeros_ == Zeros::punched) punch_hole(file_, {base_ + bytes.first, bytes.count});
+    if (zeros_ == Zeros::punched) punch_hole(file_, bytes);
     behind_.skip(bytes);
 }
 

@@ -29,6 +29,9 @@ public:
     /// A check must not rest on the answer about holes that the job rested on.
     void read_holes_too() { finds_holes_ = false; }
     [[nodiscard]] bool is_hole(Range bytes) override { return prefetcher_.is_hole(bytes); }
+    [[nodiscard]] uint64_t hole_length(Range bytes) override {
+        return finds_holes_ ? HoleFinder::hole_length(file_, bytes) : 0;
+    }
 
     /// Unknown for a pipe.
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
@@ -61,14 +64,13 @@ enum class Zeros : uint8_t {
     punched,
 };
 
-/// Writes into a claimed output, from `base` on, where it has only zeros so far.
+/// Writes into a claimed output, where it has only zeros so far.
 class FileSink : public Sink {
 public:
-    FileSink(const std::string& path, const std::string& claim, uint64_t base, bool will_sync,
-             Caching caching, Zeros zeros)
+    FileSink(const std::string& path, const std::string& claim, bool will_sync, Caching caching,
+             Zeros zeros)
         : claim_(claim),
           file_(path, O_WRONLY),
-          base_(base),
           will_sync_(will_sync),
           zeros_(zeros),
           bulk_(file_, caching) {}
@@ -77,6 +79,9 @@ public:
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void write_zeros(Range bytes, unsigned thread) override;
+    [[nodiscard]] uint64_t zeros_held(Range bytes) const override {
+        return zeros_ == Zeros::skipped ? bytes.count : 0;
+    }
     void release(Range bytes) override { behind_.release(bytes); }
     void prepare_to_sync() override { behind_.wait(); }
     void sync() override { file_.sync(); }
@@ -88,7 +93,6 @@ private:
 
     ClaimShare claim_;
     File file_;
-    uint64_t base_;
     bool will_sync_;
     Zeros zeros_;
     BulkFile bulk_;

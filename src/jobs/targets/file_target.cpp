@@ -14,8 +14,7 @@ public:
             is_resumed ? reopen() : create(folder);
             return reserves_space() ? Zeros::punched : Zeros::skipped;
         });
-        job_.on_file_ranks(plan_.path,
-                           [&](Team) { sink_ = destination_.open_sink(size_, 0, zeros); });
+        job_.on_file_ranks(plan_.path, [&](Team) { sink_ = destination_.open_sink(size_, zeros); });
         return sink_.get();
     }
 
@@ -41,7 +40,7 @@ private:
     /// What a salvage has lost stays a hole. So may most of a file that is far larger than its
     /// container.
     [[nodiscard]] bool reserves_space() const {
-        return !request_.salvage && size_ / 16 <= plan_.container.store().stored().size();
+        return !request_.salvage && size_ / 16 <= plan_.container.store().layout().stored_bytes();
     }
 
     void create(WorkFolder& folder) const {

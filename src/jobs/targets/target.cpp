@@ -13,6 +13,7 @@ Findings Target::fill(std::string_view stage, bool sync, const Progress& progres
                                                   .chunks_done = progress.chunks_done.value_or(0),
                                                   .hooks = progress.hooks});
     plan_.part.visit([&](const Subtree& part) {
+        findings.descriptor = plan_.container.store().layout().descriptor;
         findings.summary.left_out = part.left_out;
         if (plan_.is_tree) findings.summary.entries = part.tree.size() - 1;
         if (part.tree.size() > 0) findings.keeping = part.tree.keeping();

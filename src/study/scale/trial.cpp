@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "container/writer.hpp"
+#include "container/writing/finish.hpp"
 #include "jobs/destination.hpp"
 #include "jobs/new_container.hpp"
 #include "jobs/streams/comparing_sink.hpp"
@@ -180,14 +180,15 @@ public:
             destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
                 draft_.reset();
                 folder.output().clear();
-                draft_ =
-                    ContainerWriter::start(folder.output(), header_, {}, /*length_known=*/true);
+                // Nothing reads its MAC, so any key will do.
+                draft_ = std::make_unique<ContainerWriter>(
+                    folder.output(), ContainerWriter::Start{header_, Bytes(file_key_bytes)});
                 work.hooks.store_records =
                     std::bind_front(&ContainerWriter::store_records, draft_.get());
-                return draft_->data_offset();
+                return draft_->data_address();
             });
         const auto sink = work.source != nullptr
-                              ? destination_.open_sink(header_.data_bytes, ciphertext_at)
+                              ? destination_.open_chunk_sink(header_.data_bytes, {}, ciphertext_at)
                               : nullptr;
         work.sink = sink.get();
         work.sync = job_.options.sync;
@@ -198,14 +199,14 @@ public:
     void check() override {
         input_->settle();
         const bool touches_files = input_->source() != nullptr;
-        // Only a finished container has a table. Nothing reads its MAC, so any key will do.
-        const ContainerLayout layout = job_.world.decide([&] {
-            return draft_->finish({header_, Bytes(file_key_bytes), {}, nullptr, {}, false});
-        });
-        const auto file = std::make_shared<File>(
-            touches_files ? File(destination_.data_path(), O_RDONLY) : File());
-        const ChunkStore stored(file, layout, {}, {});
-        CiphertextSource ciphertext(stored, *file, job_.caching(header_.data_bytes));
+        // Only a finished container has a table.
+        const ContainerLayout layout =
+            destination_.folder().decide(job_.world, [&](WorkFolder& folder) {
+                return finish_container(folder.output(), *draft_, {header_}, /*sync=*/false);
+            });
+        const ChunkStore stored(std::make_shared<StoredFiles>(destination_.data_path(), layout.map),
+                                layout, {}, {});
+        CiphertextSource ciphertext(stored, job_.caching(header_.data_bytes));
         Work work = decryption(touches_files ? &ciphertext : nullptr);
         work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
             std::ranges::copy(stored.find(Stream::data, {first, records.size()}), records.begin());

@@ -79,6 +79,9 @@ public:
         /// Fills `bytes` unless the file ends first, and gives the count. Every byte is
         /// authenticated: after an error, `bytes` holds none of the container's.
         std::size_t read_at(std::uint64_t offset, std::span<std::uint8_t> bytes) const;
+        /// The warnings that reads of its container have added since the last call, such as that
+        /// the parity has stood in for damage. It is cheap enough to call after each read.
+        [[nodiscard]] std::vector<std::string> take_warnings() const;
 
     private:
         friend class Container;
@@ -89,9 +92,11 @@ public:
         std::uint64_t size_;
     };
 
+    /// `path` is a container's file, or a set's directory.
     static Container open(const std::filesystem::path& path, const Key& key);
 
-    /// What the program would have warned of when it opened this, such as a weak cipher.
+    /// What the program would have warned of so far, such as a weak cipher or damage that was
+    /// read around.
     [[nodiscard]] std::vector<std::string> warnings() const;
 
     /// Hexadecimal digits that no other container has. A copy has the same, and `rekey` keeps them.

@@ -1,7 +1,8 @@
-#include "container/spare.hpp"
+#include "container/older/spare.hpp"
 
 #include <algorithm>
 
+#include "container/search.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "system/process/signals.hpp"
@@ -10,6 +11,8 @@ namespace simeck {
 namespace {
 
 constexpr size_t cipher_name_bytes = 32;
+/// A trailer can do without its checksum and the ciphertext's length.
+constexpr uint64_t needed_trailer_bytes = trailer_bytes - 2 * sizeof(uint64_t);
 constexpr size_t slot_checksum_at = sizeof(Slot) - sizeof(uint64_t);
 
 /// In the spare's order.
@@ -29,15 +32,6 @@ std::array<uint64_t, 6> part_sizes(const Header& header) {
 Range place_in_file(const Storage& storage, Range bytes) {
     const Storage part = storage.part(bytes);
     return part.extents.empty() ? Range() : Range{part.offset(), part.extents[0].size};
-}
-
-void note_flaw(std::vector<Flaw>& flaws, const Flaw& flaw) {
-    if (!flaws.empty() && flaws.back().is_in_spare == flaw.is_in_spare &&
-        flaws.back().part == flaw.part && flaws.back().bytes.end() == flaw.bytes.first) {
-        flaws.back().bytes.count += flaw.bytes.count;
-    } else {
-        flaws.push_back(flaw);
-    }
 }
 
 void check_trailer(const Readable& file, ContainerLayout& layout) {
@@ -177,10 +171,6 @@ SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
     return copies;
 }
 
-SlotTable read_spare_slots(const Readable& file, const ContainerLayout& layout) {
-    return merge_slots(read_slot_copy(file, CopyStorage::of(layout, /*is_spare=*/true).keys), {});
-}
-
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
     SlotTable slots{};
     for (size_t i = 0; i < slot_count; ++i) slots[i] = first[i].value_or(spare[i].value_or(Slot{}));
@@ -191,7 +181,7 @@ void consult_spare(const Readable& file, ContainerLayout& layout) {
     if (layout.spare.size() != spare_bytes(layout.header)) {
         const std::optional<ContainerLayout> spared = layout_from_trailer(file);
         layout.spare = spared && spared->header == layout.header ? spared->spare : Storage();
-        layout.flaws.push_back(layout.spare.size() > 0 ? Flaw{false, "HDF5 structure"}
+        layout.flaws.push_back(layout.spare.size() > 0 ? Flaw{false, structure_part}
                                                        : Flaw{true, "whole content"});
     }
     const bool has_spare = layout.spare.size() > 0;
@@ -204,8 +194,8 @@ void consult_spare(const Readable& file, ContainerLayout& layout) {
         const SlotCopies& copy = copies[is_spare ? 1 : 0] = read_slot_copy(file, keys, &bad_sector);
         for (size_t i = 0; i < slot_count && keys.size() > 0; ++i) {
             if (copy[i]) continue;
-            note_flaw(layout.flaws, {is_spare, "key slots",
-                                     place_in_file(keys, {i * sizeof(Slot), sizeof(Slot)})});
+            note_flaw(layout.flaws,
+                      {is_spare, keys_part, place_in_file(keys, {i * sizeof(Slot), sizeof(Slot)})});
         }
     }
     layout.slots = merge_slots(copies[0], copies[1]);
@@ -225,36 +215,6 @@ void consult_spare(const Readable& file, ContainerLayout& layout) {
                               " is whole, so a holder may be locked out; 'info' shows who is left");
 }
 
-std::optional<Error> read_what_is_there(const Readable& file, const Storage& storage,
-                                        uint64_t position, ByteSpan buffer) {
-    constexpr uint64_t page = 4 * KiB;
-    std::optional<Error> bad_sector;
-    const ReadAt read_at = [&](uint64_t offset, ByteSpan part) -> size_t {
-        try {
-            return file.read_at(offset, part);
-        } catch (const Error& error) {
-            if (!is_bad_sector(error)) throw;
-            bad_sector = error;
-        }
-        // A bad sector should cost only its own page.
-        const uint64_t first = page - offset % page;
-        if (part.size() <= first) return 0;
-        for (Range piece{0, first}; piece.first < part.size(); piece = {piece.end(), page}) {
-            const ByteSpan each = part.subspan(
-                piece.first, std::min<uint64_t>(piece.count, part.size() - piece.first));
-            read_what_is_there(file, Storage::contiguous(offset + piece.first, each.size()), 0,
-                               each);
-        }
-        return part.size();
-    };
-    if (storage.size() == 0) {
-        std::fill(buffer.begin(), buffer.end(), 0);
-    } else {
-        std::ignore = storage.read(read_at, position, buffer);
-    }
-    return bad_sector;
-}
-
 std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLayout& layout,
                                          bool is_spare, Stream stream, Range chunks,
                                          std::optional<Error>* bad_sector) {
@@ -268,7 +228,6 @@ std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLa
         if (failure && bad_sector != nullptr) *bad_sector = failure;
     }
 
-    const uint64_t room = layout.storage(stream).ciphertext.size();
     std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
     for (size_t i = 0; i < records.size(); ++i) {
         const Range bytes = layout.header.bytes_of_chunks(stream, {chunks.first + i, 1});
@@ -277,14 +236,12 @@ std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLa
             layout.has_checksums() || seals[i] == Seal()
                 ? decode_row(chunks.first + i, seals[i], rows[i], bytes.count)
                 : ChunkRecord{seals[i], bytes.first, 0, static_cast<uint32_t>(bytes.count)};
-        if (!record || record->offset > room || record->size > room - record->offset) continue;
-        if (stream == Stream::index && Range{record->offset, record->size} != bytes) continue;
-        records[i] = *record;
+        if (record && layout.has_room_for(*record, stream, bytes)) records[i] = *record;
     }
     return records;
 }
 
-std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout) {
+std::vector<Flaw> find_older_flaws(const Readable& file, const ContainerLayout& layout) {
     constexpr uint64_t batch = 32 * KiB;
     std::vector<Flaw> flaws = layout.flaws;
     Bytes chunk;
@@ -324,8 +281,21 @@ std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout
     return flaws;
 }
 
-std::string describe(const Flaw& flaw) {
-    return (flaw.is_in_spare ? "the spare's " : "the first copy's ") + flaw.part;
+std::optional<ContainerLayout> layout_from_trailer(const Readable& file) {
+    const Range tail = tail_of(file);
+    const Bytes bytes = read_range(file, {tail.first, tail.count + trailer_bytes});
+    for (size_t at = text_of(bytes).find(trailer_magic); at < tail.count;
+         at = text_of(bytes).find(trailer_magic, at + 1)) {
+        const uint64_t offset = tail.first + at;
+        std::optional<ContainerLayout> layout =
+            decode_trailer(ByteView(bytes).subspan(at, trailer_bytes));
+        // A trailer in any other place belongs to a member of this file, or has been moved.
+        if (!layout || layout->file_size != offset + trailer_bytes) continue;
+        if (file.size() < offset + needed_trailer_bytes) break;
+        layout->cut_short = file.size() < layout->file_size;
+        return layout;
+    }
+    return {};
 }
 
 }  // namespace simeck

@@ -39,18 +39,11 @@ Slot stored_slot(Slot slot, size_t number);
 using SlotCopies = std::array<std::optional<Slot>, slot_count>;
 SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
                           std::optional<Error>* bad_sector = nullptr);
-/// The spare's slots alone, with an empty one for each that is damaged.
-SlotTable read_spare_slots(const Readable& file, const ContainerLayout& layout);
 /// For each slot, the first copy that is whole.
 SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
 
 /// Sets a layout's slots from both copies, checks the trailer, and notes what is wrong.
 void consult_spare(const Readable& file, ContainerLayout& layout);
-
-/// What lies past the file's end or on a bad sector comes as zeros. Gives the last such sector's
-/// error.
-std::optional<Error> read_what_is_there(const Readable& file, const Storage& storage,
-                                        uint64_t position, ByteSpan buffer);
 
 /// One copy's records of these chunks. Those that it cannot give are `damaged`.
 std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLayout& layout,
@@ -58,22 +51,10 @@ std::vector<ChunkRecord> read_table_copy(const Readable& file, const ContainerLa
                                          std::optional<Error>* bad_sector = nullptr);
 
 /// What opening found, and the damage in both copies' tables and index. It needs no key.
-std::vector<Flaw> find_flaws(const Readable& file, const ContainerLayout& layout);
-
-/// Such as "the spare's key slots".
-std::string describe(const Flaw& flaw);
-
-// These work where the HDF5 structure is lost. They read only the file's two ends, so a large file
-// of another kind is refused at once.
+std::vector<Flaw> find_older_flaws(const Readable& file, const ContainerLayout& layout);
 
 /// All of a layout but its slots, from the spare's trailer. The file may have been padded since, or
 /// have lost the trailer's last 16 bytes.
 std::optional<ContainerLayout> layout_from_trailer(const Readable& file);
-
-/// Whether a file was a container once, however little of it can be read now.
-bool has_traces_of_container(const Readable& file);
-
-/// Whether all the file's bytes from `offset` on are zeros, as padding is.
-bool has_only_zeros_from(const Readable& file, uint64_t offset);
 
 }  // namespace simeck

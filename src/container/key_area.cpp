@@ -1,0 +1,166 @@
+#include "container/key_area.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "container/checksum/checksum.hpp"
+
+namespace simeck {
+namespace {
+
+constexpr size_t part_bytes = 232;
+constexpr size_t wrap_bytes = offsetof(Slot, padding);
+
+struct CellHead {
+    uint64_t stamp = 0;
+    uint16_t cells = 0;
+    uint16_t slot = 0;
+    uint16_t length = 0;
+    uint16_t part = 0;
+
+    auto fields() { return std::tie(stamp, cells, slot, length, part); }
+};
+
+ByteView cell_in(ByteView area, size_t number) {
+    return area.subspan(number * KeyArea::cell_bytes, KeyArea::cell_bytes);
+}
+
+std::optional<CellHead> whole_cell(ByteView area, size_t number, uint64_t salt) {
+    const size_t room = area.size() / KeyArea::cell_bytes;
+    if (number >= room || !ends_in_checksum(cell_in(area, number), salt ^ number)) return {};
+    const auto head = from_wire<CellHead>(cell_in(area, number));
+    return number < head.cells && head.cells <= room ? std::optional(head) : std::nullopt;
+}
+
+/// The cells that have the stamp of `wanted`, from whichever copy has each whole.
+Bytes gather_cells(const CellHead& wanted, const std::vector<Bytes>& copies, uint64_t salt) {
+    Bytes cells(wanted.cells * KeyArea::cell_bytes);
+    for (size_t number = 0; number < wanted.cells; ++number) {
+        for (const Bytes& copy : copies) {
+            const auto head = whole_cell(copy, number, salt);
+            if (head && head->stamp == wanted.stamp)
+                std::ranges::copy(cell_in(copy, number), &cells[number * KeyArea::cell_bytes]);
+        }
+    }
+    return cells;
+}
+
+Slot slot_in(const Bytes& record) {
+    Slot slot;
+    std::copy_n(record.begin(), std::min(record.size(), wrap_bytes), writable_bytes(slot).begin());
+    return slot;
+}
+
+}  // namespace
+
+KeyArea::KeyArea(const SlotTable& slots, uint64_t salt, const KeyArea* old) {
+    std::map<uint16_t, Bytes> all = old != nullptr ? old->records() : std::map<uint16_t, Bytes>();
+    for (uint16_t number = 0; number < slot_count; ++number) {
+        const ByteView wrap = raw_bytes(slots[number]).first(wrap_bytes);
+        if (slot_in(all[number]) != slots[number]) all[number].assign(wrap.begin(), wrap.end());
+        if (!slots[number].is_used()) all.erase(number);
+    }
+    CellHead head;
+    random_bytes(writable_bytes(head.stamp));
+    for (const auto& each : all) head.cells += divide_up(each.second.size(), part_bytes);
+    for (const auto& [number, record] : all) {
+        head.slot = number;
+        head.length = static_cast<uint16_t>(record.size());
+        for (head.part = 0; head.part * part_bytes < record.size(); ++head.part) {
+            const ByteView rest = ByteView(record).subspan(head.part * part_bytes);
+            WireWriter cell;
+            cell.put(head);
+            cell.put_raw(rest.first(std::min(rest.size(), part_bytes)));
+            cell.bytes.resize(cell_bytes);
+            end_in_checksum(cell.bytes, salt ^ (cells_.size() / cell_bytes));
+            cells_.insert(cells_.end(), cell.bytes.begin(), cell.bytes.end());
+        }
+    }
+}
+
+KeyArea::KeyArea(const std::vector<Bytes>& copies, uint64_t salt,
+                 const std::vector<Bytes>& others) {
+    // A rekey that was stopped leaves two stamps, and a hostile file must not cost much more.
+    constexpr size_t most_stamps = 8;
+    std::vector<CellHead> seen;
+    for (const Bytes& copy : copies) {
+        for (size_t number = 0; number < copy.size() / cell_bytes; ++number) {
+            const auto head = whole_cell(copy, number, salt);
+            if (head && seen.size() < most_stamps &&
+                std::ranges::count(seen, head->stamp, &CellHead::stamp) == 0)
+                seen.push_back(*head);
+        }
+    }
+    for (const CellHead& head : seen) {
+        cells_ = gather_cells(head, copies, salt);
+        if (lost_cells() == 0) return;
+    }
+    if (seen.empty()) return;
+    std::vector<Bytes> all = copies;
+    all.insert(all.end(), others.begin(), others.end());
+    cells_ = gather_cells(seen[0], all, salt);
+}
+
+uint64_t KeyArea::room_for(const SlotTable& slots) {
+    const auto used = static_cast<uint64_t>(std::ranges::count_if(slots, &Slot::is_used));
+    return round_up(std::max<uint64_t>(2 * used, slot_count) * cell_bytes, 4 * KiB);
+}
+
+std::map<uint16_t, Bytes> KeyArea::records() const {
+    std::map<uint16_t, Bytes> whole;
+    Bytes record;
+    for (size_t number = 0; number < cells_.size() / cell_bytes; ++number) {
+        WireReader cell(cell_in(cells_, number));
+        const auto head = cell.take<CellHead>();
+        if (head.part == 0 || record.size() != head.part * part_bytes) record.clear();
+        if (head.length == 0 || record.size() != head.part * part_bytes) continue;
+        const ByteView part = cell.take_raw(part_bytes);
+        record.insert(record.end(), part.begin(), part.end());
+        if (record.size() < head.length) continue;
+        record.resize(head.length);
+        whole[head.slot] = std::exchange(record, {});
+    }
+    return whole;
+}
+
+SlotTable KeyArea::slots() const {
+    SlotTable slots{};
+    for (const auto& [number, record] : records()) {
+        if (number < slots.size()) slots[number] = slot_in(record);
+    }
+    return slots;
+}
+
+size_t KeyArea::lost_cells() const {
+    size_t lost = 0;
+    for (size_t number = 0; number < cells_.size() / cell_bytes; ++number)
+        lost += is_all_zeros(cell_in(cells_, number)) ? 1 : 0;
+    return lost;
+}
+
+Bytes KeyArea::image(uint64_t room) const {
+    Bytes bytes = cells_;
+    bytes.resize(room);
+    return bytes;
+}
+
+bool KeyArea::is_whole(const Bytes& copy, uint64_t salt) {
+    const KeyArea alone({copy}, salt);
+    return alone.exists() && alone.lost_cells() == 0 && alone.image(copy.size()) == copy;
+}
+
+std::vector<Bytes> read_key_copies(const Readable& stored, const Descriptor& descriptor,
+                                   std::optional<Error>* failure) {
+    // More copies than we write would only take a hostile file's memory.
+    constexpr size_t most_copies = 4;
+    std::vector<Bytes> copies;
+    for (const uint64_t address : descriptor.copies(SectionKind::keys)) {
+        Bytes& copy = copies.emplace_back(descriptor.first(SectionKind::keys).addresses.count);
+        const auto bad_sector = read_what_is_there(stored, address, copy);
+        if (bad_sector && failure != nullptr) *failure = bad_sector;
+        if (copies.size() == most_copies) break;
+    }
+    return copies;
+}
+
+}  // namespace simeck

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "container/descriptor.hpp"
+#include "core/keys/slots.hpp"
+
+namespace simeck {
+
+/// The slots of a format 3 container, as its sections of keys hold them.
+class KeyArea {
+public:
+    static constexpr uint64_t cell_bytes = 256;
+
+    /// With a new stamp. A slot that is as in `old` keeps the bytes that this program does not
+    /// know.
+    KeyArea(const SlotTable& slots, uint64_t salt, const KeyArea* old = nullptr);
+    /// What counts among a container's own `copies`. Cells of `others` fill in only where they have
+    /// that stamp, so a key that was removed never comes back.
+    KeyArea(const std::vector<Bytes>& copies, uint64_t salt, const std::vector<Bytes>& others = {});
+
+    /// How large a section for these slots should be.
+    static uint64_t room_for(const SlotTable& slots);
+
+    [[nodiscard]] SlotTable slots() const;
+    /// Whether any cell at all was found.
+    [[nodiscard]] bool exists() const { return !cells_.empty(); }
+    [[nodiscard]] size_t lost_cells() const;
+    /// The cells in use, with zeros for those that are lost.
+    [[nodiscard]] uint64_t used_bytes() const { return cells_.size(); }
+    /// As a section of this length holds it.
+    [[nodiscard]] Bytes image(uint64_t room) const;
+    /// Whether a copy is whole, though it may be from before or after a rekey.
+    static bool is_whole(const Bytes& copy, uint64_t salt);
+
+private:
+    /// By their numbers, and only those that are whole.
+    [[nodiscard]] std::map<uint16_t, Bytes> records() const;
+
+    Bytes cells_;
+};
+
+/// Each section of keys, with zeros for what cannot be read. The last bad sector goes to `failure`.
+std::vector<Bytes> read_key_copies(const Readable& stored, const Descriptor& descriptor,
+                                   std::optional<Error>* failure = nullptr);
+
+}  // namespace simeck

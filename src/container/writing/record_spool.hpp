@@ -1,0 +1,45 @@
+#pragma once
+
+#include <mutex>
+
+#include "container/pages.hpp"
+
+namespace simeck {
+
+/// Where the data's rows wait, in the pages that they will have, until the tables get their place.
+/// A row's offset is still an address. They are no secret.
+class RecordSpool {
+public:
+    /// An earlier run may have listed these `pages`, and have got so many chunks onto the disk.
+    RecordSpool(File file, const Header& header, ByteView file_key,
+                std::vector<uint64_t> pages = {}, uint64_t chunks_done = 0);
+
+    // The chunks come in order.
+    void add(uint64_t first_chunk, std::span<const ChunkRecord> records);
+    void add_zeros(Range chunks);
+
+    /// The numbers of the pages that it holds. Any thread may call these two.
+    [[nodiscard]] std::vector<uint64_t> pages() const;
+    void sync() const { file_.sync(); }
+    /// Lets other hosts read all that was added.
+    void publish();
+
+private:
+    void add_rows(Range chunks, const std::function<ChunkRecord(uint64_t number)>& record_of);
+    ChunkRecord record_of_zeros(uint64_t number);
+
+    File file_;
+    ChunkSealer sealer_;
+    uint64_t next_chunk_;
+    mutable std::mutex mutex_;
+    std::vector<uint64_t> pages_;
+};
+
+Error too_many_chunks_error();
+
+/// The records of these `chunks`, which start the page at this `place` in a spool. Throws if any is
+/// damaged.
+std::vector<ChunkRecord> read_spooled(const File& spool, const Header& header, uint64_t place,
+                                      Range chunks);
+
+}  // namespace simeck
