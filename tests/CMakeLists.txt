@@ -46,16 +46,19 @@ if(NOT SIMECK_CORE_ONLY)
     simeck_add_tests(fault_tests LABEL faults LIBRARIES test_sandbox SOURCES
       cli/damage_test.cpp cli/direct_io_test.cpp cli/faults_test.cpp cli/file_systems_test.cpp
       cli/resume_test.cpp)
-    simeck_add_tests(version_2_tests LABEL version-2 LIBRARIES test_sandbox SOURCES
+    simeck_add_tests(format_tests LABEL format LIBRARIES test_sandbox SOURCES
       cli/archive_test.cpp cli/compress_test.cpp cli/reencrypt_test.cpp cli/spare_test.cpp)
     simeck_add_tests(defaults_tests LABEL defaults LIBRARIES test_sandbox SOURCES
       cli/access_test.cpp cli/deletion_test.cpp cli/index_test.cpp)
+    simeck_add_tests(healing_tests LABEL healing LIBRARIES test_sandbox SOURCES
+      cli/parity_test.cpp cli/repair_test.cpp cli/volumes_test.cpp)
+    add_dependencies(healing_tests fault_injector)
     add_executable(growing_index support/growing_index.cpp)
     target_link_libraries(growing_index PRIVATE simeck_hdf5)
     add_dependencies(cli_tests fault_injector)
     add_dependencies(defaults_tests fault_injector site_mock)
     add_dependencies(fault_tests fault_injector growing_index)
-    add_dependencies(version_2_tests fault_injector faulty_zstd)
+    add_dependencies(format_tests fault_injector faulty_zstd)
   endif()
   add_subdirectory(system)
   add_subdirectory(trees)

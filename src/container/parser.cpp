@@ -18,7 +18,6 @@ namespace simeck {
 namespace {
 
 constexpr size_t head_bytes = parser_banner.size() + sizeof(uint64_t);
-constexpr double slow_after_s = 5;
 constexpr const char* reinstall =
     "install the whole package again: its libexec folder belongs beside its bin and lib";
 
@@ -50,10 +49,8 @@ Bytes read_answer(Child& parser, const std::string& path, Reporter& reporter) {
     for (bool told = false;
          output.size() < head_bytes + std::min(answer_length(output).value_or(0), GiB);) {
         throw_if_stopped();
-        if (waited.seconds() > slow_after_s && !std::exchange(told, true)) {
-            reporter.note("still waiting to read " + quote(path) +
-                          ", which may be on tape or a busy server");
-        }
+        if (waited.seconds() > slow_read_s && !std::exchange(told, true))
+            note_slow_read(path, reporter);
         const bool had_ended = parser.has_ended();
         pollfd request{.fd = parser.output().descriptor(), .events = POLLIN};
         const int ready = poll(&request, 1, /*milliseconds=*/had_ended ? 0 : 100);
@@ -74,6 +71,11 @@ std::string helper_path(const std::string& name) {
     const bool is_installed =
         !status_of(own_folder + place) && (folder == "bin" || folder == "lib");
     return (is_installed ? folder_of(own_folder) : own_folder) + place;
+}
+
+void note_slow_read(const std::string& path, Reporter& reporter) {
+    reporter.note("still waiting to read " + quote(path) +
+                  ", which may be on tape or a busy server");
 }
 
 Bytes run_parser(const char* what, const File& file, Reporter& reporter) {

@@ -19,6 +19,9 @@ inline constexpr std::string_view parser_banner = "simeck-parse 5\n";
 /// Where one of our files in libexec belongs, beside this program or library.
 std::string helper_path(const std::string& name);
 
+inline constexpr double slow_read_s = 5;
+void note_slow_read(const std::string& path, Reporter& reporter);
+
 /// `what` is "container" or "results". It waits for as long as the file's storage takes.
 Bytes run_parser(const char* what, const File& file, Reporter& reporter);
 

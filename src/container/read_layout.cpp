@@ -135,10 +135,21 @@ ContainerLayout from_descriptor(const File& file, const FoundDescriptor& found,
     return with_structure_flaw(std::move(layout));
 }
 
+/// The first read of a file is the one that waits for it to come from tape.
+std::optional<FoundDescriptor> glance_with_patience(const File& file, Reporter& reporter) {
+    std::optional<FoundDescriptor> found;
+    BackgroundThreads threads;
+    std::future<void> done = threads.run([&] { found = glance_for_descriptor(file); });
+    if (done.wait_for(std::chrono::duration<double>(slow_read_s)) == std::future_status::timeout)
+        note_slow_read(file.path(), reporter);
+    done.get();
+    return found;
+}
+
 }  // namespace
 
 ContainerLayout read_layout(const File& file, Reporter& reporter) {
-    if (const auto found = glance_for_descriptor(file)) {
+    if (const auto found = glance_with_patience(file, reporter)) {
         const bool needs_parser =
             found->copy.label.file.space == Space::main && !has_right_structure(file, *found);
         const auto parsed = needs_parser ? try_to_parse(file, reporter) : std::nullopt;

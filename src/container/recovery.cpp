@@ -17,6 +17,12 @@ bool merge_rows(ByteSpan bytes, ByteView other, const Proof& proof) {
     return proof.holds(bytes);
 }
 
+/// What is cut off, missing or unreadable comes as zeros, so two readings may lack different parts.
+bool merge_gaps(ByteSpan bytes, ByteView other, const Proof& proof) {
+    std::ranges::transform(bytes, other, bytes.begin(), std::bit_or<uint8_t>());
+    return proof.holds(bytes);
+}
+
 /// Two readings that are each wrong in places of their own differ in just those places. If these
 /// are few, this tries every way of choosing between the two.
 bool merge_stretches(ByteSpan bytes, ByteSpan other, const Proof& proof) {
@@ -77,7 +83,10 @@ Recovery::Found Recovery::read(const std::vector<uint64_t>& addresses, const Pro
         }
         if (proof.row_bytes > 0) return merge_rows(bytes, other, proof);
         Bytes mixture(bytes.begin(), bytes.end());
-        if (!merge_stretches(mixture, other, proof)) return false;
+        if (!merge_gaps(mixture, other, proof)) {
+            std::ranges::copy(bytes, mixture.begin());
+            if (!merge_stretches(mixture, other, proof)) return false;
+        }
         std::ranges::copy(mixture, bytes.begin());
         return true;
     };

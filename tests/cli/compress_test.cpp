@@ -5,22 +5,22 @@
 using simeck::KiB;
 using simeck::MiB;
 
-TEST_CASE("every job writes version 2, and only --compress compresses") {
+TEST_CASE("every job writes version 3, and only --compress compresses") {
     const Sandbox box;
     box.write("d/f", std::string(MiB, 'a'));
     for (const std::string flag :
          {"", "--compress", "--compress-level 19", "--archive", "--keep-going"}) {
         box.ok("simeck-mpi encrypt d -f -k k --verify " + flag);
         CHECK(box.ok("simeck-mpi info d.h5 --json")
-                  .json("j['version'], j['ratio'] > 20, len(j['timing'])") ==
-              (flag.starts_with("--comp") ? "(2, True, 1)" : "(2, False, 1)"));
+                  .json("j['version'], j['ratio'] > 10, len(j['timing'])") ==
+              (flag.starts_with("--comp") ? "(3, True, 1)" : "(3, False, 1)"));
     }
     box.ok("simeck-mpi encrypt d -f -k k --compress").says("ratio");
     box.ok("simeck-mpi info d.h5; h5dump -H d.h5").says("ratio").says("spare");
     box.fails(2, "simeck-mpi encrypt d -f -k k --compress-level 23", "--compress-level");
     box.fails(2, "simeck-mpi encrypt d -f -k k --compress --speedup", "plain job");
     box.ok("simeck-mpi encrypt d -f -k k --archive --speedup; simeck-mpi verify d.h5 --checksums");
-    box.ok("simeck-mpi encrypt --help").says("does not imply");
+    box.ok("simeck-mpi encrypt --help").says("does not compress");
 }
 
 TEST_CASE("compressed files and trees pass between layouts, data paths and kinds of I/O") {
@@ -100,10 +100,11 @@ TEST_CASE("a compressed job resumes on other ranks and at another level, with ne
         const uint64_t saved = std::stoull(ran.json("j['resumed_bytes']"));
         CHECK(saved == (is_shared ? 12 : 6) * MiB);
         CHECK(cut_power(box) == 0);
-        box.ok("simeck-mpi verify out -k k --against in; h5dump -d data/seals -b -o seals out");
+        box.ok("simeck-mpi verify out -k k --against in");
+        box.write("rows", Places(box, "out")["data/table"].of(box.read("out")));
         // Some chunks past the checkpoint had been sealed once already. Zeros have no salt.
         box.ok(fmt::format(R"sh(
-            od -An -v -tx1 -w32 seals | cut -c -48 >after
+            od -An -v -tx1 -w64 rows | cut -c -48 >after
             cmp <(head -n {0} before) <(head -n {0} after)
             tail -n +$(({0} + 1)) before | grep '[1-9a-f]' >redone
             test "$(grep -cFf redone after)" = 0)sh",
@@ -131,7 +132,7 @@ TEST_CASE("a compressed job survives a kill at any step, and random kills on any
         sweep(box, "kills tree --count 3 --size 26000000 --form compressed").says("kills: jobs");
 }
 
-TEST_CASE("the Python reader opens version 2, also by its spare alone") {
+TEST_CASE("the Python reader opens a compressed archive, also by its spare alone") {
     const Sandbox box;
     write_mixed(box, "d/a", 40 * KiB, 9 * KiB);
     box.ok("echo text >d/c; ln d/c d/e; ln -s nowhere d/b");

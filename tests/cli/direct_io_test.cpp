@@ -39,7 +39,7 @@ TEST_CASE("direct I/O gives the same bytes for odd sizes, ranges, pipes and chun
         simeck-mpi decrypt in.h5 -fo part --range 12345:7000001{0}; cmp part <(tail -c +12346 in | head -c 7000001)
         on 3 encrypt in -fo big.h5 --chunk-size 8M{0}; on 2 decrypt big.h5 -fo out --io root{0}; cmp in out
         cat in | simeck-mpi encrypt - -fo piped.h5 --chunk-size 4K -t 5{0}; simeck-mpi decrypt piped.h5 -o -{0} | cmp - in
-        h5repack -l /data/ciphertext:CHUNK=700001 in.h5 pieces.h5; simeck-mpi decrypt pieces.h5 -fo out{0}; cmp in out
+        h5repack -l /data:CHUNK=700001 in.h5 pieces.h5; simeck-mpi decrypt pieces.h5 -fo out{0}; cmp in out
         on 2 raw encrypt in -o ecb --cipher speck128/256 --mode ecb{0}
         cat ecb | simeck-mpi raw decrypt - -fo out --cipher speck128/256 --mode ecb{0}; cmp in out
     )sh",

@@ -259,7 +259,8 @@ TEST_CASE("a closed output pipe is one clear error") {
 
 TEST_CASE("a crash or a read error in the parser's process is told apart") {
     const Sandbox box;
-    box.ok("echo text >text; simeck-mpi encrypt text -k k; simeck-mpi keygen -o other");
+    box.ok(
+        R"(cp "$DATA/file-v2.h5" text.h5; simeck-mpi decrypt text.h5 -k k; simeck-mpi keygen -o other)");
     for (const std::string fault : {"2 SEGV", "1+ EIO"}) {
         const std::string program = with_fault("read text.h5 " + fault, "parser") + on(1);
         box.ok(program + "decrypt text.h5 -k k -o - | cmp - text").says("stands in");
@@ -269,6 +270,13 @@ TEST_CASE("a crash or a read error in the parser's process is told apart") {
         .never_says("damaged");
     box.fails(5, with_fault("read text.h5 1+ ESTALE") + "simeck-mpi verify text.h5 -k k", "stale")
         .never_says("damaged");
+
+    // Format 3 needs no parser, and only a check asks it.
+    box.ok("simeck-mpi encrypt text -f -k k\n" + with_fault("read text.h5 1+ SEGV", "parser") +
+           "simeck-mpi decrypt text.h5 -k k -o - | cmp - text")
+        .never_says("warning");
+    box.fails(4, with_fault("read text.h5 2 SEGV", "parser") + "simeck-mpi verify text.h5 -k k",
+              "one copy");
 
     // Version 1 has no spare to stand in.
     use_sample(box, "written-v1");
@@ -294,15 +302,15 @@ TEST_CASE("a crash or a read error in the parser's process is told apart") {
 TEST_CASE("a container that is slow to come from tape is waited for") {
     const Sandbox box;
     box.ok("echo text >in; simeck-mpi encrypt in -k k");
-    box.ok(with_fault("read in.h5 1 sleep 5500", "parser") + "simeck-mpi verify in.h5 -k k")
+    box.ok(with_fault("read in.h5 1 sleep 5500") + "simeck-mpi decrypt in.h5 -k k -o out")
         .says("still waiting");
 }
 
 TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
     const Sandbox box;
-    const int version = GENERATE(1, 2);
-    if (version == 1) {
-        use_sample(box, "written-v1");
+    const int version = GENERATE(1, 2, 3);
+    if (version < 3) {
+        use_sample(box, version == 1 ? "written-v1" : "file-v2");
     } else {
         box.ok("echo text >in; simeck-mpi encrypt in -k k");
     }
@@ -316,12 +324,13 @@ TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
             const Ran ran = box.run("cp first.h5 c.h5; " + with_fault(rule) +
                                     "simeck-mpi rekey c.h5 -k k --add-key new --remove 0");
             if (death == "torn" || ran.code == 0) cut_power(box);
-            // In version 2 a slot that was torn fails its checksum, and verify reports that copy.
+            // From version 2 on, a slot that was torn fails its checksum, and verify reports that
+            // copy.
             const Ran checked =
                 box.run("rm -f ../log; simeck-mpi verify c.h5 -k k -k new --against in");
             INFO(checked.transcript);
             if (checked.code != 0) {
-                REQUIRE((version == 2 && death == "torn" && ran.code != 0));
+                REQUIRE((version > 1 && death == "torn" && ran.code != 0));
                 checked.says("in one copy").says("key slots");
             }
             if (ran.code == 0) break;
@@ -336,7 +345,7 @@ TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
             CHECK(box.listing() == "c.h5 first.h5 in k new");
         }
     }
-    CHECK(kills >= 12);
+    CHECK(kills >= (version < 3 ? 12 : 8));
     CHECK(box.read("first.h5").find(old_key) != std::string::npos);
     CHECK(old_key != std::string(old_key.size(), '\0'));
 

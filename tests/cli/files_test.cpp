@@ -37,7 +37,7 @@ TEST_CASE("the main job works as the README shows it") {
 
     const Ran info = box.ok("simeck-mpi info scan.h5 --json");
     CHECK(info.json("j['version'], j['cipher'], j['chunk_size'], j['content'], j['bytes']") ==
-          "(2, 'simeck64/128', 262144, 'file', 5242897)");
+          "(3, 'simeck64/128', 262144, 'file', 5242897)");
     CHECK(box.read("my.key").find(info.json("j['keys'][0]['id']")) != std::string::npos);
     CHECK(box.ok(R"sh($PYTHON -c "
 import h5py

@@ -100,9 +100,9 @@ TEST_CASE("the prompt confirms a passphrase and never shows it") {
 
 TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
     const Sandbox box;
-    const int version = GENERATE(1, 2);
-    if (version == 1) {
-        use_sample(box, "written-v1");
+    const int version = GENERATE(1, 2, 3);
+    if (version < 3) {
+        use_sample(box, version == 1 ? "written-v1" : "file-v2");
         box.ok("mv in plain; mv in.h5 plain.h5");
     } else {
         box.write_random("plain", 300'000);
@@ -127,9 +127,9 @@ TEST_CASE("rekey changes only the slots and leaves no trace of a removed one") {
         if (version == 1 && !copy.empty()) continue;
         const Span keys = places[copy + "keys"];
         expected.replace(keys.first, keys.size(), keys.of(after));
-        // Version 2 ends even an empty slot with a checksum.
+        // Version 2 ends even an empty slot with a checksum, and version 3 has no empty ones.
         const size_t wiped = version == 1 ? 128 : 120;
-        CHECK(after.substr(keys.first, wiped) == std::string(wiped, '\0'));
+        if (version < 3) CHECK(after.substr(keys.first, wiped) == std::string(wiped, '\0'));
     }
     CHECK((after == expected));
     CHECK(after.find(places.wrapped_key("slot/0").of(before)) == std::string::npos);

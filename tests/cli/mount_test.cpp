@@ -168,11 +168,9 @@ for number in range(40):
     except OSError as error:
         print(number, errno.errorcode[error.errno])
 )");
-    const Ran ran = box.ok(R"sh(simeck-mpi encrypt d -k k -q --chunk-size 4K
-        $PYTHON -c 'import h5py
-with h5py.File("d.h5") as file:
-    at = file["data/ciphertext"].id.get_offset() + int.from_bytes(file["data/chunks"][7, :8], "little")
-with open("d.h5", "r+b") as file: file.seek(at); file.write(bytes(32))'
+    box.ok("simeck-mpi encrypt d -k k -q --chunk-size 4K");
+    flip_byte(box, "d.h5", Places(box, "d.h5").chunk(7).first);
+    const Ran ran = box.ok(R"sh(
         mkfifo ready; simeck-mpi mount d.h5 view -k k --foreground >ready &
         read -r _ <ready; $PYTHON check.py; cmp d/b view/b
         if cat view/a >/dev/null; then exit 1; fi
@@ -232,4 +230,15 @@ TEST_CASE("under a mount, a file that was left out does not pass for an absent o
     box.fails(6, with_fault("read d/lost 1+ EIO") + "simeck-mpi encrypt d -k k --keep-going");
     CHECK(box.ok("simeck-mpi mount d.h5 view -k k -q; test -f view/lost; ls view").out.empty());
     box.run("cat view/lost").says("Input/output error");
+}
+
+TEST_CASE("a mount reads a set, uses its parity, and says so once") {
+    const MountBox box;
+    if (!box.can_mount()) return;
+    box.write_random("d/a", 600 * KiB);
+    const Ran ran = box.ok(R"sh(simeck-mpi encrypt d -k k -q --volume-size 256K --parity-volumes 1
+        simeck-mpi mount d.set view -k k; diff -r d view; fusermount3 -u view
+        rm d.set/data-00002.h5; mkfifo ready; simeck-mpi mount d.set view -k k --foreground >ready 2>said &
+        read -r _ <ready; diff -r d view; fusermount3 -u view; wait $!; grep -c 'parity has rebuilt' said)sh");
+    CHECK(ran.out.ends_with("\n1\n"));
 }

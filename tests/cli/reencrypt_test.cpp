@@ -57,11 +57,11 @@ TEST_CASE("reencrypt changes the cipher, the chunk size and the compression, or 
     write_mixed(box, "in", 5 * MiB + 1);
     box.ok("simeck-mpi encrypt in -o c0 -k k --archive --chunk-size 4M --cipher speck128/256");
     const std::vector<std::pair<std::string, std::string>> steps = {
-        {"--archive --compress", "(2, 'speck128/256', 4194304, 'zstd')"},
-        {"--chunk-size 4K", "(2, 'speck128/256', 4096, 'zstd')"},
-        {"--compress --chunk-size 1M --cipher aes-256-gcm", "(2, 'aes-256-gcm', 1048576, 'zstd')"},
-        {"--cipher simeck32/64 --allow-weak --no-compress", "(2, 'simeck32/64', 1048576, 'none')"},
-        {"", "(2, 'simeck64/128', 1048576, 'none')"}};
+        {"--archive --compress", "(3, 'speck128/256', 4194304, 'zstd')"},
+        {"--chunk-size 4K", "(3, 'speck128/256', 4096, 'zstd')"},
+        {"--compress --chunk-size 1M --cipher aes-256-gcm", "(3, 'aes-256-gcm', 1048576, 'zstd')"},
+        {"--cipher simeck32/64 --allow-weak --no-compress", "(3, 'simeck32/64', 1048576, 'none')"},
+        {"", "(3, 'simeck64/128', 1048576, 'none')"}};
     for (size_t i = 0; i < steps.size(); ++i) {
         const Ran ran = box.ok(fmt::format("simeck-mpi reencrypt c{} -o c{} -k k --to-key k {}", i,
                                            i + 1, steps[i].first));

@@ -630,8 +630,8 @@ TEST_CASE("an index that outgrows its room keeps the checkpoint, wherever the fi
             box.run("rm -rf out*; " + with_fault(fmt::format("change * {} torn", number)) + job);
         if (ran.code == 0) break;
         require_killed(ran);
-        // After this rename, the index is written where the first chunk lay.
-        const bool has_moved = box.run("grep -q 'rename.*records.new' ../log").code == 0;
+        // After the second record, the index is written where the first chunk lay.
+        const bool has_moved = box.run("test $(grep -c 'rename.*resume.new' ../log) = 2").code == 0;
         cut_power(box);
         INFO(ran.transcript);
         if (!box.exists("out") && box.ok(job).out == "resumed\n" && has_moved) ++resumes;

@@ -40,11 +40,9 @@ Strip::Strip(const Descriptor& descriptor, bool reads_ahead)
 }
 
 uint64_t Strip::rows_at_once(const ParityPlan& plan, unsigned threads) {
-    // Eight cells are whole pages, so no two ranks write to the same page.
-    constexpr uint64_t grain = 8;
     const uint64_t wanted =
         std::min(MiB / plan.block_bytes, strip_memory / threads / memory_for_row(plan));
-    return std::max(grain, wanted / grain * grain);
+    return std::max(row_grain, wanted / row_grain * row_grain);
 }
 
 unsigned Strip::threads_that_fit(const ParityPlan& plan, uint64_t rows) {

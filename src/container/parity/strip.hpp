@@ -38,6 +38,8 @@ public:
     /// The addresses of the cells of these rows that are wrong. It reads no block.
     std::vector<Range> wrong_cells(const Readable& stored, Range rows);
 
+    /// So many cells are whole pages, so no two ranks write to the same page.
+    static constexpr uint64_t row_grain = 8;
     // These two keep a process's strips within its memory.
     static uint64_t rows_at_once(const ParityPlan& plan, unsigned threads);
     static unsigned threads_that_fit(const ParityPlan& plan, uint64_t rows);

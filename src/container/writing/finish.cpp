@@ -205,7 +205,8 @@ private:
         }
         const bool has_used_front = std::exchange(writer_->has_used_front_, true);
         for (const Range padding : padding_of(descriptor_)) {
-            if (has_used_front && padding.end() <= descriptor_.body_address)
+            if (has_used_front && padding.end() <= descriptor_.body_address &&
+                !is_all_zeros(read_range(*files_, padding)))
                 write(padding.first, Bytes(padding.count));
         }
         writer_->output_.claim().require_held();
@@ -243,7 +244,8 @@ private:
                 if (saves) save_parity(rows_done);
                 if (saves) since_saved.lap();
                 if (stops) throw stopped_error();
-            });
+            },
+            crew_.decide([&] { return rest_->save && rest_->save_every_s == 0; }));
         hand_over();
         crew_.wait();
     }

@@ -8,10 +8,7 @@ ChunkSink::ChunkSink(const std::string& path, const FileMap& map, const std::str
       files_(path, map, map.volumes.exists() ? O_WRONLY | O_CREAT : O_WRONLY, caching),
       base_(base),
       will_sync_(will_sync),
-      is_bulk_(!files_.open({})->bulk.is_idle()) {
-    // What an earlier step has written there, such as its length, must be on disk too.
-    files_.note_written({});
-}
+      is_bulk_(!files_.open({})->bulk.is_idle()) {}
 
 void ChunkSink::expect(Range bytes, WireReader* /*note*/, const Buffer& memory) {
     if (!is_bulk_) return;
@@ -31,6 +28,12 @@ void ChunkSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
         claim_.require_still_held();
         will_sync_ ? files_.write_soon(base_ + at, part) : files_.write_at(base_ + at, part);
     });
+}
+
+void ChunkSink::sync() {
+    // What an earlier step has written there, such as its length, must be on disk too.
+    files_.note_written({});
+    files_.sync();
 }
 
 void ChunkSink::close() {

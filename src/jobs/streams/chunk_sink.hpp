@@ -19,7 +19,7 @@ public:
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override { behind_.release(bytes); }
     void prepare_to_sync() override { behind_.wait(); }
-    void sync() override { files_.sync(); }
+    void sync() override;
     void close() override;
 
 private:
