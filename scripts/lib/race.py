@@ -17,6 +17,7 @@ MIB = 1 << 20
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = SOURCE / "build"
 OURS = "-k key -q"
+NOISE = "<(openssl enc -aes-128-ctr -K 00 -iv 00 </dev/zero 2>&-)"
 Options = argparse.Namespace
 
 
@@ -32,8 +33,13 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def race(title: str, lines: dict[str, str], options: Options, before: dict[str, str] | str) -> None:
-    """`before` runs untimed before each line. A line that prints JSON is timed by its own word."""
+def race(
+    title: str, lines: dict[str, str], options: Options, before: dict[str, str] | str
+) -> dict[str, float]:
+    """Gives each line's median seconds.
+
+    `before` runs untimed before each line. A line that prints JSON is timed by its own word.
+    """
     lines = {name: line for name, line in lines.items() if not any(map(name.count, options.skip))}
     if options.baseline:
         lines["baseline"] = next(iter(lines.values())).replace("simeck-mpi", options.baseline)
@@ -55,6 +61,7 @@ def race(title: str, lines: dict[str, str], options: Options, before: dict[str, 
             f"  {cpu:.2f} s  {median / first:.2f}  {cpu / first_cpu:.2f}",
             flush=True,
         )
+    return {name: statistics.median(wall for wall, _ in pairs) for name, pairs in samples.items()}
 
 
 def chill(path: str) -> str:

@@ -63,6 +63,15 @@ TEST_CASE("the guide's damaged archive is mended and salvaged") {
     box.ok("cmp study/phi/ids.csv rest/phi/ids.csv");
 }
 
+TEST_CASE("the guide's set comes back from tape with a volume lost") {
+    const ReadersFolder box;
+    box.ok("simeck-mpi keygen --x25519 -o lab");
+    box.follow("docs/guide/tape.md");
+    box.ok(
+        "cmp study/raw/run7.csv part/raw/run7.csv; simeck-mpi verify study.set -k lab --against "
+        "study");
+}
+
 TEST_CASE("the guide's study gives a report") {
     const ReadersFolder box;
     box.follow("docs/guide/scaling-study.md 1");

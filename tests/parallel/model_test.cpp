@@ -87,16 +87,35 @@ TEST_CASE("the manual's model of 1,000 ranks and 100 TB is the planner's") {
     }
 }
 
+TEST_CASE("the manual's model of that job's end is the writer's") {
+    std::ostringstream page;
+    page << std::ifstream(SIMECK_SOURCE_DIR "/docs/reference/architecture.md").rdbuf();
+    const Header header{.data_bytes = model_bytes};
+    const uint64_t table = header.chunks(Stream::data) * table_row_bytes;
+    const PartSizes sizes{header, {.parity_permille = 50}, 8 * KiB, 8 * KiB, table};
+    const Descriptor descriptor = arrange(sizes, {front_bytes(sizes), model_bytes}).descriptor;
+    const uint64_t directory = descriptor.first(SectionKind::data_directory).addresses.count;
+    const auto row_for = [](const char* step, uint64_t bytes, uint64_t on_root) {
+        return fmt::format("| {} | {} | {} |", step, format_size(bytes), format_size(on_root));
+    };
+    for (const std::string& row :
+         {row_for("Both copies of the table", 2 * table, 2 * table / model_ranks),
+          row_for("Both copies of its directory", 2 * directory, 2 * directory),
+          row_for("5% of parity", descriptor.parity.bytes(),
+                  descriptor.parity.bytes() / model_ranks)}) {
+        INFO("docs/reference/architecture.md should hold: " << row);
+        CHECK(page.str().find(row) != std::string::npos);
+    }
+}
+
 // A benchmark, which runs only by its tag.
 TEST_CASE("rank 0's own work for a round of that model", "[.bench]") {
     const Scratch scratch;
-    const File seals(scratch.path("seals"), O_WRONLY | O_CREAT);
+    const Header header{.data_bytes = model_bytes};
+    RecordSpool spool(File(scratch.path("records"), O_RDWR | O_CREAT), header,
+                      Bytes(file_key_bytes));
     Work work{.chunk_size = default_chunk_size, .bytes = model_bytes};
-    work.hooks.store_records = [&](uint64_t first, std::span<const ChunkRecord> records) {
-        std::vector<Seal> stored;
-        for (const ChunkRecord& record : records) stored.push_back(record.seal);
-        seals.write_at(first * sizeof(Seal), bytes_of_all(stored));
-    };
+    work.hooks.store_records = std::bind_front(&RecordSpool::add, &spool);
     Worker own(work, model_ranks, [] {});
     World alone;
     const auto transport = transport_for(alone, work, own);
