@@ -106,6 +106,13 @@ const char* find_fault(const Descriptor& descriptor) {
     return has_possible_parity(descriptor) ? nullptr : "its parity is impossible";
 }
 
+bool is_possible_label(const Label& label, const Descriptor& descriptor) {
+    const auto [space, number] = label.file;
+    if (space > Space::parity || label.offset > longest_space) return false;
+    if (space == Space::main) return number == 0;
+    return number > 0 && number <= count_volumes(descriptor, space);
+}
+
 Range take_addresses(WireReader& wire, Space space) {
     const auto range = wire.take<Range>();
     if (space > Space::parity || range.first > longest_space ||
@@ -245,9 +252,8 @@ std::optional<DescriptorCopy> decode_descriptor(ByteView bytes, const std::strin
         descriptor.sections.push_back({kind, addresses, wire.take<uint64_t>()});
     }
     packaging.has_format_page = !descriptor.copies(SectionKind::format_page).empty();
-    if (copy.label.file.space > Space::parity || copy.label.offset > longest_space)
-        wire.fail("its own place is impossible");
     if (const char* fault = find_fault(descriptor)) wire.fail(fault);
+    if (!is_possible_label(copy.label, descriptor)) wire.fail("its own place is impossible");
     return copy;
 }
 
