@@ -112,11 +112,25 @@ bool has_right_structure(const File& file, const FoundDescriptor& found) {
            checksum_of(read_range(file, structure.addresses)) == structure.checksum;
 }
 
+/// The spare is of use only if a search would find the last descriptor once the first is lost.
+ContainerLayout with_end_checked(const File& file, ContainerLayout layout) {
+    if (file.size() <= layout.file_size) return layout;
+    const uint64_t last = layout.descriptor.value().copies(SectionKind::descriptor).back();
+    if (tail_of(file).first <= last) return layout;
+    layout.warnings.emplace_back(
+        "so much has been added to its end that the spare could not be found if its start were "
+        "lost; 'repair -o' makes a whole container");
+    // Like a shifted file, it cannot be mended in place: what was added is not ours to delete.
+    layout.map.moved = {{0, Storage::contiguous(0, layout.file_size)}};
+    layout.flaws.push_back({true, "descriptor", {last, descriptor_bytes}});
+    return layout;
+}
+
 /// `parsed` is what HDF5 made of the file, if it was asked and could.
 ContainerLayout from_descriptor(const File& file, const FoundDescriptor& found,
                                 const std::optional<ContainerLayout>& parsed) {
     ContainerLayout layout = layout_of_main_file(found.copy, file.path());
-    if (has_right_structure(file, found)) return layout;
+    if (has_right_structure(file, found)) return with_end_checked(file, std::move(layout));
     if (const uint64_t stated = found.copy.label.offset; found.offset != stated) {
         const uint64_t lost = stated - std::min(stated, found.offset);
         const uint64_t gained = found.offset - std::min(stated, found.offset);
