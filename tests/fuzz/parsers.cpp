@@ -6,10 +6,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <functional>
 
 #include "container/chunk_table.hpp"
 #include "container/codec.hpp"
-#include "container/spare.hpp"
+#include "container/key_area.hpp"
+#include "container/older/spare.hpp"
+#include "container/pages.hpp"
 #include "core/base/parse.hpp"
 #include "core/base/text.hpp"
 #include "core/format/attributes.hpp"
@@ -150,11 +153,12 @@ void fuzz_index(ByteView input) {
 }
 
 Examples record_examples() {
-    return {as_string(ResumeRecord{.chunks_done = 3}.encode(file_key)),
-            as_string(ResumeRecord{.encrypting = true, .skeleton = {1, 2, 3}}.encode(file_key)),
-            as_string(ResumeRecord{
-                .header = {.version = 2}, .keeps_going = true, .omissions = {1, 0, 0, 0, 2}}
-                          .encode(file_key))};
+    return {
+        as_string(ResumeRecord{.chunks_done = 3}.encode(file_key)),
+        as_string(ResumeRecord{.encrypting = true, .writer = {1, 2, 3}}.encode(file_key)),
+        as_string(ResumeRecord{
+            .packaging = {.parity_permille = 50}, .keeps_going = true, .omissions = {1, 0, 0, 0, 2}}
+                      .encode(file_key))};
 }
 
 void fuzz_record(ByteView input) {
@@ -197,9 +201,196 @@ void fuzz_trailer(ByteView input) {
 
 constexpr uint64_t fuzzed_chunk_bytes = 4 * KiB;
 
+/// Of three pages of compressed data, with parity.
+Descriptor example_descriptor(bool is_set) {
+    Descriptor made{
+        .header = {.chunk_size = fuzzed_chunk_bytes, .data_bytes = 9 * MiB, .is_compressed = true},
+        .packaging = {.parity_permille = 50}};
+    uint64_t next = 0;
+    const auto add = [&](SectionKind kind, uint64_t bytes) {
+        made.sections.push_back({kind, {next, bytes}});
+        next += bytes;
+    };
+    add(SectionKind::structure, 4 * KiB);
+    add(SectionKind::descriptor, descriptor_bytes);
+    add(SectionKind::keys, 8 * KiB);
+    add(SectionKind::data_directory, 3 * page_entry_bytes);
+    add(SectionKind::data_table, made.header.chunks(Stream::data) * table_row_bytes);
+    for (const auto kind :
+         {SectionKind::index_directory, SectionKind::index_table, SectionKind::index})
+        add(kind, 0);
+    if (is_set) {
+        made.packaging.volume_bytes = MiB;
+        made.volumes = plan_volumes(made.packaging);
+        next = start_of(Space::data);
+    }
+    made.body_address = next;
+    add(SectionKind::chunks, 3 * MiB);
+    made.parity = plan_parity(made.packaging, 3 * MiB, made.volumes);
+    if (is_set) next = start_of(Space::parity);
+    add(SectionKind::parity, made.parity.bytes());
+    return made;
+}
+
+/// Without their magic, their last zeros and their checksum, which would take most mutations.
+Examples descriptor_examples() {
+    Examples examples;
+    for (const bool is_set : {false, true}) {
+        const FileId file = is_set ? FileId{Space::data, 2} : FileId();
+        const Bytes whole = encode_descriptor(example_descriptor(is_set), {4 * KiB, file});
+        expect(decode_descriptor(whole, "file").has_value(), "an example that is valid");
+        examples.push_back(as_string(ByteView(whole).subspan(descriptor_magic.size(), 640)));
+    }
+    return examples;
+}
+
+void expect_usable(const DescriptorCopy& copy) {
+    const Descriptor& descriptor = copy.descriptor;
+    std::array<uint64_t, 3> held = {descriptor.size_of({})};
+    const std::vector<FileId> volumes = descriptor.all_volumes();
+    for (const FileId file : volumes) {
+        expect(descriptor.payload_of(file).count > 0, "no empty volume");
+        held.at(static_cast<size_t>(file.space)) += descriptor.payload_of(file).count;
+    }
+    expect(copy.label.file == FileId() || std::ranges::count(volumes, copy.label.file) == 1,
+           "a place in one of its own files");
+    const auto is_held = [&](Range addresses) {
+        const Space space = space_of(addresses.first);
+        return addresses.end() <= start_of(space) + held.at(static_cast<size_t>(space));
+    };
+    expect(is_held(descriptor.body()), "a body that its files hold");
+    for (const StoredSection& section : descriptor.sections)
+        expect(is_held(section.addresses), "sections that its files hold");
+    if (const ParityPlan& plan = descriptor.parity; plan.exists()) {
+        const Range last = plan.cells({plan.all_rows() - 1, 1}, plan.parity_columns - 1);
+        expect(last.end() <= descriptor.parity_storage().size() &&
+                   plan.row_at(plan.body_bytes - 1) < plan.all_rows(),
+               "a cell for every row");
+    }
+}
+
+void fuzz_descriptor(ByteView input) {
+    WireWriter wire;
+    wire.put_raw(bytes_of(descriptor_magic));
+    wire.put_raw(input);
+    wire.bytes.resize(descriptor_bytes);
+    end_in_checksum(wire.bytes, 0);
+    may_refuse({ErrorKind::damaged}, [&] {
+        const auto copy = decode_descriptor(wire.bytes, "file");
+        expect(copy.has_value(), "a verdict on whatever has the right checksum");
+        const auto again = decode_descriptor(encode_descriptor(copy->descriptor, copy->label), "");
+        expect(again && again->descriptor == copy->descriptor && again->label == copy->label,
+               "the same descriptor again");
+        expect_usable(*copy);
+    });
+}
+
+/// Gives a right checksum to each whole record, but for those whose last byte asks for damage.
+void sum_records(ByteSpan records, size_t size, const std::function<uint64_t(size_t)>& seed_of) {
+    for (size_t number = 0; number < records.size() / size; ++number) {
+        const ByteSpan record = records.subspan(number * size, size);
+        if (record.back() != 0xff) end_in_checksum(record, seed_of(number));
+    }
+}
+
+constexpr uint64_t fuzzed_salt = 77;
+constexpr size_t fuzzed_area_bytes = 4 * KeyArea::cell_bytes;
+
+/// Copies of the keys, end to end. The second example is from a rekey that was stopped.
+Examples cell_examples() {
+    const auto image = [] {
+        return as_string(
+            KeyArea(make_slots(file_key, holders()), fuzzed_salt).image(fuzzed_area_bytes));
+    };
+    return {image(), image() + image()};
+}
+
+void fuzz_cells(ByteView input) {
+    std::vector<Bytes> copies;
+    for (size_t at = 0; at < input.size(); at += fuzzed_area_bytes) {
+        Bytes& copy = copies.emplace_back(input.begin() + static_cast<ptrdiff_t>(at), input.end());
+        copy.resize(fuzzed_area_bytes);
+        sum_records(copy, KeyArea::cell_bytes, [](size_t number) { return fuzzed_salt ^ number; });
+    }
+    const KeyArea keys(copies, fuzzed_salt);
+    expect(keys.used_bytes() <= fuzzed_area_bytes, "no more cells than there is room for");
+    if (!copies.empty() && KeyArea::is_whole(copies[0], fuzzed_salt))
+        expect(keys.image(fuzzed_area_bytes) == copies[0], "a whole first copy counts");
+
+    const SlotTable slots = keys.slots();
+    const KeyArea next(slots, fuzzed_salt, &keys);
+    const KeyArea again({next.image(next.used_bytes())}, fuzzed_salt);
+    expect(again.lost_cells() == 0, "a rekey that writes whole cells");
+    for (size_t number = 0; number < slots.size(); ++number)
+        expect(!slots[number].is_used() || again.slots()[number] == slots[number], "no slot lost");
+}
+
+/// Has the same bytes at every offset, as if each copy of a part were these.
+class Repeater : public Readable {
+public:
+    explicit Repeater(ByteView bytes) : bytes_(bytes) {}
+    [[nodiscard]] const std::string& path() const override { return path_; }
+    [[nodiscard]] FileStatus status() const override { return {}; }
+    [[nodiscard]] uint64_t size() const override { return longest_space; }
+    [[nodiscard]] size_t read_at(uint64_t /*offset*/, ByteSpan buffer) const override {
+        const size_t count = std::min(buffer.size(), bytes_.size());
+        std::copy_n(bytes_.begin(), count, buffer.begin());
+        return count;
+    }
+
+private:
+    ByteView bytes_;
+    std::string path_ = "file";
+};
+
+/// A directory of three pages, and then a row.
+Examples page_examples() {
+    Bytes bytes = encode_directory({{0}, {1}, {2}});
+    append_row(bytes, 0, {.size = 100, .encoding = Encoding::zstd});
+    return {as_string(bytes)};
+}
+
+void fuzz_pages(ByteView input) {
+    constexpr size_t directory_bytes = 3 * page_entry_bytes;
+    Bytes bytes(input.begin(), input.end());
+    bytes.resize(directory_bytes + table_row_bytes);
+    const ByteSpan entries = ByteSpan(bytes).first(directory_bytes);
+    const ByteSpan row = ByteSpan(bytes).last(table_row_bytes);
+    sum_records(entries, page_entry_bytes, [](size_t place) { return place; });
+    sum_records(row, table_row_bytes, [](size_t) { return 0; });
+
+    // The input's length chooses how many pages are holes, and whether the hash is right.
+    Descriptor descriptor = example_descriptor(false);
+    descriptor.parity = {};
+    Header& header = descriptor.header;
+    header.data_bytes += input.size() / 2 % 4 * rows_per_page * header.chunk_size;
+    if (input.size() % 2 == 0) header.directories[0] = sha256(entries);
+    const Repeater file(entries);
+    Recovery recovery(&descriptor, {&file});
+    const PageDirectory directory = read_directory(recovery, descriptor, Stream::data);
+    expect(!directory.is_whole || (input.size() % 2 == 0 && directory.pages.size() == 3),
+           "whole only if it is proved");
+    const uint64_t table_bytes = descriptor.first(SectionKind::data_table).addresses.count;
+    for (size_t place = 0; place < directory.pages.size(); ++place) {
+        const uint64_t number = directory.pages[place].number;
+        if (number == PageDirectory::lost && !directory.is_whole) continue;
+        const uint64_t rows = chunks_of_page(header, Stream::data, number).count;
+        expect(rows > 0 && place * table_page_bytes + rows * table_row_bytes <= table_bytes,
+               "pages that the table holds");
+        expect(directory.place_from(number) == place, "pages in order");
+    }
+
+    if (const auto record = decode_page_row(header, Stream::data, 0, row)) {
+        Bytes again;
+        append_row(again, 0, *record);
+        expect(record->size <= header.chunk_size && text_of(again) == text_of(row),
+               "one row for each record, which fits its chunk");
+    }
+}
+
 const Header& compressed_header() {
     static const Header header{
-        &parse_cipher("aes-256-gcm"), fuzzed_chunk_bytes, false, 0, 0, 2, true};
+        &parse_cipher("aes-256-gcm"), fuzzed_chunk_bytes, false, 0, 0, 3, true};
     return header;
 }
 
@@ -283,6 +474,9 @@ constexpr std::array targets = {Target{"keys", key_examples, fuzz_keys},
                                 Target{"index", index_examples, fuzz_index},
                                 Target{"record", record_examples, fuzz_record},
                                 Target{"trailer", trailer_examples, fuzz_trailer},
+                                Target{"descriptor", descriptor_examples, fuzz_descriptor},
+                                Target{"cells", cell_examples, fuzz_cells},
+                                Target{"pages", page_examples, fuzz_pages},
                                 Target{"chunks", chunk_examples, fuzz_chunks},
                                 Target{"sizes", size_examples, fuzz_sizes},
                                 Target{"lists", list_examples, fuzz_lists}};
