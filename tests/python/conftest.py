@@ -22,12 +22,18 @@ def program(*words):
     return done.stdout
 
 
+def places_of(container):
+    """By the Python of the other tests, which has what places.py needs."""
+    script = Path(os.environ["SOURCE"], "tests/support/places.py")
+    lines = subprocess.check_output([os.environ["PYTHON"], script, container]).decode().splitlines()
+    return {name: range(int(first), int(end)) for name, first, end in map(str.split, lines)}
+
+
 def spoil(container, position):
-    """Flips a bit at a position in the data stream."""
-    with h5py.File(container) as file:
-        chunk, inside = divmod(position, int(file.attrs["chunk_size"]))
-        start = int.from_bytes(file["data/chunks"][chunk, :8].tobytes(), "little")
-        offset = file["data/ciphertext"].id.get_offset() + start + inside
+    """Flips a bit at a position in the data stream, which is not compressed."""
+    places = places_of(container)
+    chunk, inside = divmod(position, len(places["chunk/0"]))
+    offset = places[f"chunk/{chunk}"][inside]
     with open(container, "r+b") as file:
         file.seek(offset)
         byte = file.read(1)[0]

@@ -1,6 +1,7 @@
 import errno
 import os
 import pickle
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy
 import pytest
 import simeck_mpi
 import zarr
-from conftest import fail_reads_of, program
+from conftest import fail_reads_of, places_of, program, spoil
 
 
 def test_a_compressed_archive_reads_like_any_other(noise):
@@ -32,15 +33,61 @@ def test_holes_read_as_zeros_and_the_spare_stands_in():
         assert simeck_mpi.open("sparse.h5", key="my.key").read() == Path("sparse").read_bytes()
 
 
-def test_a_damaged_index_gets_a_warning():
-    program("encrypt", "study", "-o", "flawed.h5", "-k", "my.key", "--archive")
-    with h5py.File("flawed.h5") as structure:
-        offset = structure["index/ciphertext"].id.get_offset()
-    with open("flawed.h5", "r+b") as file:
+def zero(container, part, length=16):
+    offset = places_of(container)[part].start
+    with open(container, "r+b") as file:
         file.seek(offset)
-        file.write(bytes(16))
-    with pytest.warns(UserWarning, match="seals, table or index"):
-        simeck_mpi.Container("flawed.h5", key="my.key")
+        file.write(bytes(length))
+
+
+def test_a_damaged_index_gets_a_warning():
+    zero("study.h5", "index/ciphertext")
+    with pytest.warns(UserWarning, match="table or index"):
+        simeck_mpi.Container("study.h5", key="my.key")
+
+
+def test_version_2_is_read_and_its_spare_stands_in():
+    for name in ("many-chunks-v2.h5", "test.key"):
+        shutil.copyfile(Path(os.environ["DATA"], name), name)
+    os.chmod("test.key", 0o600)
+    program("decrypt", "many-chunks-v2.h5", "-k", "test.key", "-o", "old")
+    zero("many-chunks-v2.h5", "index/ciphertext")
+    with pytest.warns(UserWarning, match="table or index"):
+        old = simeck_mpi.Container("many-chunks-v2.h5", key="test.key")
+    assert old.open("a").read() == Path("old/a").read_bytes()
+
+
+def test_a_set_reads_like_one_file(noise):
+    program("encrypt", "study", "-o", "study.set", "-k", "my.key", "--volume-size", "1M")
+    assert len(os.listdir("study.set")) > 3
+    with simeck_mpi.Container("study.set", key="my.key") as volumes:
+        assert volumes.open("raw/deep/noise").read() == noise
+        assert pickle.loads(pickle.dumps(volumes)).open("latest/noise").read() == noise
+    files = fsspec.filesystem("simeck", fo="study.set", key="my.key")
+    assert files.cat("raw/deep/noise") == noise
+
+
+@pytest.mark.parametrize("is_set", [False, True])
+def test_damage_that_parity_mends_gives_the_right_bytes_and_one_warning(noise, is_set):
+    flags = ["--volume-size", "1M", "--parity-volumes", "1"] if is_set else ["--parity", "5"]
+    program("encrypt", "study/raw/deep/noise", "-o", "safe", "-k", "my.key", *flags)
+    for position in (5, 600_000):
+        spoil("safe/data-00001.h5" if is_set else "safe", position)
+    with pytest.warns(UserWarning) as caught, simeck_mpi.open("safe", key="my.key") as file:
+        assert file.read(300_000) + file.read() == noise
+        file.seek(0)
+        assert file.read(9) == noise[:9]
+    assert len(caught) == 1, [str(each.message) for each in caught]
+    assert "parity has rebuilt" in str(caught[0].message)
+
+
+def test_a_missing_volume_is_rebuilt_and_named(noise):
+    flags = ["--volume-size", "1M", "--parity-volumes", "1"]
+    program("encrypt", "study/raw/deep/noise", "-o", "safe", "-k", "my.key", *flags)
+    os.remove("safe/data-00001.h5")
+    with pytest.warns(UserWarning) as caught:
+        assert simeck_mpi.open("safe", key="my.key").read() == noise
+    assert ["data-00001.h5" in str(each.message) for each in caught] == [True, False]
 
 
 def test_a_member_that_was_left_out_is_never_taken_for_an_absent_one():
