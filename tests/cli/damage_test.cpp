@@ -1,4 +1,6 @@
+#include <array>
 #include <map>
+#include <vector>
 
 #include "support/faults.hpp"
 
@@ -10,10 +12,13 @@ namespace {
 constexpr uint64_t chunk = 4 * KiB;
 const std::string make_container = "simeck-mpi encrypt in -k k --chunk-size 4K --no-sync";
 const std::string forge = "$PYTHON \"$SOURCE/tests/support/forge.py\" in.h5 ";
+/// A second of CPU time does not depend on the machine's load.
+const std::string capped =
+    std::string(is_sanitized ? "" : "ulimit -v 1048576 -t 1; ") + "timeout 20 simeck-mpi ";
 
 /// Makes `in`, of five chunks, and `in.h5`. That has no index, since it comes from a pipe.
 void make_five_chunks(const Sandbox& box, int version) {
-    if (version == 1) return use_sample(box, "five-chunks-v1");
+    if (version < 3) return use_sample(box, "five-chunks-v" + std::to_string(version));
     box.write_random("in", 5 * chunk);
     box.ok("simeck-mpi encrypt - -o in.h5 -k k --chunk-size 4K --no-sync <in");
 }
@@ -30,8 +35,11 @@ void zero(std::string& text, uint64_t first, uint64_t count) {
 
 TEST_CASE("dropped, appended, swapped, repeated and foreign chunks are noticed") {
     const Sandbox box;
-    make_five_chunks(box, GENERATE(1, 2));
-    box.ok(make_container + " -o other.h5");
+    const int version = GENERATE(1, 2, 3);
+    make_five_chunks(box, version);
+    box.ok(version == 3
+               ? make_container + " -o other.h5"
+               : "cp \"$DATA/five-chunks-v" + std::to_string(3 - version) + ".h5\" other.h5");
     box.ok(forge + "dropped appended swapped repeated borrowed other_cipher");
     for (const std::string name :
          {"dropped", "appended", "swapped", "repeated", "borrowed", "other_cipher"}) {
@@ -56,10 +64,12 @@ TEST_CASE("verify lists every damaged range, and a salvage recovers all the rest
     // The first byte, both sides of a border between ranks, and the last byte.
     for (const uint64_t at : {uint64_t{0}, 2 * MiB - 1, 2 * MiB, 3 * MiB + 99})
         flip_byte(box, "in.h5", places.of_byte(at));
-    // A salt and a tag.
-    for (const char* seals : {"data/seals", "spare/data/seals"}) {
-        for (const uint64_t at : {32 * 9, 32 * 300 + 31})
-            flip_byte(box, "in.h5", places[seals].first + at);
+    CHECK(damaged_ranges(box.fails(4, on(3) + "verify in.h5 -k k --json")) ==
+          "[('data', 0, 4096), ('data', 2093056, 8192), ('data', 3145728, 100)]");
+    // A salt and a tag. Their page can then not be proved, and only a salvage uses its other rows.
+    for (const char* table : {"data/table", "spare/data/table"}) {
+        for (const uint64_t at : {64 * 9, 64 * 300 + 31})
+            flip_byte(box, "in.h5", places[table].first + at);
     }
     std::string expected = box.read("in");
     for (const uint64_t number : {0, 9, 300, 511, 512}) zero(expected, number * chunk, chunk);
@@ -70,7 +80,8 @@ TEST_CASE("verify lists every damaged range, and a salvage recovers all the rest
 
     for (const auto& [ranks, io] : {std::pair(1, "auto"), {3, "shared"}, {3, "root"}}) {
         const std::string options = std::string(" in.h5 -k k --json --io ") + io;
-        CHECK(damaged_ranges(box.fails(4, on(ranks) + "verify" + options)) == ranges);
+        CHECK(damaged_ranges(box.fails(4, on(ranks) + "verify" + options)) ==
+              "[('data', 0, 3145828)]");
         CHECK(damaged_ranges(box.fails(4, on(ranks) + "decrypt --salvage -fo out" + options)) ==
               ranges);
         CHECK((box.read("out") == expected));
@@ -180,7 +191,7 @@ TEST_CASE("damage to a tree names the files that it touches") {
 
 TEST_CASE("hostile containers are refused cheaply, and no other file is opened") {
     const std::map<std::string, std::string> reasons = {{"unknown_cipher", "is unknown"},
-                                                        {"newer", "version 3"},
+                                                        {"newer", "version 4"},
                                                         {"no_chunk_size", "chunk size"},
                                                         {"huge_chunk_size", "chunk size"},
                                                         {"float_chunk_size", "wrong type"},
@@ -215,10 +226,8 @@ TEST_CASE("hostile containers are refused cheaply, and no other file is opened")
     std::string names;
     for (const auto& each : reasons) names += " " + each.first;
     box.ok(forge + names);
-    // Opening a named pipe would hang. A second of CPU time does not depend on the machine's load.
+    // Opening a named pipe would hang.
     box.ok("mkfifo trap");
-    const std::string capped =
-        std::string(is_sanitized ? "" : "ulimit -v 1048576 -t 1; ") + "timeout 20 simeck-mpi ";
     for (const auto& each : reasons) {
         box.fails(4, capped + "decrypt -k k -o out " + each.first + ".h5", each.second)
             .never_says("\x1b");
@@ -228,28 +237,87 @@ TEST_CASE("hostile containers are refused cheaply, and no other file is opened")
     CHECK(!box.exists("out"));
 }
 
+TEST_CASE("a hostile HDF5 structure around format 3 leads to no other file") {
+    const Sandbox box;
+    make_five_chunks(box, 3);
+    box.write("phrase", "a passphrase of some length");
+    const std::string names =
+        "compressed unknown_filter external virtual virtual_growing soft_link";
+    box.ok(forge + "costly_scrypt extras " + names + "; mkfifo trap");
+    for (const std::string_view name : simeck::split(names, ' ')) {
+        const std::string container = " " + std::string(name) + ".h5 -k k";
+        box.fails(4, capped + "verify" + container);
+        // The descriptor still finds the chunks, unless HDF5 has used their room again.
+        const Ran ran = box.run(capped + "decrypt -o -" + container);
+        INFO(ran.transcript);
+        CHECK((ran.code == 4 || (ran.code == 0 && ran.out == box.read("in"))));
+    }
+    box.fails(3, capped + "verify costly_scrypt.h5 --passphrase-file phrase", "too high");
+    box.ok(capped + "verify extras.h5 -k k -t 1 --against in; " + capped + "info extras.h5");
+}
+
+TEST_CASE("a descriptor with right sums and impossible or extreme values is refused cheaply") {
+    const std::string form = GENERATE("file", "compressed", "set");
+    const Sandbox box;
+    box.ok("$PYTHON \"$SOURCE/tests/support/hostile_descriptors.py\" " + form +
+               (is_sanitized ? " --impossible 2 --extreme 2 --no-memory-limit" : " --extreme 20"),
+           500);
+}
+
+TEST_CASE("a chunk and its row from another sealing under the same file key are refused") {
+    const bool is_tree = GENERATE(false, true);
+    const Sandbox box;
+    box.write_random(is_tree ? "in/a" : "in", 5 * chunk);
+    box.ok(make_container + " --cipher aes-256-gcm");
+    box.ok(forge + "resealed stale-row stale-page stale-directory");
+    const std::string part = is_tree ? " --only a" : " --range 5000:10";
+    // With a MAC to match, the same chunk is good. So nothing but the MAC's reach refuses it below.
+    box.ok("simeck-mpi decrypt resealed.h5 -k k -o good; grep -rq stale good");
+    for (const std::string name : {"stale-row", "stale-page", "stale-directory"}) {
+        const std::string decrypt = "simeck-mpi decrypt " + name + ".h5 -k k -o out";
+        box.fails(4, "simeck-mpi verify " + name + ".h5 -k k");
+        box.fails(4, decrypt);
+        box.fails(4, decrypt + part);
+        CHECK(!box.exists("out"));
+        // A salvage uses rows that it cannot prove, but never passes them off as right.
+        box.fails(4, decrypt + " --salvage");
+        box.fails(4, "rm -rf out; " + decrypt + " --salvage" + part);
+        box.ok("rm -rf out");
+    }
+}
+
 TEST_CASE("copies by h5repack open, in any layout") {
     const bool is_tree = GENERATE(false, true);
-    const int version = GENERATE(1, 2);
+    const int version = GENERATE(1, 2, 3);
     const Sandbox box;
     if (version == 1) {
         use_sample(box, is_tree ? "tree-v1" : "five-chunks-v1");
+    } else if (version == 2) {
+        use_sample(box, is_tree ? "many-chunks-v2" : "five-chunks-v2");
     } else {
         make_input(box, is_tree, 30'000);
         box.ok(make_container);
     }
     box.ok("simeck-mpi keygen -o new");
     const auto require_whole = [&](const std::string& arguments) {
-        const std::string verify = "simeck-mpi verify --against in " + arguments;
+        const std::string verify = "simeck-mpi verify --against in --no-attributes " + arguments;
         if (version == 1) {
             box.ok(verify);
         } else {
             box.fails(4, verify, "the data that was read is whole").says("moved");
         }
     };
-    for (const std::string options :
-         {"", "-L", "-l COMPA", "-l data/ciphertext:CHUNK=1000 -l data/seals:CHUNK=3x32",
-          "-L -l data/ciphertext:CHUNK=7777 -l data/seals:CHUNK=3x5 -l keys:CHUNK=4x100"}) {
+    const std::array<std::string, 2> chunked =
+        version < 3
+            ? std::array<
+                  std::string,
+                  2>{"-l data/ciphertext:CHUNK=1000 -l data/seals:CHUNK=3x32",
+                     "-L -l data/ciphertext:CHUNK=7777 -l data/seals:CHUNK=3x5 -l keys:CHUNK=4x100"}
+            : std::array<std::string, 2>{
+                  "-l data:CHUNK=1000 -l tables:CHUNK=96",
+                  "-L -l data:CHUNK=7777 -l tables:CHUNK=15 -l keys:CHUNK=400"};
+    for (const std::string& options :
+         std::vector<std::string>{"", "-L", "-l COMPA", chunked[0], chunked[1]}) {
         box.ok("rm -f copy.h5; h5repack -m 1 " + options + " in.h5 copy.h5");
         if (const size_t at = options.find("-l"); at != std::string::npos) {
             box.ok("h5dump -pH copy.h5").says(at == options.rfind("-l") ? "COMPACT" : "CHUNKED");
@@ -318,16 +386,23 @@ TEST_CASE("a container that cannot be opened is called damaged, and no other fil
         box.fails(4, "simeck-mpi report bad -o out.html", "is damaged");
     }
 
-    box.ok("rm in.h5; " + make_container);
-    const Places places(box, "in.h5");
-    box.write("bad", box.read("in.h5").substr(0, places["trailer"].first));
-    overwrite(box, "bad", {0, places["chunks"].first});
-    says_everywhere("is damaged", "not an HDF5");
-    box.write("bad", box.read("in.h5").substr(512));
-    says_everywhere("is damaged", "not an HDF5");
-
-    box.ok("tar cf bad in.h5");
-    says_everywhere("not an HDF5", "is damaged");
+    for (const int version : {2, 3}) {
+        box.ok("rm in in.h5");
+        make_five_chunks(box, version);
+        const Places places(box, "in.h5");
+        box.write("bad", box.read("in.h5").substr(0, places["trailer"].first));
+        overwrite(box, "bad", {0, places["chunks"].first});
+        says_everywhere("is damaged", "not an HDF5");
+        box.write("bad", box.read("in.h5").substr(512));
+        if (version == 2) {
+            says_everywhere("is damaged", "not an HDF5");
+        } else {
+            box.ok("simeck-mpi decrypt bad -k k -o - | cmp - in").says("lost 512 bytes");
+            box.fails(4, "simeck-mpi verify bad -k k", "is damaged");
+        }
+        box.ok("tar cf bad in.h5");
+        says_everywhere("not an HDF5", "is damaged");
+    }
     // Reading all of this would take minutes.
     box.ok("head -c 1M /dev/urandom >bad; truncate -s 1T bad");
     box.fails(4, "timeout 60 simeck-mpi info bad", "not an HDF5");

@@ -6,8 +6,15 @@ using simeck::KiB;
 
 namespace {
 
+/// Copies a container of tests/data to `d.h5`, and decrypts it to `d`.
+void use_as_d(const Sandbox& box, const std::string& sample) {
+    use_sample(box, sample);
+    box.ok("mv in d; mv in.h5 d.h5");
+}
+
 /// Makes `d.h5`, with many chunks in both streams.
-void make_spared(const Sandbox& box) {
+void make_spared(const Sandbox& box, int version) {
+    if (version == 2) return use_as_d(box, "many-chunks-v2");
     write_mixed(box, "d/a", 300 * KiB, 20 * KiB);
     box.ok(
         "touch d/$(printf %0200d 0){1..40}; simeck-mpi encrypt d -k k --compress --chunk-size 4K");
@@ -28,19 +35,30 @@ void require_no_loss(const Sandbox& box) {
 
 TEST_CASE("a damaged stretch outside the data costs nothing, and verify still reports it") {
     const Sandbox box;
-    make_spared(box);
+    const int version = GENERATE(2, 3);
+    make_spared(box, version);
     const Places places(box, "d.h5");
     const Span data = places["data/ciphertext"];
     const Span keys = places["keys"];
     const size_t size = box.read("d.h5").size();
-    const std::vector<std::pair<Span, std::string>> cases = {
+    std::vector<std::pair<Span, std::string>> cases = {
         {{0, data.first}, "first copy's HDF5 structure"},
         {keys, fmt::format("first copy's key slots, at bytes {} to {}", keys.first, keys.end - 1)},
-        {{keys.end, places["index/seals"].first}, "first copy's HDF5 structure"},
         {places["index/ciphertext"], "first copy's index"},
-        {places["data/seals"], "first copy's seals or table of the data"},
-        {{data.end, size}, "spare's"},
-        {{size - 1, size}, "spare's trailer"}};
+        {{data.end, size}, "spare's"}};
+    if (version == 2) {
+        cases.insert(cases.end(),
+                     {{{keys.end, places["index/seals"].first}, "first copy's HDF5 structure"},
+                      {places["data/seals"], "first copy's seals or table of the data"},
+                      {{size - 1, size}, "spare's trailer"}});
+    } else {
+        cases.insert(cases.end(), {{places["descriptor"], "first copy's descriptor"},
+                                   {places["data/directory"], "first copy's directory of the data"},
+                                   {places["data/table"], "first copy's table of the data"},
+                                   {places["index/table"], "first copy's table of the index"},
+                                   {places["spare/structure"], "spare's HDF5 structure"},
+                                   {{size - 1, size}, "spare's descriptor"}});
+    }
     for (const auto& [span, words] : cases) {
         write_damaged(box, span, span.first % 3 == 0 ? '\0' : '\x5a');
         if (box.read("bad.h5") == box.read("d.h5")) write_damaged(box, span, 1);
@@ -54,7 +72,7 @@ TEST_CASE("a damaged stretch outside the data costs nothing, and verify still re
                     "diff -r d cut",
                     data.end));
     box.fails(4, "simeck-mpi verify bad.h5 --checksums", "cut short");
-    box.fails(4, "simeck-mpi rekey bad.h5 -k k --add-key k", "reencrypt");
+    box.fails(4, "simeck-mpi rekey bad.h5 -k k --add-key k", version == 2 ? "reencrypt" : "repair");
     box.ok(
         "simeck-mpi reencrypt bad.h5 -k k --to-key k -o new.h5; simeck-mpi verify new.h5 -k k "
         "--against d");
@@ -63,8 +81,7 @@ TEST_CASE("a damaged stretch outside the data costs nothing, and verify still re
 TEST_CASE("a stretch that reaches into the data costs only the chunks that it overlaps") {
     const Sandbox box;
     box.write_random("d", 400 * KiB);
-    box.ok(
-        "cat d d d >in; mv in d; simeck-mpi encrypt - -o d.h5 -k k --archive --chunk-size 4K <d");
+    box.ok("cat d d d >in; mv in d; simeck-mpi encrypt - -o d.h5 -k k --chunk-size 4K <d");
     const Span data = Places(box, "d.h5")["data/ciphertext"];
     for (const Span span :
          {Span{0, data.first + 40 * KiB}, Span{data.end - 60 * KiB, box.read("d.h5").size()}}) {
@@ -82,12 +99,13 @@ TEST_CASE("a stretch that reaches into the data costs only the chunks that it ov
 
 TEST_CASE("a bad sector in the first copy costs nothing") {
     const Sandbox box;
-    make_spared(box);
+    const int version = GENERATE(2, 3);
+    make_spared(box, version);
     const Places places(box, "d.h5");
-    for (const size_t at : {size_t{100}, places["slot/7"].first, places["index/ciphertext"].first,
-                            places["data/chunks"].first}) {
-        const std::string fault =
-            with_fault(fmt::format("read d.h5 1+ bad {}", at), at == 100 ? "parser" : "");
+    for (const size_t at : {size_t{100}, places["slot/0"].first, places["index/ciphertext"].first,
+                            places[version == 2 ? "data/chunks" : "data/table"].first}) {
+        const std::string fault = with_fault(fmt::format("read d.h5 1+ bad {}", at),
+                                             at == 100 && version == 2 ? "parser" : "");
         box.ok(fault + "simeck-mpi decrypt d.h5 -k k -o out; diff -r d out; rm -r out")
             .says("stands in");
     }
@@ -95,7 +113,7 @@ TEST_CASE("a bad sector in the first copy costs nothing") {
 
 TEST_CASE("a slot that both copies have lost is named, and a difference outranks a flaw") {
     const Sandbox box;
-    make_spared(box);
+    make_spared(box, GENERATE(2, 3));
     box.ok("simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new");
     const Places places(box, "d.h5");
     write_damaged(box, places["spare/keys"]);
@@ -107,14 +125,14 @@ TEST_CASE("a slot that both copies have lost is named, and a difference outranks
     box.fails(4, "simeck-mpi verify d.h5 -k new", "one copy").says("first copy's key slots");
     flip_byte(box, "d.h5", places.wrapped_key("spare/slot/1").first);
     box.fails(4, "simeck-mpi list d.h5 -k new", "damaged key slots").never_says("you gave");
-    box.ok("simeck-mpi list d.h5 -k k").says("neither copy of 1 key slot is whole");
+    box.ok("simeck-mpi list d.h5 -k k").says(" copy of 1 key slot is whole");
     box.fails(4, "echo more >>d/a; simeck-mpi verify d.h5 -k k --against d",
               "do not delete the plaintext");
 }
 
 TEST_CASE("checksums need no key, and say what they do not prove") {
     const Sandbox box;
-    make_spared(box);
+    make_spared(box, GENERATE(2, 3));
     box.ok("on 2 verify d.h5 --checksums --io root").says("nothing against tampering");
     box.fails(2, "simeck-mpi verify d.h5 --checksums -k k", "no key");
     box.fails(2, R"(simeck-mpi verify "$DATA/written-v1.h5" --checksums)", "version 1")
@@ -122,7 +140,7 @@ TEST_CASE("checksums need no key, and say what they do not prove") {
 }
 
 TEST_CASE("changed bytes and cuts cost only what they touch") {
-    const std::string form = GENERATE("plain", "compressed");
+    const std::string form = GENERATE("plain", "compressed", "version-2");
     const Sandbox box;
     sweep(box, fmt::format("bytes file tree --form {} --size 14000 --count {}", form,
                            is_sanitized ? 3 : 16))
@@ -132,17 +150,86 @@ TEST_CASE("changed bytes and cuts cost only what they touch") {
         .says("exit 4");
 }
 
+TEST_CASE("with parity, changed bytes and cuts are read past and then repaired exactly") {
+    const std::string form = GENERATE("parity", "set");
+    const Sandbox box;
+    // The set then has two volumes of data.
+    const std::string rest = fmt::format(" tree --form {} --size {} --count {}", form,
+                                         form == "set" ? 2'000'000 : 50'000, is_sanitized ? 4 : 16);
+    sweep(box, "bytes" + rest).never_says("exit 4");
+    sweep(box, "cuts" + rest).says("exit 0");
+}
+
+TEST_CASE("a job that writes parity or volumes survives kills") {
+    const std::string form = GENERATE("parity", "set");
+    const Sandbox box;
+    sweep(box, fmt::format("kills tree --form {} --size 9000000 --count {}", form,
+                           is_sanitized ? 1 : 3));
+}
+
+TEST_CASE("the samples of format 3 open, verify and are repaired, and the Python reader agrees") {
+    const std::string sample = GENERATE("file-v3.h5", "tree-v3.h5", "set-v3.set");
+    const std::string original = sample == "tree-v3.h5" ? "d" : "d/bytes";
+    const Sandbox box;
+    box.ok(fmt::format(R"($PYTHON "$SOURCE/tests/support/sample_tree.py" d
+        cp -r "$DATA/{}" good; chmod -R u+w good; cp -r good bad)",
+                       sample));
+    box.ok("simeck-mpi verify good -k k; simeck-mpi verify good --checksums").never_says("warning");
+
+    const bool is_set = sample == "set-v3.set";
+    if (is_set) {
+        box.ok("rm bad/data-00001.h5");
+    } else {
+        const Places places(box, "good");
+        overwrite(box, "bad", {0, places["data/ciphertext"].first});
+        if (sample == "tree-v3.h5") flip_byte(box, "bad", places["chunks"].first);
+    }
+    for (const char* container : {"good", "bad"}) {
+        for (const char* line : {"simeck-mpi decrypt $c -k k -o out",
+                                 R"($PYTHON "$SOURCE/examples/read_container.py" $c out -k k)"}) {
+            box.ok(fmt::format("rm -rf out; c={}; {}", container, line));
+            box.ok("diff -r --no-dereference -x pipe out " + original);
+            if (original == "d") box.ok("test -p out/pipe; test out/bytes -ef out/sub/twin");
+        }
+    }
+    box.fails(4, "simeck-mpi verify bad -k k");
+    if (is_set) box.ok("rm bad/catalogue.h5");
+    box.ok("simeck-mpi repair bad; diff -r good bad");
+}
+
+TEST_CASE("the Python reader mends several blocks of a row, and reads a shifted file and a set") {
+    const Sandbox box;
+    box.write_random("d", 2'500'000);
+    const std::string python =
+        R"(; rm -f py; $PYTHON "$SOURCE/examples/read_container.py" bad.h5 py -k k; cmp d py)";
+    box.ok("simeck-mpi encrypt d -k k --parity 5 --cipher aes-256-gcm");
+    const size_t start = Places(box, "d.h5")["chunks"].first + 100 * KiB;
+    write_damaged(box, {start, start + 90 * KiB});
+    box.ok("tail -c +513 bad.h5 >shifted; mv shifted bad.h5" + python);
+    box.ok(
+        "rm bad.h5; simeck-mpi encrypt d -o bad.h5 -k k --volume-size 1M --parity-volumes 2 "
+        "--cipher aes-256-gcm; rm bad.h5/{catalogue,data-00001,data-00003}.h5" +
+        python);
+}
+
 TEST_CASE("a forged table, frame or list of attributes is refused cheaply") {
     const Sandbox box;
-    box.write("d/a", std::string(20 * KiB, 'a'));
-    const std::string names =
-        "zeros far long unknown bomb one-more one-less huge-data huge-index older set-number "
-        "huge-set huge-value";
+    const int version = GENERATE(2, 3);
+    std::string names =
+        "zeros far long unknown bomb one-more one-less set-number huge-set huge-value";
+    if (version == 2) {
+        use_as_d(box, "many-chunks-v2");
+        names += " huge-data huge-index older";
+    } else {
+        box.write("d/a", std::string(20 * KiB, 'a'));
+        box.ok("simeck-mpi encrypt d -k k --compress --chunk-size 4K --cipher aes-256-gcm");
+        names += " shuffled no-pages";
+    }
+    box.ok(fmt::format("$PYTHON \"$SOURCE/tests/support/forge_{}.py\" d.h5 honest {}", version,
+                       names));
     box.ok(
-        "simeck-mpi encrypt d -k k --compress --archive --chunk-size 4K --cipher aes-256-gcm\n"
-        "$PYTHON \"$SOURCE/tests/support/forge_2.py\" d.h5 honest " +
-        names);
-    box.ok("simeck-mpi verify honest.h5 -k k --against d");
+        "simeck-mpi verify honest.h5 -k k; simeck-mpi decrypt honest.h5 -k k -o good; diff -r d "
+        "good");
     const std::string cap = is_sanitized ? "" : "ulimit -v 1500000; ";
     for (const std::string_view name : simeck::split(names, ' ')) {
         box.fails(4, fmt::format("{}simeck-mpi verify {}.h5 -k k", cap, name));
@@ -156,9 +243,13 @@ TEST_CASE("a forged table, frame or list of attributes is refused cheaply") {
 
 TEST_CASE("a rekey that is killed leaves both copies right, and a removed slot never returns") {
     const Sandbox box;
-    box.ok(
-        "echo text >in; simeck-mpi encrypt in -o first.h5 -k k --compress; simeck-mpi keygen -o "
-        "new");
+    const std::string form = GENERATE("version 2", "--compress", "--parity 5");
+    if (form == "version 2") {
+        use_sample(box, "five-chunks-v2");
+    } else {
+        box.ok("echo text >in; simeck-mpi encrypt in -k k " + form);
+    }
+    box.ok("mv in.h5 first.h5; simeck-mpi keygen -o new");
     const Places places(box, "first.h5");
     const std::string wrapped = places.wrapped_key("slot/0").of(box.read("first.h5"));
     const std::string lose_first =
@@ -188,17 +279,19 @@ TEST_CASE("a rekey that is killed leaves both copies right, and a removed slot n
             box.ok("simeck-mpi verify c.h5 --checksums").never_says("rekey");
         }
     }
-    CHECK(kills >= 16);
+    // Each copy is written and synced, and in version 2 that is so for each of the two slots.
+    CHECK(kills >= (form == "version 2" ? 16 : 8));
     box.ok("cp first.h5 c.h5\n" + lose_first +
            "simeck-mpi rekey c.h5 -k k --add-key new --remove 0\nsimeck-mpi verify c.h5 -k new");
     CHECK(box.read("c.h5").find(wrapped) == std::string::npos);
 }
 
-TEST_CASE("a version 2 copy by h5repack opens, and is rekeyed in both places") {
+TEST_CASE("a copy by h5repack opens, and is rekeyed in both places") {
     const Sandbox box;
-    make_spared(box);
+    make_spared(box, GENERATE(2, 3));
     const std::string wrapped = Places(box, "d.h5").wrapped_key("slot/0").of(box.read("d.h5"));
-    box.fails(4, "h5repack d.h5 c.h5; simeck-mpi verify c.h5 -k k --against d", "one copy")
+    box.fails(4, "h5repack d.h5 c.h5; simeck-mpi verify c.h5 -k k --against d --no-attributes",
+              "one copy")
         .says("moved");
     box.ok(
         "simeck-mpi keygen -o new; simeck-mpi rekey c.h5 -k k --add-key new --remove k\n"
@@ -226,11 +319,8 @@ TEST_CASE("with no flags, a zeroed first sector or block of the index costs noth
 
 TEST_CASE("the spare is found in a file that was padded, or that lost its last bytes") {
     const Sandbox box;
-    if (GENERATE(false, true)) {
-        box.ok(R"(cp "$DATA/archived-tree-v2.h5" d.h5; simeck-mpi decrypt d.h5 -k k -o d)");
-    } else {
-        make_spared(box);
-    }
+    const int version = GENERATE(2, 3);
+    make_spared(box, version);
     const Span head{0, Places(box, "d.h5")["chunks"].first};
     const std::string python =
         R"(rm -rf py; $PYTHON "$SOURCE/examples/read_container.py" bad.h5 py -k k; diff -r d py)";
@@ -242,6 +332,16 @@ TEST_CASE("the spare is found in a file that was padded, or that lost its last b
         require_no_loss(box);
     }
     box.ok(python);
+    // Format 3 trusts no descriptor that has lost a byte. With parity it has a third one.
+    if (version == 3) {
+        box.ok("simeck-mpi encrypt d -fo d.h5 -k k --parity 5");
+        const Places places(box, "d.h5");
+        write_damaged(box, {0, places["chunks"].first});
+        box.ok(fmt::format("truncate -s {} bad.h5", places["spare/keys"].first));
+        require_no_loss(box);
+        box.ok(python);
+        return;
+    }
     for (const int lost : {1, 16}) {
         write_damaged(box, head);
         box.ok(fmt::format("truncate -s -{} bad.h5", lost));
@@ -253,24 +353,45 @@ TEST_CASE("the spare is found in a file that was padded, or that lost its last b
 
 TEST_CASE("verify fails wherever the spare could not stand in, although its checksums are right") {
     const Sandbox box;
-    box.write_random("d", 20 * KiB);
-    box.ok("for name in d other; do simeck-mpi encrypt d -o $name.h5 -k k --chunk-size 4K; done");
+    const int version = GENERATE(2, 3);
+    if (version == 2) {
+        use_as_d(box, "five-chunks-v2");
+        box.ok(R"(cp "$DATA/many-chunks-v2.h5" other.h5)");
+    } else {
+        box.write_random("d", 20 * KiB);
+        box.ok(
+            "for name in d other; do simeck-mpi encrypt d -o $name.h5 -k k --chunk-size 4K; done");
+    }
     const Places places(box, "d.h5");
-    const auto write_with_part_of = [&](const std::string& source, Span span) {
-        box.write("bad.h5",
-                  box.read("d.h5").replace(span.first, span.size(), span.of(box.read(source))));
+    const auto write_with_parts_of = [&](const std::string& source,
+                                         const std::vector<std::string>& parts) {
+        const Places theirs(box, source);
+        std::string content = box.read("d.h5");
+        for (const std::string& part : parts)
+            theirs[part]
+                .of(box.read(source))
+                .copy(&content[places[part].first], places[part].size());
+        box.write("bad.h5", content);
     };
-    write_with_part_of("other.h5",
-                       {places["spare/data/seals"].first, places["spare/data/chunks"].end});
-    box.fails(4, "simeck-mpi verify bad.h5 --checksums", "one copy").says("spare's seals or table");
+    if (version == 2) {
+        write_with_parts_of("other.h5", {"spare/data/seals", "spare/data/chunks"});
+    } else {
+        write_with_parts_of("other.h5", {"spare/data/table"});
+    }
+    box.fails(4, "simeck-mpi verify bad.h5 --checksums", "one copy")
+        .says(version == 2 ? "spare's seals or table" : "spare's table");
 
     box.ok("head -c 2M /dev/urandom | cat d.h5 - >bad.h5");
     box.fails(4, "simeck-mpi verify bad.h5 --checksums", "one copy").says("added to");
+    if (version == 3) {
+        box.fails(2, "simeck-mpi repair bad.h5", "in place");
+        box.ok("simeck-mpi repair bad.h5 -o whole.h5; cmp d.h5 whole.h5");
+    }
 
     box.ok(
         "cp d.h5 old.h5; simeck-mpi keygen -o new; simeck-mpi rekey d.h5 -k k --add-key new "
         "--remove k");
-    write_with_part_of("old.h5", places["spare/keys"]);
+    write_with_parts_of("old.h5", {"spare/keys"});
     box.fails(4, "simeck-mpi verify bad.h5 -k new", "one copy").says("spare's key slots");
     // Only the spare knows this key, and removing it must not fail for that.
     box.ok("simeck-mpi rekey bad.h5 -k new --remove k; simeck-mpi verify bad.h5 -k new")
@@ -279,10 +400,10 @@ TEST_CASE("verify fails wherever the spare could not stand in, although its chec
 }
 
 TEST_CASE("rekey writes nothing to a file that is not where its layout says") {
-    const int version = GENERATE(1, 2);
+    const int version = GENERATE(1, 2, 3);
     const Sandbox box;
-    if (version == 1) {
-        use_sample(box, "five-chunks-v1");
+    if (version < 3) {
+        use_sample(box, fmt::format("five-chunks-v{}", version));
     } else {
         box.write_random("in", 300 * KiB);
         box.ok("simeck-mpi encrypt in -k k");
@@ -296,7 +417,7 @@ TEST_CASE("rekey writes nothing to a file that is not where its layout says") {
     const std::string repeated = whole.substr(0, middle) + whole.substr(middle - count);
     std::vector<std::string> copies = {repeated, whole + whole,
                                        whole.substr(0, middle) + whole.substr(middle + 4 * KiB)};
-    if (version == 2) {
+    if (version > 1) {
         copies.push_back(repeated.substr(0, whole.size()));
         copies.push_back(copies[2] + std::string(10 * KiB, '\0'));
     }

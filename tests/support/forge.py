@@ -1,19 +1,23 @@
 """Changes a container as an attacker with h5py would: forge.py CONTAINER NAME...
 
 Each NAME makes NAME.h5. Whatever points at another file points at `trap`. In version 2 the first
-copy keeps right checksums, and the spare is left as it was.
+copy keeps right checksums, and the spare is left as it was. In format 3 the dataset that is
+replaced is `data`, and the names that forge_3.py knows are left to it.
 """
 
 import shutil
 import struct
 import sys
 
+import forge_3
 import h5py
 import numpy
 import xxhash
 
 CHUNK = 4096
-TEXT, SEALS, ROWS = "data/ciphertext", "data/seals", "data/chunks"
+with h5py.File(sys.argv[1]) as source:
+    IS_OLDER = source.attrs["version"] < 3
+TEXT, SEALS, ROWS = "data/ciphertext" if IS_OLDER else "data", "data/seals", "data/chunks"
 
 
 def with_sum(body, number, before=b""):
@@ -72,7 +76,8 @@ def borrow(path, number):
             file[TEXT][place_of(file, number)] = other[TEXT][place_of(other, number)]
             file[SEALS][number] = seal = other[SEALS][number]
             if ROWS in file:
-                row = bytes(file[ROWS][number, :16]) + bytes(other[ROWS][number, 16:24])
+                total = xxhash.xxh3_64_intdigest(bytes(file[TEXT][place_of(file, number)]))
+                row = bytes(file[ROWS][number, :16]) + struct.pack("<Q", total)
                 file[ROWS][number] = with_sum(row, number, seal)
 
     return forge
@@ -142,7 +147,7 @@ FORGERIES = {
     "borrowed": borrow("other.h5", 1),
     "other_cipher": attribute("cipher", numpy.bytes_("simon64/128")),
     "unknown_cipher": attribute("cipher", numpy.bytes_("rot13\x1b[2J")),
-    "newer": attribute("version", numpy.uint32(3)),
+    "newer": attribute("version", numpy.uint32(4)),
     "no_chunk_size": attribute("chunk_size", numpy.uint64(0)),
     "huge_chunk_size": attribute("chunk_size", numpy.uint64(1 << 62)),
     "float_chunk_size": attribute("chunk_size", 4096.0),
@@ -173,6 +178,9 @@ FORGERIES = {
 }
 
 for forgery in sys.argv[2:]:
+    if not IS_OLDER and forgery in forge_3.FORGERIES:
+        forge_3.forge(sys.argv[1], forgery)
+        continue
     shutil.copy(sys.argv[1], f"{forgery}.h5")
     with h5py.File(f"{forgery}.h5", "r+") as container:
         FORGERIES[forgery](container)

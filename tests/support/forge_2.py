@@ -11,30 +11,32 @@ import sys
 from pathlib import Path
 
 import h5py
+import places  # noqa: F401 (it puts the example reader on the path)
 import zstandard
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-sys.path.insert(0, os.environ["SOURCE"] + "/examples")
-import read_container as reader  # noqa: E402
+from reader.basics import checksum, hkdf
+from reader.container import ENCODINGS, Container
+from reader.keys import key_holder
+from reader.older import SPARED
 
 source, *names = sys.argv[1:]
-container = reader.Container(source, reader.key_holder(Path("k")))
-CHUNK = container.found.chunk_size
+container = Container(source, key_holder(Path("k")))
+CHUNK = container.header.chunk_size
 
 
 def put(file, name, data):
     """From the start of a dataset, and of its copy."""
     rows = file[name]
     rows[: len(data) // (32 if rows.ndim == 2 else 1)] = list(data)
-    if name in reader.SPARED:
-        at = sum(container.found.part_sizes()[: reader.SPARED.index(name)])
+    if name in SPARED:
+        at = sum(container.parts.part_sizes()[: SPARED.index(name)])
         file["spare"][at : at + len(data)] = list(data)
 
 
 def set_row(file, stream, seal, *fields):
     row = struct.pack("<QII8s", *fields)
     put(file, f"{stream}/seals", seal)
-    put(file, f"{stream}/chunks", row + reader.checksum(seal + row))
+    put(file, f"{stream}/chunks", row + checksum(seal + row))
 
 
 def row(**changes):
@@ -48,13 +50,11 @@ def row(**changes):
 
 def seal_first(file, stream, content, encoding):
     salt = os.urandom(16)
-    info = f"simeck-mpi/2 chunk aes-256-gcm {CHUNK} {stream} 0 {reader.ENCODINGS[encoding]}"
-    s = reader.hkdf(container.file_key, salt, info, 80)
+    info = f"simeck-mpi/2 chunk aes-256-gcm {CHUNK} {stream} 0 {ENCODINGS[encoding]}"
+    s = hkdf(container.file_key, salt, info, 80)
     sealed = AESGCM(s[:32]).encrypt(s[32:44], content, None)
     put(file, f"{stream}/ciphertext", sealed[:-16])
-    set_row(
-        file, stream, salt + sealed[-16:], 0, len(content), encoding, reader.checksum(sealed[:-16])
-    )
+    set_row(file, stream, salt + sealed[-16:], 0, len(content), encoding, checksum(sealed[:-16]))
 
 
 def frame(content):
@@ -63,7 +63,7 @@ def frame(content):
 
 def index(at, value):
     def forge(file):
-        content = bytearray(next(container.chunks("index")))
+        content = bytearray(container.chunk("index", 0))
         content[at : at + 4] = struct.pack("<I", value)
         seal_first(file, "index", bytes(content), 0)
 
@@ -77,13 +77,13 @@ def attribute(name, value):
 def as_version_1(file):
     file.attrs.modify("version", 1)
     del file["data/ciphertext"]
-    file.create_dataset("data/ciphertext", data=[0] * container.found.sizes["data"], dtype="u1")
+    file.create_dataset("data/ciphertext", data=[0] * container.header.sizes["data"], dtype="u1")
 
 
 # The top's entry is 36 bytes after a head of 24, and its set follows: a length, then the owner.
 FORGERIES = {
-    "honest": frame(container.chunk("data", 0, CHUNK)),
-    "zeros": row(offset=0, size=0, encoding=2, sum=reader.checksum(b"")),
+    "honest": frame(container.chunk("data", 0)),
+    "zeros": row(offset=0, size=0, encoding=2, sum=checksum(b"")),
     "far": row(offset=(1 << 64) - 8),
     "long": row(size=(1 << 32) - 1),
     "unknown": row(encoding=3),

@@ -147,8 +147,14 @@ class Round:
         self.require(ran.returncode == code, f"that should have given {code}")
         seen["resumed jobs"] += json.loads(ran.stdout)["resumed_bytes"] > 0
 
+    def packaging_flags(self):
+        volumes = self.maybe(0.3, "--volume-size", self.rng.choice(["1M", "5000K", "1G"]))
+        parity = self.maybe(0.5 * bool(volumes), "--parity-volumes", self.rng.choice("12"))
+        return volumes + (parity or self.maybe(0.4, "--parity", self.rng.choice(["1", "5", "50"])))
+
     def format_flags(self):
         return [
+            *self.packaging_flags(),
             *self.maybe(0.4, "--compress"),
             *self.maybe(0.5, "--chunk-size", self.rng.choice(["4K", "64K", "4M"])),
             *self.maybe(0.3, "--cipher", self.rng.choice(["aes-256-gcm", "speck128/128"])),
@@ -188,7 +194,8 @@ class Round:
         )
         flags = [*flags, *self.format_flags(), *self.maybe(0.4, "--verify")]
         self.survive_kills(["reencrypt", "c.h5", "-k", key, "-o", "new.h5", holder, *flags])
-        Path("new.h5").replace("c.h5")
+        (shutil.rmtree if Path("c.h5").is_dir() else os.remove)("c.h5")
+        Path("new.h5").rename("c.h5")
         return new_key
 
     def play(self):
@@ -209,6 +216,7 @@ class Round:
         if not has_attributes or kind in ("pipe", "command"):
             choice = [*choice, "--no-attributes"]
         self.succeed(["verify", "c.h5", "-k", key, "--against", "in", *choice])
+        self.succeed(["repair", "c.h5", "--dry-run"])
 
         restore = ["decrypt", "c.h5", "-k", key, "-o", "out"]
         if kind == "tree":

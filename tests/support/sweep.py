@@ -7,6 +7,7 @@ Prints a tally, and fails at the first outcome that is not allowed.
 import argparse
 import functools
 import hashlib
+import itertools
 import json
 import os
 import random
@@ -20,6 +21,17 @@ from power_cut import cut_power
 
 KEY = ["-k", "k"]
 MIB = 1 << 20
+# The flags of each form that the program writes, and the samples of those that it only reads.
+FLAGS = {
+    "plain": [],
+    "compressed": ["--compress", "--archive", "--parity", "0", "--keep-going"],
+    "parity": ["--parity", "10"],
+    "set": ["--compress", "--volume-size", "1M", "--parity-volumes", "1"],
+}
+SAMPLES = {
+    "version-1": {"file": "written-v1.h5", "tree": "tree-v1.h5"},
+    "version-2": {"file": "five-chunks-v2.h5", "tree": "many-chunks-v2.h5"},
+}
 
 
 def run(*arguments, ranks=1, **environment):
@@ -92,13 +104,14 @@ def make_plaintext(kind, size, chance):
 
 @functools.cache
 def bytes_of(container):
-    """The offsets in a file of its stored chunks, and of what it keeps twice."""
+    """The offsets in a file of its stored chunks, and of all else that checksums must cover."""
     from places import SPARED, places_of
 
     places = places_of(container)
     data = {at for name, place in places.items() if name.startswith("chunk/") for at in place}
-    copies = {at for name in [*SPARED, "spare"] for at in places.get(name, [])}
-    return data, copies
+    if "descriptor" in places:
+        return data, set(range(os.path.getsize(container))) - set(places["data/ciphertext"])
+    return data, {at for name in [*SPARED, "spare"] for at in places.get(name, [])}
 
 
 def check_both_copies_work(container, story):
@@ -128,17 +141,63 @@ def check_spare(container, damage, decrypted, story):
         check_both_copies_work(container, story)
 
 
+def files_of(container):
+    """The bytes of one file or of each file of a set, by the path from the container."""
+    top = Path(container)
+    files = sorted(top.iterdir()) if top.is_dir() else [top]
+    return {file.relative_to(top): file.read_bytes() for file in files}
+
+
+def check_parity(container, name, damage, decrypted, story):
+    """One file's damage costs nothing, and is mended exactly, unless a cut took the parity too."""
+    from places import places_of
+
+    is_set = Path(container).is_dir()
+    is_cut = isinstance(damage, slice)
+    places = places_of(str(container / name)) if is_cut else {}
+    is_lost = is_cut and not is_set and damage.start < places["chunks"].stop
+    # A catalogue that has lost some of its first copy has to be repaired before it is read.
+    needs_repair = (
+        is_cut and name == Path("catalogue.h5") and damage.start < places["spare/keys"].start
+    )
+    codes = [4] if is_lost else [0, 4] if needs_repair else [0]
+    require(decrypted.returncode in codes, story, decrypted)
+    checked = run("verify", "bad.h5", "--checksums", "-t", "1")
+    require(checked.returncode == 4, story, checked)
+    repaired = run("repair", "bad.h5", "-t", "1")
+    require(repaired.returncode == (4 if is_lost else 0), story, repaired)
+    require(is_lost or files_of("bad.h5") == files_of(container), f"{story}, other bytes", repaired)
+
+
 def make_container(kind, options, chance):
-    if options.form == "version-1":
-        sample = {"file": "written-v1.h5", "tree": "tree-v1.h5"}[kind]
-        remove(kind)
-        shutil.copyfile(Path(os.environ["DATA"], sample), f"{kind}.h5")
+    if options.form in SAMPLES:
+        remove(kind, f"{kind}.h5")
+        shutil.copyfile(Path(os.environ["DATA"], SAMPLES[options.form][kind]), f"{kind}.h5")
         succeed("decrypt", f"{kind}.h5", "-o", kind, *KEY)
         return
     make_plaintext(kind, options.size or 5000, chance)
     # A sample covers the timing table well enough.
-    tables = [] if options.count else ["--no-timing"]
-    succeed("encrypt", kind, *KEY, "--chunk-size", "4K", *tables, *options.flags)
+    flags = FLAGS[options.form] + ([] if options.count else ["--no-timing"])
+    succeed("encrypt", kind, "-o", f"{kind}.h5", *KEY, "--chunk-size", "4K", *flags)
+
+
+def choose_places(files, count, chance):
+    """Every file's name with each of its offsets, or a sample in which the files take turns."""
+    if not count:
+        yield from ((name, at) for name, whole in files.items() for at in range(len(whole)))
+    for name in itertools.islice(itertools.cycle(files), count):
+        # Most of a small file is empty slots and padding, which would take most of a sample.
+        while not any(files[name][(at := chance.randrange(len(files[name]))) : at + 8]):
+            pass
+        yield name, at
+
+
+def write_damaged(files, name, damaged):
+    remove("bad.h5")
+    if len(files) > 1:
+        os.mkdir("bad.h5")
+    for each, whole in (files | {name: damaged}).items():
+        Path("bad.h5", each).write_bytes(whole)
 
 
 def sweep_damage(options, chance):
@@ -146,22 +205,15 @@ def sweep_damage(options, chance):
     tally = Counter()
     for kind in options.kinds:
         make_container(kind, options, chance)
-        whole, original = Path(f"{kind}.h5").read_bytes(), content(kind)
-        places = range(len(whole))
-        if options.count:
-            # Most of the file is empty slots and padding, which would take most of a sample.
-            places = chance.sample([at for at in places if any(whole[at : at + 8])], options.count)
-        for at in places:
-            damaged = bytearray(whole if options.mode == "bytes" else whole[:at])
+        container = Path(f"{kind}.h5")
+        files, original = files_of(container), content(kind)
+        for name, at in choose_places(files, options.count, chance):
+            damaged = bytearray(files[name] if options.mode == "bytes" else files[name][:at])
             if options.mode == "bytes":
                 damaged[at] ^= chance.randrange(1, 256)
-            Path("bad.h5").write_bytes(damaged)
-            story = f"{options.mode}, {kind}, at {at}"
+            write_damaged(files, name, damaged)
+            story = f"{options.mode}, {container / name}, at {at}"
             ran = run("decrypt", "bad.h5", "-o", "out", *KEY, "-t", "1", "--no-sync")
-            if has_spare:
-                check_spare(
-                    f"{kind}.h5", at if options.mode == "bytes" else slice(at, None), ran, story
-                )
             if ran.returncode == 0:
                 may_open = options.mode == "bytes" or has_spare
                 require(may_open and content("out") == original, story, ran)
@@ -174,6 +226,11 @@ def sweep_damage(options, chance):
                 other = run(*chance.choice([["info"], ["verify", *KEY], salvage]), "bad.h5")
                 require(other.returncode in (0, 3, 4), story, other)
                 remove("out")
+            damage = at if options.mode == "bytes" else slice(at, None)
+            if options.form in ("parity", "set"):
+                check_parity(container, name, damage, ran, story)
+            elif has_spare:
+                check_spare(str(container), damage, ran, story)
     return tally
 
 
@@ -253,9 +310,8 @@ def sweep_kills(options, chance):
             def equals_input(kind=kind):
                 return content("out") == content(kind)
 
-            kill_until_done(
-                ["encrypt", kind, *options.flags], "sealed.h5", holds_input, chance, tally
-            )
+            job = ["encrypt", kind, *FLAGS[options.form]]
+            kill_until_done(job, "sealed.h5", holds_input, chance, tally)
             kill_until_done(["decrypt", "sealed.h5"], "out", equals_input, chance, tally)
     return tally
 
@@ -271,16 +327,13 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--form",
-        choices=["plain", "compressed", "version-1"],
+        choices=[*FLAGS, *SAMPLES],
         default="plain",
-        help="version 1 is no longer written, so its samples are damaged",
+        help="versions 1 and 2 are no longer written, so their samples are damaged",
     )
     options = parser.parse_args()
-    if options.mode == "kills" and options.form == "version-1":
-        parser.error("no job writes version 1")
-    options.flags = (
-        ["--compress", "--archive", "--keep-going"] if options.form == "compressed" else []
-    )
+    if options.mode == "kills" and options.form in SAMPLES:
+        parser.error("no job writes that version")
     sweep = sweep_kills if options.mode == "kills" else sweep_damage
     tally = sweep(options, random.Random(options.seed))
     print(
