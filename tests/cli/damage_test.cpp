@@ -260,7 +260,8 @@ TEST_CASE("a descriptor with right sums and impossible or extreme values is refu
     const std::string form = GENERATE("file", "compressed", "set");
     const Sandbox box;
     box.ok("$PYTHON \"$SOURCE/tests/support/hostile_descriptors.py\" " + form +
-               (is_sanitized ? " --impossible 2 --extreme 2 --no-memory-limit" : " --extreme 20"),
+               (is_sanitized ? " --impossible 2 --vast 22 --extreme 2 --no-memory-limit"
+                             : " --vast 22 --extreme 20"),
            500);
 }
 

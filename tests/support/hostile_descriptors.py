@@ -1,8 +1,9 @@
 """Gives every command descriptors whose sums are right and whose values are not.
 
 Runs in the working directory, which holds a key `k`, with environment.sh loaded. It first tries
-descriptors that are impossible, which all commands must refuse. It then sets each number in turn
-to extremes. Such a container may only be damaged, so a command may also succeed if it is right.
+descriptors that are impossible, which all commands must refuse. It then tries some that claim a
+vast container, and sets each number in turn to extremes. Such a container may only be damaged, so
+a command may also succeed if it is right.
 """
 
 import argparse
@@ -169,6 +170,30 @@ class Victim:
         else:
             yield from ({"data_capacity": 4096}, {"payload_offset": 8192}, {f"space {data}": 1})
 
+    def vast(self, powers):
+        """Numbers that agree with each other, of a container that would be far larger."""
+        for chunks in (1 << power for power in powers):
+            size = 4096 * chunks
+            lengths = {
+                Kind.DATA_DIRECTORY: chunks // 1024 * 48,
+                Kind.DATA_TABLE: 64 * chunks,
+                Kind.DATA: size,
+            }
+            changes = {"data_bytes": size, "m": 0} | self.each(Kind.PARITY, "length", 0)
+            end = 1 << 24
+            for kind, length in lengths.items():
+                for i in self.numbers_of(kind):
+                    changes |= {f"offset {i}": end, f"length {i}": length}
+                    end += length
+            changes |= {"body offset": 0, "body length": end}
+            if self.form != "set":
+                yield changes
+            for volumes in (1, 90_000) if self.form == "set" else ():
+                yield changes | {"data_capacity": end // volumes + 1}
+        if self.form == "compressed":
+            # All but the first page would be holes.
+            yield {"data_bytes": self.descriptor.header.sizes["data"] + (1 << 43)}
+
     def extreme(self):
         count = len(self.descriptor.sections)
         for name in list(FIELDS)[: 4 * (count - 118)]:
@@ -187,6 +212,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("forms", choices=FORMS, nargs="+")
     parser.add_argument("--impossible", type=int, help="how many of those (default: all)")
+    parser.add_argument("--vast", type=int, nargs="*", default=[22, 32], help="log2 of the chunks")
     parser.add_argument("--extreme", type=int, help="how many of those (default: all)")
     parser.add_argument("--no-memory-limit", action="store_true", help="as sanitizers need")
     parser.add_argument("--seed", type=int, default=1)
@@ -208,6 +234,7 @@ def main():
             (victim.with_unknown_section(0, table.offset + table.length, 8), [0]),
             ({"features": 1 << 40}, [4], "newer"),
             *((changes, [4]) for changes in some(victim.impossible(), options.impossible)),
+            *((changes, [0, 4]) for changes in victim.vast(options.vast)),
             *((changes, [0, 4]) for changes in some(victim.extreme(), options.extreme)),
         ]
         for trial in trials:
