@@ -150,6 +150,11 @@ bool costs_nothing(const Damage& damage) {
            (!damage.flaws.empty() || damage.rebuilt_chunks > 0 || !damage.volumes.empty());
 }
 
+std::string promise_of_repair(const Findings& findings) {
+    return fmt::format("'simeck-mpi repair{}' would mend all of it",
+                       findings.is_moved ? " -o" : "");
+}
+
 Error flaw_error(const Findings& findings, const std::string& container) {
     const Damage& damage = findings.damage;
     const auto in_spare =
@@ -167,7 +172,7 @@ Error flaw_error(const Findings& findings, const std::string& container) {
                     damage.cut_short ? "was cut short" : "is damaged", is_in_copies ? where : ""),
         !findings.is_repairable ? std::string("try 'simeck-mpi repair', or ") + other_ways
         : *findings.is_repairable
-            ? "'simeck-mpi repair' would mend all of it"
+            ? promise_of_repair(findings)
             : std::string("'simeck-mpi repair' would not mend all of it; ") + other_ways};
 }
 
@@ -186,7 +191,7 @@ Error damage_error(const Findings& findings, const std::string& container,
     std::string hint = "restore it from another copy";
     if (findings.is_repairable) {
         hint = *findings.is_repairable
-                   ? "'simeck-mpi repair' would mend all of it"
+                   ? promise_of_repair(findings)
                    : "'simeck-mpi repair' would not mend all of it without --from; " + hint;
     }
     if (salvage.empty() && !loses_all && findings.is_repairable != true) {

@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import glob
 import inspect
 import os
 from collections import OrderedDict
@@ -14,7 +15,14 @@ from ._keys import KeyFiles, Path
 
 # Each open container takes a descriptor, its index and a cache.
 _MOST_OPEN = 16
+_VOLUME = "data-[0-9][0-9][0-9][0-9][0-9].h5"
 _LIST_READER = ("fsspec.core", "get_fs_token_paths")
+
+
+def _is_folder(path: str) -> bool:
+    """False for a set. One name alone would not tell, since any container may have it."""
+    is_set = os.path.isfile(f"{path}/catalogue.h5") and glob.glob(_VOLUME, root_dir=path)
+    return os.path.isdir(path) and not is_set
 
 
 class OneContainer:
@@ -49,7 +57,7 @@ class LocalContainers:
         prefixes = ["/" + "/".join(parts[:count]) for count in range(len(parts) + 1)]
         # One that was seen before is never reported absent, or Zarr would give fill values.
         found = next((prefix for prefix in prefixes if prefix in self._seen), None)
-        found = found or next((prefix for prefix in prefixes if not os.path.isdir(prefix)), None)
+        found = found or next((prefix for prefix in prefixes if not _is_folder(prefix)), None)
         if found is None:
             return None, local
         return self._container(found), "/".join(parts[prefixes.index(found) :])

@@ -23,16 +23,14 @@ void consult_keys(const Readable& stored, ContainerLayout& layout) {
     const KeyArea keys(copies, descriptor.salt());
     layout.slots = keys.slots();
     layout.lost_slots = keys.exists() ? keys.lost_cells() : 1;
-    bool has_other_slots = false;
     for (size_t i = 0; i < copies.size(); ++i) {
         const bool is_whole = KeyArea::is_whole(copies[i], descriptor.salt());
         if (copies[i] == keys.image(copies[i].size())) continue;
-        has_other_slots = has_other_slots || is_whole;
+        layout.is_half_rekeyed = layout.is_half_rekeyed || is_whole;
         if (is_whole) continue;
         layout.flaws.push_back(
             {i > 0, keys_part, {descriptor.copies(SectionKind::keys)[i], copies[i].size()}});
     }
-    if (has_other_slots) layout.warnings.emplace_back("a rekey was stopped halfway; run it again");
     if (keys.lost_cells() == 0) return;
     layout.warnings.push_back("no copy of " + count_of(layout.lost_slots, "key slot") +
                               " is whole, so a holder may be locked out; 'info' shows who is left");

@@ -58,6 +58,8 @@ struct ContainerLayout {
     std::vector<std::string> warnings;
     /// How many slots no copy has whole.
     size_t lost_slots = 0;
+    /// Two copies of the slots are whole, and differ.
+    bool is_half_rekeyed = false;
 
     // Code above the opening of a container asks these, and never for its version.
     [[nodiscard]] bool has_checksums() const { return header.version > 1; }

@@ -177,6 +177,8 @@ StoredContainer inspect_container(const std::string& path, Reporter& reporter, O
         throw lost_bytes_error(quote(path) + " was cut short", has_chunk_before_cut(container));
     require_a_slot(container);
     for (const std::string& warning : layout.warnings) reporter.warn(quote(path) + ": " + warning);
+    if (layout.is_half_rekeyed)
+        reporter.warn(quote(path) + ": a rekey was stopped halfway; run it again");
     // Where reading goes on, the flaws are among the findings.
     if (!layout.flaws.empty() && on_damage != OnDamage::go_on)
         reporter.warn(flaw_warning(path, describe(layout.flaws[0])));

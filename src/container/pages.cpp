@@ -52,10 +52,24 @@ Proof proof_of_page(const PageEntry& page) {
             table_row_bytes, page.number * rows_per_page};
 }
 
+uint64_t backed_directory_bytes(Recovery& recovery, const Descriptor& descriptor, Stream stream) {
+    const SectionKind kind = directory_kind(stream);
+    const auto has_entry = [&](uint64_t place) {
+        Bytes entry(page_entry_bytes);
+        const Proof proof{[&](ByteView bytes) { return ends_in_checksum(bytes, place); }};
+        return recovery.read(descriptor.copies(kind, place * page_entry_bytes), proof, entry) !=
+               Recovery::Found::nowhere;
+    };
+    uint64_t entries = descriptor.first(kind).addresses.count / page_entry_bytes;
+    while (entries * page_entry_bytes > MiB && !has_entry(entries - 1) && !has_entry(entries / 2))
+        entries /= 2;
+    return entries * page_entry_bytes;
+}
+
 PageDirectory read_directory(Recovery& recovery, const Descriptor& descriptor, Stream stream,
                              Recovery::Found* found) {
     const Header& header = descriptor.header;
-    Bytes bytes(descriptor.first(directory_kind(stream)).addresses.count);
+    Bytes bytes(backed_directory_bytes(recovery, descriptor, stream));
     const Recovery::Found where = recovery.read(descriptor.copies(directory_kind(stream)),
                                                 proof_of_directory(header, stream), bytes);
     if (found != nullptr) *found = where;

@@ -48,6 +48,9 @@ std::optional<ChunkRecord> decode_page_row(const Header& header, Stream stream, 
 Bytes encode_directory(const std::vector<PageEntry>& pages);
 Proof proof_of_directory(const Header& header, Stream stream);
 Proof proof_of_page(const PageEntry& page);
+/// A directory's length, or less if its later entries are nowhere. So a descriptor's mere claim
+/// takes no memory.
+uint64_t backed_directory_bytes(Recovery& recovery, const Descriptor& descriptor, Stream stream);
 PageDirectory read_directory(Recovery& recovery, const Descriptor& descriptor, Stream stream,
                              Recovery::Found* found = nullptr);
 

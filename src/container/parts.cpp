@@ -127,7 +127,7 @@ private:
         const Header& header = descriptor_.header;
         const std::string suffix = std::string(" of the ") + name_of(stream);
         check_copies("directory" + suffix, descriptor_.copies(directory_kind(stream)),
-                     descriptor_.first(directory_kind(stream)).addresses.count,
+                     backed_directory_bytes(recovery_, descriptor_, stream),
                      proof_of_directory(header, stream));
         const PageDirectory& directory = layout_.directory(stream);
         if (!directory.is_whole) report_.lost.insert("directory" + suffix);

@@ -16,6 +16,8 @@ struct Findings {
     Damage damage;
     /// For a check that has found damage: whether `repair` would mend all of it, if that is known.
     std::optional<bool> is_repairable;
+    /// Its parts have been moved, so a repair must make a copy.
+    bool is_moved = false;
     /// Tells where an address lies.
     std::optional<Descriptor> descriptor;
     /// How much of what was asked for the damage took.

@@ -60,6 +60,7 @@ Findings check(Target& target, const ReadPlan& plan, std::string_view stage, boo
 
     const ContainerLayout& layout = container.store().layout();
     const Damage& damage = container.damage();
+    findings.is_moved = !layout.map.moved.empty();
     if (layout.has_checksums() && damage.loses_bytes()) findings.is_repairable = false;
     const bool must_ask = plan.job.world.decide([&] {
         return layout.has_checksums() && damage.any() && (is_whole_wanted || !layout.is_set()) &&
@@ -67,6 +68,8 @@ Findings check(Target& target, const ReadPlan& plan, std::string_view stage, boo
     });
     if (must_ask)
         findings.is_repairable = would_repair_succeed(plan.job, container.path(), plan.path);
+    // A repair leaves two whole copies of the slots as they are.
+    if (layout.is_half_rekeyed) findings.is_repairable = false;
     return findings;
 }
 

@@ -374,7 +374,7 @@ TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
         export LD_PRELOAD=$BUILD/tests/libfault_injector.so FAULT_RANK=0
         lose="run trap '' TERM && scontrol requeue $SLURM_JOB_ID && kill -KILL $$"
         case ${SLURM_RESTART_COUNT:-0} in
-        1) export FAULT="resize */data 2 $lose" ;;
+        1) export FAULT="close */records 2 $lose" ;;
         2) export FAULT="rename */data 1 $lose" ;;
         esac
         exec simeck-mpi "$@"

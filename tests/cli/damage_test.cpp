@@ -261,7 +261,7 @@ TEST_CASE("a descriptor with right sums and impossible or extreme values is refu
     const Sandbox box;
     box.ok("$PYTHON \"$SOURCE/tests/support/hostile_descriptors.py\" " + form +
                (is_sanitized ? " --impossible 2 --vast 22 --extreme 2 --no-memory-limit"
-                             : " --vast 22 --extreme 20"),
+                             : " --vast 22 32 --extreme 20"),
            500);
 }
 

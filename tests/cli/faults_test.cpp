@@ -352,7 +352,10 @@ TEST_CASE("a rekey that is killed at any step leaves a container that opens") {
     box.ok("cp first.h5 c.h5");
     box.fails(
         5, with_fault("sync c.h5 1 EIO") + "simeck-mpi rekey c.h5 -k k --add-key new --remove 0");
-    box.ok("simeck-mpi verify c.h5 -k k");
+    box.ok("simeck-mpi decrypt c.h5 -k k -o - | cmp - in");
+    // Format 3 changes all of a copy's slots at once, so its spare admits only the new key.
+    box.run("simeck-mpi verify c.h5 -k k").never_says("would mend all");
+    box.ok("simeck-mpi verify c.h5 -k k -k new");
 }
 
 TEST_CASE("two rekeys at once lose no key, with or without locks") {

@@ -65,6 +65,11 @@ def test_a_set_reads_like_one_file(noise):
         assert pickle.loads(pickle.dumps(volumes)).open("latest/noise").read() == noise
     files = fsspec.filesystem("simeck", fo="study.set", key="my.key")
     assert files.cat("raw/deep/noise") == noise
+    local = fsspec.filesystem("simeck", key="my.key")
+    assert local.cat("*.set/raw/*/noise") == {"study.set/raw/deep/noise": noise}
+    os.mkdir("plain")
+    program("encrypt", "study", "-o", "plain/catalogue.h5", "-k", "my.key")
+    assert local.cat("plain/catalogue.h5/raw/deep/noise") == noise
 
 
 @pytest.mark.parametrize("is_set", [False, True])

@@ -199,8 +199,7 @@ void consult_spare(const Readable& file, ContainerLayout& layout) {
         }
     }
     layout.slots = merge_slots(copies[0], copies[1]);
-    if (layout.slots != merge_slots(copies[1], copies[0]))
-        layout.warnings.emplace_back("a rekey was stopped halfway; run it again");
+    layout.is_half_rekeyed = layout.slots != merge_slots(copies[1], copies[0]);
 
     for (size_t i = 0; i < slot_count; ++i)
         layout.lost_slots += !copies[0][i] && !copies[1][i] ? 1 : 0;

@@ -33,7 +33,7 @@ ParityPlan plan_by_share(uint32_t permille, uint64_t body_bytes) {
     const uint64_t columns = permille % 10 == 0 && permille >= 50 ? 100
                              : permille <= 275                    ? 200
                                                                   : 160;
-    // With this many rows, 40 bad sectors overwhelm 5 parity columns once in 40,000 times.
+    // With this many rows, 40 bad sectors overwhelm 5 parity columns once in 30,000 times.
     constexpr uint64_t least_rows = 160;
     const uint64_t block = block_near(body_bytes / columns / least_rows);
     const uint64_t rows = divide_up(body_bytes, columns * block);

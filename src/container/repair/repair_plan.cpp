@@ -64,6 +64,8 @@ RepairPlan::RepairPlan(const std::string& container, const std::vector<std::stri
                     Cure::repair_to_copy);
     }
     require_enough_bytes();
+    if (layout.is_half_rekeyed)
+        reporter.warn(quote(container) + ": a rekey was stopped halfway, which only a rekey mends");
     for (const std::string& warning : layout.warnings) {
         if (layout.map.moved.empty()) reporter.warn(quote(container) + ": " + warning);
     }

@@ -284,7 +284,7 @@ private:
         const StoredFiles files(settings_.path, layout.map, O_RDONLY, Caching::usual, main);
         consult_copies({&files}, layout);
         if (found && found->descriptor == descriptor_ && layout.flaws.empty() &&
-            layout.warnings.empty() && layout.slots == writer_->slots_ &&
+            layout.warnings.empty() && !layout.is_half_rekeyed && layout.slots == writer_->slots_ &&
             reads_back(path, descriptor_))
             return layout;
         throw Error(ErrorKind::system, quote(path) + " does not read back as it was written",
