@@ -78,6 +78,8 @@ private:
                 const Stopwatch watch;
                 engine.ctr(keys, iv, chunk.number * blocks, chunk.bytes);
                 phases.cipher_s += watch.seconds();
+                // A table takes no row with an empty seal.
+                chunk.record.seal.salt[0] = 1;
             };
         };
     }
@@ -210,6 +212,8 @@ public:
         Work work = decryption(touches_files ? &ciphertext : nullptr);
         work.hooks.load_records = [&](uint64_t first, std::span<ChunkRecord> records) {
             std::ranges::copy(stored.find(Stream::data, {first, records.size()}), records.begin());
+            if (std::ranges::any_of(records, &ChunkRecord::damaged))
+                throw wrong_output(first * header_.chunk_size);
         };
         require_match(job_.world, work, input_->source());
     }
