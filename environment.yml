@@ -19,9 +19,11 @@ dependencies:
   - fmt >=9
   - libpng
   - nlohmann_json
+  # For SSH, post-quantum and plugin keys, and for signatures.
+  - age >=1.3
+  - openssh
   # For the tests only.
   - catch2 >=3
-  - age
   - python
   - h5py
   - numpy

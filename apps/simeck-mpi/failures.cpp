@@ -17,8 +17,7 @@ const char* words_for(Cure cure) {
             return "give the name of a regular file with -o";
         case Cure::new_folder_as_output:
             return "a tree or a set never replaces or joins other files, even with --force; choose "
-                   "a new "
-                   "name with -o";
+                   "a new name with -o";
         case Cure::inner_folder_as_output:
             return "a tree or a set is renamed into place; give a new folder inside it with -o";
         case Cure::writable_output:
@@ -41,10 +40,13 @@ const char* words_for(Cure cure) {
         case Cure::unlock_key_file:
             return "give its passphrase with --key-passphrase-file";
         case Cure::allow_weak:
-            return "for an experiment, pass --allow-weak";
+            return "to accept the risk, pass --allow-weak";
         case Cure::add_a_key:
             return "add another in the same command, with --add-key, --add-recipient or "
                    "--add-passphrase-file";
+        case Cure::more_room_for_keys:
+            return "remove one first, or add them to a copy with 'simeck-mpi reencrypt "
+                   "--to-holders'";
         case Cure::fips_cipher:
             return "in FIPS mode, use a key file and --cipher aes-256-gcm";
         case Cure::other_cipher:

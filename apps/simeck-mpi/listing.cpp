@@ -1,5 +1,7 @@
 #include "listing.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <ctime>
 
@@ -82,8 +84,24 @@ Table list_left_out(Console& console, const std::vector<LeftOut>& paths) {
     return table;
 }
 
+std::string hash_line(const Digest& hash, const std::string& path, ListStyle style) {
+    // To sha256sum, "-" is standard input.
+    const std::string name = path == "-" ? "./-" : path;
+    if (style == ListStyle::exact_names) return to_hex(hash) + "  " + name + '\0';
+    // It escapes only three characters, and any other control would reach a terminal.
+    static const bool is_terminal = isatty(STDOUT_FILENO) == 1;
+    if (is_terminal) return to_hex(hash) + "  " + escape(name) + "\n";
+    std::string escaped;
+    for (const char c : name)
+        escaped += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : c == '\r' ? "\\r" : std::string(1, c);
+    return (escaped == name ? "" : "\\") + to_hex(hash) + "  " + escaped + "\n";
+}
+
 void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
-                  const Results& head, ListStyle style) {
+                  const Results& head, ListStyle style, const std::vector<Digest>& hashes) {
+    const auto has_hash = [&](EntryId id) {
+        return !hashes.empty() && tree[tree.holder(id)].kind == EntryKind::file;
+    };
     DepthFirst entries(tree, chosen);
     console.begin_listing();
     console.json(head, "entries", [&](Record& row) {
@@ -99,6 +117,7 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
                {"target", tree.target(*id)},
                {"path_escaped", listed_path(tree, *id)},
                {"target_escaped", escape(tree.target(*id))}};
+        if (has_hash(*id)) row.emplace_back("sha256", to_hex(hashes[tree.holder(*id)]));
         if (entry.is_device()) {
             row.emplace_back("major", entry.device().major);
             row.emplace_back("minor", entry.device().minor);
@@ -108,6 +127,9 @@ void show_entries(Console& console, const Tree& tree, const std::vector<bool>& c
         return true;
     });
     while (const auto id = entries.next()) {
+        if (has_hash(*id))
+            console.print(hash_line(hashes[tree.holder(*id)], tree.path(*id), style));
+        if (!hashes.empty()) continue;
         console.print(style == ListStyle::exact_names ? tree.path(*id) + '\0'
                                                       : entry_line(tree, *id));
     }

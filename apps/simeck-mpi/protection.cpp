@@ -32,8 +32,8 @@ std::string what_it_survives(const ContainerLayout& layout) {
     const ParityPlan& plan = layout.descriptor->parity;
     if (const uint64_t volumes = spare_volumes(layout); volumes > 0)
         return "the loss of any " + count_of(volumes, "volume") + ", and of its catalogue";
-    const std::string sectors = "any " + count_of(plan.parity_columns, "bad sector") +
-                                (plan.rows > 1 ? ", and far more that fall at random" : "");
+    std::string sectors = "any " + count_of(plan.parity_columns, "bad sector") +
+                          (plan.rows > 1 ? ", and far more that fall at random" : "");
     if (longest_stretch(plan) == 0) return sectors;
     return fmt::format("one stretch of {} ({:.1f}%) anywhere, or {}{}",
                        format_size(longest_stretch(plan)),

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import subprocess
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,12 +17,24 @@ from .basics import ContainerError, hkdf
 
 @dataclass
 class Holder:
-    kind: int
+    kinds: tuple[int, ...]
     kek: Callable[[bytes], bytes]
+
+
+def age_holder(path: Path) -> Holder:
+    def kek(slot: bytes) -> bytes:
+        file = slot[98 : 98 + int.from_bytes(slot[96:98], "little")]
+        age = ["age", "-d", "-i", str(path)]
+        secret = subprocess.run(age, input=file, capture_output=True, check=False).stdout
+        return hkdf(secret, slot[16:48], "simeck-mpi/3 age slot", 32)
+
+    return Holder((4, 5, 6), kek)
 
 
 def key_holder(path: Path) -> Holder:
     raw = path.read_bytes()
+    if re.search(rb"BEGIN (OPENSSH|RSA)|AGE-SECRET-KEY-PQ-|AGE-PLUGIN-", raw):
+        return age_holder(path)
     if raw.startswith(b"-----BEGIN"):
         if b"ENCRYPTED" in raw:
             raise ContainerError("the key is protected; 'openssl pkey' makes a plain copy")
@@ -37,9 +50,9 @@ def key_holder(path: Path) -> Holder:
             shared = exchange(X25519PublicKey.from_public_bytes(slot[16:48]))
             return hkdf(shared, slot[16:48] + public, "simeck-mpi/1 x25519 slot", 32)
 
-        return Holder(3, x25519_kek)
+        return Holder((3,), x25519_kek)
     key = raw if len(raw) == 32 else bytes.fromhex(re.sub(r"#.*|0[xX]|:", "", decode(raw)))
-    return Holder(1, lambda slot: hkdf(key, slot[16:48], "simeck-mpi/1 key slot", 32))
+    return Holder((1,), lambda slot: hkdf(key, slot[16:48], "simeck-mpi/1 key slot", 32))
 
 
 def passphrase_holder(path: Path) -> Holder:
@@ -52,7 +65,7 @@ def passphrase_holder(path: Path) -> Holder:
             passphrase, salt=slot[16:48], n=1 << slot[1], r=8, p=1, maxmem=1 << 30, dklen=32
         )
 
-    return Holder(2, kek)
+    return Holder((2,), kek)
 
 
 def decode(raw: bytes) -> str:
@@ -61,8 +74,8 @@ def decode(raw: bytes) -> str:
 
 def unwrap(slots: Iterable[bytes], holder: Holder) -> bytes:
     """The file key."""
-    mine = [slot for slot in slots if slot[0] == holder.kind]
-    for slot in mine[:4] if holder.kind == 2 else mine:
+    mine = [slot for slot in slots if slot[0] in holder.kinds]
+    for slot in mine[:4] if holder.kinds == (2,) else mine:
         try:
             return AESGCM(holder.kek(slot)).decrypt(bytes(12), slot[48:96], slot[:48])
         except (InvalidTag, ValueError):

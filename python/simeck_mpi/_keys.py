@@ -15,7 +15,7 @@ Path: TypeAlias = str | os.PathLike[str]
 Passphrase: TypeAlias = str | bytes
 
 _LARGEST_FILE = 64 * 1024
-_KEY_ITSELF = re.compile(r"\A[0-9a-fx]{16,}\s*\Z|-----BEGIN|AGE-SECRET-KEY-|\n", re.IGNORECASE)
+_KEY_ITSELF = re.compile(r"(?i)\A[0-9a-fx]{16,}\s*\Z|-----BEGIN|AGE-(SECRET-KEY|PLUGIN)-|\n")
 
 
 def absolute(path: Path) -> str:

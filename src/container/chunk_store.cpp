@@ -22,6 +22,10 @@ ChunkStore::ChunkStore(std::shared_ptr<const StoredFiles> stored, ContainerLayou
         pages_.at(static_cast<size_t>(stream)) = std::make_shared<ChunkCache>(
             layout_.descriptor->first(table_kind(stream)).addresses.count, table_page_bytes, 16);
     }
+    if (!layout_.accepted_signature) return;
+    hashes_ = std::make_shared<ChunkCache>(
+        layout_.descriptor.value().first(SectionKind::chunk_hashes).addresses.count,
+        hash_bytes_for(table_page_bytes), 16);
 }
 
 size_t ChunkStore::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
@@ -152,7 +156,7 @@ std::vector<ChunkRecord> ChunkStore::find(Stream stream, Range chunks) const {
 std::vector<ChunkRecord> ChunkStore::find_in_pages(Stream stream, Range chunks) const {
     const PageDirectory& directory = layout_.directory(stream);
     std::vector<ChunkRecord> records(chunks.count, {.damaged = true});
-    if (!directory.is_whole && on_damage_ != OnDamage::salvage) return records;
+    if (!directory.is_whole && !trusts_rows()) return records;
     if (!directory.is_whole) counts_->trusted_rows = true;
     const ChunkRecord hole{.checksum = checksum_of({}), .encoding = Encoding::zeros};
     Bytes rows;
@@ -177,8 +181,34 @@ std::vector<ChunkRecord> ChunkStore::find_in_pages(Stream stream, Range chunks) 
                                      header().bytes_of_chunks(stream, {run.first + i, 1})))
                 found[i] = *record;
         }
+        if (layout_.accepted_signature)
+            add_hashes(stream, place * rows_per_page + run.first % rows_per_page, found);
     }
     return records;
+}
+
+void ChunkStore::add_hashes(Stream stream, uint64_t row, std::span<ChunkRecord> records) const {
+    const Signature& signature = layout_.accepted_signature.value();
+    const auto load = [&](uint64_t position, ByteSpan page) {
+        Recovery recovery = new_recovery();
+        const Recovery::Found found = recovery.read(
+            layout_.descriptor->copies(SectionKind::chunk_hashes, position),
+            signature.proof_of_hashes(position / hash_bytes_for(table_page_bytes)), page);
+        note(found, recovery);
+        if (found == Recovery::Found::nowhere) std::ranges::fill(page, 0);
+    };
+    for (ChunkRecord& record : records) {
+        if (stream == Stream::index) {
+            record.hash = signature.index_chunks.at(row++);
+        } else {
+            hashes_->read(row++ * sizeof(Digest), record.hash, load);
+        }
+    }
+}
+
+bool ChunkStore::is_as_signed(const ChunkRecord& record, ByteView stored) const {
+    return !layout_.accepted_signature || record.size == 0 ||
+           sha256(stored.first(record.size)) == record.hash;
 }
 
 /// A page that cannot be proved may hold a row of an earlier run. Only a salvage uses its rows.
@@ -189,7 +219,7 @@ void ChunkStore::load_page(Stream stream, uint64_t position, ByteSpan page) cons
         proof_of_page(layout_.directory(stream).pages.at(position / table_page_bytes)), page);
     note(found, recovery);
     if (found != Recovery::Found::nowhere) return;
-    if (on_damage_ == OnDamage::salvage) {
+    if (trusts_rows()) {
         counts_->trusted_rows = true;
     } else {
         std::ranges::fill(page, 0);
@@ -246,6 +276,7 @@ void ChunkStore::Opener::try_to_open(uint64_t number, InOut chunk, ChunkRecord& 
         record.damaged = checksum_of(chunk.in.first(record.size)) != record.checksum;
         phases.mac_s += watch.seconds();
     }
+    record.damaged = record.damaged || !store_.is_as_signed(record, chunk.in);
     if (codec_) record.damaged = !codec_->decode(number, chunk, record, phases, aim);
 }
 
@@ -283,7 +314,8 @@ bool ChunkStore::Opener::load_from_any_copy(uint64_t number, const ChunkRecord& 
     const auto opens = [&] {
         ChunkRecord tried = record;
         Phases unused;
-        return codec_.value().decode(number, room, tried, unused);
+        tried.damaged = tried.damaged || !store_.is_as_signed(record, room);
+        return codec_ ? codec_->decode(number, room, tried, unused) : !tried.damaged;
     };
     const ContainerLayout& layout = store_.layout_;
     if (layout.descriptor) {

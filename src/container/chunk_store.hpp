@@ -121,6 +121,15 @@ public:
 private:
     [[nodiscard]] std::vector<ChunkRecord> find_in_pages(Stream stream, Range chunks) const;
     void load_page(Stream stream, uint64_t position, ByteSpan page) const;
+    /// Gives the records of a page, from this row on, the hashes that the accepted signature
+    /// covers.
+    void add_hashes(Stream stream, uint64_t row, std::span<ChunkRecord> records) const;
+    /// A hash that the signature does not cover comes as zeros, and fits no chunk.
+    [[nodiscard]] bool is_as_signed(const ChunkRecord& record, ByteView stored) const;
+    /// A holder may have written a row that no page proves, and the signature would not cover it.
+    [[nodiscard]] bool trusts_rows() const {
+        return on_damage_ == OnDamage::salvage && !layout_.accepted_signature;
+    }
     /// Counts the detour that finding a part took, and judges a failure.
     void note(Recovery::Found found, const Recovery& recovery) const;
     bool rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const;
@@ -137,6 +146,7 @@ private:
     std::shared_ptr<ChunkCache> cache_;
     /// For each stream, the last few pages of its table.
     std::array<std::shared_ptr<ChunkCache>, 2> pages_;
+    std::shared_ptr<ChunkCache> hashes_;
     struct Counts {
         std::atomic<bool> needed_spare{false};
         std::atomic<uint64_t> rebuilt_chunks{0};

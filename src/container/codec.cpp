@@ -170,6 +170,10 @@ void ChunkCodec::encode(uint64_t number, InOut chunk, ChunkRecord& record, Phase
     record.seal = sealer_.seal(number, chunk, phases, record.encoding,
                                [&](ByteView strip) { checksum.add(strip); });
     record.checksum = checksum.finish();
+    if (!hashes_ || record.size == 0) return;
+    const Stopwatch watch;
+    record.hash = sha256(chunk.out.first(record.size));
+    phases.mac_s += watch.seconds();
 }
 
 bool ChunkCodec::decompress(ByteView packed, ByteSpan room) {

@@ -24,6 +24,9 @@ public:
     /// Fills in all of `record` but its offset. A chunk that it calls `zeros` already is taken so.
     void encode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases);
 
+    /// From now on encode() also gives the hash that a signature needs.
+    void start_hashing() { hashes_ = true; }
+
     enum class Aim {
         plaintext,
         check,  // may leave anything in the room
@@ -46,6 +49,7 @@ private:
     ChunkSealer sealer_;
     bool compresses_;
     int level_;
+    bool hashes_ = false;
     /// The chunks since the last one that shrank.
     uint64_t unshrunk_ = 0;
     /// The trials in a row that shuffling has lost, and how many more trials to leave out for that.

@@ -8,6 +8,7 @@
 #include "container/checksum/checksum.hpp"
 #include "container/key_area.hpp"
 #include "container/pages.hpp"
+#include "container/signature.hpp"
 #include "core/base/text.hpp"
 #include "core/format/tree.hpp"
 
@@ -72,7 +73,8 @@ bool has_possible_sections(const Descriptor& descriptor) {
     for (const auto& [kind, addresses, checksum] : descriptor.sections) {
         const bool is_in_main_file = kind == SectionKind::descriptor || kind == SectionKind::keys;
         const bool is_small = is_in_main_file || kind == SectionKind::structure ||
-                              kind == SectionKind::format_page || kind == SectionKind::first_keys;
+                              kind == SectionKind::format_page || kind == SectionKind::first_keys ||
+                              kind == SectionKind::signature;
         if ((kind != SectionKind::parity &&
              addresses.count != descriptor.first(kind).addresses.count) ||
             (is_small && addresses.count > Descriptor::largest_small_section) ||
@@ -93,6 +95,15 @@ bool has_possible_sections(const Descriptor& descriptor) {
             descriptor.first(SectionKind::chunks).addresses.count >= header.data_bytes);
 }
 
+bool has_possible_signature(const Descriptor& descriptor) {
+    const uint64_t table = descriptor.first(SectionKind::data_table).addresses.count;
+    return !descriptor.packaging.is_signed ||
+           (!descriptor.copies(SectionKind::chunk_hashes).empty() &&
+            descriptor.first(SectionKind::chunk_hashes).addresses.count == hash_bytes_for(table) &&
+            descriptor.first(SectionKind::signature).addresses.count ==
+                Signature::bytes_for(descriptor.header, table));
+}
+
 /// Null if nothing is wrong. Each test may rely on those before it.
 const char* find_fault(const Descriptor& descriptor) {
     if (!is_chunk_size(descriptor.header.chunk_size)) return "its chunk size is not allowed";
@@ -102,6 +113,7 @@ const char* find_fault(const Descriptor& descriptor) {
     if (!has_possible_table(descriptor, Stream::data) ||
         !has_possible_table(descriptor, Stream::index))
         return "its tables do not match its length";
+    if (!has_possible_signature(descriptor)) return "its signature does not match its length";
     if (!has_possible_volumes(descriptor)) return "its volumes are impossible";
     return has_possible_parity(descriptor) ? nullptr : "its parity is impossible";
 }
@@ -252,6 +264,7 @@ std::optional<DescriptorCopy> decode_descriptor(ByteView bytes, const std::strin
         descriptor.sections.push_back({kind, addresses, wire.take<uint64_t>()});
     }
     packaging.has_format_page = !descriptor.copies(SectionKind::format_page).empty();
+    packaging.is_signed = !descriptor.copies(SectionKind::signature).empty();
     if (const char* fault = find_fault(descriptor)) wire.fail(fault);
     if (!is_possible_label(copy.label, descriptor)) wire.fail("its own place is impossible");
     return copy;

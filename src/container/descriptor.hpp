@@ -52,6 +52,8 @@ enum class SectionKind : uint32_t {
     format_page,
     parity,
     first_keys,
+    chunk_hashes,
+    signature,
 };
 
 inline SectionKind directory_kind(Stream stream) {

@@ -1,7 +1,6 @@
 #include "container/key_area.hpp"
 
 #include <algorithm>
-#include <cstddef>
 
 #include "container/checksum/checksum.hpp"
 
@@ -9,7 +8,6 @@ namespace simeck {
 namespace {
 
 constexpr size_t part_bytes = 232;
-constexpr size_t wrap_bytes = offsetof(Slot, padding);
 
 struct CellHead {
     uint64_t stamp = 0;
@@ -45,20 +43,38 @@ Bytes gather_cells(const CellHead& wanted, const std::vector<Bytes>& copies, uin
     return cells;
 }
 
-Slot slot_in(const Bytes& record) {
-    Slot slot;
-    std::copy_n(record.begin(), std::min(record.size(), wrap_bytes), writable_bytes(slot).begin());
+Bytes record_of(const Slot& slot) {
+    WireWriter record;
+    record.put(slot.wrap());
+    if (kind_of(slot).has_age_file) record.put(static_cast<uint16_t>(slot.age_file.size()));
+    record.put_raw(slot.age_file);
+    record.put_raw(slot.note);
+    return std::move(record.bytes);
+}
+
+/// What follows the wrap of an unknown kind passes for its note, and so is kept.
+Slot slot_in(Bytes record) {
+    constexpr size_t length_bytes = sizeof(uint16_t);
+    record.resize(std::max(record.size(), sizeof(Wrap)));
+    Slot slot(from_wire<Wrap>(record));
+    ByteView rest = ByteView(record).subspan(sizeof(Wrap));
+    if (kind_of(slot).has_age_file && rest.size() >= length_bytes) {
+        const ByteView file =
+            rest.subspan(length_bytes)
+                .first(std::min<size_t>(from_wire<uint16_t>(rest), rest.size() - length_bytes));
+        slot.age_file.assign(file.begin(), file.end());
+        rest = rest.subspan(length_bytes + file.size());
+    }
+    slot.note.assign(rest.begin(), rest.end());
     return slot;
 }
 
 }  // namespace
 
-KeyArea::KeyArea(const SlotTable& slots, uint64_t salt, const KeyArea* old) {
-    std::map<uint16_t, Bytes> all = old != nullptr ? old->records() : std::map<uint16_t, Bytes>();
-    for (uint16_t number = 0; number < slot_count; ++number) {
-        const ByteView wrap = raw_bytes(slots[number]).first(wrap_bytes);
-        if (slot_in(all[number]) != slots[number]) all[number].assign(wrap.begin(), wrap.end());
-        if (!slots[number].is_used()) all.erase(number);
+KeyArea::KeyArea(const SlotTable& slots, uint64_t salt) {
+    std::map<uint16_t, Bytes> all;
+    for (size_t number = 0; number < slots.size(); ++number) {
+        if (slots[number].is_used()) all[static_cast<uint16_t>(number)] = record_of(slots[number]);
     }
     CellHead head;
     random_bytes(writable_bytes(head.stamp));
@@ -101,13 +117,14 @@ KeyArea::KeyArea(const std::vector<Bytes>& copies, uint64_t salt,
     cells_ = gather_cells(seen[0], all, salt);
 }
 
-uint64_t KeyArea::room_for(const SlotTable& slots) {
-    const auto used = static_cast<uint64_t>(std::ranges::count_if(slots, &Slot::is_used));
-    return round_up(std::max<uint64_t>(2 * used, slot_count) * cell_bytes, 4 * KiB);
+/// Every reader reads the room, so it is bounded. A small container is cheap to make anew.
+uint64_t KeyArea::room_for(const SlotTable& slots, uint64_t data_bytes) {
+    const uint64_t spare = std::clamp<uint64_t>(data_bytes / 4096, 16 * KiB, 256 * KiB);
+    return round_up(std::max(2 * KeyArea(slots, 0).used_bytes(), spare), 4 * KiB);
 }
 
-std::map<uint16_t, Bytes> KeyArea::records() const {
-    std::map<uint16_t, Bytes> whole;
+SlotTable KeyArea::slots() const {
+    SlotTable slots;
     Bytes record;
     for (size_t number = 0; number < cells_.size() / cell_bytes; ++number) {
         WireReader cell(cell_in(cells_, number));
@@ -118,15 +135,10 @@ std::map<uint16_t, Bytes> KeyArea::records() const {
         record.insert(record.end(), part.begin(), part.end());
         if (record.size() < head.length) continue;
         record.resize(head.length);
-        whole[head.slot] = std::exchange(record, {});
-    }
-    return whole;
-}
-
-SlotTable KeyArea::slots() const {
-    SlotTable slots{};
-    for (const auto& [number, record] : records()) {
-        if (number < slots.size()) slots[number] = slot_in(record);
+        Slot slot = slot_in(std::exchange(record, {}));
+        if (head.slot >= most_holders || !slot.is_used()) continue;
+        slots.resize(std::max<size_t>(slots.size(), head.slot + 1));
+        slots[head.slot] = std::move(slot);
     }
     return slots;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "container/descriptor.hpp"
 #include "core/keys/slots.hpp"
 
@@ -12,16 +10,16 @@ class KeyArea {
 public:
     static constexpr uint64_t cell_bytes = 256;
 
-    /// With a new stamp. A slot that is as in `old` keeps the bytes that this program does not
-    /// know.
-    KeyArea(const SlotTable& slots, uint64_t salt, const KeyArea* old = nullptr);
+    /// With a new stamp.
+    KeyArea(const SlotTable& slots, uint64_t salt);
     /// What counts among a container's own `copies`. Cells of `others` fill in only where they have
     /// that stamp, so a key that was removed never comes back.
     KeyArea(const std::vector<Bytes>& copies, uint64_t salt, const std::vector<Bytes>& others = {});
 
-    /// How large a section for these slots should be.
-    static uint64_t room_for(const SlotTable& slots);
+    /// How large a section for these slots should be, beside so much data.
+    static uint64_t room_for(const SlotTable& slots, uint64_t data_bytes);
 
+    /// Only those that are whole.
     [[nodiscard]] SlotTable slots() const;
     /// Whether any cell at all was found.
     [[nodiscard]] bool exists() const { return !cells_.empty(); }
@@ -34,9 +32,6 @@ public:
     static bool is_whole(const Bytes& copy, uint64_t salt);
 
 private:
-    /// By their numbers, and only those that are whole.
-    [[nodiscard]] std::map<uint16_t, Bytes> records() const;
-
     Bytes cells_;
 };
 

@@ -113,7 +113,8 @@ void consult_copies(const Sources& sources, ContainerLayout& layout) {
 
 SlotTable read_spare_slots(const Readable& stored, const ContainerLayout& layout) {
     if (!layout.descriptor)
-        return merge_slots(read_slot_copy(stored, CopyStorage::of(layout, true).keys), {});
+        return slots_in(
+            merge_slots(read_slot_copy(stored, CopyStorage::of(layout, true).keys), {}));
     const Bytes last = read_key_copies(stored, *layout.descriptor).back();
     return KeyArea({last}, layout.descriptor->salt()).slots();
 }

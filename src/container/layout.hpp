@@ -1,6 +1,6 @@
 #pragma once
 
-#include "container/pages.hpp"
+#include "container/signature.hpp"
 #include "container/stored_files.hpp"
 #include "core/keys/slots.hpp"
 #include "system/reporter.hpp"
@@ -32,7 +32,7 @@ struct Flaw {
 struct ContainerLayout {
     Header header;
     Digest mac{};
-    SlotTable slots{};
+    SlotTable slots;
     /// Format 3 has only the ciphertext here, at its addresses.
     StreamStorage data;
     StreamStorage index;
@@ -46,6 +46,8 @@ struct ContainerLayout {
     std::array<PageDirectory, 2> directories;
     /// Another program has added to it through HDF5, so its structure is sound and yet differs.
     bool is_annotated = false;
+    /// Once a signature has been accepted, no byte is read that it does not cover.
+    std::optional<Signature> accepted_signature;
 
     // Older formats only.
     std::optional<uint64_t> slots_offset;  // where /keys is contiguous
@@ -86,7 +88,7 @@ struct ContainerLayout {
     }
     auto fields() {
         return std::tie(header, mac, slots, data, index, file_size, cut_short, map, descriptor,
-                        directories, is_annotated, slots_offset, keys, spare);
+                        directories, is_annotated, accepted_signature, slots_offset, keys, spare);
     }
     bool operator==(const ContainerLayout&) const = default;
 };

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/keys/key_file.hpp"
 #include "core/keys/key_text.hpp"
+#include "system/process/tools.hpp"
 
 namespace simeck {
 namespace {
@@ -71,11 +72,11 @@ Key Key::from_file(const std::filesystem::path& path, std::string_view passphras
     return translated([&] {
         if (looks_like_secret(path.native()) && access(path.c_str(), F_OK) != 0)
             throw Error(ErrorKind::usage, "a secret key was given in place of its file's name");
-        PassphraseSource source;
+        KeyAids aids{.run = tool_runner(/*may_ask=*/false)};
         if (!passphrase.empty())
-            source = [&] { return Secret(passphrase.begin(), passphrase.end()); };
+            aids.passphrase = [&] { return Secret(passphrase.begin(), passphrase.end()); };
         KeyFile file =
-            parse_key_file(read_small_file(plain_path(path), largest_key_file), path, source);
+            parse_key_file(read_small_file(plain_path(path), largest_key_file), path, aids);
         // There is nobody to warn.
         if (file.refusal) throw Error(*file.refusal);
         if (!can_open(file.keys))

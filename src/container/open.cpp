@@ -75,7 +75,10 @@ void check_spare_admits(const Readable& file, ContainerLayout& layout,
     if (spare == layout.slots || std::any_of(keys.begin(), keys.end(), opens)) return;
     const uint64_t address = layout.descriptor ? layout.descriptor->copies(SectionKind::keys).back()
                                                : layout.spare.offset();
-    layout.flaws.push_back({true, keys_part, {address, sizeof(SlotTable)}});
+    const uint64_t size = layout.descriptor
+                              ? layout.descriptor->first(SectionKind::keys).addresses.count
+                              : sizeof(OlderTable);
+    layout.flaws.push_back({true, keys_part, {address, size}});
 }
 
 Error unfinished_error(ErrorKind kind, const std::string& cause, const std::string& folder) {
@@ -208,6 +211,25 @@ Secret unlock_for_reading(StoredContainer& container, std::span<const Credential
     return file_key;
 }
 
+void accept_signature(StoredContainer& container, const SignatureCheck& check) {
+    auto& [files, layout] = container;
+    if (!layout.packaging().is_signed) {
+        throw Error(ErrorKind::damaged, quote(files->path()) + " is not signed",
+                    "do not trust it, if its maker says that it should be");
+    }
+    const Descriptor& descriptor = layout.descriptor.value();
+    Recovery recovery(&descriptor, {files.get()});
+    std::optional<Signature> signature = Signature::read(recovery, descriptor);
+    if (!signature) {
+        if (recovery.bad_sector && !layout.has_parity()) throw Error(*recovery.bad_sector);
+        throw Error(ErrorKind::damaged,
+                    "the signature of " + quote(files->path()) + " is damaged in every copy",
+                    "restore it from another copy");
+    }
+    check(signature->message(descriptor), signature->text);
+    layout.accepted_signature = std::move(signature);
+}
+
 void require_checksums(const ContainerLayout& layout, const std::string& path) {
     if (layout.has_checksums()) return;
     throw Error(ErrorKind::usage, quote(path) + " is a version 1 container, which has no checksums",
@@ -215,8 +237,9 @@ void require_checksums(const ContainerLayout& layout, const std::string& path) {
 }
 
 ChunkStore open_container(const std::string& path, std::span<const Credential> keys,
-                          Reporter& reporter) {
+                          Reporter& reporter, const SignatureCheck& check) {
     StoredContainer container = inspect_container(path, reporter);
+    if (check) accept_signature(container, check);
     const Secret file_key = unlock_for_reading(container, keys, reporter);
     return {container.files, container.layout, file_key,
             container_engine(*container.layout.header.cipher, {})};

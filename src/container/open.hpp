@@ -24,12 +24,16 @@ Secret unlock_container(const ContainerLayout& layout, std::span<const Credentia
 Secret unlock_for_reading(StoredContainer& container, std::span<const Credential> keys,
                           Reporter& reporter);
 
+/// Sets the layout's accepted signature. Throws a `damaged` error if it has none, or none that is
+/// whole.
+void accept_signature(StoredContainer& container, const SignatureCheck& check);
+
 /// Throws a usage error unless the container can be checked with no key.
 void require_checksums(const ContainerLayout& layout, const std::string& path);
 
 /// All of those steps, for a process that reads alone.
 ChunkStore open_container(const std::string& path, std::span<const Credential> keys,
-                          Reporter& reporter);
+                          Reporter& reporter, const SignatureCheck& check = {});
 
 /// Opens a regular file, or a set's catalogue, with a helpful error for an unfinished output,
 /// another directory or a pipe.

@@ -21,6 +21,7 @@ public:
                     encode_descriptor(descriptor_, {address}));
         check_whole_sections();
         for (const Stream stream : {Stream::index, Stream::data}) check_table(stream);
+        check_hashes();
         for (const Range padding : padding_of(descriptor_)) {
             // A hostile descriptor may claim any length, and unused bytes are not worth that wait.
             if (padding.count <= Descriptor::largest_small_section)
@@ -109,6 +110,7 @@ private:
             check_copies(kind == SectionKind::structure     ? structure_part
                          : kind == SectionKind::format_page ? "description of the format"
                          : kind == SectionKind::first_keys  ? keys_part
+                         : kind == SectionKind::signature   ? "signature"
                                                             : "section of a newer release",
                          copies, addresses.count, Proof::by_checksum(checksum));
         }
@@ -140,6 +142,19 @@ private:
             // Where a table is lost, a hostile one could make this read for hours.
             if (report_.lost.contains("table" + suffix) && layout_.cut_short) return;
             if (stream == Stream::index) check_index(chunks, rows);
+        }
+    }
+
+    void check_hashes() {
+        const auto signature = Signature::read(recovery_, descriptor_);
+        const std::string part = "hashes of the chunks";
+        const Range all{0, descriptor_.first(SectionKind::chunk_hashes).addresses.count};
+        constexpr uint64_t page_bytes = hash_bytes_for(table_page_bytes);
+        for (size_t place = 0; signature && place < signature->pages.size(); ++place) {
+            const Range page = all.overlap({place * page_bytes, page_bytes});
+            check_copies(part, descriptor_.copies(SectionKind::chunk_hashes, page.first),
+                         page.count, signature->proof_of_hashes(place));
+            if (report_.lost.contains(part) && layout_.cut_short) return;
         }
     }
 

@@ -22,7 +22,8 @@ bool has_right_sizes(const ContainerLayout& layout) {
                 (!is_first && stream == Stream::data));
     };
     return fits(Stream::data) && fits(Stream::index) &&
-           (is_first || layout.keys.size() == sizeof(SlotTable));
+           (is_first ? layout.slots.size() == older_slot_count
+                     : layout.keys.size() == sizeof(OlderTable));
 }
 
 bool is_in_place(const MovedPart& part) {

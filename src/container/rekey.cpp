@@ -8,21 +8,11 @@
 
 #include "container/slot_editor.hpp"
 #include "core/base/text.hpp"
+#include "core/keys/holders.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
 namespace {
-
-/// The numbers of the slots that have this number or key id.
-std::set<size_t> slots_named(const SlotTable& slots, const std::string& name) {
-    const std::string wanted = to_lower(trim(name));
-    std::set<size_t> chosen;
-    for (size_t i = 0; i < slots.size(); ++i) {
-        const bool by_id = kind_of(slots[i]).has_id && wanted == to_hex(slots[i].id);
-        if (slots[i].is_used() && (by_id || wanted == std::to_string(i))) chosen.insert(i);
-    }
-    return chosen;
-}
 
 std::unique_ptr<SlotEditor> open_editor(const StoredContainer& container, const Claim& claim) {
     File fresh = lock_and_reopen(container.files->main_file());
@@ -37,6 +27,11 @@ bool keeps_an_opener(const RekeyRequest& request, const SlotTable& staying) {
 }
 
 }  // namespace
+
+Error no_such_holder_error(const std::string& name) {
+    return {ErrorKind::usage, "no slot has the number or key id " + quote(name) + ", or that name",
+            "give one that 'simeck-mpi info' lists, or the file of its key"};
+}
 
 File lock_and_reopen(const File& file) {
     // A claim goes by name, so this also covers a change through another hard link.
@@ -60,13 +55,11 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     std::set<size_t> doomed;
     std::set<size_t> removed;
     for (const std::string& name : request.remove) {
-        const std::set<size_t> named = slots_named(layout.slots, name);
+        const std::set<size_t> named = slots_named(layout.slots, name, file_key);
         // A stopped rekey can leave a holder in the spare alone, and the editor wipes that.
-        std::set<size_t> spared = slots_named(read_spare_slots(*container.files, layout), name);
-        if (named.empty() && spared.empty()) {
-            throw Error(ErrorKind::usage, "no slot has the number or key id " + quote(name),
-                        "give one that 'simeck-mpi info' lists, or the file of its key");
-        }
+        std::set<size_t> spared =
+            slots_named(read_spare_slots(*container.files, layout), name, file_key);
+        if (named.empty() && spared.empty()) throw no_such_holder_error(name);
         doomed.insert(named.begin(), named.end());
         removed.merge(spared);
     }
@@ -86,9 +79,9 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
             reporter.note(
                 "a key to add already has a slot, which is written anew since this run cannot "
                 "prove it");
-            renewals[named - staying.begin()] = key->wrap(file_key);
+            renewals[named - staying.begin()] = make_slot(*key, file_key);
         } else {
-            additions.push_back(key->wrap(file_key));
+            additions.push_back(make_slot(*key, file_key));
         }
     }
 
@@ -100,21 +93,21 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     }
     const std::unique_ptr<SlotEditor> editor = open_editor(container, *held);
     // Another rekey may have added slots meanwhile, which is harmless. A removal may not be.
-    for (size_t i = 0; i < slot_count; ++i) {
-        if (layout.slots[i].is_used() && editor->slots[i] != layout.slots[i]) {
+    for (size_t i = 0; i < layout.slots.size(); ++i) {
+        if (layout.slots[i].is_used() &&
+            (i >= editor->slots.size() || editor->slots[i] != layout.slots[i])) {
             throw Error(ErrorKind::usage,
                         "another rekey has just removed a key from " + quote(request.container),
                         "look at 'simeck-mpi info', then run the command again");
         }
     }
     std::vector<Slot> all = additions;
-    all.insert(all.end(), editor->slots.begin(), editor->slots.end());
-    require_room(all);
-    size_t usable = additions.size();
-    for (size_t i = 0; i < slot_count; ++i) {
-        if (kind_of(editor->slots[i]).is_usable(editor->slots[i]) && !doomed.contains(i)) ++usable;
+    for (size_t i = 0; i < editor->slots.size(); ++i) {
+        if (!doomed.contains(i)) all.push_back(editor->slots[i]);
     }
-    if (usable == 0) {
+    require_room(all);
+    if (!request.allows_weak && !additions.empty()) refuse_mixed_strengths(all);
+    if (std::ranges::none_of(all, [](const Slot& slot) { return kind_of(slot).is_usable(slot); })) {
         throw Error(ErrorKind::usage,
                     "that would remove the last key of " + quote(request.container),
                     Cure::add_a_key);
@@ -133,7 +126,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
             "the slots that remain could not be tried here: keep the plaintext until one of their "
             "holders has opened the container");
     }
-    return {editor->slots, additions.size(), removed.size(), renewals.size()};
+    return {editor->slots, additions.size(), removed.size(), renewals.size(), file_key};
 }
 
 }  // namespace simeck

@@ -12,8 +12,10 @@ struct RekeyRequest {
     std::string container;
     std::vector<Credential> keys;
     std::vector<Credential> add;
-    /// Each a key id or a slot's number.
+    /// Each a key id, a slot's number or a holder's name.
     std::vector<std::string> remove;
+    /// Otherwise a post-quantum key may not stand beside a classical one.
+    bool allows_weak = true;
 };
 
 struct RekeyOutcome {
@@ -22,7 +24,10 @@ struct RekeyOutcome {
     size_t removed = 0;
     /// Slots of public keys that were there already, and were written anew.
     size_t renewed = 0;
+    Secret file_key;
 };
+
+Error no_such_holder_error(const std::string& name);
 
 /// Holds a main file against other changes for as long as it is open. Gives it opened anew, which
 /// makes NFS drop what it has cached.

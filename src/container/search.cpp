@@ -58,7 +58,7 @@ Range tail_of(const Readable& file) {
 
 std::optional<FoundDescriptor> glance_for_descriptor(const Readable& file) {
     std::optional<FoundDescriptor> shifted;
-    if (const auto found = find_in(file, {0, 16 * KiB}, shifted)) return found;
+    if (auto found = find_in(file, {0, 16 * KiB}, shifted)) return found;
     const uint64_t size = file.size();
     return find_in(file, {size - std::min(size, descriptor_bytes), 1}, shifted);
 }
@@ -67,14 +67,14 @@ std::optional<FoundDescriptor> search_for_descriptor(const Readable& file) {
     if (is_tar_archive(file)) return {};
     std::optional<FoundDescriptor> shifted;
     for (const Range range : {Range{0, 2 * searched_bytes}, tail_of(file)}) {
-        if (const auto found = find_in(file, range, shifted)) return found;
+        if (auto found = find_in(file, range, shifted)) return found;
     }
     // The parity is a two-hundredth of the file at least, and a third at most.
     const uint64_t size = file.size();
     const uint64_t step = std::bit_floor(std::max(size / 1024, descriptor_bytes));
     for (uint64_t offset = size / step * step; !shifted && offset > size / 5 * 3; offset -= step) {
         throw_if_stopped();
-        if (const auto found = find_in(file, {offset, 1}, shifted)) return found;
+        if (auto found = find_in(file, {offset, 1}, shifted)) return found;
     }
     return shifted;
 }
@@ -88,7 +88,7 @@ bool has_traces_of_container(const Readable& file) {
 
     // In format 2 the last slot is nearly always empty, and its checksum is then the same in every
     // container.
-    const Slot last_slot = stored_slot({}, slot_count - 1);
+    const OlderSlot last_slot = stored_slot({}, older_slot_count - 1);
     const std::string_view slot_mark = text_of(raw_bytes(last_slot).last(2 * sizeof(uint64_t)));
     const Bytes tail = read_range(file, tail_of(file));
     return contains(head, slot_mark) || contains(tail, slot_mark) ||

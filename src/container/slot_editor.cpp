@@ -22,12 +22,18 @@ public:
     void apply(const Changes& changes) override {
         const SlotTable before = slots;
         for (const auto& [number, slot] : changes.renewals) slots.at(number) = slot;
-        for (const Slot& slot : changes.additions) slots.at(first_free()) = slot;
+        // A number is not used again at once, unless the table needs it.
+        slots.resize(most_holders);
+        std::vector<Slot> waiting;
+        for (const Slot& slot : changes.additions)
+            (first_free() < most_holders ? slots[first_free()] : waiting.emplace_back()) = slot;
         for (const size_t number : changes.removals) slots.at(number) = {};
-        const KeyArea next(slots, descriptor_.salt(), &keys_);
+        for (const Slot& slot : waiting) slots.at(first_free()) = slot;
+        while (!slots.empty() && !slots.back().is_used()) slots.pop_back();
+        const KeyArea next(slots, descriptor_.salt());
         if (next.used_bytes() > copies_[0].size()) {
             throw Error(ErrorKind::usage, quote(files_.path()) + " has no room for more keys",
-                        "remove one first, or use 'simeck-mpi reencrypt'");
+                        Cure::more_room_for_keys);
         }
         // A write that is torn must leave another copy whole.
         write_all(keys_);

@@ -24,10 +24,10 @@ public:
     virtual void apply(const Changes& changes) = 0;
 
     /// As they are now.
-    SlotTable slots{};
+    SlotTable slots;
 
 protected:
-    /// slot_count if the table is full.
+    /// The table's length if it is full.
     [[nodiscard]] size_t first_free() const {
         return std::ranges::find_if_not(slots, &Slot::is_used) - slots.begin();
     }

@@ -129,7 +129,7 @@ std::shared_ptr<StoredFiles::Handle> StoredFiles::open(FileId file) const {
     // A recall from tape may take hours, and must not hold up the reading of other volumes.
     const std::shared_ptr<File> opened = is_main ? main_ : open_volume(file);
     if (!opened) return {};
-    const auto handle = std::make_shared<Handle>(file, opened, caching_);
+    auto handle = std::make_shared<Handle>(file, opened, caching_);
     lock.lock();
     if (handles_[place] && handles_[place]->id == file) return handles_[place];
     const std::shared_ptr<Handle> old = std::exchange(handles_[place], handle);

@@ -95,7 +95,8 @@ Findings restore(const Job& job, const DecryptRequest& request, const ReadPlan& 
 
 Findings decrypt(const Job& job, const DecryptRequest& request) {
     SharedContainer container(job, request.input, request.keys,
-                              request.salvage ? OnDamage::salvage : OnDamage::stop);
+                              request.salvage ? OnDamage::salvage : OnDamage::stop, ReadFrom::cache,
+                              request.signature_check);
     const Destination::Kind output = job.world.decide([&] {
         refuse_overwriting_container(request.output, request.input);
         if (request.salvage && job.options.resume)

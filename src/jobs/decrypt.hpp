@@ -20,6 +20,7 @@ struct DecryptRequest {
     /// that its file system refuses.
     bool salvage = false;
     bool gives_attributes = true;
+    SignatureCheck signature_check;
 };
 
 /// Restores a container's file or tree. Only a salvage has damage among its findings. Collective.

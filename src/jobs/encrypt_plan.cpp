@@ -71,12 +71,12 @@ void check_options(const JobOptions& options, const EncryptRequest& request,
         throw Error(ErrorKind::usage, "--exclude and --files-from need a directory as the input",
                     "leave them out, or give the directory");
     }
-    if (request.more_results &&
-        (request.compression > 0 || request.selection.on_failure != OnFailure::stop)) {
+    if (request.more_results && (request.compression > 0 || request.packaging.is_signed ||
+                                 request.selection.on_failure != OnFailure::stop)) {
         throw Error(
             ErrorKind::usage,
             "--speedup times a plain job on all of the input, which is no measure for this one",
-            "leave out --speedup, or --compress and --keep-going");
+            "leave out --speedup, or --compress, --sign and --keep-going");
     }
 }
 

@@ -7,6 +7,7 @@
 #include "core/format/header.hpp"
 #include "core/format/packaging.hpp"
 #include "core/keys/key.hpp"
+#include "core/keys/ssh_signing.hpp"
 #include "jobs/job.hpp"
 
 namespace simeck {
@@ -24,6 +25,8 @@ struct EncryptRequest {
     /// Zstandard's level, or 0 for none.
     int compression = 0;
     Packaging packaging;
+    /// On rank 0, where the packaging is signed.
+    std::optional<Signer> signer;
     bool verify = false;
     bool timing = true;
     /// Called on rank 0 once the data is written, for more to store in the container. `scratch` is

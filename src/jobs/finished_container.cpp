@@ -8,8 +8,8 @@ namespace simeck {
 namespace {
 
 /// A job key has no slot there, so this takes the record of the job that made it.
-SharedContainer open_by_record(const Job& job, const EncryptPlan& plan,
-                               const Destination& destination) {
+SharedContainer open_by_record(const Job& job, const EncryptRequest& request,
+                               const EncryptPlan& plan, const Destination& destination) {
     ContainerLayout layout;
     const Secret file_key = destination.folder().decide(job.world, [&](WorkFolder& folder) {
         if (!folder.has_record())
@@ -20,7 +20,9 @@ SharedContainer open_by_record(const Job& job, const EncryptPlan& plan,
             throw Error(ErrorKind::no_key, "another job made it");
         return key;
     });
-    return {job, job.share_path(destination.path()), layout, file_key, plan.engine};
+    return {job,         job.share_path(destination.path()),
+            layout,      file_key,
+            plan.engine, own_signature(request)};
 }
 
 /// A slot for a public key cannot be tried, so it is written anew.
@@ -49,8 +51,9 @@ std::optional<Summary> find_finished_container(const Job& job, const EncryptRequ
     const auto is_whole = [&] {
         SharedContainer container =
             has_own_keys ? SharedContainer(job, request.output, request.keys, OnDamage::stop,
-                                           request.verify ? ReadFrom::storage : ReadFrom::cache)
-                         : open_by_record(job, plan, destination);
+                                           request.verify ? ReadFrom::storage : ReadFrom::cache,
+                                           own_signature(request))
+                         : open_by_record(job, request, plan, destination);
         const Header& found = container.header();
         const bool has_holders = job.world.decide([&] {
             return has_exactly_these_holders(container.store().layout().slots, request.keys);

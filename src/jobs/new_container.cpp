@@ -89,7 +89,8 @@ Summary NewContainer::write_data() {
               .path = path_,
               .threads = job_.threads(),
               .source = input_.source()};
-    work.make_transform = sealing(header_, file_key_, plan_.engine, request_.compression);
+    work.make_transform = sealing(header_, file_key_, plan_.engine, request_.compression,
+                                  request_.packaging.is_signed);
     work.sync = job_.options.sync;
     work.skips_holes = header_.is_compressed;
     if (header_.is_compressed && destination_.is_stored()) work.pack_from = start_.data_address;
@@ -116,11 +117,12 @@ Summary NewContainer::write_data() {
 
     const Outcome outcome = run_pipeline(job_.world, work);
     header_.data_bytes = work.bytes.value_or(outcome.bytes);
-    // A stop while it is read back, or gets its parity, should not undo the writing. And only the
-    // record lets a job key compare the output, should the job be killed just after that gets its
-    // name.
-    if (job_.options.sync && (needs_verifying() || request_.packaging.has_parity() ||
-                              plan_.resuming == Resuming::with_job_key))
+    // A stop while it is read back, signed or given parity should not undo the writing. And only
+    // the record lets a job key compare the output, should the job be killed just after that gets
+    // its name.
+    if (job_.options.sync &&
+        (needs_verifying() || request_.packaging.has_parity() || request_.packaging.is_signed ||
+         plan_.resuming == Resuming::with_job_key))
         draft_.visit([&](Draft& draft) { draft.folder.save(header_.chunks(Stream::data)); });
 
     Summary summary{.bytes = header_.data_bytes,
@@ -141,6 +143,7 @@ void NewContainer::write_the_rest() {
         if (draft.hooks.checkpoint)
             rest->save = std::bind_front(draft.hooks.checkpoint, header_.chunks(Stream::data));
         rest->save_every_s = draft.hooks.checkpoint_every_s;
+        rest->signer = request_.signer ? &*request_.signer : nullptr;
         rest->has_same_holders = [this](const SlotTable& slots) {
             return has_exactly_these_holders(slots, request_.keys);
         };
@@ -181,9 +184,12 @@ SharedContainer NewContainer::reopen() {
         finish_writeback(output);
         drop_cached_pages(output);
     });
-    return {job_, destination_.data_path(),
-            draft_.get() != nullptr ? draft_.get()->layout : ContainerLayout(), file_key_,
-            plan_.engine ? std::optional(plan_.engine->witness()) : std::nullopt};
+    return {job_,
+            destination_.data_path(),
+            draft_.get() != nullptr ? draft_.get()->layout : ContainerLayout(),
+            file_key_,
+            plan_.engine ? std::optional(plan_.engine->witness()) : std::nullopt,
+            own_signature(request_)};
 }
 
 void NewContainer::verify() {
@@ -213,11 +219,21 @@ void NewContainer::verify() {
     });
 }
 
+SignatureCheck own_signature(const EncryptRequest& request) {
+    if (!request.signer) return {};
+    return [&request](const std::string& message, const std::string& signature) {
+        if (request.signer->has_signed(message, signature)) return;
+        throw Error(ErrorKind::damaged, quote(request.output) + " is not signed by that key");
+    };
+}
+
 std::function<Transform()> sealing(const Header& header, ByteView file_key,
-                                   const std::optional<Engine>& engine, int level) {
-    return [&header, file_key, &engine, level]() -> Transform {
-        return [codec = std::make_shared<ChunkCodec>(header, Stream::data, file_key, engine,
-                                                     level)](Chunk chunk, Phases& phases) {
+                                   const std::optional<Engine>& engine, int level, bool hashes) {
+    return [&header, file_key, &engine, level, hashes]() -> Transform {
+        const auto codec =
+            std::make_shared<ChunkCodec>(header, Stream::data, file_key, engine, level);
+        if (hashes) codec->start_hashing();
+        return [codec](Chunk chunk, Phases& phases) {
             codec->encode(chunk.number, chunk.bytes, chunk.record, phases);
         };
     };

@@ -65,7 +65,10 @@ private:
 /// The pipeline's transform for sealing the data. The arguments must outlive it.
 std::function<Transform()> sealing(const Header& header, ByteView file_key,
                                    const std::optional<Engine>& engine,
-                                   int level = default_compression_level);
+                                   int level = default_compression_level, bool hashes = false);
+
+/// Accepts only the signature that this request makes. It is empty where that makes none.
+SignatureCheck own_signature(const EncryptRequest& request);
 
 /// With --resume, compares an output that exists with the input. If that shows the job to be done,
 /// it gives the summary. Throws if the output differs and may not be replaced. Collective.

@@ -2,33 +2,12 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
+#include "jobs/next_holders.hpp"
 #include "jobs/read_plan.hpp"
 
 namespace simeck {
 namespace {
-
-/// Warns of each, before any work.
-std::vector<Slot> find_dropped_holders(const SlotTable& slots, const ReencryptRequest& request,
-                                       Reporter& reporter) {
-    const std::vector<Credential>& admitted = request.output.keys;
-    std::vector<Slot> dropped;
-    for (size_t number = 0; number < slots.size(); ++number) {
-        const Slot& slot = slots[number];
-        const auto holds_it = [&](const Credential& key) {
-            return key->kind().has_id ? key->is_named_in(slot)
-                                      : unwrap_file_key(slot, key).has_value();
-        };
-        if (!slot.is_used() || std::any_of(admitted.begin(), admitted.end(), holds_it)) continue;
-        dropped.push_back(slot);
-        reporter.warn(
-            fmt::format("the {} in slot {} opens {}, but was not named and will not open {}",
-                        name_of(slot), number, quote(request.input), quote(request.output.output)));
-    }
-    return dropped;
-}
 
 /// The request for the new container, with the old one's settings wherever it names none.
 EncryptRequest with_inherited(const ReencryptRequest& request, const ContainerLayout& layout,
@@ -75,23 +54,29 @@ Subtree part_to_copy(const ReencryptRequest& request, SharedContainer& container
 }  // namespace
 
 Reencrypted reencrypt(const Job& job, const ReencryptRequest& request) {
-    SharedContainer container(job, request.input, request.keys, OnDamage::stop);
+    SharedContainer container(job, request.input, request.keys, OnDamage::stop, ReadFrom::cache,
+                              request.signature_check);
     require_tree_for(request.choice, container.header(), request.input);
-    Reencrypted result;
+    NextHolders holders;
     const OnRoot<Subtree> part(job.world, [&] {
         refuse_overwriting_container(request.output.output, request.input);
         Subtree chosen = part_to_copy(request, container, job.reporter);
-        result.dropped_holders =
-            find_dropped_holders(container.store().layout().slots, request, job.reporter);
+        holders = choose_holders(request, container.store(), job.reporter);
+        if (container.store().layout().packaging().is_signed &&
+            !request.output.packaging.is_signed) {
+            job.reporter.warn(quote(request.input) + " is signed, and " +
+                              quote(request.output.output) + " will not be; --sign signs it anew");
+        }
         return chosen;
     });
     const bool is_archive = part.decide(
         job.world, [](const Subtree& own) { return own.tree.keeping() == Keeping::archive; });
-    const EncryptRequest output =
+    EncryptRequest output =
         with_inherited(request, container.store().layout(), is_archive, job.reporter);
-    result.summary = encrypt(job, output, *container_input(job, output, container, part));
+    output.keys = holders.admitted;
+    const Summary summary = encrypt(job, output, *container_input(job, output, container, part));
     container.warn_of_detours();
-    return result;
+    return {summary, holders.dropped};
 }
 
 }  // namespace simeck

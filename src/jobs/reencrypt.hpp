@@ -1,5 +1,6 @@
 #pragma once
 
+#include "container/signature.hpp"
 #include "core/keys/slots.hpp"
 #include "jobs/encrypt.hpp"
 #include "trees/subtree.hpp"
@@ -16,6 +17,13 @@ struct ReencryptRequest {
     bool drops_compression = false;
     /// Otherwise a source that has parity, or is an archive, gives an output that has some.
     bool names_parity = false;
+    SignatureCheck signature_check;
+    /// Admits the source's holders too, but for the `removed`, which are as `rekey` takes them.
+    bool keeps_holders = false;
+    std::vector<std::string> removed;
+    RunTool run_tool;
+    /// Throws unless the output may have these holders.
+    std::function<void(std::span<const Credential>)> judge_holders;
 };
 
 struct Reencrypted {

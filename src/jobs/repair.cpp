@@ -36,7 +36,7 @@ MendReport repair_in_place(const Job& job, const OnRoot<RepairPlan>& repair, Sha
     }));
     const DataPath path = choose_data_path(job, files);
     repair.visit([&](RepairPlan& own) { own.begin_in_place(job.reporter); });
-    const MendReport report = mend_on_file_ranks(job, repair, path, job.reporter);
+    MendReport report = mend_on_file_ranks(job, repair, path, job.reporter);
     repair.visit([&](RepairPlan& own) { own.end(report); });
     return report;
 }

@@ -26,6 +26,13 @@ std::string share_container_path(const Job& job, const std::string& path, ReadFr
     return shared;
 }
 
+ContainerLayout with_signature(const ContainerLayout& layout, const std::string& path,
+                               const SignatureCheck& check) {
+    StoredContainer container{std::make_shared<StoredFiles>(path, layout.map), layout};
+    if (check) accept_signature(container, check);
+    return container.layout;
+}
+
 }  // namespace
 
 void evict_container(const std::string& path) {
@@ -43,20 +50,20 @@ Caching caching_for_a_check(const Job& job, uint64_t bytes) {
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
                                  std::optional<std::span<const Credential>> keys,
-                                 OnDamage on_damage, ReadFrom from)
+                                 OnDamage on_damage, ReadFrom from, const SignatureCheck& check)
     : job_(job),
       from_(from),
       path_(share_container_path(job, path, from)),
-      store_(open(path, keys, on_damage)),
+      store_(open(path, keys, on_damage, check)),
       damage_{.cut_short = store_.layout().cut_short} {}
 
 SharedContainer::SharedContainer(const Job& job, const std::string& path,
                                  const ContainerLayout& layout, ByteView file_key,
-                                 const std::optional<Engine>& engine)
+                                 const std::optional<Engine>& engine, const SignatureCheck& check)
     : job_(job),
       path_(path),
-      store_(store_with(job.world.decide([&] { return layout; }), {}, file_key, engine,
-                        OnDamage::go_on)) {}
+      store_(store_with(job.world.decide([&] { return with_signature(layout, path, check); }), {},
+                        file_key, engine, OnDamage::go_on)) {}
 
 /// A rank that has no `files` yet opens them when it first reads.
 ChunkStore SharedContainer::store_with(const ContainerLayout& layout,
@@ -71,11 +78,12 @@ ChunkStore SharedContainer::store_with(const ContainerLayout& layout,
 
 ChunkStore SharedContainer::open(const std::string& path,
                                  std::optional<std::span<const Credential>> keys,
-                                 OnDamage on_damage) {
+                                 OnDamage on_damage, const SignatureCheck& check) {
     Secret file_key;
     StoredContainer found;
     const ContainerLayout layout = job_.world.decide([&] {
         found = inspect_container(path, job_.reporter, on_damage);
+        if (check) accept_signature(found, check);
         if (keys) file_key = unlock_for_reading(found, *keys, job_.reporter);
         return found.layout;
     });
@@ -88,8 +96,17 @@ ChunkStore SharedContainer::open(const std::string& path,
 }
 
 std::optional<Tree> SharedContainer::read_index() {
-    if (!header().has_index() || store_.file_key().empty()) return {};
-    return store_.read_tree(store_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
+    if (!header().has_index()) return {};
+    if (!store_.file_key().empty())
+        return store_.read_tree(store_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
+    if (!store_.layout().accepted_signature) return {};
+    // Its hashes can be checked with no key.
+    Bytes piece(std::max(header().chunk_size, MiB));
+    for (uint64_t at = 0; at < header().index_bytes; at += piece.size()) {
+        throw_if_stopped();
+        store_.read_at(Stream::index, at, piece, &damage_.index);
+    }
+    return {};
 }
 
 /// What lies past a cut is known to be lost, and may be far larger than the file.
@@ -185,6 +202,8 @@ void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
     // The header's MAC tells one container from any other, and outlasts a rekey or a move.
     hash.add(store_.layout().mac);
     ranges.add_to(hash);
+    // What a run without that check has written may not be covered.
+    if (store_.layout().accepted_signature) hash.add(bytes_of("signed"));
 }
 
 bool SharedContainer::looks_sparse(Range bytes) const {

@@ -43,14 +43,16 @@ Caching caching_for_a_check(const Job& job, uint64_t bytes);
 class SharedContainer {
 public:
     /// Opens it on rank 0, and gives every rank its layout and file key. Without `keys`, reading
-    /// checks only the checksums. Collective.
+    /// checks only the checksums. With a `check` on rank 0, it also takes only what is signed.
+    /// Collective.
     SharedContainer(const Job& job, const std::string& path,
                     std::optional<std::span<const Credential>> keys, OnDamage on_damage,
-                    ReadFrom from = ReadFrom::cache);
+                    ReadFrom from = ReadFrom::cache, const SignatureCheck& check = {});
     /// For one that this job has just written, with the kernel that should read it. `path` comes
     /// from Job::share_path(), and rank 0's `layout` counts. Collective.
     SharedContainer(const Job& job, const std::string& path, const ContainerLayout& layout,
-                    ByteView file_key, const std::optional<Engine>& engine);
+                    ByteView file_key, const std::optional<Engine>& engine,
+                    const SignatureCheck& check);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] const ChunkStore& store() const { return store_; }
@@ -93,7 +95,7 @@ public:
 
 private:
     ChunkStore open(const std::string& path, std::optional<std::span<const Credential>> keys,
-                    OnDamage on_damage);
+                    OnDamage on_damage, const SignatureCheck& check);
     [[nodiscard]] ChunkStore store_with(const ContainerLayout& layout,
                                         std::shared_ptr<StoredFiles> files, ByteView file_key,
                                         const std::optional<Engine>& engine,

@@ -86,8 +86,10 @@ Findings verify(const Job& job, SharedContainer& container, const VerifyRequest&
                  !request.choice.has_rules());
 }
 
-Findings verify_checksums(const Job& job, const std::string& path) {
-    SharedContainer container(job, path, std::nullopt, OnDamage::go_on, ReadFrom::storage);
+Findings verify_checksums(const Job& job, const std::string& path,
+                          const SignatureCheck& signature_check) {
+    SharedContainer container(job, path, std::nullopt, OnDamage::go_on, ReadFrom::storage,
+                              signature_check);
     ReadPlan plan(job, container, {path});
     plan.path = choose_data_path(job, {{container.path()}});
     Target nothing(plan);

@@ -44,10 +44,10 @@ Secret Channel::agree_on_key() const {
 
     std::optional<Secret> key;
     if (rank_ == 0) key = random_secret(session_key_bytes);
-    std::vector<Slot> offers(takers.size());
+    std::vector<Wrap> offers(takers.size());
     for (size_t rank = 1; rank < takers.size(); ++rank)
-        offers[rank] = x25519_recipient(takers[rank])->wrap(*key);
-    Slot mine;
+        offers[rank] = x25519_recipient(takers[rank])->wrap(*key).wrap();
+    Wrap mine;
     MPI_Iscatter(offers.data(), sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0,
                  MPI_COMM_WORLD, requests.add());
     requests.wait();

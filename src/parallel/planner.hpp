@@ -31,7 +31,8 @@ double checkpoint_interval(double loss_s, double recording_s);
 class Planner {
 public:
     /// These cap a round, and with it rank 0's memory, whatever the size of the job.
-    static constexpr uint64_t most_chunks_per_round = 1 << 17;
+    /// Their records come to at most 8 MiB.
+    static constexpr uint64_t most_chunks_per_round = 90 * KiB;
     static constexpr uint64_t most_bytes_through_root = 8 * MiB;
     /// Long enough to ride out a rank's pause, and short enough for signals and checkpoints.
     static constexpr double round_s = 0.1;

@@ -11,6 +11,12 @@ simeck_add_tests(cli_tests LABEL cli LIBRARIES test_sandbox SOURCES
   streams_test.cpp
   trees_test.cpp)
 
+simeck_add_tests(trust_tests LABEL trust LIBRARIES test_sandbox SOURCES
+  foreign_keys_test.cpp
+  hashes_test.cpp
+  holders_test.cpp
+  signatures_test.cpp)
+
 simeck_add_tests(scale_tests LABEL scale LIBRARIES test_sandbox simeck_study SOURCES scale_test.cpp)
 
 # What these add is scripts and daemons, which a sanitizer cannot see into.

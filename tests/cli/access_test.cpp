@@ -111,7 +111,7 @@ TEST_CASE("a copy keeps what its source had, and names each holder that it does 
         "simeck-mpi encrypt d -k k -r alice.pub --passphrase-file phrase --compress --archive");
     const std::string copy = "simeck-mpi reencrypt d.h5 -k k -fo new --to-key k --json ";
     const std::string alice = box.ok("simeck-mpi info alice.pub --json").json("j['keys'][0]['id']");
-    const Ran ran = box.ok(copy + "--verify -q").says(alice).says("passphrase in slot");
+    const Ran ran = box.ok(copy + "--verify -q").says(alice).says("passphrase ('phrase') in slot");
     CHECK(ran.json("[h['kind'] for h in j['dropped_holders']]") == "['x25519', 'passphrase']");
     CHECK(box.ok("simeck-mpi info new --json").json("j['compression']") == "zstd");
     box.ok("mkdir open; setfacl -d -m u:9:rwx open; simeck-mpi decrypt new -k k -o open/out");

@@ -353,10 +353,15 @@ TEST_CASE("a SLURM job that leaves paths out fails once, and its output can be r
         simeck-mpi keygen --x25519 -o lab -q
         await-job "$(sbatch --parsable -N 2 "$job" encrypt d -o d.h5 -r lab.pub --dereference --keep-going)"
         await-job "$(sbatch --parsable -N 2 "$job" reencrypt d.h5 -k lab -o e.h5 --to-recipient lab.pub)"
+        ssh-keygen -qt ed25519 -N '' -f ann
+        await-job "$(sbatch --parsable -N 2 "$job" reencrypt e.h5 -k lab -o f.h5 --to-recipient ann.pub --sign ann)"
+        await-job "$(sbatch --parsable -N 2 "$job" verify f.h5 -k ann --signed-by ann.pub)"
     )sh";
     if (!box.runs(script, out)) return;
     CHECK(out ==
           "JobState=FAILED Restarts=0 ExitCode=6:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
+          "JobState=COMPLETED Restarts=0 ExitCode=0:0\n"
           "JobState=COMPLETED Restarts=0 ExitCode=0:0\n");
     for (const std::string name : {"d.h5", "e.h5"}) {
         CHECK(box.ok("simeck-mpi info --json " + name).json("len(j['keys'])") == "1");
@@ -374,7 +379,7 @@ TEST_CASE("a SLURM job with only a recipient survives a stop at every step") {
         export LD_PRELOAD=$BUILD/tests/libfault_injector.so FAULT_RANK=0
         lose="run trap '' TERM && scontrol requeue $SLURM_JOB_ID && kill -KILL $$"
         case ${SLURM_RESTART_COUNT:-0} in
-        1) export FAULT="close */records 2 $lose" ;;
+        1) export FAULT="close */records 1 $lose" ;;
         2) export FAULT="rename */data 1 $lose" ;;
         esac
         exec simeck-mpi "$@"

@@ -246,9 +246,9 @@ TEST_CASE("a hostile HDF5 structure around format 3 leads to no other file") {
     box.ok(forge + "costly_scrypt extras " + names + "; mkfifo trap");
     for (const std::string_view name : simeck::split(names, ' ')) {
         const std::string container = " " + std::string(name) + ".h5 -k k";
-        box.fails(4, capped + "verify" + container);
+        box.fails(4, (capped + "verify").append(container));
         // The descriptor still finds the chunks, unless HDF5 has used their room again.
-        const Ran ran = box.run(capped + "decrypt -o -" + container);
+        const Ran ran = box.run((capped + "decrypt -o -").append(container));
         INFO(ran.transcript);
         CHECK((ran.code == 4 || (ran.code == 0 && ran.out == box.read("in"))));
     }
@@ -282,7 +282,7 @@ TEST_CASE("a chunk and its row from another sealing under the same file key are 
         CHECK(!box.exists("out"));
         // A salvage uses rows that it cannot prove, but never passes them off as right.
         box.fails(4, decrypt + " --salvage");
-        box.fails(4, "rm -rf out; " + decrypt + " --salvage" + part);
+        box.fails(4, ("rm -rf out; " + decrypt).append(" --salvage" + part));
         box.ok("rm -rf out");
     }
 }

@@ -228,11 +228,9 @@ TEST_CASE("another program's key is named, and so is a passphrase's other spelli
         return "-----BEGIN " + label + "-----\nAAAA\n-----END " + label + "-----\n";
     };
     const std::vector<std::pair<std::string, std::string>> keys = {
-        {pem("OPENSSH PRIVATE KEY"), "an SSH key"},
-        {"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 me@lab\n", "an SSH key"},
+        {pem("CERTIFICATE"), "a certificate"},
         {pem("PGP PUBLIC KEY BLOCK"), "a GnuPG key"},
         {"\x98\x33\x04" + std::string(60, '\x81'), "a GnuPG key"},
-        {pem("CRYPT4GH PRIVATE KEY"), "a Crypt4GH key"},
         {box.ok("openssl genpkey -algorithm ED25519").out, "ED25519"}};
     for (const auto& [file, format] : keys) {
         box.write("foreign", file);

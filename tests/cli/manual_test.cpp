@@ -72,6 +72,13 @@ TEST_CASE("the guide's set comes back from tape with a volume lost") {
         "study");
 }
 
+TEST_CASE("the guide's signature and hashes hold") {
+    const ReadersFolder box;
+    box.ok("mv k my.key");
+    box.follow("docs/guide/signing.md");
+    box.ok("diff -r study back; cat SHA256SUMS").says("  raw/run7.csv");
+}
+
 TEST_CASE("the guide's study gives a report") {
     const ReadersFolder box;
     box.follow("docs/guide/scaling-study.md 1");

@@ -97,7 +97,7 @@ TEST_CASE("a read opens only the volumes that it needs, and names one that is mi
     for (const std::string job :
          {"simeck-mpi decrypt d.set -o out", "\"$MPIRUN\" -np 2 simeck-mpi decrypt d.set -o out",
           "simeck-mpi verify d.set", "simeck-mpi reencrypt d.set --to-key k -o out"}) {
-        box.ok("rm -rf out; " + logged + job + " -k k --only b");
+        box.ok(("rm -rf out; " + logged).append(job + " -k k --only b"));
         CHECK(volumes_read(box) == "data-00002.h5\n");
     }
     box.ok(logged + "simeck-mpi list d.set -k k --volumes; " + logged + "simeck-mpi info d.set");

@@ -89,14 +89,14 @@ TEST_CASE("a slot opens only for its holder and only unchanged") {
         CHECK(unwrap_file_key(slots[i], keys[i]) == file_key);
         for (size_t byte = 0; byte < 96; byte += 5) {
             Slot changed = slots[i];
-            writable_bytes(changed)[byte] ^= 0x10;
+            writable_bytes(static_cast<Wrap&>(changed))[byte] ^= 0x10;
             CHECK_FALSE(unwrap_file_key(changed, keys[i]));
         }
     }
     Slot low_order = slots[1];
     low_order.salt = {};
     CHECK_FALSE(unwrap_file_key(low_order, keys[1]));
-    CHECK(failure_of([&] { make_slots(file_key, std::vector<Credential>(33, keys[0])); }) ==
+    CHECK(failure_of([&] { make_slots(file_key, std::vector<Credential>(257, keys[0])); }) ==
           ErrorKind::usage);
 }
 

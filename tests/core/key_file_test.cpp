@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
+#include "core/keys/holders.hpp"
 #include "core/keys/key_text.hpp"
 #include "core/keys/slots.hpp"
 #include "support/catch.hpp"
@@ -68,4 +69,46 @@ TEST_CASE("a set of holders is exact") {
     CHECK_FALSE(has_exactly_these_holders(slots, std::vector{recipient, pair_of(2), pair_of(3)}));
     slots[1].wrapped_key[0] ^= 1;
     CHECK_FALSE(has_exactly_these_holders(slots, keys));
+}
+
+TEST_CASE("a slot's note gives its holder only to the file key, and only unchanged") {
+    const Secret file_key = random_secret(file_key_bytes);
+    const Credential hers = x25519_identity(Secret(32, 1), "Ann");
+    const Slot slot = make_slot(*hers, file_key);
+    CHECK(holder_of(slot, file_key).name == "Ann");
+    CHECK(recipient_in(slot, file_key, {})->material() == hers->material());
+    CHECK(holder_of(slot, random_secret(file_key_bytes)).name.empty());
+    for (size_t byte = 0; byte < slot.note.size(); ++byte) {
+        Slot changed = slot;
+        changed.note[byte] ^= 1;
+        CHECK_FALSE(recipient_in(changed, file_key, {}));
+    }
+    Slot grafted = make_slot(*pair_of(2), file_key);
+    grafted.note = slot.note;
+    CHECK_FALSE(recipient_in(grafted, file_key, {}));
+
+    // A secret is in no note, and a name's length does not show.
+    const Slot secret = make_slot(*shared_key(Secret(32, 3), std::string(79, 'n')), file_key);
+    CHECK(holder_of(secret, file_key).public_key.empty());
+    CHECK(secret.note.size() == make_slot(*shared_key(Secret(32, 3)), file_key).note.size());
+    std::string accents;
+    while (accents.size() < 300) accents += "é";
+    const std::string cut =
+        holder_of(make_slot(*shared_key(Secret(32, 3), accents), file_key), file_key).name;
+    CHECK((cut.size() == 255 && cut.ends_with("é...")));
+}
+
+TEST_CASE("an SSH key counts only whole, and never from inside an option") {
+    const std::string hers =
+        "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB";
+    const std::string eve =
+        "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgIC";
+    const KeyFile file =
+        parsed("command=\"echo \\\" " + eve + " x\",no-pty\t" + hers + "  Ann Lee \r\n");
+    REQUIRE(file.keys.size() == 1);
+    CHECK(text_of(file.keys[0]->public_key()) == hers);
+    CHECK(file.keys[0]->name() == "Ann Lee");
+    for (size_t length = 0; length < hers.size(); ++length)
+        CHECK_THROWS_AS(parsed(hers.substr(0, length) + "\n"), Error);
+    CHECK_THROWS_AS(parsed("cert-authority " + hers), Error);
 }

@@ -65,6 +65,12 @@ Examples key_examples() {
             "Public key: age12y4jzx5qlf9mt8eazqpttl7lgpw0twrfzhhfjw04kdfkwlcwye2qkhc6gy # Bob\r\n"
             "AGE-PLUGIN-YUBIKEY-1QYPQXPQ9QCRSSZG2PVXQ6RS0ZQZE8CWS\r\n"),
         "age-encryption.org/v1\n-> scrypt",
+        std::string("no-pty,from=\"a b\" ssh-ed25519 "
+                    "AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB ann\n"),
+        "-----BEGIN CRYPT4GH PRIVATE KEY-----\n" +
+            to_base64(
+                bytes_of(std::string("c4gh-v1\0\4none\0\4none\0 ", 21) + std::string(32, 'k'))) +
+            "\n-----END CRYPT4GH PRIVATE KEY-----\n",
         "\xef\xbb\xbfsome passphrase\r\n",
         std::string("\xff\xfe"
                     "0\0x\0A\0b\0:\0\x3d\xd8\x11\xdd",
@@ -76,7 +82,7 @@ void fuzz_keys(ByteView input) {
         const KeyFile file = parse_key_file(input, "file");
         expect(!file.keys.empty(), "at least one key");
         for (const Credential& key : file.keys) {
-            if (!key->can_open()) continue;
+            if (!key->can_open() || key->kind().has_age_file) continue;
             expect(key->material().size() == key_file_bytes, "a key of full length");
             expect(parse_key_file(format_key_file(key), "file").keys.at(0)->material() ==
                        key->material(),
@@ -100,13 +106,15 @@ const std::vector<Credential>& holders() {
 
 Examples slot_examples() {
     const SlotTable slots = make_slots(file_key, holders());
-    return {as_string(raw_bytes(slots[0])), as_string(raw_bytes(slots[1])),
-            as_string(raw_bytes(slots).first(3 * sizeof(Slot)))};
+    const std::string first = as_string(raw_bytes(slots[0].wrap()));
+    const std::string second = as_string(raw_bytes(slots[1].wrap()));
+    return {first, second, first + second};
 }
 
 void fuzz_slots(ByteView input) {
-    SlotTable slots{};
-    std::copy_n(input.begin(), std::min(input.size(), sizeof slots), writable_bytes(slots).begin());
+    SlotTable slots;
+    for (; input.size() >= sizeof(Wrap) && slots.size() < 32; input = input.subspan(sizeof(Wrap)))
+        slots.emplace_back(from_wire<Wrap>(input));
     may_refuse({ErrorKind::no_key, ErrorKind::damaged},
                [&] { expect(open_slots(slots, holders(), "file") == file_key, "the true key"); });
 }
@@ -173,7 +181,7 @@ void fuzz_record(ByteView input) {
 
 Examples trailer_examples() {
     ContainerLayout layout{{.is_tree = true, .data_bytes = 5000, .index_bytes = 90, .version = 2}};
-    layout.keys = Storage::contiguous(4096, sizeof(SlotTable));
+    layout.keys = Storage::contiguous(4096, sizeof(OlderTable));
     layout.data.ciphertext = Storage::contiguous(16 * KiB, 5000);
     layout.spare = Storage::contiguous(32 * KiB, spare_bytes(layout.header));
     return {as_string(encode_trailer(layout))};
@@ -318,11 +326,10 @@ void fuzz_cells(ByteView input) {
         expect(keys.image(fuzzed_area_bytes) == copies[0], "a whole first copy counts");
 
     const SlotTable slots = keys.slots();
-    const KeyArea next(slots, fuzzed_salt, &keys);
+    const KeyArea next(slots, fuzzed_salt);
     const KeyArea again({next.image(next.used_bytes())}, fuzzed_salt);
     expect(again.lost_cells() == 0, "a rekey that writes whole cells");
-    for (size_t number = 0; number < slots.size(); ++number)
-        expect(!slots[number].is_used() || again.slots()[number] == slots[number], "no slot lost");
+    expect(again.slots() == slots, "no slot lost");
 }
 
 /// Has the same bytes at every offset, as if each copy of a part were these.

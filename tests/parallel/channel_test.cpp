@@ -45,7 +45,7 @@ TEST_CASE("a message that was changed on its way ends the job, with no output") 
     };
     const std::vector<std::tuple<std::string, int, std::string>> faults = {
         {"a public key", 1, fmt::format("Igather {} exactly", sizeof(PublicKey))},
-        {"the session key", 0, fmt::format("Iscatter {} exactly", sizeof(Slot))},
+        {"the session key", 0, fmt::format("Iscatter {} exactly", sizeof(Wrap))},
         {"the file key", 0, "Ibcast " + sealed(file_key_bytes)},
         {"a rank's place", 1, "Iallgatherv 1"},
         {"an order", 0, "Iscatter " + sealed(sizeof(Order))},

@@ -112,7 +112,7 @@ TEST_CASE("the manual's model of that job's end is the writer's") {
 TEST_CASE("rank 0's own work for a round of that model", "[.bench]") {
     const Scratch scratch;
     const Header header{.data_bytes = model_bytes};
-    RecordSpool spool(File(scratch.path("records"), O_RDWR | O_CREAT), header,
+    RecordSpool spool(File(scratch.path("records"), O_RDWR | O_CREAT), {header},
                       Bytes(file_key_bytes));
     Work work{.chunk_size = default_chunk_size, .bytes = model_bytes};
     work.hooks.store_records = std::bind_front(&RecordSpool::add, &spool);

@@ -7,6 +7,7 @@
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
+#include "options/signature_options.hpp"
 #include "system/paths.hpp"
 
 namespace simeck {
@@ -21,6 +22,7 @@ public:
                                         "(default: CONTAINER without .h5 or .set)",
                                         &request_.output}};
         keys_.declare(options);
+        signed_by_.declare(options);
         add_options(options, Topic::entries,
                     {{"--range", "OFFSET:LENGTH",
                       "Only these bytes of a file, or of a member that goes to a pipe", &range_},
@@ -60,12 +62,14 @@ public:
         if (!range_.empty()) request_.range = parse_range(range_, "--range");
         const Job job = run_.make_job(session);
         request_.keys = keys_.load(session, request_.output);
+        request_.signature_check = signed_by_.load(session, request_.input, request_.output);
         request_.gives_attributes = !no_attributes_;
         request_.choice = choice_.load(excludes_.load(session, request_.output));
         const Stopwatch watch;
         const Findings findings = decrypt(job, request_);
         show_findings(session.console, job, findings, watch.seconds(), "decrypted",
                       "to " + quote(request_.output), request_.input, request_.output);
+        signed_by_.confirm(session.console);
     }
 
 private:
@@ -85,6 +89,7 @@ private:
     std::string range_;
     bool no_attributes_ = false;
     KeyOptions keys_{KeyOptions::Purpose::open};
+    SignedByOption signed_by_;
     ChoiceOptions choice_;
     ExcludeOptions excludes_;
     RunOptions run_;

@@ -11,6 +11,7 @@
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
+#include "options/signature_options.hpp"
 #include "options/user_files.hpp"
 #include "study/scale/study.hpp"
 #include "system/paths.hpp"
@@ -27,6 +28,7 @@ public:
             {"-o,--output", "FILE", "The container (default: INPUT.h5, or INPUT.set for volumes)",
              &output_}};
         keys_.declare(options);
+        sign_.declare(options);
         format_.declare(options);
         selection_.declare(options);
         add_options(options, Topic::general,
@@ -89,12 +91,14 @@ private:
         const Job job = run_.make_job(session);
         const std::vector<std::string> paths = from_command_ ? std::vector<std::string>() : inputs_;
         if (paths.size() == 1) reserve_standard_input(paths[0], "the data");
+        sign_.apply(session, keys_.reader(), request);
         if (!dry_run_ || keys_.are_given()) request.keys = keys_.load(session, request.output);
-        if (!format_.allows_weak()) refuse_weak_passphrases(request.keys);
+        judge_new_holders(request.keys, format_.allows_weak());
         const Keeping keeping = request.selection.keeping;
         request.selection = selection_.load(session, paths, request.output);
         request.selection.keeping = keeping;
         request.selection.secrets = keys_.secret_paths();
+        sign_.add_secret_to(request.selection.secrets);
         if (keep_going_) request.selection.on_failure = OnFailure::leave_out;
         double baseline_s = 0;
         if (speedup_) measure_speedup(job, request, baseline_s);
@@ -150,6 +154,7 @@ private:
     bool speedup_ = false;
     FormatOptions format_{/*inherited=*/false};
     KeyOptions keys_{KeyOptions::Purpose::encrypt};
+    SignOption sign_;
     SelectionOptions selection_;
     RunOptions run_;
 };

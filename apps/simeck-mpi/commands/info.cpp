@@ -20,15 +20,16 @@ public:
     Description describe() override {
         std::vector<Option> options = {
             {"CONTAINER", "", "A container, or a file of keys", &input_, true}};
-        reader_.declare(options);
+        keys_.declare(options);
         return {.name = "info",
                 .task = UserTask::read,
                 .summary =
                     "Show a container's cipher, size, parity, keys and timing, or a key file's ids",
                 .details =
                     "It needs no key, so nothing shown here is authenticated: 'verify' does that. "
+                    "With a key it also shows the holders' names. "
                     "A key file's ids are those of the slots that it opens.",
-                .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 --json",
+                .examples = {"simeck-mpi info scan.h5", "simeck-mpi info scan.h5 -k my.key --json",
                              "simeck-mpi info team.pub"},
                 .options = options};
     }
@@ -36,13 +37,19 @@ public:
     void run(Session& session) override {
         if (!is_typed_public_key(input_)) refuse_key_as_name(input_);
         if (!looks_like_keys()) return show_container(session);
+        if (keys_.are_given()) {
+            throw Error(ErrorKind::usage, quote(input_) + " holds keys, and takes no key to open",
+                        "leave the key out; a protected one takes --key-passphrase-file");
+        }
         Table keys{"keys"};
-        for (const Credential& key : reader_.read(session, input_, /*all_must_count=*/false).keys) {
+        for (const Credential& key :
+             keys_.reader().read(session, input_, /*all_must_count=*/false).keys) {
             keys.add({{"kind", key->kind().name},
                       {"id", to_hex(key->id())},
-                      {"secret", key->can_open()}});
+                      {"secret", key->can_open()},
+                      {"name", key->name()}});
         }
-        reader_.finish(session);
+        keys_.reader().finish(session);
         session.console.json({{{"content", "keys"}}, {keys}});
         session.console.print(to_text(keys));
     }
@@ -68,9 +75,12 @@ private:
         }
     }
 
-    void show_container(Session& session) const {
-        reader_.finish(session);
-        const auto [files, layout] = inspect_container(input_, session.console);
+    void show_container(Session& session) {
+        if (!keys_.are_given()) keys_.reader().finish(session);
+        const auto keys = keys_.are_given() ? keys_.load(session) : std::vector<Credential>();
+        const StoredContainer container = inspect_container(input_, session.console);
+        const auto& [files, layout] = container;
+        const Secret file_key = keys.empty() ? Secret() : unlock_container(layout, keys, input_);
         const uint64_t size = layout.is_set() ? layout.stored_bytes() : files->main_file().size();
         const Header& header = layout.header;
         const double ratio = static_cast<double>(header.data_bytes) / static_cast<double>(size);
@@ -82,9 +92,10 @@ private:
                          {"compression", header.compression()},
                          {"container_bytes", size},
                          {"ratio", ratio}},
-                        {slot_table(layout.slots)}};
+                        {slot_table(layout.slots, file_key)}};
         Console& console = session.console;
         add_protection(results.fields, layout);
+        const std::string trust = add_trust(results.fields, container);
         add_optional_tables(results, console);
         console.json(results);
         console.print(
@@ -97,10 +108,33 @@ private:
             console.print(
                 fmt::format("compressed  zstd, to {} (ratio {:.2f})\n", format_size(size), ratio));
         }
-        console.print(protection_lines(layout));
+        console.print(protection_lines(layout) + trust);
         for (const Table& table : results.tables) {
             console.print("\n" + table.name + "\n" + to_text(table));
         }
+    }
+
+    /// Adds how strong its keys are and whether it claims a signer, and gives that as lines.
+    static std::string add_trust(Record& fields, const StoredContainer& container) {
+        const auto& [files, layout] = container;
+        const bool is_signed = layout.packaging().is_signed;
+        std::string claim;
+        if (is_signed) {
+            Recovery recovery(&layout.descriptor.value(), {files.get()});
+            const auto signature = Signature::read(recovery, layout.descriptor.value());
+            claim = signature ? claimed_fingerprint(signature->text) : "";
+        }
+        const bool resists = is_post_quantum(layout.slots);
+        fields.insert(
+            fields.end(),
+            {{"post_quantum", resists}, {"has_signature", is_signed}, {"unchecked_signer", claim}});
+        return fmt::format(
+            "key slots   {}\nsignature   {}\n",
+            resists ? "post-quantum" : "not post-quantum: one is for a classical public key",
+            !is_signed      ? "none"
+            : claim.empty() ? "damaged"
+                            : "not checked; it claims the key " + claim +
+                                  ", which only 'verify --signed-by' can prove");
     }
 
     void add_optional_tables(Results& results, Console& console) const {
@@ -118,7 +152,7 @@ private:
     }
 
     std::string input_;
-    KeyFileReader reader_;
+    KeyOptions keys_{KeyOptions::Purpose::open};
 };
 
 const Listed<Info> listed_info(6);

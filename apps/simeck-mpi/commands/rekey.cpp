@@ -6,31 +6,10 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "options/key_options.hpp"
-#include "options/user_files.hpp"
 #include "study/text_table.hpp"
-#include "system/file.hpp"
 
 namespace simeck {
 namespace {
-
-/// A file of keys stands for their ids. What could be a number or an id is never taken for a file.
-std::vector<std::string> slot_names_for(Session& session, KeyFileReader& reader,
-                                        const std::vector<std::string>& given) {
-    std::vector<std::string> names;
-    for (const std::string& name : given) {
-        if (trim(name).size() > 2 * sizeof(Slot::id) && !is_typed_public_key(name))
-            refuse_key_as_name(name);
-        if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
-            !(is_typed_public_key(name) || status_of(name))) {
-            names.push_back(name);
-            continue;
-        }
-        for (const Credential& key : reader.read(session, name, /*all_must_count=*/true).keys) {
-            names.push_back(to_hex(key->id()));
-        }
-    }
-    return names;
-}
 
 class Rekey : public Command {
 public:
@@ -38,18 +17,19 @@ public:
         std::vector<Option> options = {
             {"CONTAINER", "", "What to change, in place", &request_.container, true}};
         keys_.declare(options);
-        add_options(
-            options, Topic::holders,
-            {{"--add-key", "FILE", "Let this key open it; may repeat", &additions_.keys},
-             {"--add-recipient", "FILE", "Let this public key's owner open it; may repeat",
-              &additions_.recipients},
-             {"--add-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
-              &additions_.passphrases},
-             {"--allow-weak", "", "Allow a passphrase that is too weak to protect data",
-              &allow_weak_},
-             {"--remove", "ID",
-              "Wipe the slot with this number or key id, or of the keys in this file; may repeat",
-              &request_.remove}});
+        add_options(options, Topic::holders,
+                    {{"--add-key", "FILE", "Let this key open it; may repeat", &additions_.keys},
+                     {"--add-recipient", "FILE", "Let this public key's owner open it; may repeat",
+                      &additions_.recipients},
+                     {"--add-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
+                      &additions_.passphrases},
+                     {"--allow-weak", "",
+                      "Allow a weak passphrase, or a classical key beside a post-quantum one",
+                      &allow_weak_},
+                     {"--remove", "ID",
+                      "Wipe the slot with this number, key id or name, or of the keys in this "
+                      "file; may repeat",
+                      &request_.remove}});
         return {
             .name = "rekey",
             .task = UserTask::share,
@@ -70,11 +50,12 @@ public:
         }
         Console& console = session.console;
         request_.add = additions_.read(session, keys_.reader(), /*all_must_count=*/true);
-        if (!allow_weak_) refuse_weak_passphrases(request_.add);
-        request_.remove = slot_names_for(session, keys_.reader(), request_.remove);
+        judge_new_holders(request_.add, allow_weak_);
+        request_.allows_weak = allow_weak_;
+        request_.remove = keys_.reader().slot_names_for(session, request_.remove);
         request_.keys = keys_.load(session);
         const RekeyOutcome outcome = rekey(request_, console);
-        const Table keys = slot_table(outcome.slots);
+        const Table keys = slot_table(outcome.slots, outcome.file_key);
         console.json(
             {{{"added", outcome.added}, {"removed", outcome.removed}, {"renewed", outcome.renewed}},
              {keys}});

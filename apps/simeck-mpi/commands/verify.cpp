@@ -8,6 +8,7 @@
 #include "options/key_options.hpp"
 #include "options/run_options.hpp"
 #include "options/selection_options.hpp"
+#include "options/signature_options.hpp"
 #include "options/user_files.hpp"
 
 namespace simeck {
@@ -21,8 +22,11 @@ public:
             {"--against", "FILE",
              "Also compare it with this file, directory or pipe; repeat it for several inputs",
              &against_},
-            {"--checksums", "", "Need no key, and find accidental damage only", &checksums_}};
+            {"--checksums", "",
+             "Need no key, and find accidental damage only, unless --signed-by is given",
+             &checksums_}};
         keys_.declare(options);
+        signed_by_.declare(options);
         add_options(options, Topic::entries,
                     {{"--no-attributes", "", "Compare no owners, ACLs or extended attributes",
                       &no_attributes_}});
@@ -37,7 +41,7 @@ public:
                     "there or is extra. Any of those exits 4. It reads the container from the "
                     "storage, so exit 0 with --against means that the plaintext can be deleted.",
                 .examples = {"simeck-mpi verify scan.h5 -k my.key --against scan.nii",
-                             "simeck-mpi verify project.h5 --checksums",
+                             "simeck-mpi verify project.h5 --checksums --signed-by allowed_signers",
                              "mpirun -np 4 simeck-mpi verify study.h5 -k alice --against study "
                              "--exclude '*.tmp'"},
                 .options = options,
@@ -56,7 +60,8 @@ public:
         request.selection.secrets = keys_.secret_paths();
         if (no_attributes_) request.selection.keeping = Keeping::group;
         const Stopwatch watch;
-        SharedContainer container(job, input_, keys, OnDamage::go_on, ReadFrom::storage);
+        SharedContainer container(job, input_, keys, OnDamage::go_on, ReadFrom::storage,
+                                  signed_by_.load(session, input_));
         const bool scans = !against_.empty() && container.header().is_tree;
         if (!scans && (request.selection.has_rules() ||
                        (request.selection.dereference && against_.empty()))) {
@@ -71,6 +76,9 @@ public:
             session.console, job, findings, watch.seconds(), "verified",
             "of " + quote(input_) + (against_.empty() ? "" : " against " + join(names, ", ")),
             input_);
+        signed_by_.confirm(session.console);
+        if (container.store().layout().packaging().is_signed && !signed_by_.is_given())
+            session.console.note("it has a signature, which only --signed-by checks");
     }
 
 private:
@@ -84,11 +92,14 @@ private:
         }
         keys_.reader().finish(session);
         const Stopwatch watch;
-        const Findings findings = verify_checksums(job, input_);
-        session.console.note(
-            "checksums find accidents, and prove nothing against tampering; that takes a key");
+        const Findings findings = verify_checksums(job, input_, signed_by_.load(session, input_));
+        if (!signed_by_.is_given()) {
+            session.console.note(
+                "checksums find accidents, and prove nothing against tampering; that takes a key");
+        }
         show_findings(session.console, job, findings, watch.seconds(), "checked the checksums for",
                       "in " + quote(input_), input_);
+        signed_by_.confirm(session.console);
     }
 
     bool checksums_ = false;
@@ -97,6 +108,7 @@ private:
     std::vector<std::string> against_;
     ChoiceOptions choice_;
     KeyOptions keys_{KeyOptions::Purpose::open};
+    SignedByOption signed_by_;
     SelectionOptions selection_;
     RunOptions run_;
 };

@@ -5,11 +5,12 @@
 #include <fmt/core.h>
 
 #include "core/base/text.hpp"
-#include "core/keys/age_keys.hpp"
-#include "core/keys/key_text.hpp"
+#include "core/crypto/crypto.hpp"
+#include "core/keys/holders.hpp"
 #include "options/user_files.hpp"
 #include "system/output.hpp"
 #include "system/process/process.hpp"
+#include "system/process/tools.hpp"
 
 namespace simeck {
 namespace {
@@ -22,15 +23,6 @@ std::string shortened_key(const std::string& typed) {
 
 }  // namespace
 
-bool is_typed_public_key(const std::string& argument) {
-    // An SSH key counts, so that it is refused by name rather than as a missing file.
-    const bool is_ssh = argument.starts_with("ssh-") && argument.find(" AAAA") != std::string::npos;
-    const bool is_age = has_age_key(argument) && !has_age_identity(argument) &&
-                        argument.find_first_of("./") >= argument.find('#');
-    // No file is looked for: one planted under a recipient's name would take the data.
-    return is_ssh || is_age;
-}
-
 void refuse_typed_secret(const std::string& argument) {
     if (!has_private_key(argument)) return;
     throw Error(ErrorKind::usage,
@@ -39,8 +31,20 @@ void refuse_typed_secret(const std::string& argument) {
                 "a secret is never an argument: give the name of the file that holds it");
 }
 
-void refuse_weak_passphrases(std::span<const Credential> keys) {
-    for (const Credential& key : keys) key->require_strong();
+void judge_new_holders(std::span<const Credential> keys, bool allows_weak) {
+    const SlotTable outlines = outlines_of(keys);
+    require_room(outlines);
+    if (!allows_weak) refuse_mixed_strengths(outlines);
+    std::set<const KeyKind*> tried;
+    for (const Credential& key : keys) {
+        if (!allows_weak) key->require_strong();
+        if (key->kind().has_age_file && tried.insert(&key->kind()).second)
+            std::ignore = key->wrap(Secret(file_key_bytes));
+    }
+}
+
+RunTool tools_of(const Session& session) {
+    return tool_runner(!session.world.is_launched() && has_terminal());
 }
 
 void KeyFileReader::declare(std::vector<Option>& options) {
@@ -60,14 +64,38 @@ Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) 
     return passphrase_;
 }
 
-KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_must_count) {
-    PassphraseSource source;
-    if (!passphrase_path_.empty() || (!session.world.is_launched() && has_terminal())) {
-        source = [&] { return passphrase_for(session, path); };
+KeyAids KeyFileReader::aids_for(Session& session, const std::string& path) {
+    KeyAids aids{.run = tools_of(session)};
+    if (!passphrase_path_.empty() || (!session.world.is_launched() && has_terminal()))
+        aids.passphrase = [this, &session, path] { return passphrase_for(session, path); };
+    return aids;
+}
+
+/// What could be a number or an id is never taken for a file.
+std::vector<std::string> KeyFileReader::slot_names_for(Session& session,
+                                                       const std::vector<std::string>& given) {
+    std::vector<std::string> names;
+    for (const std::string& name : given) {
+        if (trim(name).size() > 2 * sizeof(KeyId) && !is_typed_public_key(name))
+            refuse_key_as_name(name);
+        if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
+            !(is_typed_public_key(name) ||
+              !status_of(name).value_or(FileStatus{.mode = S_IFDIR}).is_directory())) {
+            names.push_back(name);
+            continue;
+        }
+        for (const Credential& key : read(session, name, /*all_must_count=*/true).keys)
+            names.push_back(to_hex(key->id()));
     }
+    return names;
+}
+
+KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_must_count) {
+    const KeyAids aids = aids_for(session, path);
     KeyFile file = is_typed_public_key(path)
-                       ? parse_key_file(bytes_of(path), shortened_key(path))
-                       : parse_key_file(read_secret_file(path, session.console), path, source);
+                       ? parse_key_file(bytes_of(path), shortened_key(path), aids, {})
+                       : parse_key_file(read_secret_file(path, session.console), path, aids,
+                                        holder_of_file(path));
     if (file.refusal && all_must_count) throw Error(*file.refusal);
     if (file.refusal) session.console.warn(file.refusal->what());
     if (file.stray_line != 0) {
@@ -86,6 +114,14 @@ void KeyFileReader::finish(Session& session) const {
     }
 }
 
+void KeyPaths::refuse_as_output(const std::string& output) const {
+    for (const auto* paths : {&keys, &recipients, &passphrases}) {
+        for (const std::string& path : *paths) {
+            if (!is_typed_public_key(path)) refuse_overwriting(output, path, "key file");
+        }
+    }
+}
+
 std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
                                        bool all_must_count) const {
     std::vector<Credential> all;
@@ -100,15 +136,16 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
         const KeyFile found = reader.read(session, path, all_must_count);
         if (!found.has_public_key) {
             throw Error(ErrorKind::usage,
-                        quote(path) + " holds a secret key, where X25519 public keys were expected",
+                        quote(path) + " holds a secret key, where public keys were expected",
                         found.has_age_keys
                             ? "give its recipient, which 'age-keygen -y' prints"
-                            : "give the .pub file that 'simeck-mpi keygen --x25519' writes");
+                            : "give its .pub file, such as 'simeck-mpi keygen --x25519' writes");
         }
         for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : passphrases) {
-        add_once(all, parse_passphrase(read_secret_file(path, session.console), path));
+        add_once(all, parse_passphrase(read_secret_file(path, session.console), path,
+                                       holder_of_file(path)));
     }
     return all;
 }
@@ -116,11 +153,11 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
 void KeyOptions::declare(std::vector<Option>& options) {
     add_options(
         options, Topic::keys,
-        {{"-k,--key", "FILE", "Keys, X25519 private keys or age identities; may repeat",
+        {{"-k,--key", "FILE", "Keys, or private keys: ours, SSH's, age's or Crypt4GH's; may repeat",
           &paths_.keys},
          {"-r,--recipient", "FILE",
           purpose_ == Purpose::encrypt
-              ? "Public keys whose owners may open the output, or age1... itself; may repeat"
+              ? "Public keys whose owners may open the output, or such a key itself; may repeat"
               : "Only for encrypt: a public key opens nothing",
           &paths_.recipients},
          {"--passphrase-file", "FILE", "A passphrase, on one line; may repeat",
@@ -142,12 +179,7 @@ std::vector<Credential> KeyOptions::load(Session& session, const std::string& ou
                           "--recipient or --passphrase-file"
                         : "pass --key, --passphrase-file or --passphrase");
     }
-    for (const auto* paths : {&paths_.keys, &paths_.recipients, &paths_.passphrases}) {
-        for (const std::string& path : *paths) {
-            if (is_typed_public_key(path)) continue;
-            if (!output.empty()) refuse_overwriting(output, path, "key file");
-        }
-    }
+    if (!output.empty()) paths_.refuse_as_output(output);
     if (!output.empty() && !reader_.passphrase_path().empty()) {
         refuse_overwriting(output, reader_.passphrase_path(), "passphrase file");
     }
@@ -169,11 +201,13 @@ std::vector<std::string> KeyOptions::secret_paths() const {
     return paths;
 }
 
-Table slot_table(const SlotTable& slots) {
+Table slot_table(const SlotTable& slots, ByteView file_key) {
     Table table{"keys"};
     for (size_t i = 0; i < slots.size(); ++i) {
         if (!slots[i].is_used()) continue;
-        table.add({{"slot", i}, {"kind", kind_of(slots[i]).name}, {"id", to_hex(slots[i].id)}});
+        Record row = {{"slot", i}, {"kind", kind_of(slots[i]).name}, {"id", to_hex(slots[i].id)}};
+        if (!file_key.empty()) row.emplace_back("name", holder_of(slots[i], file_key).name);
+        table.add(row);
     }
     return table;
 }

@@ -5,17 +5,20 @@
 
 #include "command.hpp"
 #include "core/keys/key_file.hpp"
+#include "core/keys/key_text.hpp"
 #include "core/keys/slots.hpp"
 
 namespace simeck {
 
-/// Whether an argument is a public key itself, as age takes them, rather than a file's name.
-bool is_typed_public_key(const std::string& argument);
 /// Throws a usage error, which does not show the argument, if it holds a private key.
 void refuse_typed_secret(const std::string& argument);
 
-/// Throws a usage error for a new holder's passphrase that is short enough to guess.
-void refuse_weak_passphrases(std::span<const Credential> keys);
+/// Throws, before any work, if a new holder could not get a slot. Unless it `allows_weak`, it also
+/// refuses a passphrase that could be guessed, and a classical key beside a post-quantum one.
+void judge_new_holders(std::span<const Credential> keys, bool allows_weak);
+
+/// Programs such as age may ask on the terminal only where there is no launcher.
+RunTool tools_of(const Session& session);
 
 /// Reads files of keys, with --key-passphrase-file for those that are protected.
 class KeyFileReader {
@@ -25,6 +28,11 @@ public:
     /// Every key in a file, or typed in place of its name. A part that cannot be used is an error
     /// where `all_must_count`, and otherwise gets a warning.
     KeyFile read(Session& session, const std::string& path, bool all_must_count);
+    /// What reading this file's keys may take. The reader outlives it.
+    KeyAids aids_for(Session& session, const std::string& path);
+    /// What --remove was given, with each file of keys replaced by their ids.
+    std::vector<std::string> slot_names_for(Session& session,
+                                            const std::vector<std::string>& given);
     /// Warns if the passphrase was given for nothing.
     void finish(Session& session) const;
 
@@ -46,6 +54,8 @@ struct KeyPaths {
     [[nodiscard]] bool empty() const {
         return keys.empty() && recipients.empty() && passphrases.empty();
     }
+    /// Throws a usage error if the output would replace one of them.
+    void refuse_as_output(const std::string& output) const;
     /// A key that is given twice counts once.
     [[nodiscard]] std::vector<Credential> read(Session& session, KeyFileReader& reader,
                                                bool all_must_count) const;
@@ -74,7 +84,7 @@ private:
     bool prompts_ = false;
 };
 
-/// The used slots, as `info` and `rekey` show them.
-Table slot_table(const SlotTable& slots);
+/// The used slots, as `info` and `rekey` show them. With the file key it has the holders' names.
+Table slot_table(const SlotTable& slots, ByteView file_key);
 
 }  // namespace simeck

@@ -56,13 +56,24 @@ void prepare_console_for(Session& session, const std::string& output) {
     }
 }
 
+void RunOptions::declare_threads(std::vector<Option>& options) {
+    add_options(options, Topic::speed,
+                {{"-t,--threads", "N",
+                  "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
+                  &threads_}});
+}
+
+unsigned RunOptions::threads_alone(const Session& session) const {
+    World alone;
+    Session own{alone, session.console, session.arguments};
+    return make_job(own).threads();
+}
+
 void RunOptions::declare_ranks(std::vector<Option>& options) {
+    declare_threads(options);
     add_options(
         options, Topic::speed,
-        {{"-t,--threads", "N",
-          "Threads per rank (default: OMP_NUM_THREADS, else the rank's share of its CPUs)",
-          &threads_},
-         {"--io", "auto|shared|root",
+        {{"--io", "auto|shared|root",
           "Whether every rank touches the files, or only rank 0 (default: those that see them)",
           &io_},
          {"--direct-io", "auto|on|off",

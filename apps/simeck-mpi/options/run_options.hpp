@@ -18,6 +18,9 @@ public:
     void declare(std::vector<Option>& options);
     /// The same without the kernel and the ISA, for a job that runs no cipher.
     void declare_ranks(std::vector<Option>& options);
+    /// For a command that rank 0 runs alone.
+    void declare_threads(std::vector<Option>& options);
+    [[nodiscard]] unsigned threads_alone(const Session& session) const;
     void declare_force(std::vector<Option>& options);
     /// For a job with an output.
     void declare_output(std::vector<Option>& options);

@@ -18,8 +18,8 @@ bool holds_only_public_keys(ByteView file) {
     const auto has = [&](std::string_view word) {
         return text_of(text).find(word) != std::string_view::npos;
     };
-    return (has("PUBLIC KEY") || has_age_key(text_of(text))) && !has("PRIVATE KEY") &&
-           !has_age_identity(text_of(text));
+    return (has("PUBLIC KEY") || has(" AAAA") || has_age_key(text_of(text))) &&
+           !has("PRIVATE KEY") && !has_age_identity(text_of(text));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "container/hdf5/handle.hpp"
 #include "container/hdf5/structure.hpp"
+#include "container/older/older_slots.hpp"
 #include "container/open.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
@@ -261,12 +262,14 @@ ContainerLayout parse_container(const std::string& path, const MoreTime& more_ti
         return layout;
     }
 
-    const ByteDataset keys(file, "keys", sizeof(Slot));
-    if (keys.size() != sizeof layout.slots) refuse("'keys' has the wrong shape");
+    const ByteDataset keys(file, "keys", sizeof(OlderSlot));
+    if (keys.size() != sizeof(OlderTable)) refuse("'keys' has the wrong shape");
     const Storage key_storage = keys.storage(more_time);
     if (key_storage.extents.size() == 1) layout.slots_offset = key_storage.offset();
     if (layout.header.version == 1) {
-        keys.read(writable_bytes(layout.slots));
+        OlderTable table{};
+        keys.read(writable_bytes(table));
+        layout.slots = slots_in(table);
     } else {
         layout.keys = key_storage;
     }

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t cipher_name_bytes = 32;
 /// A trailer can do without its checksum and the ciphertext's length.
 constexpr uint64_t needed_trailer_bytes = trailer_bytes - 2 * sizeof(uint64_t);
-constexpr size_t slot_checksum_at = sizeof(Slot) - sizeof(uint64_t);
+constexpr size_t slot_checksum_at = sizeof(OlderSlot) - sizeof(uint64_t);
 
 /// In the spare's order.
 template <class Copy>
@@ -25,7 +25,7 @@ auto parts_of_copy(Copy& copy) {
 std::array<uint64_t, 6> part_sizes(const Header& header) {
     const uint64_t index = header.chunks(Stream::index) * sizeof(Seal);
     const uint64_t data = header.chunks(Stream::data) * sizeof(Seal);
-    return {sizeof(SlotTable), header.index_bytes, index, index, data, data};
+    return {sizeof(OlderTable), header.index_bytes, index, index, data, data};
 }
 
 /// Where a part of a dataset lies in the file, or starts to.
@@ -150,7 +150,7 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
     return layout;
 }
 
-Slot stored_slot(Slot slot, size_t number) {
+OlderSlot stored_slot(OlderSlot slot, size_t number) {
     WireWriter sum;
     sum.put(checksum_of(raw_bytes(slot).first(slot_checksum_at), number));
     std::copy(sum.bytes.begin(), sum.bytes.end(), &writable_bytes(slot)[slot_checksum_at]);
@@ -159,11 +159,11 @@ Slot stored_slot(Slot slot, size_t number) {
 
 SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
                           std::optional<Error>* bad_sector) {
-    SlotTable stored{};
+    OlderTable stored{};
     const auto failure = read_what_is_there(file, keys, 0, writable_bytes(stored));
     if (failure && bad_sector != nullptr) *bad_sector = failure;
     SlotCopies copies;
-    for (size_t i = 0; i < slot_count; ++i) {
+    for (size_t i = 0; i < older_slot_count; ++i) {
         if (stored_slot(stored[i], i) != stored[i]) continue;
         std::fill_n(&writable_bytes(stored[i])[slot_checksum_at], sizeof(uint64_t), 0);
         copies[i] = stored[i];
@@ -171,9 +171,10 @@ SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
     return copies;
 }
 
-SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
-    SlotTable slots{};
-    for (size_t i = 0; i < slot_count; ++i) slots[i] = first[i].value_or(spare[i].value_or(Slot{}));
+OlderTable merge_slots(const SlotCopies& first, const SlotCopies& spare) {
+    OlderTable slots{};
+    for (size_t i = 0; i < older_slot_count; ++i)
+        slots[i] = first[i].value_or(spare[i].value_or(OlderSlot{}));
     return slots;
 }
 
@@ -192,16 +193,17 @@ void consult_spare(const Readable& file, ContainerLayout& layout) {
     for (const bool is_spare : {false, true}) {
         const Storage keys = CopyStorage::of(layout, is_spare).keys;
         const SlotCopies& copy = copies[is_spare ? 1 : 0] = read_slot_copy(file, keys, &bad_sector);
-        for (size_t i = 0; i < slot_count && keys.size() > 0; ++i) {
+        for (size_t i = 0; i < older_slot_count && keys.size() > 0; ++i) {
             if (copy[i]) continue;
             note_flaw(layout.flaws,
-                      {is_spare, keys_part, place_in_file(keys, {i * sizeof(Slot), sizeof(Slot)})});
+                      {is_spare, keys_part,
+                       place_in_file(keys, {i * sizeof(OlderSlot), sizeof(OlderSlot)})});
         }
     }
-    layout.slots = merge_slots(copies[0], copies[1]);
-    layout.is_half_rekeyed = layout.slots != merge_slots(copies[1], copies[0]);
+    layout.slots = slots_in(merge_slots(copies[0], copies[1]));
+    layout.is_half_rekeyed = layout.slots != slots_in(merge_slots(copies[1], copies[0]));
 
-    for (size_t i = 0; i < slot_count; ++i)
+    for (size_t i = 0; i < older_slot_count; ++i)
         layout.lost_slots += !copies[0][i] && !copies[1][i] ? 1 : 0;
     if (layout.lost_slots == 0) return;
     if (std::none_of(layout.slots.begin(), layout.slots.end(), std::mem_fn(&Slot::is_used))) {

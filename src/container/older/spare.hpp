@@ -4,6 +4,7 @@
 
 #include "container/chunk_table.hpp"
 #include "container/layout.hpp"
+#include "container/older/older_slots.hpp"
 
 namespace simeck {
 
@@ -34,13 +35,13 @@ bool is_whole_trailer(ByteView trailer);
 std::optional<ContainerLayout> decode_trailer(ByteView trailer);
 
 /// A slot with its checksum.
-Slot stored_slot(Slot slot, size_t number);
+OlderSlot stored_slot(OlderSlot slot, size_t number);
 /// One copy's slots, without their checksums. Nothing for each that is damaged.
-using SlotCopies = std::array<std::optional<Slot>, slot_count>;
+using SlotCopies = std::array<std::optional<OlderSlot>, older_slot_count>;
 SlotCopies read_slot_copy(const Readable& file, const Storage& keys,
                           std::optional<Error>* bad_sector = nullptr);
 /// For each slot, the first copy that is whole.
-SlotTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
+OlderTable merge_slots(const SlotCopies& first, const SlotCopies& spare);
 
 /// Sets a layout's slots from both copies, checks the trailer, and notes what is wrong.
 void consult_spare(const Readable& file, ContainerLayout& layout);

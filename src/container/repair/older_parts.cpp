@@ -63,10 +63,10 @@ private:
         const std::array found = {read_slot_copy(*sources_[0], copies_[0].keys),
                                   read_slot_copy(*sources_[0], copies_[1].keys)};
         for (size_t copy = 0; copy < found.size(); ++copy) {
-            for (size_t number = 0; number < slot_count; ++number) {
-                const std::optional<Slot>& other = found[1 - copy][number];
+            for (size_t number = 0; number < older_slot_count; ++number) {
+                const std::optional<OlderSlot>& other = found[1 - copy][number];
                 if (found[copy][number] || !other) continue;
-                patch_(copies_[copy].keys.offset() + number * sizeof(Slot),
+                patch_(copies_[copy].keys.offset() + number * sizeof(OlderSlot),
                        raw_bytes(stored_slot(*other, number)));
             }
         }

@@ -75,14 +75,18 @@ RollCall call_the_roll(const Descriptor& descriptor, const Labels& labels) {
     return call;
 }
 
+std::string inside(const std::string& folder, const std::string& name) {
+    return folder + "/" + name;
+}
+
 void move_to_free_name(const std::string& folder, std::string& name, const std::string& wanted) {
     for (int number = 1;; ++number) {
         const std::string next = number == 1 ? wanted : wanted + std::to_string(number);
-        if (rename_without_replacing(folder + "/" + name, folder + "/" + next) == 0) {
+        if (rename_without_replacing(inside(folder, name), inside(folder, next)) == 0) {
             name = next;
             return;
         }
-        if (errno != EEXIST) throw system_error("rename", folder + "/" + name);
+        if (errno != EEXIST) throw system_error("rename", inside(folder, name));
     }
 }
 
@@ -119,7 +123,7 @@ CalledContainer open_with_roll_call(const std::string& path, Reporter& reporter,
 
     RollCall call = call_the_roll(layout.descriptor.value(), labels);
     layout.map.aliases = call.misnamed;
-    if (failure && !status_of(folder + "/" + FileId().name())) {
+    if (failure && !status_of(inside(folder, FileId().name()))) {
         call.missing.insert(FileId());
         layout.map.aliases[{}] = "/dev/null";
     }
@@ -132,15 +136,15 @@ void rename_volumes(const std::string& folder, const RollCall& call, Reporter& r
     for (const std::string& stranger : call.strangers) {
         std::string name = stranger;
         move_to_free_name(folder, name, stranger + ".foreign");
-        reporter.warn(quote(folder + "/" + stranger) +
+        reporter.warn(quote(inside(folder, stranger)) +
                       " is not that volume of this set, so it is now " + quote(name));
     }
     // In two steps, since two volumes may have each other's names.
     std::map<FileId, std::string> names = call.misnamed;
     for (auto& [file, name] : names) move_to_free_name(folder, name, file.name() + ".moving");
     for (auto& [file, name] : names) {
-        if (rename_without_replacing(folder + "/" + name, folder + "/" + file.name()) != 0)
-            throw system_error("rename", folder + "/" + name);
+        if (rename_without_replacing(inside(folder, name), inside(folder, file.name())) != 0)
+            throw system_error("rename", inside(folder, name));
         reporter.note(quote(call.misnamed.at(file)) + " has its own name again, " + file.name());
     }
     if (!names.empty() || !call.strangers.empty()) sync_directory(folder);

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "container/pages.hpp"
+#include "container/signature.hpp"
 
 namespace simeck {
 namespace {
@@ -82,10 +82,18 @@ private:
         add(SectionKind::index_directory, directory_for(index_table));
         add(SectionKind::index_table, index_table);
         add(SectionKind::index, sizes_.header.index_bytes);
-        // Several ranks may write these pages, and must not share a page of the file.
-        if (sizes_.data_table > table_page_bytes) align();
-        add(SectionKind::data_table, sizes_.data_table);
+        if (sizes_.packaging.is_signed) {
+            add(SectionKind::signature, Signature::bytes_for(sizes_.header, sizes_.data_table));
+            add_pages(SectionKind::chunk_hashes, hash_bytes_for(sizes_.data_table));
+        }
+        add_pages(SectionKind::data_table, sizes_.data_table);
         align();
+    }
+
+    /// Several ranks may write these pages, and must not share a page of the file.
+    void add_pages(SectionKind kind, uint64_t bytes) {
+        if (sizes_.data_table > table_page_bytes) align();
+        add(kind, bytes);
     }
 
     const PartSizes& sizes_;

@@ -68,6 +68,7 @@ private:
             plan.pages.empty() ? 0
                                : (plan.pages.size() - 1) * rows_per_page +
                                      chunks_of_page(header, Stream::data, plan.pages.back()).count;
+        if (writer_->packaging_.is_signed) Signature::require_room(header);
         const PartSizes sizes = writer_->sizes_with(header, rest_->tables, rows * table_row_bytes);
         Range chunks{state.start, writer_->end_ - state.start};
         plan.moves = state.moves;
@@ -87,6 +88,7 @@ private:
         Sha256 hash;
         if (rest_->index != nullptr)
             rest_->index->encode_in_pieces(MiB, [&](uint64_t, ByteSpan piece) { hash.add(piece); });
+        if (rest_->signer != nullptr) hash.add(rest_->signer->public_key());
         return hash.finish();
     }
 
@@ -146,24 +148,34 @@ private:
                 ? File()
                 : File(folder_of(settings_.path) + "/" + std::string(spool_name), O_RDONLY);
         const uint64_t start = descriptor_.first(SectionKind::chunks).addresses.first;
+        const SpoolForm form{descriptor_.header, descriptor_.packaging.is_signed};
         std::vector<PageEntry> entries(mine.count);
+        std::vector<Digest> hashed_pages(form.has_hashes ? mine.count : 0);
         // A few pages are not worth starting threads for.
         const unsigned threads = mine.count > 16 ? crew_.threads() : 1;
         crew_.work_on({0, plan_.pages.size()}, threads, [&](uint64_t place, unsigned) {
             const Range chunks =
                 chunks_of_page(descriptor_.header, Stream::data, plan_.pages[place]);
             Bytes rows;
+            Bytes hashes;
             uint64_t number = chunks.first;
-            for (ChunkRecord record : read_spooled(spool, descriptor_.header, place, chunks)) {
+            for (ChunkRecord record : form.read(spool, place, chunks)) {
                 for (const ChunkMove& move : plan_.moves)
                     record.offset += record.offset < move.limit ? move.distance : 0;
                 record.offset = record.size > 0 ? record.offset - start : 0;
                 append_row(rows, number++, record);
+                if (form.has_hashes)
+                    hashes.insert(hashes.end(), record.hash.begin(), record.hash.end());
             }
             write_copies(SectionKind::data_table, rows, place * table_page_bytes);
             entries[place - mine.first] = {plan_.pages[place], sha256(rows)};
+            if (!form.has_hashes) return;
+            write_copies(SectionKind::chunk_hashes, hashes,
+                         hash_bytes_for(place * table_page_bytes));
+            hashed_pages[place - mine.first] = sha256(hashes);
         });
         hand_over();
+        if (form.has_hashes) signature_.pages = crew_.collect(hashed_pages);
         return crew_.collect(entries);
     }
 
@@ -171,6 +183,7 @@ private:
         if (rest_->index == nullptr) return {};
         const Header& header = rest_->header;
         ChunkCodec codec(header, Stream::index, writer_->file_key_, rest_->engine);
+        if (descriptor_.packaging.is_signed) codec.start_hashing();
         Phases unused;
         Bytes rows;
         std::vector<PageEntry> entries;
@@ -180,6 +193,7 @@ private:
             codec.encode(number, chunk, record, unused);
             write_copies(SectionKind::index, chunk, offset);
             append_row(rows, number, record);
+            if (descriptor_.packaging.is_signed) signature_.index_chunks.push_back(record.hash);
             if (number + 1 < chunks_of_page(header, Stream::index, entries.size()).end()) return;
             write_copies(SectionKind::index_table, rows, entries.size() * table_page_bytes);
             entries.push_back({entries.size(), sha256(std::exchange(rows, {}))});
@@ -196,6 +210,10 @@ private:
             descriptor_.header.directories.at(static_cast<size_t>(stream)) = sha256(directory);
         }
         descriptor_.mac = descriptor_.header.mac(writer_->file_key_);
+        if (descriptor_.packaging.is_signed) {
+            signature_.text = rest_->signer->sign(signature_.message(descriptor_));
+            write_summed(SectionKind::signature, signature_.encode());
+        }
         if (descriptor_.packaging.has_format_page)
             write_summed(SectionKind::format_page, bytes_of(format_page()));
         if (descriptor_.volumes.exists()) {
@@ -325,6 +343,7 @@ private:
     Plan plan_;
     Descriptor& descriptor_ = plan_.arrangement.descriptor;
     Digest index_digest_{};
+    Signature signature_;
     std::optional<StoredFiles> files_;
     std::once_flag claim_opened_;
     std::optional<ClaimShare> claim_;

@@ -8,10 +8,11 @@ Error too_many_chunks_error() {
     return {ErrorKind::usage, "a container holds at most 2^32 chunks", Cure::larger_chunks};
 }
 
-RecordSpool::RecordSpool(File file, const Header& header, ByteView file_key,
+RecordSpool::RecordSpool(File file, const SpoolForm& form, ByteView file_key,
                          std::vector<uint64_t> pages, uint64_t chunks_done)
     : file_(std::move(file)),
-      sealer_(header, Stream::data, file_key, {}),
+      form_(form),
+      sealer_(form.header, Stream::data, file_key, {}),
       next_chunk_(chunks_done),
       pages_(std::move(pages)) {
     std::erase_if(pages_, [&](uint64_t page) { return page * rows_per_page >= chunks_done; });
@@ -30,9 +31,9 @@ void RecordSpool::add_rows(Range chunks, const std::function<ChunkRecord(uint64_
     std::vector<uint64_t> listed(pages_.end() - (pages_.empty() ? 0 : 1), pages_.end());
     const size_t known = listed.size();
     const bool goes_on = known > 0 && listed[0] == chunks.first / rows_per_page;
-    const uint64_t offset = goes_on ? (pages_.size() - 1) * table_page_bytes +
-                                          chunks.first % rows_per_page * table_row_bytes
-                                    : pages_.size() * table_page_bytes;
+    const uint64_t entry = goes_on
+                               ? (pages_.size() - 1) * rows_per_page + chunks.first % rows_per_page
+                               : pages_.size() * rows_per_page;
     Bytes rows;
     for (uint64_t number = chunks.first; number < chunks.end(); ++number) {
         const ChunkRecord record = record_of(number);
@@ -40,11 +41,11 @@ void RecordSpool::add_rows(Range chunks, const std::function<ChunkRecord(uint64_
             if (record.encoding == Encoding::zeros) continue;
             listed.push_back(number / rows_per_page);
             for (uint64_t before = listed.back() * rows_per_page; before < number; ++before)
-                append_row(rows, before, record_of_zeros(before));
+                form_.append(rows, before, record_of_zeros(before));
         }
-        append_row(rows, number, record);
+        form_.append(rows, number, record);
     }
-    file_.write_at(offset, rows);
+    file_.write_at(entry * form_.entry_bytes(), rows);
     const std::lock_guard lock(mutex_);
     pages_.insert(pages_.end(), listed.begin() + static_cast<long>(known), listed.end());
 }
@@ -76,18 +77,26 @@ void RecordSpool::publish() {
     file_ = File(path, O_RDWR);
 }
 
-std::vector<ChunkRecord> read_spooled(const File& spool, const Header& header, uint64_t place,
-                                      Range chunks) {
-    Bytes rows(chunks.count * table_row_bytes);
-    std::ignore = spool.read_at(place * table_page_bytes, rows);
+void SpoolForm::append(Bytes& entries, uint64_t number, const ChunkRecord& record) const {
+    append_row(entries, number, record);
+    if (!has_hashes) return;
+    entries.insert(entries.end(), record.hash.begin(), record.hash.end());
+    entries.resize(entries.size() + sizeof(uint64_t));
+    end_in_checksum(ByteSpan(entries).last(entry_bytes()), number);
+}
+
+std::vector<ChunkRecord> SpoolForm::read(const File& spool, uint64_t place, Range chunks) const {
+    Bytes entries(chunks.count * entry_bytes());
+    std::ignore = spool.read_at(place * rows_per_page * entry_bytes(), entries);
     std::vector<ChunkRecord> records;
     for (uint64_t i = 0; i < chunks.count; ++i) {
-        const auto record = decode_page_row(header, Stream::data, chunks.first + i,
-                                            ByteView(rows).subspan(i * table_row_bytes));
-        if (!record) {
+        const ByteView entry = ByteView(entries).subspan(i * entry_bytes(), entry_bytes());
+        auto record = decode_page_row(header, Stream::data, chunks.first + i, entry);
+        if (!record || (has_hashes && !ends_in_checksum(entry, chunks.first + i))) {
             throw Error(ErrorKind::damaged, "the unfinished " + quote(spool.path()) + " is damaged",
                         Cure::start_again);
         }
+        if (has_hashes) record->hash = from_wire<Digest>(entry.subspan(table_row_bytes));
         records.push_back(*record);
     }
     return records;

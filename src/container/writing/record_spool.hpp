@@ -6,12 +6,27 @@
 
 namespace simeck {
 
+/// How a spool keeps each chunk's record: as its row, and for a signature then its hash.
+struct SpoolForm {
+    Header header;
+    bool has_hashes = false;
+
+    [[nodiscard]] uint64_t entry_bytes() const {
+        return table_row_bytes + (has_hashes ? sizeof(Digest) + sizeof(uint64_t) : 0);
+    }
+    void append(Bytes& entries, uint64_t number, const ChunkRecord& record) const;
+    /// The records of these `chunks`, which start the page at this `place`. Throws if any is
+    /// damaged.
+    [[nodiscard]] std::vector<ChunkRecord> read(const File& spool, uint64_t place,
+                                                Range chunks) const;
+};
+
 /// Where the data's rows wait, in the pages that they will have, until the tables get their place.
 /// A row's offset is still an address. They are no secret.
 class RecordSpool {
 public:
     /// An earlier run may have listed these `pages`, and have got so many chunks onto the disk.
-    RecordSpool(File file, const Header& header, ByteView file_key,
+    RecordSpool(File file, const SpoolForm& form, ByteView file_key,
                 std::vector<uint64_t> pages = {}, uint64_t chunks_done = 0);
 
     // The chunks come in order.
@@ -29,6 +44,7 @@ private:
     ChunkRecord record_of_zeros(uint64_t number);
 
     File file_;
+    SpoolForm form_;
     ChunkSealer sealer_;
     uint64_t next_chunk_;
     mutable std::mutex mutex_;
@@ -36,10 +52,5 @@ private:
 };
 
 Error too_many_chunks_error();
-
-/// The records of these `chunks`, which start the page at this `place` in a spool. Throws if any is
-/// damaged.
-std::vector<ChunkRecord> read_spooled(const File& spool, const Header& header, uint64_t place,
-                                      Range chunks);
 
 }  // namespace simeck

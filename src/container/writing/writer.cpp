@@ -20,7 +20,7 @@ uint64_t likely_table_bytes(const ContainerWriter::Start& start) {
     return start.header.is_compressed ? std::min(all, MiB) : all;
 }
 
-File create_spool(const PendingOutput& output, const Header& header) {
+File create_spool(const PendingOutput& output, const Header& header, bool is_signed) {
     if (header.version != newest_container_version)
         throw std::logic_error("only the newest version is written");
     // The scan could not know what leaving an entry out later would add.
@@ -29,6 +29,7 @@ File create_spool(const PendingOutput& output, const Header& header) {
                     "encrypt its subdirectories apart");
     }
     if (header.chunks(Stream::data) > most_chunks) throw too_many_chunks_error();
+    if (is_signed) Signature::require_room(header);
     return {output.work_path(spool_name), O_RDWR | O_CREAT | O_EXCL, 0600};
 }
 
@@ -55,7 +56,8 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start
       file_key_(start.file_key.begin(), start.file_key.end()),
       slots_(start.slots),
       packaging_(start.packaging),
-      spool_(create_spool(output, header_), header_, file_key_) {
+      spool_(create_spool(output, header_, packaging_.is_signed), {header_, packaging_.is_signed},
+             file_key_) {
     const PartSizes sizes = sizes_with(header_, {.tables = {{}}}, likely_table_bytes(start));
     state_.start = packaging_.is_set() ? start_of(Space::data) : front_bytes(sizes);
     if (fixed_bytes(header_) >= stripe_bytes) state_.start = round_up(state_.start, stripe_bytes);
@@ -86,14 +88,16 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start
       state_(from_wire<State>(saved)),
       end_(state_.end),
       has_used_front_(true),
-      spool_(reopen_spool(output), header_, file_key_, state_.pages, chunks_done) {
+      spool_(reopen_spool(output), {header_, packaging_.is_signed}, file_key_, state_.pages,
+             chunks_done) {
     const File spool(output.work_path(spool_name), O_RDONLY);
     const std::vector<uint64_t> pages = spool_.pages();
     for (size_t place = 0; place < pages.size(); ++place) {
         throw_if_stopped();
         const Range chunks =
             chunks_of_page(header_, Stream::data, pages[place]).overlap({0, chunks_done});
-        for (const ChunkRecord& record : read_spooled(spool, header_, place, chunks))
+        for (const ChunkRecord& record :
+             SpoolForm{header_, packaging_.is_signed}.read(spool, place, chunks))
             end_ = std::max(end_, record.offset + record.size);
     }
     const StoredFiles files(output.work_path(), map());
@@ -142,7 +146,9 @@ Bytes ContainerWriter::checkpoint() const {
 
 PartSizes ContainerWriter::sizes_with(const Header& header, const Results& tables,
                                       uint64_t data_table) const {
-    return {header, packaging_, structure_bytes(tables), KeyArea::room_for(slots_), data_table};
+    return {header, packaging_, structure_bytes(tables),
+            KeyArea::room_for(slots_, std::max(fixed_bytes(header), end_ - state_.start)),
+            data_table};
 }
 
 void ContainerWriter::cut_after_chunks() const {

@@ -6,6 +6,7 @@
 #include "container/writing/arrangement.hpp"
 #include "container/writing/record_spool.hpp"
 #include "core/format/tree.hpp"
+#include "core/keys/ssh_signing.hpp"
 #include "system/output.hpp"
 
 namespace simeck {
@@ -21,6 +22,17 @@ struct ChunkMove {
     auto fields() { return std::tie(limit, distance, from); }
 };
 
+/// A body that is whole and on disk, so that its parity can go on from where it was stopped.
+struct FinishedBody {
+    Descriptor descriptor;
+    SlotTable slots;
+    /// Of its index and its signer.
+    Digest index_digest{};
+    uint64_t parity_rows = 0;
+
+    auto fields() { return std::tie(descriptor, slots, index_digest, parity_rows); }
+};
+
 /// The leader's part in writing a container. Its clients write the data's chunks from
 /// data_address() on, and hand in their records. Uncompressed chunks lie end to end, in order.
 ///
@@ -31,7 +43,7 @@ public:
     struct Start {
         Header header;
         ByteView file_key;
-        SlotTable slots{};
+        SlotTable slots;
         Packaging packaging;
         /// Otherwise the data's length comes later. The index's may differ either way.
         bool is_length_known = true;
@@ -66,20 +78,13 @@ public:
         double save_every_s = 0;
         /// Whether these are the slots of the same holders as it was given.
         std::function<bool(const SlotTable&)> has_same_holders;
+        /// For a container that was started as a signed one.
+        const Signer* signer = nullptr;
     };
 
 private:
     friend class Finisher;
 
-    /// A body that is whole and on disk, so that its parity can go on from where it was stopped.
-    struct FinishedBody {
-        Descriptor descriptor;
-        SlotTable slots{};
-        Digest index_digest{};
-        uint64_t parity_rows = 0;
-
-        auto fields() { return std::tie(descriptor, slots, index_digest, parity_rows); }
-    };
     struct State {
         Bytes blank_structure;
         /// The addresses of the chunks, as far as they are known without their records.

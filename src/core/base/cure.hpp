@@ -24,6 +24,7 @@ enum class Cure : uint8_t {
     unlock_key_file,
     allow_weak,
     add_a_key,
+    more_room_for_keys,
     fips_cipher,
     other_cipher,
     other_kernel,

@@ -5,6 +5,8 @@
 #include <openssl/kdf.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
+
 #include "core/crypto/openssl.hpp"
 
 namespace simeck {
@@ -46,6 +48,34 @@ Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n) {
     return key;
 }
 
+Secret pbkdf2_sha256(ByteView passphrase, ByteView salt, uint32_t rounds) {
+    Secret key(32);
+    check_openssl(PKCS5_PBKDF2_HMAC(text_of(passphrase).data(), static_cast<int>(passphrase.size()),
+                                    salt.data(), static_cast<int>(salt.size()),
+                                    static_cast<int>(rounds), EVP_sha256(), 32, key.data()) == 1,
+                  "PBKDF2");
+    return key;
+}
+
+std::optional<Secret> open_chacha20_poly1305(ByteView key, ByteView sealed) {
+    constexpr size_t nonce_bytes = 12;
+    if (sealed.size() <= nonce_bytes + sizeof(Tag)) return {};
+    Tag tag{};
+    std::ranges::copy(sealed.last(sizeof tag), tag.begin());
+    Secret text(sealed.size() - nonce_bytes - sizeof tag);
+    const Owned<EVP_CIPHER_CTX, EVP_CIPHER_CTX_free> context(
+        checked(EVP_CIPHER_CTX_new(), "ChaCha20"));
+    int size = static_cast<int>(text.size());
+    check_openssl(
+        EVP_DecryptInit(context.get(), EVP_chacha20_poly1305(), key.data(), sealed.data()) == 1 &&
+            EVP_DecryptUpdate(context.get(), text.data(), &size, &sealed[nonce_bytes], size) == 1 &&
+            EVP_CIPHER_CTX_ctrl(context.get(), EVP_CTRL_AEAD_SET_TAG, sizeof tag, tag.data()) == 1,
+        "ChaCha20");
+    if (EVP_DecryptFinal(context.get(), tag.data(), &size) == 1) return text;
+    ERR_clear_error();
+    return {};
+}
+
 Sha256::Sha256() : context_(checked(EVP_MD_CTX_new(), "SHA-256"), EVP_MD_CTX_free) {
     check_openssl(EVP_DigestInit(context_.get(), EVP_sha256()) == 1, "SHA-256");
 }
@@ -64,6 +94,21 @@ std::string to_base64(ByteView bytes) {
     Bytes text(4 * divide_up(bytes.size(), 3) + 1);
     const int size = EVP_EncodeBlock(text.data(), bytes.data(), static_cast<int>(bytes.size()));
     return {text.begin(), text.begin() + size};
+}
+
+Secret from_base64(std::string_view text) {
+    const Owned<EVP_ENCODE_CTX, EVP_ENCODE_CTX_free> context(
+        checked(EVP_ENCODE_CTX_new(), "Base64"));
+    Secret bytes(text.size() + 3);
+    int most = 0;
+    int rest = 0;
+    EVP_DecodeInit(context.get());
+    if (EVP_DecodeUpdate(context.get(), bytes.data(), &most, bytes_of(text).data(),
+                         static_cast<int>(text.size())) < 0 ||
+        EVP_DecodeFinal(context.get(), &bytes[most], &rest) < 0)
+        return {};
+    bytes.resize(static_cast<size_t>(most) + rest);
+    return bytes;
 }
 
 Digest sha256(ByteView bytes) {

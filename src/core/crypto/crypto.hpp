@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,10 @@ Secret random_secret(size_t size);
 [[nodiscard]] bool equal_in_constant_time(ByteView a, ByteView b);
 
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n);
+/// These two open other programs' key files, and give 32 bytes or the plaintext.
+Secret pbkdf2_sha256(ByteView passphrase, ByteView salt, uint32_t rounds);
+/// `sealed` is a nonce of 12 bytes, the ciphertext and the tag.
+std::optional<Secret> open_chacha20_poly1305(ByteView key, ByteView sealed);
 
 class Sha256 {
 public:
@@ -42,6 +47,8 @@ private:
 Digest sha256(ByteView bytes);
 
 std::string to_base64(ByteView bytes);
+/// It may have line breaks. Empty where it is not Base64.
+Secret from_base64(std::string_view text);
 
 class Hkdf {
 public:

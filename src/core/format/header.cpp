@@ -6,7 +6,7 @@
 
 namespace simeck {
 
-Digest Header::mac(ByteView file_key) const {
+std::string Header::text() const {
     std::string text = label();
     text.append("\ncipher=").append(cipher->name);
     text.append("\nchunk_size=").append(std::to_string(chunk_size));
@@ -18,7 +18,11 @@ Digest Header::mac(ByteView file_key) const {
         text.append("features=0\ndata_directory=").append(to_hex(directory(Stream::data)));
         text.append("\nindex_directory=").append(to_hex(directory(Stream::index))).append("\n");
     }
-    return Hmac(Hkdf().derive(file_key, {}, label() + " header", 32)).of(bytes_of(text));
+    return text;
+}
+
+Digest Header::mac(ByteView file_key) const {
+    return Hmac(Hkdf().derive(file_key, {}, label() + " header", 32)).of(bytes_of(text()));
 }
 
 bool is_chunk_size(uint64_t size) {

@@ -56,6 +56,8 @@ struct Header {
         const uint64_t first = run.first * chunk_size;
         return {first, std::min(run.end() * chunk_size, bytes(stream)) - first};
     }
+    /// What its MAC covers.
+    [[nodiscard]] std::string text() const;
     [[nodiscard]] Digest mac(ByteView file_key) const;
     auto fields() {
         return std::tie(cipher, chunk_size, is_tree, data_bytes, index_bytes, version,

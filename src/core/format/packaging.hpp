@@ -6,7 +6,7 @@
 
 namespace simeck {
 
-/// What was asked for beyond the content: parity, volumes, and the format's page.
+/// What was asked for beyond the content: parity, volumes, the format's page and a signature.
 struct Packaging {
     static constexpr uint32_t archive_permille = 50;
     static constexpr uint32_t most_permille = 500;
@@ -19,11 +19,12 @@ struct Packaging {
     /// 0 for one file.
     uint64_t volume_bytes = 0;
     bool has_format_page = false;
+    bool is_signed = false;
 
     [[nodiscard]] bool is_set() const { return volume_bytes > 0; }
     [[nodiscard]] bool has_parity() const { return parity_permille > 0 || parity_volumes > 0; }
     auto fields() {
-        return std::tie(parity_permille, parity_volumes, volume_bytes, has_format_page);
+        return std::tie(parity_permille, parity_volumes, volume_bytes, has_format_page, is_signed);
     }
     bool operator==(const Packaging&) const = default;
 };

@@ -15,7 +15,7 @@ struct ResumeRecord {
     Digest fingerprint{};
     /// How many of the job's chunks, in order, are on disk.
     uint64_t chunks_done = 0;
-    SlotTable slots{};
+    SlotTable slots;
     /// Encrypting only: what the container's writer needs to go on.
     Bytes writer;
     Packaging packaging;

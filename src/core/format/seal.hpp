@@ -38,6 +38,8 @@ struct ChunkRecord {
     uint32_t size = 0;
     Encoding encoding = Encoding::plain;
     bool damaged = false;
+    /// The SHA-256 of its stored bytes, where a signature is made or checked and it has any.
+    Digest hash{};
     bool operator==(const ChunkRecord&) const = default;
 };
 

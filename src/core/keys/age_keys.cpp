@@ -6,6 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/base/wire.hpp"
 #include "core/keys/bech32.hpp"
+#include "core/keys/through_age.hpp"
 
 namespace simeck {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 constexpr std::string_view recipient_label = "age";
 constexpr std::string_view recipient_start = "age1";
 constexpr std::string_view identity_label = "age-secret-key-";
+constexpr std::string_view post_quantum_label = "age-secret-key-pq-";
 constexpr std::string_view plugin_label = "age-plugin-";
 constexpr std::string_view letters_and_digits = "abcdefghijklmnopqrstuvwxyz0123456789";
 
@@ -35,7 +37,13 @@ bool has_recipient(std::string_view lower) {
     for (size_t at = 0; (at = lower.find(recipient_start, at)) != std::string_view::npos; ++at) {
         const bool starts_word =
             at == 0 || letters_and_digits.find(lower[at - 1]) == std::string_view::npos;
-        if (starts_word && starts_with_key_digits(lower.substr(at))) return true;
+        if (!starts_word) continue;
+        // A plugin's name may have hyphens, and ends at the "1" before the digits.
+        const std::string_view rest = lower.substr(at + recipient_start.size());
+        const size_t name_end = rest.substr(0, rest.find_first_of(" \t./")).find('1');
+        if (starts_with_key_digits(lower.substr(at)) ||
+            (name_end != std::string_view::npos && starts_with_key_digits(rest.substr(name_end))))
+            return true;
     }
     return false;
 }
@@ -51,33 +59,65 @@ bool has_identity(std::string_view lower, std::string_view label) {
     return false;
 }
 
-Credential parse_age_word(std::string_view word, const std::string& subject) {
-    const auto refusal = [&](const char* fault, const char* advice, Cure cure = Cure::none) {
-        return Error(ErrorKind::usage, subject + " " + fault, advice, cure);
-    };
+/// age takes an identity only in capitals.
+Secret identity_file(std::string_view word) {
+    Secret file(word.begin(), word.end());
+    for (uint8_t& c : file) c -= c >= 'a' && c <= 'z' ? 'a' - 'A' : 0;
+    file.push_back('\n');
+    return file;
+}
+
+std::string recipient_of(ByteView identity, const KeySource& source) {
+    const ToolResult shown = source.aids.run({{"age-keygen", "-y"}, identity});
+    if (shown.succeeded()) return std::string(trim(text_of(shown.output)));
+    // Its complaint is not shown, since an old release may quote the key.
+    throw Error(ErrorKind::system,
+                source.place + " holds a post-quantum key that age-keygen cannot read",
+                "it needs age 1.3 or newer, such as from 'conda install -c conda-forge age'");
+}
+
+Credential key_for_age(std::string_view word, std::string_view label, const KeySource& source) {
+    // The label names a program to run.
+    if (label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-._") != label.npos)
+        throw source.refusal("names an age plugin that cannot exist",
+                             "copy it again from its source");
+    const RunTool& run = source.aids.run;
+    if (label.starts_with(recipient_start)) {
+        const bool is_post_quantum = label == "age1pq" || label == "age1tagpq";
+        return key_through_age({is_post_quantum ? post_quantum_kind : plugin_kind,
+                                std::string(word),
+                                {},
+                                source.holder},
+                               run);
+    }
+    const Secret identity = identity_file(word);
+    if (label.starts_with(plugin_label))
+        return key_through_age({plugin_kind, {}, identity, source.holder}, run);
+    if (label != post_quantum_label)
+        throw source.refusal("holds an age identity of an unknown kind", "upgrade simeck-mpi");
+    return key_through_age(
+        {post_quantum_kind, recipient_of(identity, source), identity, source.holder}, run);
+}
+
+Credential parse_age_word(std::string_view word, const KeySource& source) {
     if (!word.starts_with(recipient_start) && !word.starts_with(identity_label) &&
         !word.starts_with(plugin_label)) {
-        throw refusal("has other text beside an age key",
-                      "keep each key whole on one line, and start a comment with #");
+        throw source.refusal("has other text beside an age key",
+                             "keep each key whole on one line, and start a comment with #");
     }
-    std::optional<Bech32> key = decode_bech32(word);
+    const std::optional<Bech32> key = decode_bech32(word);
     if (!key) {
-        throw refusal("holds an age key that is mistyped or cut short, since its checksum is wrong",
-                      "copy it again from its source");
+        throw source.refusal(
+            "holds an age key that is mistyped or cut short, since its checksum is wrong",
+            "copy it again from its source");
     }
-    if (key->label == "age1pq" || key->label == "age-secret-key-pq-") {
-        throw refusal("holds a post-quantum age key, which this program cannot use",
-                      "use an X25519 key, as from 'age-keygen' without -pq", Cure::make_key_pair);
-    }
-    if (key->label != recipient_label && key->label != identity_label) {
-        throw refusal("holds a key for an age plugin, which this program cannot use",
-                      "use an X25519 key, as from 'age-keygen'", Cure::make_key_pair);
-    }
-    if (key->data.size() != sizeof(PublicKey)) {
-        throw refusal("holds an age key of the wrong length", "copy it again from its source");
-    }
-    if (key->label == identity_label) return x25519_identity(key->data);
-    return x25519_recipient(from_wire<PublicKey>(key->data));
+    if (key->label != recipient_label && key->label != identity_label)
+        return key_for_age(word, key->label, source);
+    if (key->data.size() != sizeof(PublicKey))
+        throw source.refusal("holds an age key of the wrong length",
+                             "copy it again from its source");
+    if (key->label == identity_label) return x25519_identity(key->data, source.holder);
+    return x25519_recipient(from_wire<PublicKey>(key->data), source.holder);
 }
 
 }  // namespace
@@ -101,7 +141,7 @@ bool is_age_file(std::string_view text) {
     return text.starts_with("age-encryption.org/") || text.starts_with("-----BEGIN AGE ENCRYPTED");
 }
 
-std::vector<Credential> parse_age_line(std::string_view line, const std::string& subject) {
+std::vector<Credential> parse_age_line(std::string_view line, const KeySource& source) {
     Secret lower = lowered(trim(line.substr(0, line.find('#'))));
     std::replace_if(
         lower.begin(), lower.end(), [](uint8_t c) { return c == ',' || c == '\t'; }, ' ');
@@ -111,9 +151,27 @@ std::vector<Credential> parse_age_line(std::string_view line, const std::string&
     if (words.starts_with(announcement)) words.remove_prefix(announcement.size());
     std::vector<Credential> keys;
     for (const std::string_view word : split(words, ' ')) {
-        if (!word.empty()) keys.push_back(parse_age_word(word, subject));
+        if (!word.empty()) keys.push_back(parse_age_word(word, source));
     }
     return keys;
+}
+
+Secret unlock_age_file(ByteView file, const KeySource& source) {
+    const char* advice = "if it holds identities, pipe in what 'age -d' makes of it";
+    const Secret binary = text_of(file).starts_with("-----") ? body_of_block(text_of(file))
+                                                             : Secret(file.begin(), file.end());
+    if (!text_of(binary).starts_with("age-encryption.org/v1\n-> scrypt "))
+        throw source.refusal("is a file that age encrypted, and not with a passphrase", advice);
+    // A terminal takes no longer line.
+    constexpr size_t longest_line = 4000;
+    const Secret passphrase = source.passphrase();
+    if (passphrase.size() > longest_line) throw source.wrong_passphrase();
+    ToolResult opened = source.aids.run(
+        {{"age", "-d", tool_files[0]}, passphrase, {binary}, ToolCall::Asking::typed});
+    if (opened.succeeded()) return std::move(opened.output);
+    if (opened.complains_of("incorrect passphrase")) throw source.wrong_passphrase();
+    throw source.refusal("is a file that age encrypted, and cannot open: " + opened.complaint,
+                         advice);
 }
 
 }  // namespace simeck

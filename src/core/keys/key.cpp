@@ -9,30 +9,27 @@
 namespace simeck {
 namespace {
 
-// Each wrapping key is used once, so its IV can be fixed.
-constexpr std::array<uint8_t, Aes256Gcm::iv_bytes> zero_iv{};
-
-ByteView associated_data(const Slot& slot) {
-    return raw_bytes(slot).first(offsetof(Slot, wrapped_key));
+ByteView associated_data(const Wrap& wrap) {
+    return raw_bytes(wrap).first(offsetof(Wrap, wrapped_key));
 }
 
 }  // namespace
 
-void Slot::seal(ByteView wrapping_key, ByteView file_key) {
+void Wrap::seal(ByteView wrapping_key, ByteView file_key) {
     Secret wrapped(file_key.begin(), file_key.end());
-    tag = Aes256Gcm().encrypt(wrapping_key, zero_iv, associated_data(*this), wrapped);
+    tag = Aes256Gcm().encrypt(wrapping_key, single_use_iv, associated_data(*this), wrapped);
     std::ranges::copy(wrapped, wrapped_key.begin());
 }
 
-std::optional<Secret> Slot::open(ByteView wrapping_key) const {
+std::optional<Secret> Wrap::open(ByteView wrapping_key) const {
     Secret file_key(wrapped_key.begin(), wrapped_key.end());
-    if (!Aes256Gcm().decrypt(wrapping_key, zero_iv, associated_data(*this), file_key, tag))
+    if (!Aes256Gcm().decrypt(wrapping_key, single_use_iv, associated_data(*this), file_key, tag))
         return {};
     return file_key;
 }
 
-Recipient::Recipient(const KeyKind& kind, ByteView material)
-    : kind_(kind), material_(material.begin(), material.end()) {
+Recipient::Recipient(const KeyKind& kind, ByteView material, std::string name)
+    : kind_(kind), material_(material.begin(), material.end()), name_(std::move(name)) {
     if (kind.has_id)
         std::ranges::copy(Hkdf().derive(material, {}, "simeck-mpi/1 key id", id_.size()),
                           id_.begin());

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/error.hpp"
 #include "core/keys/key.hpp"
+#include "core/keys/key_source.hpp"
 
 namespace simeck {
 
-inline constexpr uint64_t largest_key_file = 64 * KiB;
+/// It has room for a post-quantum key for every holder.
+inline constexpr uint64_t largest_key_file = MiB;
 
 /// Everything in a key file, which may be several files joined.
 struct KeyFile {
@@ -25,11 +26,12 @@ struct KeyFile {
     size_t stray_line = 0;
 };
 
-/// Gives the passphrase of a protected private key.
-using PassphraseSource = std::function<Secret()>;
+/// A key file's text as UTF-8, with each line trimmed and ended by LF.
+Secret clean_lines(ByteView file);
 
-/// Throws a usage error if the file holds no usable key. No error shows a secret.
-KeyFile parse_key_file(ByteView file, const std::string& name,
-                       const PassphraseSource& passphrase = {});
+/// Throws a usage error if the file holds no usable key. No error shows a secret. A key with no
+/// comment gets the `holder` as its name.
+KeyFile parse_key_file(ByteView file, const std::string& name, const KeyAids& aids = {},
+                       const std::string& holder = {});
 
 }  // namespace simeck

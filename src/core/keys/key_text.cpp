@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/keys/age_keys.hpp"
+#include "core/keys/ssh_keys.hpp"
 
 namespace simeck {
 namespace {
@@ -78,7 +79,7 @@ Secret parse_key_bytes(ByteView file, size_t size, const std::string& name) {
     }
 }
 
-Credential parse_passphrase(ByteView file, const std::string& name) {
+Credential parse_passphrase(ByteView file, const std::string& name, const std::string& holder) {
     const Secret decoded = decode_text(file);
     const std::string_view text = text_of(decoded);
     const size_t line_end = std::min(text.find_first_of("\r\n"), text.size());
@@ -90,7 +91,7 @@ Credential parse_passphrase(ByteView file, const std::string& name) {
     if (line.empty()) refuse("is empty");
     if (!is_utf8(line) || line.find('\0') != std::string_view::npos) refuse("is not UTF-8 text");
     if (!trim(text.substr(line_end)).empty()) refuse("has a second line");
-    return passphrase_key(bytes_of(line));
+    return passphrase_key(bytes_of(line), holder);
 }
 
 Secret format_key_file(const Credential& key) {
@@ -102,6 +103,14 @@ Secret format_key_file(const Credential& key) {
     }
     text.push_back('\n');
     return text;
+}
+
+bool is_typed_public_key(const std::string& argument) {
+    const auto ssh = split_ssh_line(argument);
+    const bool is_age = has_age_key(argument) && !has_age_identity(argument) &&
+                        argument.find_first_of("./") >= argument.find('#');
+    // No file is looked for: one planted under a recipient's name would take the data.
+    return (ssh && ssh->before.empty()) || is_age;
 }
 
 bool has_private_key(std::string_view text) {
@@ -139,6 +148,7 @@ std::string_view foreign_key_format(ByteView bytes) {
         for (const Format& format : formats) {
             if (trim(line).starts_with(format.start)) return format.name;
         }
+        if (split_ssh_line(line)) return "an SSH key";
     }
     if (is_age_file(text_of(text))) return "a file that age encrypted";
     if (has_age_key(text_of(text))) return "an age key";

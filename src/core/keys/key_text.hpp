@@ -15,11 +15,13 @@ Secret parse_key_bytes(ByteView file, size_t size, const std::string& name);
 /// Hex in any of a key file's spellings, of exactly `size` bytes. `subject` starts each error.
 Secret parse_hex(std::string_view text, size_t size, const std::string& subject);
 
-Credential parse_passphrase(ByteView file, const std::string& name);
+Credential parse_passphrase(ByteView file, const std::string& name, const std::string& holder = {});
 
 /// A key file's text.
 Secret format_key_file(const Credential& key);
 
+/// Whether an argument is a public key itself, as age takes them, rather than a file's name.
+bool is_typed_public_key(const std::string& argument);
 /// Whether a private key or an age identity stands anywhere in the text.
 bool has_private_key(std::string_view text);
 /// The same, or a line of it could be a key in hex. Such a file name must not be shown.

@@ -14,7 +14,7 @@ public:
     using Identity::Identity;
 
     [[nodiscard]] Slot wrap(ByteView file_key) const override {
-        Slot slot{.kind = kind().code, .log2_n = default_log2_n};
+        Wrap slot{.kind = kind().code, .log2_n = default_log2_n};
         random_bytes(slot.salt);
         slot.seal(scrypt(material(), slot.salt, slot.log2_n), file_key);
         return slot;
@@ -26,7 +26,7 @@ public:
     /// It has no id, so only the fields that are the same in all its slots can tell.
     [[nodiscard]] bool recognises_damaged(Slot slot) const override {
         const std::array is_wrong = {slot.kind != kind().code, slot.id != KeyId{},
-                                     slot.unused != Slot{}.unused};
+                                     slot.unused != Wrap{}.unused};
         return slot.log2_n == default_log2_n && std::ranges::count(is_wrong, true) == 1;
     }
 
@@ -55,8 +55,8 @@ const KeyKind passphrase_kind{
     .most_slots = 4,
     .is_usable = [](const Slot& slot) { return slot.log2_n >= 10 && slot.log2_n <= 19; }};
 
-Credential passphrase_key(ByteView passphrase) {
-    return std::make_shared<Passphrase>(passphrase_kind, passphrase);
+Credential passphrase_key(ByteView passphrase, const std::string& name) {
+    return std::make_shared<Passphrase>(passphrase_kind, passphrase, name);
 }
 
 }  // namespace simeck

@@ -11,7 +11,7 @@ public:
     using Identity::Identity;
 
     [[nodiscard]] Slot wrap(ByteView file_key) const override {
-        Slot slot{.kind = kind().code, .id = id()};
+        Wrap slot{.kind = kind().code, .id = id()};
         random_bytes(slot.salt);
         slot.seal(wrapping_key(slot), file_key);
         return slot;
@@ -21,7 +21,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Secret wrapping_key(const Slot& slot) const {
+    [[nodiscard]] Secret wrapping_key(const Wrap& slot) const {
         return Hkdf().derive(material(), slot.salt, "simeck-mpi/1 key slot", 32);
     }
 };
@@ -30,8 +30,8 @@ private:
 
 const KeyKind shared_key_kind{.code = 1, .name = "key"};
 
-Credential shared_key(ByteView secret) {
-    return std::make_shared<SharedKey>(shared_key_kind, secret);
+Credential shared_key(ByteView secret, const std::string& name) {
+    return std::make_shared<SharedKey>(shared_key_kind, secret, name);
 }
 
 }  // namespace simeck

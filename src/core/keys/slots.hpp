@@ -1,18 +1,29 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "core/keys/key.hpp"
 
 namespace simeck {
 
-using SlotTable = std::array<Slot, slot_count>;
+/// By their numbers, so some may be unused.
+using SlotTable = std::vector<Slot>;
 
 /// For a kind that this program lacks, it gives one named "unknown", which is never usable.
 const KeyKind& kind_of(const Slot& slot);
 
 /// Such as "key 1a2b3c4d5e6f7a8b" or "passphrase".
 std::string name_of(const Slot& slot);
+
+/// The same, with the holder's name if the file key is known.
+std::string name_of(const Slot& slot, ByteView file_key);
+
+/// The numbers of the slots that have this number, key id or holder's name.
+std::set<size_t> slots_named(const SlotTable& slots, const std::string& name, ByteView file_key);
+
+/// How a slot for each of these keys would start.
+SlotTable outlines_of(std::span<const Credential> keys);
 
 /// Nothing unless `key` opens `slot`.
 std::optional<Secret> unwrap_file_key(const Slot& slot, const Credential& key);
@@ -22,6 +33,11 @@ SlotTable make_slots(ByteView file_key, std::span<const Credential> keys);
 
 /// Throws a usage error if a table cannot hold the used ones among these.
 void require_room(std::span<const Slot> slots);
+
+/// Whether a quantum computer could open none of them.
+bool is_post_quantum(std::span<const Slot> slots);
+/// Throws a usage error if one is a post-quantum key, and another would undo its protection.
+void refuse_mixed_strengths(std::span<const Slot> slots);
 
 /// Whether `key` opens a slot. A public key cannot tell: a damaged slot keeps its id.
 bool opens_a_slot(const SlotTable& slots, const Credential& key);

@@ -29,6 +29,7 @@ std::optional<std::string> find_other_flags(const ResumeRecord& saved, const Res
                      "--archive"),
           std::tuple(saved.keeping == Keeping::group, now.keeping == Keeping::group,
                      "--no-attributes"),
+          std::tuple(saved.packaging.is_signed, now.packaging.is_signed, "--sign"),
           std::tuple(saved.keeps_going, now.keeps_going, "--keep-going")}) {
         if (now.encrypting && then != asked)
             return fmt::format("it was started {} {}", then ? "with" : "without", flag);

@@ -28,43 +28,76 @@ std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
 
 }  // namespace
 
+/// What posix_spawn needs.
+class Child::Launch {
+public:
+    Launch() {
+        posix_spawn_file_actions_init(&actions);
+        posix_spawnattr_init(&attributes_);
+    }
+    ~Launch() {
+        posix_spawnattr_destroy(&attributes_);
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    Launch(const Launch&) = delete;
+    Launch& operator=(const Launch&) = delete;
+
+    pid_t start(const std::vector<std::string>& words, Role role,
+                const std::optional<std::vector<std::string>>& environment, int more_flags = 0) {
+        const std::vector<char*> arguments = pointers_to(words);
+        const std::vector<char*> variables =
+            environment ? pointers_to(*environment) : std::vector<char*>();
+        sigset_t signals;
+        sigemptyset(&signals);
+        const sigset_t blocked = role == Role::helper ? stop_signal_set() : signals;
+        posix_spawnattr_setsigmask(&attributes_, &blocked);
+        sigaddset(&signals, SIGPIPE);
+        sigaddset(&signals, SIGXFSZ);
+        posix_spawnattr_setsigdefault(&attributes_, &signals);
+        posix_spawnattr_setflags(
+            &attributes_,
+            static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | more_flags));
+
+        // posix_spawn cannot set a umask, so the program inherits it.
+        const std::optional<mode_t> mask = role == Role::users ? users_umask() : std::nullopt;
+        const mode_t own_mask = mask ? umask(*mask) : 0;
+        pid_t id = 0;
+        const int failure =
+            posix_spawnp(&id, arguments[0], &actions, &attributes_, arguments.data(),
+                         environment ? variables.data() : environ);
+        if (mask) umask(own_mask);
+        if (failure != 0) throw system_error("start", words[0], failure);
+        return id;
+    }
+
+    posix_spawn_file_actions_t actions{};
+
+private:
+    posix_spawnattr_t attributes_{};
+};
+
 Child::Child(const std::vector<std::string>& words, Role role,
              const std::optional<std::vector<std::string>>& environment) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("make a pipe for", words[0]);
     output_ = File::adopt(ends[0], "the output of " + words[0]);
     const File childs_end = File::adopt(ends[1], output_.path());
-    const std::vector<char*> arguments = pointers_to(words);
-    const std::vector<char*> variables =
-        environment ? pointers_to(*environment) : std::vector<char*>();
-
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    Launch launch;
+    posix_spawn_file_actions_adddup2(&launch.actions, ends[1], STDOUT_FILENO);
     if (role == Role::helper) {
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+        posix_spawn_file_actions_addopen(&launch.actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        posix_spawn_file_actions_addopen(&launch.actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    sigset_t signals;
-    sigemptyset(&signals);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    const sigset_t blocked = role == Role::helper ? stop_signal_set() : signals;
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    id_ = launch.start(words, role, environment);
+}
 
-    // posix_spawn cannot set a umask, so the program inherits it.
-    const std::optional<mode_t> mask = role == Role::users ? users_umask() : std::nullopt;
-    const mode_t own_mask = mask ? umask(*mask) : 0;
-    const int failure = posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(),
-                                     environment ? variables.data() : environ);
-    if (mask) umask(own_mask);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (failure != 0) throw system_error("start", words[0], failure);
+Child::Child(const std::vector<std::string>& words, std::span<const File> files,
+             bool keeps_terminal, const std::optional<std::vector<std::string>>& environment) {
+    Launch launch;
+    int number = 0;
+    for (const File& file : files)
+        posix_spawn_file_actions_adddup2(&launch.actions, file.descriptor(), number++);
+    id_ = launch.start(words, Role::users, environment, keeps_terminal ? 0 : POSIX_SPAWN_SETSID);
 }
 
 Child::~Child() {
@@ -88,6 +121,11 @@ bool Child::has_ended(double seconds) {
 void Child::send(int signal) {
     // Once it is reaped, its number may be another process's.
     if (!has_ended()) kill(id_, signal);
+}
+
+std::optional<int> Child::exit_code() const {
+    if (!status_) return {};
+    return WIFSIGNALED(*status_) ? 128 + WTERMSIG(*status_) : WEXITSTATUS(*status_);
 }
 
 std::string Child::failure() const {

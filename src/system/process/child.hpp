@@ -23,6 +23,9 @@ public:
     /// ours.
     Child(const std::vector<std::string>& words, Role role,
           const std::optional<std::vector<std::string>>& environment = {});
+    /// It gets these `files` as its descriptors from 0, and nothing comes to output().
+    Child(const std::vector<std::string>& words, std::span<const File> files, bool keeps_terminal,
+          const std::optional<std::vector<std::string>>& environment);
     ~Child();
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
@@ -34,8 +37,12 @@ public:
     void send(int signal);
     /// Once it has ended: how it failed, such as "exited with code 1", or empty if it did not.
     [[nodiscard]] std::string failure() const;
+    /// As a shell gives it. Nothing where it is unknown.
+    [[nodiscard]] std::optional<int> exit_code() const;
 
 private:
+    class Launch;
+
     pid_t id_ = 0;
     bool ended_ = false;
     /// As waitpid gives it. Unknown where this process ignores SIGCHLD, or reaps children itself.
