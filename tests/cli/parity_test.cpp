@@ -149,14 +149,13 @@ TEST_CASE("a job that is stopped in its parity goes on from there") {
     const Sandbox box;
     box.write_random("in", 25 * MiB);
     const std::string job = "encrypt in -o out -k k -t 1 --checkpoint-every 0 " + form;
-    const auto records_of = [&](const std::string& line) {
-        box.ok("rm -f ../log; " + with_fault("") + line);
-        return std::stoi(box.ok("grep -c 'rename.*resume.new' ../log || true").out);
-    };
-    const int records = records_of(on(1) + job);
+    // The number of checkpoints depends on the machine's speed, and that of these reads does not.
+    box.ok(with_fault("") + on(1) + job);
+    const int reads =
+        std::stoi(box.ok(R"(awk '$2 == "read" && $3 ~ /partial.data/' ../log | wc -l)").out);
     box.ok("rm -r out ../log");
-    require_killed(
-        box.run(with_fault(fmt::format("write */resume.new {} KILL", records)) + on(1) + job));
+    require_killed(box.run(with_fault(fmt::format("read *partial/data* {} KILL", reads * 2 / 3)) +
+                           on(1) + job));
     cut_power(box);
     box.fails(2, on(1) + "encrypt in -o out -k k --parity 7 --resume", "another --parity");
     const Ran ran = box.ok(with_fault("") + on(2) + job + " --resume --json");
