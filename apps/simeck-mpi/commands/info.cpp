@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/keys/key_text.hpp"
+#include "core/keys/ssh_signing.hpp"
 #include "options/key_options.hpp"
 #include "options/user_files.hpp"
 #include "protection.hpp"
