@@ -21,6 +21,19 @@ std::string shortened_key(const std::string& typed) {
     return typed.size() <= most ? typed : typed.substr(0, most) + "...";
 }
 
+bool can_ask(const Session& session) {
+    return !session.world.is_launched() && has_terminal();
+}
+
+/// What could be a number or an id is never taken for a file.
+bool stands_for_keys(const std::string& name) {
+    if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos)
+        return false;
+    if (is_typed_public_key(name)) return true;
+    const auto status = status_of(name);
+    return status && !status->is_directory();
+}
+
 }  // namespace
 
 void refuse_typed_secret(const std::string& argument) {
@@ -44,7 +57,7 @@ void judge_new_holders(std::span<const Credential> keys, bool allows_weak) {
 }
 
 RunTool tools_of(const Session& session) {
-    return tool_runner(!session.world.is_launched() && has_terminal());
+    return tool_runner(can_ask(session));
 }
 
 void KeyFileReader::declare(std::vector<Option>& options) {
@@ -66,21 +79,18 @@ Secret KeyFileReader::passphrase_for(Session& session, const std::string& path) 
 
 KeyAids KeyFileReader::aids_for(Session& session, const std::string& path) {
     KeyAids aids{.run = tools_of(session)};
-    if (!passphrase_path_.empty() || (!session.world.is_launched() && has_terminal()))
+    if (!passphrase_path_.empty() || can_ask(session))
         aids.passphrase = [this, &session, path] { return passphrase_for(session, path); };
     return aids;
 }
 
-/// What could be a number or an id is never taken for a file.
 std::vector<std::string> KeyFileReader::slot_names_for(Session& session,
                                                        const std::vector<std::string>& given) {
     std::vector<std::string> names;
     for (const std::string& name : given) {
         if (trim(name).size() > 2 * sizeof(KeyId) && !is_typed_public_key(name))
             refuse_key_as_name(name);
-        if (to_lower(trim(name)).find_first_not_of("0123456789abcdef") == std::string::npos ||
-            !(is_typed_public_key(name) ||
-              !status_of(name).value_or(FileStatus{.mode = S_IFDIR}).is_directory())) {
+        if (!stands_for_keys(name)) {
             names.push_back(name);
             continue;
         }

@@ -103,9 +103,14 @@ void Strip::read_cells(const Sources& sources, const Patch& patch) {
 }
 
 /// The last block is padded with zeros.
-void Strip::read_column(const Readable& stored, Range rows, uint32_t column, ByteSpan into) const {
+void Strip::read_column(const Readable& stored, Range rows, uint32_t column, ByteSpan into,
+                        bool must_read) const {
     const Range addresses = addresses_of(rows, column);
-    read_what_is_there(stored, addresses.first, into.first(addresses.count));
+    if (must_read) {
+        read_whole(stored, addresses.first, into.first(addresses.count));
+    } else {
+        read_what_is_there(stored, addresses.first, into.first(addresses.count));
+    }
     std::ranges::fill(into.subspan(addresses.count), 0);
 }
 
@@ -115,10 +120,7 @@ void Strip::add_blocks(const Sources& sources, const Patch& patch, bool must_rea
         return columns_[column % columns_.size()].first(rows_.count * plan_.block_bytes);
     };
     const auto read = [this, &stored = *sources[0], must_read](uint32_t column, ByteSpan into) {
-        if (!must_read) return read_column(stored, rows_, column, into);
-        const Range addresses = addresses_of(rows_, column);
-        read_whole(stored, addresses.first, into.first(addresses.count));
-        std::ranges::fill(into.subspan(addresses.count), 0);
+        read_column(stored, rows_, column, into, must_read);
     };
     uint32_t end = 0;
     while (end < plan_.data_columns && plan_.blocks(rows_, end).count > 0) ++end;

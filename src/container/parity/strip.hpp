@@ -58,7 +58,8 @@ private:
     [[nodiscard]] uint64_t seed_of(uint64_t row, uint32_t column) const;
     [[nodiscard]] Range addresses_of(Range rows, uint32_t column) const;
     void read_cells(const Sources& sources, const Patch& patch);
-    void read_column(const Readable& stored, Range rows, uint32_t column, ByteSpan into) const;
+    void read_column(const Readable& stored, Range rows, uint32_t column, ByteSpan into,
+                     bool must_read = false) const;
     void add_blocks(const Sources& sources, const Patch& patch, bool must_read);
     void take_block(const Sources& sources, uint64_t row, uint32_t column, ByteSpan block,
                     const Patch& patch);

@@ -38,6 +38,11 @@ ToolResult remove_passphrase(ByteView key, ByteView passphrase, const RunTool& r
                 ToolCall::Asking::input});
 }
 
+Error unreadable_key(const KeySource& source, const ToolResult& result) {
+    return source.refusal("starts a private key that ssh-keygen cannot read: " + result.complaint,
+                          "copy it again from its source");
+}
+
 Credential key_of_line(const SshLine& line, const Secret& identity, const KeySource& source) {
     if (!line.is_whole())
         throw source.refusal("holds an SSH key that is mistyped or cut short",
@@ -86,8 +91,7 @@ Secret unlock_ssh_key(std::string_view block, const KeySource& source) {
         if (!result.succeeded()) throw source.wrong_passphrase();
     }
     if (result.succeeded()) return std::move(result.file);
-    throw source.refusal("starts a private key that ssh-keygen cannot read: " + result.complaint,
-                         "copy it again from its source");
+    throw unreadable_key(source, result);
 }
 
 Credential parse_ssh_line(const SshLine& line, const KeySource& source) {
@@ -100,8 +104,7 @@ Credential parse_ssh_block(std::string_view block, const KeySource& source) {
         {{"ssh-keygen", "-y", "-f", tool_files[0]}, {}, {key}, ToolCall::Asking::input});
     const auto line = split_ssh_line(text_of(shown.output));
     if (line) return key_of_line(*line, key, source);
-    throw source.refusal("starts a private key that ssh-keygen cannot read: " + shown.complaint,
-                         "copy it again from its source");
+    throw unreadable_key(source, shown);
 }
 
 }  // namespace simeck

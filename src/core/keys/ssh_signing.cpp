@@ -36,8 +36,8 @@ std::string principal_for(std::string_view comment) {
 
 }  // namespace
 
-AllowedSigners::AllowedSigners(ByteView file, std::string name, RunTool run)
-    : name_(std::move(name)), run_(std::move(run)) {
+AllowedSigners::AllowedSigners(ByteView file, const std::string& name, RunTool run)
+    : run_(std::move(run)) {
     const Secret text = clean_lines(file);
     size_t number = 0;
     for (const std::string_view line : text_lines(text_of(text))) {
@@ -46,7 +46,7 @@ AllowedSigners::AllowedSigners(ByteView file, std::string name, RunTool run)
         const auto ssh = split_ssh_line(line);
         if (!ssh || !ssh->is_whole()) {
             throw Error(ErrorKind::usage,
-                        "line " + std::to_string(number) + " of " + quote(name_) +
+                        "line " + std::to_string(number) + " of " + quote(name) +
                             " is no whole SSH public key",
                         "give the signer's .pub file, or a file in the form of allowed_signers");
         }
@@ -54,8 +54,7 @@ AllowedSigners::AllowedSigners(ByteView file, std::string name, RunTool run)
                   " " + ssh->key() + "\n";
     }
     if (lines_.empty())
-        throw Error(ErrorKind::usage, quote(name_) + " holds no key",
-                    "give the signer's .pub file");
+        throw Error(ErrorKind::usage, quote(name) + " holds no key", "give the signer's .pub file");
 }
 
 std::optional<std::string> AllowedSigners::signer_of(std::string_view message,

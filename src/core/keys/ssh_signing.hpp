@@ -10,15 +10,13 @@ namespace simeck {
 class AllowedSigners {
 public:
     /// From SSH public keys, or OpenSSH's allowed_signers. Throws a usage error for any other line.
-    AllowedSigners(ByteView file, std::string name, RunTool run);
+    AllowedSigners(ByteView file, const std::string& name, RunTool run);
 
     /// Who of them signed the message, and with which key. Nothing if none did.
     [[nodiscard]] std::optional<std::string> signer_of(std::string_view message,
                                                        std::string_view signature) const;
-    [[nodiscard]] const std::string& name() const { return name_; }
 
 private:
-    std::string name_;
     RunTool run_;
     /// As ssh-keygen takes them.
     std::string lines_;
