@@ -52,7 +52,7 @@ class Format3:
         whole = (c for c in stamps.values() if 0 in c and c[0][8:10] == struct.pack("<H", len(c)))
         parts: dict[tuple[int, int], bytes] = {}
         for _, cell in sorted(next(chain(whole, stamps.values())).items()):
-            number, length, part = struct.unpack_from("<3H", cell, 10)
+            number, length, part = struct.unpack_from("<BxHH", cell, 10)
             if len(so_far := parts.get((number, length), b"")) == 232 * part:
                 parts[number, length] = so_far + cell[16:248]
         return (slot[:length] for (_, length), slot in parts.items() if 0 < length <= len(slot))

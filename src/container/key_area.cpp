@@ -12,12 +12,14 @@ constexpr size_t part_bytes = 232;
 struct CellHead {
     uint64_t stamp = 0;
     uint16_t cells = 0;
-    uint16_t slot = 0;
+    uint8_t slot = 0;
+    uint8_t is_rebuilt = 0;
     uint16_t length = 0;
     uint16_t part = 0;
 
-    auto fields() { return std::tie(stamp, cells, slot, length, part); }
+    auto fields() { return std::tie(stamp, cells, slot, is_rebuilt, length, part); }
 };
+static_assert(most_holders == 256, "a cell has one byte for its slot's number");
 
 ByteView cell_in(ByteView area, size_t number) {
     return area.subspan(number * KeyArea::cell_bytes, KeyArea::cell_bytes);
@@ -72,9 +74,9 @@ Slot slot_in(Bytes record) {
 }  // namespace
 
 KeyArea::KeyArea(const SlotTable& slots, uint64_t salt) {
-    std::map<uint16_t, Bytes> all;
+    std::map<uint8_t, Bytes> all;
     for (size_t number = 0; number < slots.size(); ++number) {
-        if (slots[number].is_used()) all[static_cast<uint16_t>(number)] = record_of(slots[number]);
+        if (slots[number].is_used()) all[static_cast<uint8_t>(number)] = record_of(slots[number]);
     }
     CellHead head;
     random_bytes(writable_bytes(head.stamp));
@@ -136,7 +138,7 @@ SlotTable KeyArea::slots() const {
         if (record.size() < head.length) continue;
         record.resize(head.length);
         Slot slot = slot_in(std::exchange(record, {}));
-        if (head.slot >= most_holders || !slot.is_used()) continue;
+        if (!slot.is_used()) continue;
         slots.resize(std::max<size_t>(slots.size(), head.slot + 1));
         slots[head.slot] = std::move(slot);
     }
@@ -148,6 +150,24 @@ size_t KeyArea::lost_cells() const {
     for (size_t number = 0; number < cells_.size() / cell_bytes; ++number)
         lost += is_all_zeros(cell_in(cells_, number)) ? 1 : 0;
     return lost;
+}
+
+bool KeyArea::is_rebuilt() const {
+    for (size_t number = 0; number < cells_.size() / cell_bytes; ++number) {
+        if (from_wire<CellHead>(cell_in(cells_, number)).is_rebuilt != 0) return true;
+    }
+    return false;
+}
+
+void KeyArea::set_rebuilt(bool is_rebuilt, uint64_t salt) {
+    for (size_t number = 0; number < cells_.size() / cell_bytes; ++number) {
+        const ByteSpan cell = ByteSpan(cells_).subspan(number * cell_bytes, cell_bytes);
+        if (is_all_zeros(cell)) continue;
+        auto head = from_wire<CellHead>(cell);
+        head.is_rebuilt = is_rebuilt ? 1 : 0;
+        std::ranges::copy(to_wire(head), cell.begin());
+        end_in_checksum(cell, salt ^ number);
+    }
 }
 
 Bytes KeyArea::image(uint64_t room) const {

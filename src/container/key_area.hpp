@@ -24,6 +24,10 @@ public:
     /// Whether any cell at all was found.
     [[nodiscard]] bool exists() const { return !cells_.empty(); }
     [[nodiscard]] size_t lost_cells() const;
+    /// Whether they were taken from a set's volumes, which know of no rekey. A holder who was
+    /// removed may then be among them, so the mark outlasts every later rekey.
+    [[nodiscard]] bool is_rebuilt() const;
+    void set_rebuilt(bool is_rebuilt, uint64_t salt);
     /// The cells in use, with zeros for those that are lost.
     [[nodiscard]] uint64_t used_bytes() const { return cells_.size(); }
     /// As a section of this length holds it.

@@ -23,6 +23,7 @@ void consult_keys(const Readable& stored, ContainerLayout& layout) {
     const KeyArea keys(copies, descriptor.salt());
     layout.slots = keys.slots();
     layout.lost_slots = keys.exists() ? keys.lost_cells() : 1;
+    layout.has_rebuilt_keys = keys.is_rebuilt();
     for (size_t i = 0; i < copies.size(); ++i) {
         const bool is_whole = KeyArea::is_whole(copies[i], descriptor.salt());
         if (copies[i] == keys.image(copies[i].size())) continue;

@@ -62,6 +62,8 @@ struct ContainerLayout {
     size_t lost_slots = 0;
     /// Two copies of the slots are whole, and differ.
     bool is_half_rekeyed = false;
+    /// A repair took them from the set's volumes, so they may have a holder who was removed.
+    bool has_rebuilt_keys = false;
 
     // Code above the opening of a container asks these, and never for its version.
     [[nodiscard]] bool has_checksums() const { return header.version > 1; }

@@ -81,6 +81,7 @@ private:
             recovery_.read({first.addresses.first}, Proof::by_checksum(first.checksum), oldest);
             report_.took_first_keys = !keys.exists() && KeyArea({oldest}, salt).exists();
             keys = keys.exists() ? KeyArea(copies, salt, others) : KeyArea({oldest}, salt);
+            if (report_.took_first_keys) keys.set_rebuilt(true, salt);
         }
         if (!keys.exists() || keys.lost_cells() > 0) report_.lost.insert(keys_part);
         const std::vector<uint64_t> addresses = descriptor_.copies(SectionKind::keys);
@@ -118,8 +119,9 @@ private:
 
     /// Until a rekey, a set's catalogue has the same bytes. False if it has not.
     bool check_first_keys(const StoredSection& section) {
-        const Bytes now = KeyArea(read_key_copies(stored_, descriptor_), descriptor_.salt())
-                              .image(section.addresses.count);
+        KeyArea keys(read_key_copies(stored_, descriptor_), descriptor_.salt());
+        keys.set_rebuilt(false, descriptor_.salt());
+        const Bytes now = keys.image(section.addresses.count);
         if (checksum_of(now) != section.checksum) return false;
         compare(keys_part, /*is_spare=*/true, section.addresses.first, now);
         return true;

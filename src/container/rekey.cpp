@@ -118,8 +118,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
     if (!removed.empty() && layout.is_set()) {
         reporter.warn(
             "the volumes still hold the keys that the set was made with, so a holder who was "
-            "removed "
-            "and can read them can still open it; 'reencrypt' locks them out");
+            "removed and can read them can still open it; 'reencrypt' locks them out");
     }
     if (!doomed.empty() && request.add.empty() && !keeps_an_opener(request, staying)) {
         reporter.note(

@@ -30,7 +30,8 @@ public:
         for (const size_t number : changes.removals) slots.at(number) = {};
         for (const Slot& slot : waiting) slots.at(first_free()) = slot;
         while (!slots.empty() && !slots.back().is_used()) slots.pop_back();
-        const KeyArea next(slots, descriptor_.salt());
+        KeyArea next(slots, descriptor_.salt());
+        next.set_rebuilt(keys_.is_rebuilt(), descriptor_.salt());
         if (next.used_bytes() > copies_[0].size()) {
             throw Error(ErrorKind::usage, quote(files_.path()) + " has no room for more keys",
                         Cure::more_room_for_keys);

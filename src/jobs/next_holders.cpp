@@ -63,11 +63,19 @@ void require_known_holders(const ReencryptRequest& request, const ContainerLayou
                         " was stopped, so a holder that it removed may still be there",
                     "run that rekey again first");
     }
+    const char* const cure =
+        "name each holder with --to-recipient, --to-key or --to-passphrase-file";
+    if (layout.has_rebuilt_keys) {
+        throw Error(ErrorKind::usage,
+                    "the keys of " + quote(request.input) +
+                        " were rebuilt from its volumes, so a holder who was removed may be back",
+                    cure);
+    }
     if (layout.lost_slots == 0) return;
     throw Error(
         ErrorKind::damaged,
         "a key slot of " + quote(request.input) + " is lost, so its holders are not all known",
-        "name each holder with --to-recipient, --to-key or --to-passphrase-file");
+        cure);
 }
 
 /// Null if there is none. A private key that was given comes first, since it lets the job resume.

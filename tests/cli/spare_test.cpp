@@ -194,7 +194,8 @@ TEST_CASE("the samples of format 3 open, verify and are repaired, and the Python
     }
     box.fails(4, "simeck-mpi verify bad -k k");
     if (is_set) box.ok("rm bad/catalogue.h5");
-    box.ok("simeck-mpi repair bad; diff -r good bad");
+    // The keys of a rebuilt catalogue are marked.
+    box.ok("simeck-mpi repair bad; diff -rx catalogue.h5 good bad; simeck-mpi verify bad -k k");
 }
 
 TEST_CASE("the Python reader mends several blocks of a row, and reads a shifted file and a set") {

@@ -132,11 +132,14 @@ TEST_CASE("a set survives the loss of any two volumes and its catalogue") {
             box.ok(fmt::format(
                        "cd d.set; rm {} {}; cd ..; simeck-mpi decrypt d.set -k k --only c -o - | "
                        "cmp - d/c\n"
-                       "rm d.set/catalogue.h5; simeck-mpi repair d.set; diff -r d.set whole",
+                       "rm d.set/catalogue.h5; simeck-mpi repair d.set; diff -rx catalogue.h5 "
+                       "d.set whole",
                        names[first], names[second]))
                 .says("keys that the set was made with");
         }
     }
+    // A rebuilt catalogue differs only in the mark and the sum of its one key cell, in two copies.
+    box.ok("test $(cmp -l {d.set,whole}/catalogue.h5 | wc -l) -le 18; cp d.set/catalogue.h5 whole");
     box.ok("rm d.set/data-0000[24].h5; on 3 decrypt d.set -k k -o out --io root; diff -r d out")
         .says("data-00004.h5' is missing")
         .says("parity has rebuilt");
@@ -151,6 +154,24 @@ TEST_CASE("a set survives the loss of any two volumes and its catalogue") {
     box.ok("simeck-mpi repair d.set; diff -r d.set whole; rm d.set/data-0000[123].h5");
     box.fails(4, "simeck-mpi repair d.set", "still damaged");
     CHECK(box.ok("ls d.set | wc -l").out == "5\n");
+}
+
+TEST_CASE("a holder who was removed does not return through a rebuilt catalogue") {
+    const Sandbox box;
+    box.ok("for who in bob carol; do simeck-mpi keygen --x25519 -o $who; done");
+    make_set(box, "-r bob.pub");
+    const std::string again = "simeck-mpi reencrypt d.set -k k --to-holders -fo next.h5";
+    box.ok("simeck-mpi rekey d.set -k k --remove bob.pub; " + again);
+    box.fails(3, "simeck-mpi list next.h5 -k bob");
+
+    box.ok("rm d.set/catalogue.h5 next.h5; simeck-mpi repair d.set; simeck-mpi verify d.set -k k");
+    box.fails(2, again, "may be back");
+    box.ok(
+        "simeck-mpi rekey d.set -k k --add-recipient carol.pub; simeck-mpi repair d.set -o copy");
+    box.fails(2, again, "may be back");
+    box.fails(2, "simeck-mpi reencrypt copy -k k --to-holders -o next.h5", "--to-recipient");
+    box.ok("simeck-mpi reencrypt d.set -k k --to-key k --to-recipient carol.pub -o next.h5");
+    box.fails(3, "simeck-mpi list next.h5 -k bob");
 }
 
 TEST_CASE("a volume that is renamed, cut or from another set is recognised") {

@@ -166,7 +166,17 @@ def check_parity(container, name, damage, decrypted, story):
     require(checked.returncode == 4, story, checked)
     repaired = run("repair", "bad.h5", "-t", "1")
     require(repaired.returncode == (4 if is_lost else 0), story, repaired)
-    require(is_lost or files_of("bad.h5") == files_of(container), f"{story}, other bytes", repaired)
+    mended, whole = files_of("bad.h5"), files_of(container)
+    if b"keys that the set was made with" in repaired.stderr:
+        # Such keys are marked, so the catalogue differs in them.
+        for key_copy in (places["keys"], places["spare/keys"]):
+            for files in (mended, whole):
+                found = bytearray(files[name])
+                found[key_copy.start : key_copy.stop] = bytes(len(key_copy))
+                files[name] = found
+        checked = run("verify", "bad.h5", "-k", "k")
+        require(checked.returncode == 0, f"{story}, with rebuilt keys", checked)
+    require(is_lost or mended == whole, f"{story}, other bytes", repaired)
 
 
 def make_container(kind, options, chance):

@@ -110,8 +110,7 @@ private:
         if (report.took_first_keys) {
             console.warn(
                 "its catalogue now has the keys that the set was made with; see 'info', and run "
-                "any "
-                "later 'rekey' again");
+                "any later 'rekey' again");
         }
         if (!report.is_whole()) throw loss_error(losses, report);
         console.summarize(fmt::format("{}; checked {} in {}", outcome(was_whole),
