@@ -30,3 +30,5 @@ dependencies:
   - cryptography
   - zstandard
   - python-xxhash
+  - patchelf
+  - rclone

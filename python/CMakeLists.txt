@@ -11,21 +11,19 @@ if(NOT pybind11_FOUND)
   return()
 endif()
 
-Python_add_library(_native MODULE WITH_SOABI native.cpp)
-target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR}/src/container/include)
+Python_add_library(_native MODULE WITH_SOABI native/module.cpp native/reading.cpp native/writing.cpp)
 target_compile_definitions(_native PRIVATE SIMECK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE pybind11::headers simeck_container)
+# It has its own copy of the library, so that a wheel needs no installed one.
+target_link_libraries(_native PRIVATE pybind11::headers simeck_public)
 # A host may load an installed library too, so the module keeps its symbols to itself.
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
-set_target_properties(_native PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+set_target_properties(_native PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 if(NOT SKBUILD)
   # pip builds it. Here the target only tells the linters the flags.
   set_target_properties(_native PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()
-# Its own copy of the library, so that a wheel needs no installed one.
-target_sources(_native PRIVATE ${PROJECT_SOURCE_DIR}/src/container/library.cpp)
 add_dependencies(_native simeck-parse)
 set_target_properties(_native simeck-parse PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS _native DESTINATION simeck_mpi)

@@ -1,4 +1,5 @@
-// Parses one untrusted HDF5 file: simeck-parse container|results FILE. See container/parser.hpp.
+// Calls HDF5 for another process: simeck-parse container|results|CALL FILE. See
+// container/parser.hpp.
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 
 #include "container/hdf5/container_parser.hpp"
 #include "container/parser.hpp"
+#include "core/keys/key_text.hpp"
 
 namespace simeck {
 namespace {
@@ -49,12 +51,18 @@ void serve(std::string_view what, const std::string& path) {
     set_limit(RLIMIT_AS, GiB);
 #endif
     catch_crashes();
+    // A write past the limit on a file's size should fail with its cause.
+    std::signal(SIGXFSZ, SIG_IGN);
 
     const auto more_time = [&](unsigned more) { seconds = set_limit(RLIMIT_CPU, seconds + more); };
     WireWriter answer;
     try {
         answer.put(true);
-        hdf5::parse_untrusted(what == "container", path, more_time, answer);
+        if (what == "container" || what == "results") {
+            hdf5::parse_untrusted(what == "container", path, more_time, answer);
+        } else {
+            hdf5::answer_structure_call(path, parse_hex(what, what.size() / 2, "the call"), answer);
+        }
     } catch (const Error& error) {
         answer.bytes = to_wire(false, error);
     }

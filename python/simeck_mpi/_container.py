@@ -11,12 +11,13 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from glob import has_magic
-from typing import Any, Literal, Self
+from typing import Any, BinaryIO, Literal, Self
 
 from . import _native
 from ._errors import MemberNotFoundError, ReadError
 from ._file import File
 from ._keys import KeyFiles, Passphrase, Path, absolute, load_key
+from ._remote import Remote, place_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,15 +51,19 @@ def _entry(fields: _native.Fields) -> Entry:
 
 @dataclass(frozen=True, repr=False)
 class _Source:
-    """What another process needs to open a container again. It never holds a secret."""
+    """What another process needs to open a container again. It never holds a key."""
 
-    path: str
+    place: str | Remote
     key_files: KeyFiles
     id: str
 
+    @property
+    def path(self) -> str:
+        return self.place if isinstance(self.place, str) else self.place.name
+
     def container(self, key: _native.Key | None = None) -> Container:
         """Open the same container. Reading on in another one would mix two versions of the data."""
-        found = Container._unlock(self.path, key or self.key_files.load(), self.key_files)
+        found = Container._unlock(self.place, key or self.key_files.load(), self.key_files)
         if found.id != self.id:
             raise ReadError(f"{self.path!r} was replaced after it was first opened; open it anew")
         return found
@@ -71,6 +76,7 @@ class _Source:
 class Container:
     """A container, unlocked once for any number of members. Threads and forks may share it.
 
+    `path` is a local path, an fsspec URL with its `storage_options`, or an open binary file.
     Give one of `key` (a key file's path), `passphrase` and `passphrase_file`. `key_passphrase`
     opens a private key that is itself protected. A pickle holds only paths, and so is refused
     where a passphrase was given as text.
@@ -82,25 +88,32 @@ class Container:
 
     def __init__(
         self,
-        path: Path,
+        path: Path | BinaryIO,
         *,
         key: Path | None = None,
         passphrase: Passphrase | None = None,
         passphrase_file: Path | None = None,
         key_passphrase: Passphrase | None = None,
+        storage_options: dict[str, Any] | None = None,
     ) -> None:
-        self._attach(path, *load_key(key, passphrase, passphrase_file, key_passphrase))
+        place = place_of(path, storage_options)
+        self._attach(place, *load_key(key, passphrase, passphrase_file, key_passphrase))
 
     @classmethod
-    def _unlock(cls, path: Path, key: _native.Key, key_files: KeyFiles) -> Self:
+    def _unlock(cls, place: str | Remote, key: _native.Key, key_files: KeyFiles) -> Self:
         """Open it with a key that is loaded already."""
         container = cls.__new__(cls)
-        container._attach(path, key, key_files)
+        container._attach(place, key, key_files)
         return container
 
-    def _attach(self, path: Path, key: _native.Key, key_files: KeyFiles) -> None:
-        self._unlocked: _native.Container | None = _native.Container.open(os.fsencode(path), key)
-        self._source = _Source(absolute(path), key_files, self._native.id())
+    def _attach(self, place: str | Remote, key: _native.Key, key_files: KeyFiles) -> None:
+        self._unlocked: _native.Container | None
+        if isinstance(place, str):
+            self._unlocked = _native.Container.open(os.fsencode(place), key)
+            place = absolute(place)
+        else:
+            self._unlocked = _native.Container.open_remote(place, key)
+        self._source = _Source(place, key_files, self._native.id())
         for message in self._native.warnings():
             warnings.warn(message, stacklevel=3)
 
@@ -113,7 +126,7 @@ class Container:
 
     @property
     def path(self) -> str:
-        """The container's absolute path."""
+        """The container's absolute path, or its URL without any credentials."""
         return self._source.path
 
     @property
@@ -223,18 +236,19 @@ class Container:
 
 
 def open(
-    path: Path,
+    path: Path | BinaryIO,
     member: Path | None = None,
     *,
     key: Path | None = None,
     passphrase: Passphrase | None = None,
     passphrase_file: Path | None = None,
     key_passphrase: Passphrase | None = None,
+    storage_options: dict[str, Any] | None = None,
 ) -> File:
     """Open one member of a container as a seekable binary file.
 
-    Leave `member` out for a container of one file. The keys are those of `Container`, which is
-    quicker for many members.
+    Leave `member` out for a container of one file. The other arguments are those of `Container`,
+    which is quicker for many members.
     """
     with Container(
         path,
@@ -242,5 +256,6 @@ def open(
         passphrase=passphrase,
         passphrase_file=passphrase_file,
         key_passphrase=key_passphrase,
+        storage_options=storage_options,
     ) as container:
         return container.open(member)

@@ -2,6 +2,8 @@
 
 import errno
 
+HOW_TO_WRITE = "a URL only reads, and simeck_mpi.create() writes a new container"
+
 
 class Error(Exception):
     """The base of this package's exceptions."""
@@ -48,6 +50,8 @@ def exception_for(kind: str, text: bytes, error_number: int) -> Exception:
     """Translate a simeck::ContainerError."""
     message = text.decode(errors="backslashreplace")
     match kind:
+        case "usage" if error_number == errno.EEXIST:
+            return FileExistsError(error_number, message)
         case "usage":
             return ValueError(message)
         case "no_key":

@@ -5,6 +5,7 @@ import errno
 import os
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,9 +13,9 @@ from . import _native
 from ._errors import WrongKeyError
 
 Path: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = Path | Iterable[Path]
 Passphrase: TypeAlias = str | bytes
 
-_LARGEST_FILE = 64 * 1024
 _KEY_ITSELF = re.compile(r"(?i)\A[0-9a-fx]{16,}\s*\Z|-----BEGIN|AGE-(SECRET-KEY|PLUGIN)-|\n")
 
 
@@ -80,6 +81,9 @@ def load_key(
         path = _secret_file(key, "key")
         words = b"" if key_passphrase is None else _encoded(key_passphrase, "key_passphrase")
         loaded = _native.Key.from_file(os.fsencode(path), words)
+        if not loaded.can_open():
+            cure = "opening takes the private key; simeck_mpi.create() takes this one as recipient"
+            raise ValueError(f"{path!r} is a public key; {cure}")
         if words and os.path.isfile(path):
             with contextlib.suppress(ValueError, WrongKeyError):
                 _native.Key.from_file(os.fsencode(path), b"")
@@ -87,10 +91,38 @@ def load_key(
         return loaded, KeyFiles(None if words else {"key": absolute(path)})
     if passphrase_file is not None:
         path = _secret_file(passphrase_file, "passphrase_file")
-        with open(path, "rb") as file:
-            words = file.read(_LARGEST_FILE + 1)
-        if len(words) > _LARGEST_FILE:
-            raise ValueError(f"{path!r} is too large for a passphrase; give a file of one line")
-        return _native.Key.from_passphrase(words), KeyFiles({"passphrase_file": absolute(path)})
+        loaded = _native.Key.from_passphrase_file(os.fsencode(path))
+        return loaded, KeyFiles({"passphrase_file": absolute(path)})
     assert passphrase is not None
     return _native.Key.from_passphrase(_encoded(passphrase, "passphrase")), KeyFiles(None)
+
+
+def _each(paths: Paths | None) -> list[Path]:
+    if paths is None:
+        return []
+    # Bytes are refused later, and must not be taken for a list of numbers.
+    return [paths] if isinstance(paths, str | bytes | os.PathLike) else list(paths)
+
+
+def load_holders(
+    recipient: Paths | None,
+    key: Paths | None,
+    passphrase: Passphrase | None,
+    passphrase_file: Paths | None,
+    key_passphrase: Passphrase | None,
+) -> list[_native.Key]:
+    """Give every key that a new container is for."""
+    keys = _each(key)
+    if key_passphrase is not None and not keys:
+        raise TypeError("key_passphrase opens a protected private key; give its file as key")
+    holders = [load_key(key=each, key_passphrase=key_passphrase)[0] for each in keys]
+    for each in _each(recipient):
+        # A public key that was read from a file ends in a line feed.
+        text = _secret_file(each.strip() if isinstance(each, str) else each, "recipient")
+        holders.append(_native.Key.from_recipient(os.fsencode(text)))
+    holders += [load_key(passphrase_file=each)[0] for each in _each(passphrase_file)]
+    if passphrase is not None:
+        holders.append(load_key(passphrase=passphrase)[0])
+    if not holders:
+        raise TypeError("give recipient (a public key's file), key, passphrase or passphrase_file")
+    return holders

@@ -10,8 +10,9 @@ from typing import Any
 
 from . import _native
 from ._container import Container, _Source
-from ._errors import MemberNotFoundError, ReadError
-from ._keys import KeyFiles, Path
+from ._errors import HOW_TO_WRITE, MemberNotFoundError, ReadError
+from ._keys import KeyFiles
+from ._remote import local_path_of
 
 # Each open container takes a descriptor, its index and a cache.
 _MOST_OPEN = 16
@@ -28,10 +29,10 @@ def _is_folder(path: str) -> bool:
 class OneContainer:
     """Paths are those of one container's members, as in "simeck://MEMBER::CONTAINER"."""
 
-    def __init__(self, container: Container) -> None:
+    def __init__(self, container: Container, where: dict[str, Any]) -> None:
         self.container = container
         self.token = container.id
-        self.options = {"fo": container.path, **(container._source.key_files.arguments or {})}
+        self.options = where | (container._source.key_files.arguments or {})
 
     def locate(self, path: str) -> tuple[Container | None, str]:
         return self.container, path.lstrip("/")
@@ -83,7 +84,7 @@ class LocalContainers:
             os.stat(path)
         except FileNotFoundError:
             cure = "a URL starts with one, as in 'simeck:///data/study.h5/tables/ids.csv'"
-            message = f"there is no container {path!r}; {cure}"
+            message = f"there is no container {path!r}; {cure}; {HOW_TO_WRITE}"
             raise MemberNotFoundError(errno.ENOENT, message) from None
         container = Container._unlock(path, self._loaded_key(), self._key_files)
         self._seen[path] = container._source
@@ -96,23 +97,6 @@ class LocalContainers:
     def __reduce__(self) -> tuple[Any, ...]:
         state = {"_seen": dict(self._seen), "token": self.token}
         return LocalContainers, (self._cwd, self._key_files), state
-
-
-def chained_path(fo: Path, protocol: str | None, options: dict[str, Any] | None) -> str:
-    """Give the local path of the container that a URL names after "::"."""
-    path = _without_protocol(os.fsdecode(fo))
-    if protocol not in (None, "file", "local") or "://" in path:
-        raise ValueError("the container must be a local file; download it first")
-    if options:
-        raise TypeError(
-            f"the options {sorted(options)} would go unused; "
-            "give them as storage_options={'simeck': {...}}"
-        )
-    return path
-
-
-def _without_protocol(url: str) -> str:
-    return os.path.expanduser(url.removeprefix("file://").removeprefix("local://"))
 
 
 def refuse_mixed_chains() -> None:
@@ -128,8 +112,9 @@ def refuse_mixed_chains() -> None:
     if not isinstance(urls, list | tuple | set):
         return
     chains = {str(url).partition("::")[2] for url in urls}
-    if len({chain and os.path.realpath(_without_protocol(chain)) for chain in chains}) > 1:
+    if len({chain and os.path.realpath(local_path_of(chain)) for chain in chains}) > 1:
         raise ValueError(
             "these URLs differ after '::', and fsspec would read them all from the first one's "
-            "container; write each as 'simeck:///data/study.h5/tables/ids.csv'"
+            "container; write local ones as 'simeck:///data/study.h5/tables/ids.csv', and open "
+            "remote ones one by one"
         )

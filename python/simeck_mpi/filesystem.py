@@ -7,16 +7,17 @@ import fnmatch
 import os
 import posixpath
 from glob import has_magic
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from fsspec import AbstractFileSystem
 from fsspec.utils import other_paths, stringify_path
 
 from ._container import Container, Entry
-from ._errors import DamagedError, MemberNotFoundError, ReadError
+from ._errors import HOW_TO_WRITE, DamagedError, MemberNotFoundError, ReadError
 from ._file import File
 from ._keys import Passphrase, Path, absolute, load_key
-from ._locator import LocalContainers, OneContainer, chained_path, refuse_mixed_chains
+from ._locator import LocalContainers, OneContainer, refuse_mixed_chains
+from ._remote import place_of
 
 # Only these mean that nothing is there. fsspec's own methods take any failure for that.
 _ABSENT = (MemberNotFoundError, IsADirectoryError, NotADirectoryError)
@@ -52,7 +53,8 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
     """Containers, read-only. The keys are those of `simeck_mpi.Container`.
 
     Paths are local ones, from `cwd`, in which a container stands for its tree or its one file.
-    With `fo`, a container's path, they are that container's members, and its one file is "".
+    With `fo`, a container's path, URL or open file, they are that container's members, and its one
+    file is "".
     """
 
     protocol = "simeck"
@@ -62,7 +64,7 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
 
     def __init__(
         self,
-        fo: Path = "",
+        fo: Path | BinaryIO = "",
         *,
         key: Path | None = None,
         passphrase: Passphrase | None = None,
@@ -72,15 +74,27 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
         target_protocol: str | None = None,
         target_options: dict[str, Any] | None = None,
         asynchronous: bool = False,  # Zarr passes it, and then wraps what is not
+        **unknown: Any,
     ) -> None:
         super().__init__()
         refuse_mixed_chains()
-        path = chained_path(fo, target_protocol, target_options)
+        if unknown or key is passphrase is passphrase_file is None:
+            fault = f"there is no option {min(unknown)!r}" if unknown else "no key was given"
+            cure = "give one of key (a key file's path), passphrase and passphrase_file"
+            raise TypeError(f"{fault}; {cure}; {HOW_TO_WRITE}")
+        place = place_of(fo, target_options, target_protocol)
         loaded, key_files = load_key(key, passphrase, passphrase_file, key_passphrase)
         self._locator: OneContainer | LocalContainers
-        if path:
-            self.container = Container._unlock(os.path.join(cwd, path), loaded, key_files)
-            self._locator = OneContainer(self.container)
+        if place:
+            if isinstance(place, str):
+                fo = place = absolute(os.path.join(cwd, place))
+                if not os.path.lexists(place):
+                    message = f"there is no container {place!r}; {HOW_TO_WRITE}"
+                    raise FileNotFoundError(errno.ENOENT, message)
+            where = {"fo": fo, "target_protocol": target_protocol, "target_options": target_options}
+            where = {name: value for name, value in where.items() if value}
+            self.container = Container._unlock(place, loaded, key_files)
+            self._locator = OneContainer(self.container, where)
         else:
             self._locator = LocalContainers(absolute(cwd), key_files, loaded)
 
@@ -88,8 +102,8 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
     # passphrase out of all that.
 
     @property
-    def storage_options(self) -> dict[str, str]:
-        """The paths that open it again. A passphrase is never among them."""
+    def storage_options(self) -> dict[str, Any]:
+        """What opens it again. A passphrase is never in it, but a store's credentials may be."""
         return dict(self._locator.options)
 
     @storage_options.setter
@@ -325,7 +339,7 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
         super().get(rpath, lpath, recursive, **more)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise OSError(errno.EROFS, "a container is read-only; 'simeck-mpi encrypt' makes one")
+        raise OSError(errno.EROFS, f"a container is never changed; {HOW_TO_WRITE}")
 
     # fsspec's own versions of some of these succeed, and do nothing.
     mkdir = makedirs = rmdir = rm = rm_file = _rm = mv = cp_file = put_file = touch = _refuse

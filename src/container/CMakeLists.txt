@@ -21,8 +21,7 @@ if(SIMECK_STATIC_HDF5 AND NOT HDF5_IS_PARALLEL AND hdf5_archive MATCHES "libhdf5
 endif()
 
 # Reading and changing keys, which need no HDF5 in the process.
-simeck_sources(sources . older parity)
-list(FILTER sources EXCLUDE REGEX "/library\\.cpp$")
+simeck_sources(sources . older parity remote)
 add_library(simeck_container STATIC checksum/checksum.cpp ${sources})
 target_link_libraries(simeck_container PUBLIC simeck_system PRIVATE ${CMAKE_DL_LIBS})
 
@@ -51,9 +50,14 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
 file(READ ${page} format_page)
 configure_file(writing/format_page.cpp.in format_page.cpp @ONLY)
 
-# Writing and repairing, and what simeck-parse does.
-simeck_sources(sources hdf5 repair writing)
-add_library(simeck_hdf5 STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/format_page.cpp)
+# The one writer. The program and the public library each add their way to reach HDF5.
+simeck_sources(sources writing)
+add_library(simeck_writing OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR}/format_page.cpp)
+target_link_libraries(simeck_writing PUBLIC simeck_container)
+
+# Repairing, and what simeck-parse does.
+simeck_sources(sources hdf5 repair)
+add_library(simeck_hdf5 STATIC ${sources} $<TARGET_OBJECTS:simeck_writing>)
 target_link_libraries(simeck_hdf5 PUBLIC simeck_container PRIVATE ${hdf5})
 target_include_directories(simeck_hdf5 SYSTEM PRIVATE ${HDF5_INCLUDE_DIRS})
 if(HDF5_IS_PARALLEL)
@@ -62,15 +66,23 @@ if(HDF5_IS_PARALLEL)
   target_link_libraries(simeck_hdf5 PRIVATE MPI::MPI_CXX)
 endif()
 
-# The public library. It is shared, so that it can find simeck-parse from its own place.
-add_library(simeck_container_library SHARED library.cpp)
+# The public library, which the Python package has a copy of.
+simeck_sources(sources library)
+add_library(simeck_public OBJECT ${sources})
+target_include_directories(simeck_public PUBLIC include)
+target_sources(simeck_public INTERFACE $<TARGET_OBJECTS:simeck_writing>)
+target_link_libraries(simeck_public PUBLIC simeck_container)
+set_target_properties(simeck_public simeck_writing PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+# It is shared, so that it can find simeck-parse from its own place.
+add_library(simeck_container_library SHARED)
 add_library(simeck::container ALIAS simeck_container_library)
 target_include_directories(simeck_container_library PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(simeck_container_library INTERFACE cxx_std_20)
-target_link_libraries(simeck_container_library PRIVATE simeck_container)
+target_link_libraries(simeck_container_library PRIVATE simeck_public)
 target_link_options(simeck_container_library PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(simeck_container_library PROPERTIES
-  OUTPUT_NAME simeck-container EXPORT_NAME container CXX_VISIBILITY_PRESET hidden
+  OUTPUT_NAME simeck-container EXPORT_NAME container
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "container/older/spare.hpp"
+#include "container/remote/remote_files.hpp"
 #include "core/base/text.hpp"
 #include "system/process/signals.hpp"
 
@@ -35,13 +36,17 @@ size_t ChunkStore::read_at(Stream stream, uint64_t offset, ByteSpan buffer,
     buffer = buffer.first(std::min<uint64_t>(buffer.size(), length - offset));
     const uint64_t end = offset + buffer.size();
     const uint64_t chunks_end = divide_up(end, header().chunk_size);
+    const uint64_t batch = stored_->remote() == nullptr
+                               ? rows_per_page
+                               : divide_up(RemoteFiles::usual_request_bytes, header().chunk_size);
 
     Opener opener(*this, stream);
     PageBuffer edge;
     try {
         for (uint64_t number = offset / header().chunk_size; number < chunks_end;) {
-            for (const ChunkRecord& record :
-                 find(stream, {number, std::min<uint64_t>(chunks_end - number, 1024)})) {
+            const auto records = find(stream, {number, std::min(chunks_end - number, batch)});
+            prefetch(stream, records);
+            for (const ChunkRecord& record : records) {
                 // A chunk that is wanted whole is decrypted where it is wanted.
                 const Range chunk = header().bytes_of_chunks(stream, {number, 1});
                 const bool is_in_place = chunk.first >= offset && chunk.end() <= end;
@@ -245,6 +250,23 @@ void ChunkStore::rebuild_if_wrong(const ChunkRecord& record, ByteSpan fetched) c
         return;
     Recovery recovery = new_recovery();
     rebuild(recovery, record, fetched);
+}
+
+void ChunkStore::prefetch(Stream stream, const std::vector<ChunkRecord>& records) const {
+    if (stored_->remote() == nullptr) return;
+    // Compressed chunks may have padding between them, which is cheaper than a request.
+    constexpr uint64_t widest_gap = 16 * KiB;
+    std::vector<Range> runs;
+    for (const ChunkRecord& record : records) {
+        if (record.size > 0)
+            runs.push_back({layout_.storage(stream).ciphertext.offset() + record.offset,
+                            record.size + widest_gap});
+    }
+    join_ranges(runs);
+    for (const Range run : runs) {
+        for (const StoredFiles::Piece& piece : stored_->pieces({run.first, run.count - widest_gap}))
+            stored_->remote()->prefetch(piece.file, {piece.offset, piece.addresses.count});
+    }
 }
 
 /// What lies past a cut, or on a bad sector that is taken for lost, comes as zeros and fails its

@@ -63,6 +63,8 @@ public:
 
     /// From whichever copy is whole. Where none is, a record is `damaged`, and has no bytes.
     [[nodiscard]] std::vector<ChunkRecord> find(Stream stream, Range chunks) const;
+    /// For a remote container, gets these chunks in as few requests as their places allow.
+    void prefetch(Stream stream, const std::vector<ChunkRecord>& records) const;
     /// The data's stored bytes, from a record's offset. `read_at` may stand in for the usual one.
     void fetch(uint64_t offset, ByteSpan buffer, const ReadAt& read_at = {}) const;
     /// Puts a chunk's fetched bytes right by the parity, if they are wrong and that can be done.

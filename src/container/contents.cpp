@@ -5,6 +5,8 @@
 
 #include <mutex>
 
+#include "container/remote/read_ahead.hpp"
+#include "container/remote/remote_files.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 
@@ -87,7 +89,15 @@ Range Contents::bytes_of_file() const {
 size_t Contents::read_at(Range file, uint64_t offset, ByteSpan bytes) const {
     if (offset >= file.count) return 0;
     bytes = bytes.first(std::min<uint64_t>(bytes.size(), file.count - offset));
-    store_.read_cached(file.first + offset, bytes);
+    const Range wanted{file.first + offset, bytes.size()};
+    const RemoteFiles* remote = store_.stored().remote();
+    const auto load_remote = [&](uint64_t first, ByteSpan chunks) {
+        remote->unless_replaced([&] {
+            read_ahead(store_, {first, wanted.end() - first}, file);
+            store_.read_at(Stream::data, first, chunks);
+        });
+    };
+    store_.read_cached(wanted.first, bytes, remote != nullptr ? load_remote : ChunkCache::Load());
     return bytes.size();
 }
 

@@ -17,9 +17,13 @@ void consult_descriptors(const Readable& stored, ContainerLayout& layout) {
     }
 }
 
-void consult_keys(const Readable& stored, ContainerLayout& layout) {
+void consult_keys(const Readable& stored, ContainerLayout& layout, Copies wanted) {
     const Descriptor& descriptor = layout.descriptor.value();
-    const std::vector<Bytes> copies = read_key_copies(stored, descriptor);
+    std::vector<Bytes> copies;
+    if (wanted == Copies::as_needed)
+        copies = {read_range(stored, descriptor.first(SectionKind::keys).addresses)};
+    if (copies.empty() || !KeyArea::is_whole(copies[0], descriptor.salt()))
+        copies = read_key_copies(stored, descriptor);
     const KeyArea keys(copies, descriptor.salt());
     layout.slots = keys.slots();
     layout.lost_slots = keys.exists() ? keys.lost_cells() : 1;
@@ -93,12 +97,12 @@ ContainerLayout layout_of(const Descriptor& descriptor) {
             .descriptor = descriptor};
 }
 
-void consult_copies(const Sources& sources, ContainerLayout& layout) {
+void consult_copies(const Sources& sources, ContainerLayout& layout, Copies copies) {
     const Descriptor& descriptor = layout.descriptor.value();
     const Readable& stored = *sources[0];
     layout.cut_short = stored.size() < descriptor.end_of(Space::main);
-    consult_descriptors(stored, layout);
-    consult_keys(stored, layout);
+    if (copies == Copies::all) consult_descriptors(stored, layout);
+    consult_keys(stored, layout, copies);
     Recovery recovery(&descriptor, sources);
     for (const Stream stream : {Stream::data, Stream::index}) {
         Recovery::Found found{};

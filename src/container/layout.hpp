@@ -98,13 +98,18 @@ struct ContainerLayout {
 /// All that a descriptor tells by itself.
 ContainerLayout layout_of(const Descriptor& descriptor);
 
+/// The same, with a usage error if the file at `path` that has this copy is one volume of a set.
+ContainerLayout layout_of_main_file(const DescriptorCopy& copy, const std::string& path);
+
 /// From a main file's descriptor, or else from its HDF5 structure, which another process parses.
 /// For format 3, consult_copies() adds the rest.
 ContainerLayout read_layout(const File& file, Reporter& reporter);
 
+/// Whether to read the other copies of a part whose first copy is whole.
+enum class Copies { all, as_needed };
 /// Sets the slots and the directories of format 3 from whichever copies are whole, and notes what
 /// is wrong with the others. The `sources` may include other copies of the container.
-void consult_copies(const Sources& sources, ContainerLayout& layout);
+void consult_copies(const Sources& sources, ContainerLayout& layout, Copies copies = Copies::all);
 
 /// Whether what HDF5 has `parsed` in a main file is what its descriptor says.
 bool agrees_with(const ContainerLayout& parsed, const Descriptor& descriptor);

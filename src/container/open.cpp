@@ -56,6 +56,20 @@ void require_a_slot(const StoredContainer& container) {
                               : "restore it from another copy"));
 }
 
+void judge_container(const StoredContainer& container, Reporter& reporter, OnDamage on_damage) {
+    const auto& [files, layout] = container;
+    const std::string& path = files->path();
+    if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, files->size()))
+        throw lost_bytes_error(quote(path) + " was cut short", has_chunk_before_cut(container));
+    require_a_slot(container);
+    for (const std::string& warning : layout.warnings) reporter.warn(quote(path) + ": " + warning);
+    if (layout.is_half_rekeyed)
+        reporter.warn(quote(path) + ": a rekey was stopped halfway; run it again");
+    // Where reading goes on, the flaws are among the findings.
+    if (!layout.flaws.empty() && on_damage != OnDamage::go_on)
+        reporter.warn(flaw_warning(path, describe(layout.flaws[0])));
+}
+
 bool is_named_as_in_set(std::string_view name) {
     return name == FileId().name() ||
            (name.ends_with(".h5") && (name.starts_with("data-") || name.starts_with("parity-")));
@@ -175,16 +189,7 @@ StoredContainer read_container(const std::string& path, Reporter& reporter, int 
 StoredContainer inspect_container(const std::string& path, Reporter& reporter, OnDamage on_damage,
                                   int flags) {
     StoredContainer container = read_container(path, reporter, flags);
-    const auto& [files, layout] = container;
-    if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, files->size()))
-        throw lost_bytes_error(quote(path) + " was cut short", has_chunk_before_cut(container));
-    require_a_slot(container);
-    for (const std::string& warning : layout.warnings) reporter.warn(quote(path) + ": " + warning);
-    if (layout.is_half_rekeyed)
-        reporter.warn(quote(path) + ": a rekey was stopped halfway; run it again");
-    // Where reading goes on, the flaws are among the findings.
-    if (!layout.flaws.empty() && on_damage != OnDamage::go_on)
-        reporter.warn(flaw_warning(path, describe(layout.flaws[0])));
+    judge_container(container, reporter, on_damage);
     return container;
 }
 
@@ -203,7 +208,7 @@ Secret unlock_for_reading(StoredContainer& container, std::span<const Credential
                           Reporter& reporter) {
     auto& [files, layout] = container;
     Secret file_key = unlock_container(layout, keys, files->path());
-    check_spare_admits(*files, layout, keys);
+    if (files->remote() == nullptr) check_spare_admits(*files, layout, keys);
     if (layout.header.cipher->is_weak()) {
         reporter.warn(fmt::format("{} uses {}, which is weak; 'simeck-mpi reencrypt' changes that",
                                   quote(files->path()), layout.header.cipher->name));
@@ -238,7 +243,13 @@ void require_checksums(const ContainerLayout& layout, const std::string& path) {
 
 ChunkStore open_container(const std::string& path, std::span<const Credential> keys,
                           Reporter& reporter, const SignatureCheck& check) {
-    StoredContainer container = inspect_container(path, reporter);
+    StoredContainer container = read_container(path, reporter);
+    return open_container(container, keys, reporter, check);
+}
+
+ChunkStore open_container(StoredContainer& container, std::span<const Credential> keys,
+                          Reporter& reporter, const SignatureCheck& check) {
+    judge_container(container, reporter, OnDamage::stop);
     if (check) accept_signature(container, check);
     const Secret file_key = unlock_for_reading(container, keys, reporter);
     return {container.files, container.layout, file_key,

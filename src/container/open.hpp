@@ -34,6 +34,9 @@ void require_checksums(const ContainerLayout& layout, const std::string& path);
 /// All of those steps, for a process that reads alone.
 ChunkStore open_container(const std::string& path, std::span<const Credential> keys,
                           Reporter& reporter, const SignatureCheck& check = {});
+/// The same, for one that has been read.
+ChunkStore open_container(StoredContainer& container, std::span<const Credential> keys,
+                          Reporter& reporter, const SignatureCheck& check = {});
 
 /// Opens a regular file, or a set's catalogue, with a helpful error for an unfinished output,
 /// another directory or a pipe.

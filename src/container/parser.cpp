@@ -78,8 +78,8 @@ void note_slow_read(const std::string& path, Reporter& reporter) {
                   ", which may be on tape or a busy server");
 }
 
-Bytes run_parser(const char* what, const File& file, Reporter& reporter) {
-    const std::string& path = file.path();
+std::optional<Bytes> ask_parser(const std::string& what, const std::string& path,
+                                Reporter& reporter) {
     // A name such as /dev/fd/3 would mean something else to the parser.
     const bool names_descriptor = path.starts_with("/dev/") || path.starts_with("/proc/");
     const std::string program = helper_path("simeck-parse");
@@ -102,17 +102,30 @@ Bytes run_parser(const char* what, const File& file, Reporter& reporter) {
                 (parser.failure().empty() ? "" : ": it " + parser.failure()),
             "check the limits on memory and processes, and that its libraries are installed");
     }
-    if (!file.status().is_same_file(status_of(path).value_or(FileStatus{}))) {
-        throw Error(ErrorKind::system, quote(path) + " was replaced while it was being opened",
-                    "run the command again");
-    }
-    if (output.size() == head_bytes) {
-        throw Error(ErrorKind::damaged, quote(path) + " is damaged: HDF5 could not parse it",
-                    "restore it from another copy");
-    }
+    if (output.size() == head_bytes) return {};
     WireReader wire(ByteView(output).subspan(head_bytes));
     if (!wire.take<bool>()) throw wire.take<Error>();
-    return {output.begin() + head_bytes + 1, output.end()};
+    return Bytes(output.begin() + head_bytes + 1, output.end());
+}
+
+Bytes run_parser(const char* what, const File& file, Reporter& reporter) {
+    const std::string& path = file.path();
+    const auto require_same_file = [&] {
+        if (file.status().is_same_file(status_of(path).value_or(FileStatus{}))) return;
+        throw Error(ErrorKind::system, quote(path) + " was replaced while it was being opened",
+                    "run the command again");
+    };
+    std::optional<Bytes> answer;
+    try {
+        answer = ask_parser(what, path, reporter);
+    } catch (const Error&) {
+        require_same_file();
+        throw;
+    }
+    require_same_file();
+    if (answer) return std::move(*answer);
+    throw Error(ErrorKind::damaged, quote(path) + " is damaged: HDF5 could not parse it",
+                "restore it from another copy");
 }
 
 }  // namespace simeck

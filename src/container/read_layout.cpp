@@ -79,13 +79,6 @@ ContainerLayout with_structure_flaw(ContainerLayout layout) {
     return layout;
 }
 
-ContainerLayout layout_of_main_file(const DescriptorCopy& copy, const std::string& path) {
-    if (copy.label.file.space == Space::main) return layout_of(copy.descriptor);
-    throw Error(ErrorKind::usage,
-                quote(path) + " is one volume of a set, its " + copy.label.file.name(),
-                "give the set's directory");
-}
-
 /// For a copy whose datasets another program, such as h5repack, has laid out anew.
 std::optional<ContainerLayout> from_moved_parts(const File& file, const ContainerLayout& parsed) {
     const std::vector<MovedPart>& parts = parsed.map.moved;
@@ -162,6 +155,13 @@ std::optional<FoundDescriptor> glance_with_patience(const File& file, Reporter& 
 }
 
 }  // namespace
+
+ContainerLayout layout_of_main_file(const DescriptorCopy& copy, const std::string& path) {
+    if (copy.label.file.space == Space::main) return layout_of(copy.descriptor);
+    throw Error(ErrorKind::usage,
+                quote(path) + " is one volume of a set, its " + copy.label.file.name(),
+                "give the set's directory");
+}
 
 ContainerLayout read_layout(const File& file, Reporter& reporter) {
     if (const auto found = glance_with_patience(file, reporter)) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "container/remote/remote_files.hpp"
 #include "core/base/text.hpp"
 #include "system/page_cache.hpp"
 #include "system/paths.hpp"
@@ -15,6 +16,11 @@ StoredFiles::StoredFiles(std::string path, FileMap map, int flags, Caching cachi
       flags_(flags),
       caching_(caching),
       main_(std::move(main)) {}
+
+StoredFiles::StoredFiles(std::shared_ptr<const RemoteFiles> remote, FileMap map)
+    : StoredFiles(remote->path(), std::move(map)) {
+    remote_ = std::move(remote);
+}
 
 std::shared_ptr<StoredFiles> StoredFiles::with_caching(Caching caching) const {
     const std::lock_guard lock(lock_);
@@ -46,8 +52,13 @@ const File& StoredFiles::main_file() const {
     return *main_;
 }
 
+const Readable& StoredFiles::main() const {
+    if (remote_) return *remote_;
+    return main_file();
+}
+
 uint64_t StoredFiles::size() const {
-    const uint64_t size = main_file().size();
+    const uint64_t size = main().size();
     if (map_.moved.empty()) return size;
     return map_.moved.back().address + map_.moved.back().storage.present_end(size);
 }
@@ -171,23 +182,31 @@ size_t StoredFiles::read_moved(uint64_t address, ByteSpan buffer) const {
     return wanted.count;
 }
 
+std::optional<size_t> StoredFiles::read_piece(const Piece& piece, ByteSpan buffer,
+                                              const BulkFile::Missing* missing) const {
+    if (remote_) {
+        const auto count = remote_->read_at(piece.file, piece.offset, buffer);
+        if (!count) note_trouble(piece.file, "is missing");
+        return count;
+    }
+    const std::shared_ptr<Handle> handle = open(piece.file);
+    if (!handle) return {};
+    const auto plan = missing != nullptr ? std::optional(*missing)
+                                         : handle->bulk.plan_read({piece.offset, buffer.size()});
+    return plan ? handle->bulk.read_at(piece.offset, buffer, *plan)
+                : handle->file->read_at(piece.offset, buffer);
+}
+
 size_t StoredFiles::read_pieces(uint64_t address, ByteSpan buffer,
                                 const BulkFile::Missing* missing) const {
     if (space_of(address) == Space::main && !map_.moved.empty()) return read_moved(address, buffer);
     for (const Piece& piece : pieces({address, buffer.size()})) {
         const ByteSpan part =
             buffer.subspan(piece.addresses.first - address, piece.addresses.count);
-        size_t count = 0;
-        if (const std::shared_ptr<Handle> handle = open(piece.file)) {
-            const auto plan = missing != nullptr
-                                  ? std::optional(*missing)
-                                  : handle->bulk.plan_read({piece.offset, part.size()});
-            count = plan ? handle->bulk.read_at(piece.offset, part, *plan)
-                         : handle->file->read_at(piece.offset, part);
-            if (piece.file.space == Space::main) return count;
-            if (count < part.size()) note_trouble(piece.file, "was cut short");
-        }
-        std::ranges::fill(part.subspan(count), 0);
+        const std::optional<size_t> count = read_piece(piece, part, missing);
+        if (piece.file.space == Space::main) return count.value_or(0);
+        if (count && *count < part.size()) note_trouble(piece.file, "was cut short");
+        std::ranges::fill(part.subspan(count.value_or(0)), 0);
     }
     return buffer.size();
 }

@@ -11,6 +11,8 @@
 
 namespace simeck {
 
+class RemoteFiles;
+
 /// Bytes of a main file that another program has moved, and where they lie now.
 struct MovedPart {
     uint64_t address = 0;
@@ -58,6 +60,8 @@ public:
     /// `flags` are those of open(). It opens nothing yet, so a rank that never reads needs no file.
     StoredFiles(std::string path, FileMap map, int flags = O_RDONLY,
                 Caching caching = Caching::usual, std::shared_ptr<File> main = {});
+    /// Files that lie behind a network. Only the members that read may be called.
+    StoredFiles(std::shared_ptr<const RemoteFiles> remote, FileMap map);
     /// The same files, and the very same main file, for large transfers.
     [[nodiscard]] std::shared_ptr<StoredFiles> with_caching(Caching caching) const;
 
@@ -69,8 +73,10 @@ public:
     /// From now on it goes on reading these files, whatever becomes of their path.
     void hold_open();
     [[nodiscard]] const File& main_file() const;
+    /// Null for local files.
+    [[nodiscard]] const RemoteFiles* remote() const { return remote_.get(); }
     // These two are about the main file.
-    [[nodiscard]] FileStatus status() const override { return main_file().status(); }
+    [[nodiscard]] FileStatus status() const override { return main().status(); }
     [[nodiscard]] uint64_t size() const override;
 
     /// What a volume cannot give comes as zeros, and the volume is then among the troubles.
@@ -106,6 +112,10 @@ public:
 private:
     using Write = std::function<void(const Handle& handle, uint64_t offset, ByteView bytes)>;
 
+    [[nodiscard]] const Readable& main() const;
+    /// Nothing for a volume that is missing, or is another one.
+    [[nodiscard]] std::optional<size_t> read_piece(const Piece& piece, ByteSpan buffer,
+                                                   const BulkFile::Missing* missing) const;
     [[nodiscard]] size_t read_pieces(uint64_t address, ByteSpan buffer,
                                      const BulkFile::Missing* missing) const;
     [[nodiscard]] size_t read_moved(uint64_t address, ByteSpan buffer) const;
@@ -117,6 +127,7 @@ private:
     int flags_;
     Caching caching_;
     std::shared_ptr<File> folder_;
+    std::shared_ptr<const RemoteFiles> remote_;
 
     mutable ForkSafeLock lock_;
     mutable std::shared_ptr<File> main_;

@@ -54,15 +54,15 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     record.slots = make_slots(file_key_, request_.keys);
 
     Start start{.data_bytes = input_.size(draft.scan), .needs_verifying = request_.verify};
-    const ContainerWriter::Start container{header_, file_key_, record.slots, request_.packaging,
-                                           start.data_bytes.has_value()};
+    const ContainerBuilder::Start container{header_, file_key_, record.slots, request_.packaging,
+                                            start.data_bytes.has_value()};
     if (saved) {
         start.chunks_done = saved->chunks_done;
-        draft.writer = std::make_unique<ContainerWriter>(folder.output(), container, saved->writer,
-                                                         saved->chunks_done);
+        draft.writer = std::make_unique<ContainerBuilder>(folder.output(), container, saved->writer,
+                                                          saved->chunks_done);
     } else {
         folder.start_afresh();
-        draft.writer = std::make_unique<ContainerWriter>(folder.output(), container);
+        draft.writer = std::make_unique<ContainerBuilder>(folder.output(), container);
     }
     if (saved && draft.scan.may_hide_changes && !std::exchange(start.needs_verifying, true)) {
         job_.reporter.note(
@@ -77,8 +77,8 @@ NewContainer::Start NewContainer::start(Draft& draft) {
         input_.save(draft.scan, next, {draft.folder.path(), file_key_});
     });
     draft.hooks.store_records =
-        std::bind_front(&ContainerWriter::store_records, draft.writer.get());
-    draft.hooks.note_idle = std::bind_front(&ContainerWriter::store_holes, draft.writer.get());
+        std::bind_front(&ContainerBuilder::store_records, draft.writer.get());
+    draft.hooks.note_idle = std::bind_front(&ContainerBuilder::store_holes, draft.writer.get());
     return start;
 }
 
@@ -135,7 +135,7 @@ Summary NewContainer::write_data() {
 
 void NewContainer::write_the_rest() {
     if (!destination_.is_stored()) return;
-    std::optional<ContainerWriter::Rest> rest;
+    std::optional<ContainerBuilder::Rest> rest;
     draft_.visit([&](Draft& draft) {
         const Tree* index = draft.scan.tree.size() > 0 ? &draft.scan.tree : nullptr;
         header_.index_bytes = index != nullptr ? index->index_bytes() : 0;

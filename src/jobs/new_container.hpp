@@ -39,7 +39,7 @@ private:
     struct Draft {
         WorkFolder& folder;
         Scan& scan;
-        std::unique_ptr<ContainerWriter> writer;
+        std::unique_ptr<ContainerBuilder> writer;
         CoordinatorHooks hooks;
         Results tables;
         ContainerLayout layout;

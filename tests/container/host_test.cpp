@@ -22,6 +22,7 @@ extern "C" const char* __asan_default_options() {
 }
 
 using simeck::Container;
+using simeck::ContainerWriter;
 using simeck::Key;
 using Failure = simeck::ContainerError::Kind;
 
@@ -49,7 +50,7 @@ bool has_sample_bytes(const Container::File& file, uint64_t offset = 0) {
 template <class Action>
 std::optional<Failure> thrown_by(Action action) {
     try {
-        std::ignore = action();
+        action();
     } catch (const simeck::ContainerError& error) {
         return error.kind();
     }
@@ -78,6 +79,24 @@ std::string process_state() {
     return state + " " + std::to_string(mask);
 }
 
+/// A container in memory, whose replies can be made to fall short.
+struct InMemory : Container::Source {
+    [[nodiscard]] std::string name() const override { return "in memory"; }
+    [[nodiscard]] std::optional<uint64_t> size(const std::string& /*volume*/) const override {
+        return content.size();
+    }
+    [[nodiscard]] size_t read_at(const std::string& /*volume*/, uint64_t offset,
+                                 std::span<uint8_t> bytes) const override {
+        ++requests;
+        return content.copy(reinterpret_cast<char*>(bytes.data()), bytes.size() - shortfall,
+                            offset);
+    }
+
+    std::string content;
+    size_t shortfall = 0;
+    mutable std::atomic<int> requests{0};
+};
+
 }  // namespace
 
 TEST_CASE("the library opens the released samples, with each kind of key") {
@@ -93,7 +112,9 @@ TEST_CASE("the library opens the released samples, with each kind of key") {
         "pkey -in a -aes256 -passout pass:words -out locked");
     CHECK(text_in(Container::open(box.path("f.h5"), Key::from_file(box.path("locked"), "words"))
                       .file()) == "text\n");
-    CHECK(thrown_by([&] { return Key::from_file(box.path("a.pub")); }) == Failure::usage);
+    CHECK(thrown_by([&] {
+              return Container::open(box.path("f.h5"), Key::from_file(box.path("a.pub")));
+          }) == Failure::usage);
 }
 
 TEST_CASE("the library gives a tree's entries and files, and typed errors") {
@@ -136,6 +157,75 @@ TEST_CASE("the library gives a tree's entries and files, and typed errors") {
     CHECK(thrown_by([&] {
               return Container::open(box.path("d.h5"), Key::from_file(box.path("other")));
           }) == Failure::no_key);
+}
+
+TEST_CASE("the library writes a container that the program restores") {
+    const Sandbox box;
+    box.write_random("d/step/0001.bin", 5'000'001);
+    box.write("d/a", "text");
+    box.write("d/step/empty", "");
+    box.ok("simeck-mpi keygen --x25519 -o lab");
+    const std::string noise = box.read("d/step/0001.bin");
+    const simeck::WriteOptions options =
+        GENERATE(simeck::WriteOptions{}, simeck::WriteOptions{.compress = true, .parity = 5});
+
+    auto out =
+        ContainerWriter::create(box.path("out.h5"), {Key::from_file(box.path("lab.pub"))}, options);
+    const auto first = out.file("step/0001.bin");
+    first.write(std::vector<uint8_t>(noise.begin(), noise.begin() + 7));
+    first.write(std::as_bytes(std::span(noise).subspan(7)));
+    out.file("step/empty").write("");
+    CHECK(thrown_by([&] { first.write("late"); }) == Failure::usage);
+    CHECK(thrown_by([&] { return out.file("step/empty"); }) == Failure::usage);
+    CHECK(thrown_by([&] { return out.file("../a"); }) == Failure::usage);
+    const auto regretted = out.file("a");
+    regretted.write(noise);
+    regretted.discard();
+    out.file("a").write("text");
+    CHECK(!box.exists("out.h5"));
+    out.commit();
+    CHECK(thrown_by([&] { out.commit(); }) == Failure::usage);
+    box.ok("on 2 decrypt out.h5 -k lab -o back; diff -r d back; simeck-mpi verify out.h5 -k lab "
+           "--against back")
+        .never_says("warning");
+}
+
+TEST_CASE("without a commit nothing appears, and the host is as it was") {
+    const Sandbox box;
+    box.write("old.h5", "older");
+    const Key key = Key::from_file(box.path("k"));
+    const std::string before = process_state();
+    CHECK(thrown_by([&] { return ContainerWriter::create(box.path("old.h5"), {key}); }) ==
+          Failure::usage);
+    CHECK(thrown_by([&] { return ContainerWriter::create(box.path("new.h5"), {}); }) ==
+          Failure::usage);
+    auto out = ContainerWriter::create(box.path("old.h5"), {key}, {.force = true});
+    const auto orphan = out.file();
+    orphan.write(std::string(9'000'000, 'x'));
+    out = ContainerWriter::create(box.path("new.h5"), {key});
+    CHECK(thrown_by([&] { orphan.write("more"); }) == Failure::usage);
+    out.discard();
+    CHECK(box.listing() == "k old.h5");
+    CHECK(box.read("old.h5") == "older");
+    CHECK(process_state() == before);
+}
+
+TEST_CASE("a source of the host's own is asked for few ranges, and may fall short") {
+    const Sandbox box;
+    box.write_random("d/a", 3'000'000);
+    box.write_random("d/b", 1'000'000, 2);
+    box.ok("simeck-mpi encrypt d -k k --chunk-size 4K --parity 5");
+    const auto source = std::make_shared<InMemory>();
+    source->content = box.read("d.h5");
+    const auto container = Container::open(source, Key::from_file(box.path("k")));
+    CHECK(text_in(container.file("b")) == box.read("d/b"));
+    CHECK(source->requests == 2);
+
+    source->shortfall = 1;
+    CHECK(thrown_by([&] { return text_in(container.file("a"), 2'000'000); }) == Failure::system);
+    source->shortfall = 0;
+    CHECK(text_in(container.file("a"), 0, 3'000'000) == box.read("d/a"));
+    CHECK(container.warnings().empty());
 }
 
 TEST_CASE("threads read at once, and so do children that are forked meanwhile") {
@@ -183,6 +273,12 @@ TEST_CASE("the library works beside the host's own HDF5 and MPI") {
     REQUIRE(MPI_Init(nullptr, nullptr) == MPI_SUCCESS);
     const hid_t own = H5Fopen((samples + "written-v1.h5").c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
     CHECK(has_sample_bytes(open_sample("written-v1.h5").file()));
+    const Sandbox box;
+    const Key key = Key::from_file(box.path("k"));
+    auto out = ContainerWriter::create(box.path("new.h5"), {key});
+    out.file().write("text");
+    out.commit();
+    CHECK(text_in(Container::open(box.path("new.h5"), key).file()) == "text");
     CHECK(H5Lexists(own, "keys", H5P_DEFAULT) > 0);
     CHECK(H5Fclose(own) == 0);
     CHECK(MPI_Finalize() == MPI_SUCCESS);

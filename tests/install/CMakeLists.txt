@@ -9,7 +9,8 @@ endif()
 
 # Here too, so that the example gets the project's warnings and a line in compile_commands.json.
 add_library(library_example OBJECT ${PROJECT_SOURCE_DIR}/examples/library/counter_mode.cpp
-            ${PROJECT_SOURCE_DIR}/examples/library/read_in_place.cpp)
+            ${PROJECT_SOURCE_DIR}/examples/library/read_in_place.cpp
+            ${PROJECT_SOURCE_DIR}/examples/library/write_results.cpp)
 set_target_properties(library_example PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(library_example PRIVATE public_header simeck::container)
 

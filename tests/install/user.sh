@@ -55,15 +55,18 @@ library_example() {
     diff <(as_user example/counter-mode) <(od -An -v -tx1 message.ctr | tr -d ' \n' && echo -e '\n21.5 C')
 }
 
-# container_example PREFIX: after library_example, reads a tree's file in place.
+# container_example PREFIX: after library_example, reads a tree's file in place, and writes a container.
 container_example() {
     mkdir -p study/raw
     cp plain study/raw/run7
     as_user "$1/bin/simeck-mpi" encrypt study -k job.key --quiet
     as_user example/read-in-place study.h5 job.key raw/run7 2>said | cmp - plain
-    as_user LD_DEBUG=files example/read-in-place job.h5 job.key 2>loaded | cmp - plain
+    as_user example/read-in-place job.h5 job.key | cmp - plain
+    as_user LD_DEBUG=files example/write-results steps.h5 job.key 2>loaded
+    [[ $(as_user "$1/bin/simeck-mpi" decrypt steps.h5 -qk job.key --only step/3.bin -o - | wc -c) == 8000 ]] ||
+        fail "the program does not read what the example wrote"
     [[ ! -s said ]] || fail "the library printed something"
-    # The first process is the example, and the other its parser.
+    # The first process is the example, and the others its parser.
     awk 'NR == 1 {own = $1} $1 == own' loaded >own
     grep -q libsimeck-container own || fail "the loader's trace is empty"
     if grep -E 'file=.*(hdf5|libmpi|omp)' own; then fail "the example loaded HDF5, MPI or OpenMP"; fi

@@ -167,7 +167,7 @@ def test_fsspec_refuses_every_change(files):
 
 
 def test_fsspec_explains_a_wrong_url():
-    with pytest.raises(ValueError, match="local file"):
+    with pytest.raises(FileNotFoundError, match="no container or set"):
         fsspec.open("simeck://twin::memory://study.h5", **OPTIONS)
     with pytest.raises(FileNotFoundError, match="no container .*twin'; a URL starts with one"):
         fsspec.open("simeck://twin", **OPTIONS).open()

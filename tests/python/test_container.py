@@ -191,7 +191,7 @@ def test_each_failure_has_its_own_exception():
         (ValueError, "single file", ["one.h5", "member"], key),
         (ValueError, "keygen", ["one.h5"], {"key": "phrase"}),
         (ValueError, "empty", ["one.h5"], {"passphrase": ""}),
-        (ValueError, "too large", ["one.h5"], {"passphrase_file": "/dev/zero"}),
+        (ValueError, "larger than 1 MiB", ["one.h5"], {"passphrase_file": "/dev/zero"}),
         (TypeError, "give one of", ["one.h5"], {}),
         (TypeError, "give one of", ["one.h5"], key | {"passphrase": "both"}),
     ]:

@@ -8,11 +8,14 @@ import sys
 from pathlib import Path
 
 import dask.bag
+import dask.dataframe
 import dask.bytes
 import fsspec
 import pandas
 import pytest
 import simeck_mpi
+import xarray
+import zarr
 from conftest import pack, program
 
 KEY = {"key": "my.key"}
@@ -169,7 +172,7 @@ def test_a_list_of_chains_to_two_containers_is_refused():
     pack("a", {"t": b"a\n", "u": b"u\n"})
     pack("b", {"t": b"b\n"})
     for second in ("simeck://t::b.h5", "simeck://b.h5/t"):
-        with pytest.raises(ValueError, match="write each as"):
+        with pytest.raises(ValueError, match="write local ones as"):
             dask.bag.read_text(["simeck://t::a.h5", second], storage_options=KEY)
     lines = dask.bag.read_text(["simeck://t::a.h5", "simeck://u::./a.h5"], storage_options=KEY)
     assert lines.compute(scheduler="sync") == ["a\n", "u\n"]
@@ -198,6 +201,40 @@ def test_containers_are_directories():
     for search in (lambda: files.glob("runs/*.h5/t.csv"), lambda: list(files.walk("runs/c.h5"))):
         with pytest.raises(simeck_mpi.WrongKeyError):
             search()
+
+
+@pytest.mark.parametrize("as_list", [False, True])
+def test_each_client_spans_containers(as_list, monkeypatch):
+    for day, name in enumerate("ab"):
+        os.mkdir(name)
+        grid = xarray.Dataset({"rain": ("day", [day + 0.5])}, {"day": [day]})
+        grid.to_netcdf(f"{name}/g.nc", engine="h5netcdf")
+        grid.to_zarr(f"{name}/g.zarr", consolidated=False)
+        grid.to_pandas().to_parquet(f"{name}/t.parquet")
+        pack(name, {"t.csv": f"rain\n{day}.5\n".encode()}, "-o", f"run-{name}.h5")
+
+    def urls(member):
+        each = [f"simeck://{Path.cwd()}/run-{name}.h5/{member}" for name in "ab"]
+        return each if as_list else each[0].replace("run-a", "run-*")
+
+    zarr_options = {"storage_options": KEY, "consolidated": False}
+    if not as_list:
+        # After a glob, xarray passes the options on to Zarr, which refuses them.
+        monkeypatch.setitem(fsspec.config.conf, "simeck", zarr_options.pop("storage_options"))
+    with fsspec.open_files(urls("g.nc"), **KEY) as grids:
+        with fsspec.open_files(urls("t.csv"), **KEY) as tables:
+            by_pandas = pandas.concat(map(pandas.read_csv, tables))
+        for found in (
+            by_pandas,
+            dask.dataframe.read_csv(urls("t.csv"), storage_options=KEY).compute(),
+            dask.dataframe.read_parquet(urls("t.parquet"), storage_options=KEY).compute(),
+            xarray.open_mfdataset(grids, engine="h5netcdf"),
+            xarray.open_mfdataset(urls("g.zarr"), engine="zarr", backend_kwargs=zarr_options),
+        ):
+            assert list(found["rain"].to_numpy()) == [0.5, 1.5]
+    arrays = fsspec.filesystem("simeck", **KEY).expand_path(urls("g.zarr/rain"))
+    opened = [zarr.open(f"simeck://{each}", mode="r", storage_options=KEY) for each in arrays]
+    assert [array[0] for array in opened] == [0.5, 1.5]
 
 
 def test_few_containers_stay_open_and_a_replaced_one_is_noticed():

@@ -11,6 +11,7 @@
 //             that long; "bad OFFSET" to fail a transfer over that byte; "run COMMAND" before the
 //             call; or "buffer" to ignore O_DIRECT
 // FAULT_RANK  the only rank that the rules apply to, or "parser" for the HDF5 parser's process
+// FAULT_HOST  the real path of a program that uses the library, which the rules then apply to
 // FAULT_FS    a statfs number, in hex, that everything below the working directory claims
 // FAULT_STALE if set, statx repeats its first answer about a file unless it is told to ask the
 //             server, as an NFS client does
@@ -107,7 +108,9 @@ void load_plan(bool is_parser) {
 [[gnu::constructor]] void start() {
     const std::string program = link_target("/proc/self/exe");
     const bool is_parser = program.ends_with("/simeck-parse");
-    if (is_parser || program.ends_with("/simeck-mpi") || program.ends_with("/growing_index"))
+    const char* host = std::getenv("FAULT_HOST");
+    if (is_parser || program.ends_with("/simeck-mpi") || program.ends_with("/growing_index") ||
+        (host != nullptr && program == host))
         load_plan(is_parser);
 }
 

@@ -14,7 +14,7 @@ using namespace simeck;
 
 namespace {
 
-void store_chunks(ContainerWriter& writer, const File& file, const Header& header,
+void store_chunks(ContainerBuilder& writer, const File& file, const Header& header,
                   ByteView file_key, ByteSpan data, uint64_t first_chunk) {
     ChunkCodec codec(header, Stream::data, file_key, {});
     Phases unused;
@@ -54,10 +54,10 @@ void write_tree(const std::string& key_file, bool is_compressed) {
         status_of(record) ? from_wire<std::pair<uint64_t, Bytes>>(read_small_file(record, MiB))
                           : std::pair<uint64_t, Bytes>();
     if (chunks_done == 0) output.clear();
-    const ContainerWriter::Start start{header, file_key, slots};
+    const ContainerBuilder::Start start{header, file_key, slots};
     const auto writer = chunks_done == 0
-                            ? std::make_unique<ContainerWriter>(output, start)
-                            : std::make_unique<ContainerWriter>(output, start, saved, chunks_done);
+                            ? std::make_unique<ContainerBuilder>(output, start)
+                            : std::make_unique<ContainerBuilder>(output, start, saved, chunks_done);
     const File file(output.work_path(), O_WRONLY);
     store_chunks(*writer, file, header, file_key, data, chunks_done);
     const auto save = [&](uint64_t chunks) {

@@ -68,7 +68,7 @@ inline simeck::ChunkStore write_container(const std::string& path, simeck::Heade
     Reporter silent;
     PendingOutput output(path, {.force = true, .sync = false, .directory = packaging.is_set()},
                          silent);
-    ContainerWriter writer(output, {header, key, slots, packaging});
+    ContainerBuilder writer(output, {header, key, slots, packaging});
     const StoredFiles file(output.work_path(), writer.map(), O_WRONLY | O_CREAT);
     ChunkCodec codec(header, Stream::data, key, engine);
     Phases unused;

@@ -51,13 +51,7 @@ void FormatOptions::declare(std::vector<Option>& options) {
 
 const Cipher& FormatOptions::chosen_cipher() const {
     const Cipher& cipher = cipher_.empty() ? ciphers()[0] : parse_cipher(cipher_);
-    if (cipher.is_weak() && !allow_weak_) {
-        throw Error(
-            ErrorKind::usage,
-            fmt::format("{} is {}", cipher.name,
-                        cipher.grade == Grade::broken ? "broken" : "too weak to protect data"),
-            "choose another --cipher, or pass --allow-weak for an experiment");
-    }
+    if (!allow_weak_) cipher.require_strong();
     return cipher;
 }
 

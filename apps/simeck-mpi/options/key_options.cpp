@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "core/base/text.hpp"
 #include "core/crypto/crypto.hpp"
 #include "core/keys/holders.hpp"
@@ -14,12 +12,6 @@
 
 namespace simeck {
 namespace {
-
-/// A post-quantum recipient has 2,000 characters.
-std::string shortened_key(const std::string& typed) {
-    constexpr size_t most = 70;
-    return typed.size() <= most ? typed : typed.substr(0, most) + "...";
-}
 
 bool can_ask(const Session& session) {
     return !session.world.is_launched() && has_terminal();
@@ -42,18 +34,6 @@ void refuse_typed_secret(const std::string& argument) {
                 "an argument holds a private key, which other users and your shell's history "
                 "may now have",
                 "a secret is never an argument: give the name of the file that holds it");
-}
-
-void judge_new_holders(std::span<const Credential> keys, bool allows_weak) {
-    const SlotTable outlines = outlines_of(keys);
-    require_room(outlines);
-    if (!allows_weak) refuse_mixed_strengths(outlines);
-    std::set<const KeyKind*> tried;
-    for (const Credential& key : keys) {
-        if (!allows_weak) key->require_strong();
-        if (key->kind().has_age_file && tried.insert(&key->kind()).second)
-            std::ignore = key->wrap(Secret(file_key_bytes));
-    }
 }
 
 RunTool tools_of(const Session& session) {
@@ -108,11 +88,7 @@ KeyFile KeyFileReader::read(Session& session, const std::string& path, bool all_
                                         holder_of_file(path));
     if (file.refusal && all_must_count) throw Error(*file.refusal);
     if (file.refusal) session.console.warn(file.refusal->what());
-    if (file.stray_line != 0) {
-        session.console.warn(
-            fmt::format("line {} of {} is neither a whole key nor a # comment, and is not used",
-                        file.stray_line, quote(path)));
-    }
+    if (file.stray_line != 0) session.console.warn(file.stray_line_warning(path));
     return file;
 }
 
@@ -144,13 +120,7 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
     }
     for (const std::string& path : recipients) {
         const KeyFile found = reader.read(session, path, all_must_count);
-        if (!found.has_public_key) {
-            throw Error(ErrorKind::usage,
-                        quote(path) + " holds a secret key, where public keys were expected",
-                        found.has_age_keys
-                            ? "give its recipient, which 'age-keygen -y' prints"
-                            : "give its .pub file, such as 'simeck-mpi keygen --x25519' writes");
-        }
+        found.require_public_key(path);
         for (const Credential& key : found.keys) add_once(all, key);
     }
     for (const std::string& path : passphrases) {

@@ -13,10 +13,6 @@ namespace simeck {
 /// Throws a usage error, which does not show the argument, if it holds a private key.
 void refuse_typed_secret(const std::string& argument);
 
-/// Throws, before any work, if a new holder could not get a slot. Unless it `allows_weak`, it also
-/// refuses a passphrase that could be guessed, and a classical key beside a post-quantum one.
-void judge_new_holders(std::span<const Credential> keys, bool allows_weak);
-
 /// Programs such as age may ask on the terminal only where there is no launcher.
 RunTool tools_of(const Session& session);
 

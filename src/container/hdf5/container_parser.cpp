@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "container/hdf5/handle.hpp"
-#include "container/hdf5/structure.hpp"
 #include "container/older/older_slots.hpp"
 #include "container/open.hpp"
+#include "container/writing/structure.hpp"
 #include "core/base/text.hpp"
 #include "core/format/seal.hpp"
 

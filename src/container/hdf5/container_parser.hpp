@@ -18,4 +18,7 @@ ContainerLayout parse_container(
 void parse_untrusted(bool is_container, const std::string& path, const MoreTime& more_time,
                      WireWriter& answer);
 
+/// For simeck-parse alone: makes a StructureCall of the library's, and adds its result to `answer`.
+void answer_structure_call(const std::string& path, ByteView call, WireWriter& answer);
+
 }  // namespace simeck::hdf5

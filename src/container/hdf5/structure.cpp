@@ -1,4 +1,4 @@
-#include "container/hdf5/structure.hpp"
+#include "container/writing/structure.hpp"
 
 #include <algorithm>
 
@@ -79,9 +79,9 @@ Bytes create_blank_structure(const std::string& path) {
 }
 
 uint64_t structure_bytes(const Results& tables) {
-    // The headers of the root and of every area take under 5 KiB, and a table's under 2.
-    return round_up(5 * KiB + 2 * KiB * tables.tables.size() + 128 * tables.fields.size() +
-                        hdf5::dataset_bytes(tables),
+    // A table's header takes under 2 KiB.
+    return round_up(bare_structure_bytes + 2 * KiB * tables.tables.size() +
+                        128 * tables.fields.size() + hdf5::dataset_bytes(tables),
                     4 * KiB);
 }
 
@@ -125,6 +125,18 @@ bool reads_back(const std::string& path, const Descriptor& descriptor) {
         if (failure.error_number() != 0) throw system_error("read", path, failure.error_number());
         return false;
     }
+}
+
+void hdf5::answer_structure_call(const std::string& path, ByteView call, WireWriter& answer) {
+    WireReader wire(call);
+    const auto which = wire.take<StructureCall>();
+    if (which == StructureCall::create_blank) return answer.put(create_blank_structure(path));
+    const auto descriptor = wire.take<Descriptor>();
+    if (which == StructureCall::read_back) return answer.put(reads_back(path, descriptor));
+    Bytes blank;
+    FileOutline outline{descriptor};
+    wire.take_all(blank, outline.file, outline.areas);
+    answer.put(write_structure(path, blank, outline));
 }
 
 }  // namespace simeck

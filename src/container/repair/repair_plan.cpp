@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "container/hdf5/structure.hpp"
 #include "container/older/spare.hpp"
 #include "container/rekey.hpp"
+#include "container/writing/structure.hpp"
 #include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "system/file_system.hpp"

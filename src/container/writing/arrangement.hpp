@@ -2,7 +2,7 @@
 
 // Where each part of a new container goes.
 
-#include "container/hdf5/structure.hpp"
+#include "container/writing/structure.hpp"
 
 namespace simeck {
 

@@ -12,8 +12,8 @@ namespace simeck {
 /// One member's part in finishing. The steps whose names start with `lead` are the leader's alone.
 class Finisher {
 public:
-    Finisher(Crew& crew, const FinishSettings& settings, ContainerWriter* writer,
-             const ContainerWriter::Rest* rest)
+    Finisher(Crew& crew, const FinishSettings& settings, ContainerBuilder* writer,
+             const ContainerBuilder::Rest* rest)
         : crew_(crew), settings_(settings), writer_(writer), rest_(rest) {}
 
     ContainerLayout run() {
@@ -49,7 +49,7 @@ private:
     };
 
     Plan lead_plan() {
-        ContainerWriter::State& state = writer_->state_;
+        ContainerBuilder::State& state = writer_->state_;
         Plan plan{.has_checkpoint =
                       rest_->save && status_of(writer_->output_.work_path("resume")).has_value()};
         if (writer_->packaging_.has_parity()) index_digest_ = digest_of_index();
@@ -130,7 +130,7 @@ private:
         crew_.wait();
         crew_.decide([&] {
             const Range chunks = descriptor_.first(SectionKind::chunks).addresses;
-            ContainerWriter::State& state = writer_->state_;
+            ContainerBuilder::State& state = writer_->state_;
             state.moves = plan_.moves;
             state.start = chunks.first;
             state.end = writer_->end_ = chunks.end();
@@ -338,8 +338,8 @@ private:
 
     Crew& crew_;
     const FinishSettings& settings_;
-    ContainerWriter* writer_;
-    const ContainerWriter::Rest* rest_;
+    ContainerBuilder* writer_;
+    const ContainerBuilder::Rest* rest_;
     Plan plan_;
     Descriptor& descriptor_ = plan_.arrangement.descriptor;
     Digest index_digest_{};
@@ -350,12 +350,12 @@ private:
 };
 
 ContainerLayout finish_container(Crew& crew, const FinishSettings& settings,
-                                 ContainerWriter* writer, const ContainerWriter::Rest* rest) {
+                                 ContainerBuilder* writer, const ContainerBuilder::Rest* rest) {
     return Finisher(crew, settings, writer, rest).run();
 }
 
-ContainerLayout finish_container(const PendingOutput& output, ContainerWriter& writer,
-                                 const ContainerWriter::Rest& rest, bool sync) {
+ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& writer,
+                                 const ContainerBuilder::Rest& rest, bool sync) {
     Crew alone;
     return finish_container(
         alone, {.path = output.work_path(), .claim_path = output.claim().path(), .sync = sync},

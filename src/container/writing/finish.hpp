@@ -1,7 +1,7 @@
 #pragma once
 
 #include "container/crew.hpp"
-#include "container/writing/writer.hpp"
+#include "container/writing/builder.hpp"
 
 namespace simeck {
 
@@ -19,10 +19,10 @@ struct FinishSettings {
 /// and the `rest`, and gets the layout as it reads back. It may be finished again, with another
 /// index. A checkpoint stays valid wherever this is stopped.
 ContainerLayout finish_container(Crew& crew, const FinishSettings& settings,
-                                 ContainerWriter* writer, const ContainerWriter::Rest* rest);
+                                 ContainerBuilder* writer, const ContainerBuilder::Rest* rest);
 /// The same on this thread alone.
-ContainerLayout finish_container(const PendingOutput& output, ContainerWriter& writer,
-                                 const ContainerWriter::Rest& rest, bool sync);
+ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& writer,
+                                 const ContainerBuilder::Rest& rest, bool sync);
 
 /// Writes all of a volume but its payload, from the main thread. The caller syncs it.
 void write_volume_frame(const std::string& path, const Descriptor& descriptor, FileId file,

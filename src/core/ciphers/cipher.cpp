@@ -48,6 +48,15 @@ const Cipher& parse_cipher(std::string_view name) {
                 "choose from " + join(names, ", "));
 }
 
+void Cipher::require_strong() const {
+    if (!is_weak()) return;
+    throw Error(ErrorKind::usage,
+                std::string(name) +
+                    (grade == Grade::broken ? " is broken" : " is too weak to protect data"),
+                "choose another cipher, such as " + std::string(all_ciphers[0].name),
+                Cure::allow_weak);
+}
+
 const Cipher& Cipher::named(std::string_view name) {
     return parse_cipher(name);
 }

@@ -20,6 +20,8 @@ struct Cipher {
     /// OpenSSL's AES-GCM seals a chunk by itself: it has no Engine.
     [[nodiscard]] bool is_aead() const { return grade == Grade::standard; }
     [[nodiscard]] bool is_weak() const { return grade == Grade::weak || grade == Grade::broken; }
+    /// Throws a usage error if it is weak.
+    void require_strong() const;
     /// Throws a usage error if there is none.
     static const Cipher& named(std::string_view name);
 };

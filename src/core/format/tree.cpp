@@ -290,6 +290,13 @@ uint64_t Tree::index_bytes() const {
     return bytes_without_offsets() + offset_count_ * sizeof(uint64_t);
 }
 
+void Tree::require_room(uint64_t entries, uint64_t name_bytes) {
+    constexpr uint64_t file_bytes = entry_head_bytes + sizeof(uint32_t) + sizeof(uint64_t);
+    if (entries > most_entries ||
+        index_head_bytes + entries * file_bytes + name_bytes > largest_index)
+        refuse_large_tree();
+}
+
 void Tree::require_index_fits() const {
     if (bytes_without_offsets() + nodes_.size() * sizeof(uint64_t) > largest_index)
         refuse_large_tree();

@@ -90,6 +90,11 @@ public:
     /// Throws a usage error past a limit, and a `damaged` error for any other broken rule.
     void add(const Entry& entry, std::string_view name, std::string_view symlink_target = {},
              std::string_view attributes = {});
+    /// Puts the bytes of the entry that was added last at this offset of the data stream instead.
+    void place_last(uint64_t offset);
+    /// Throws a usage error unless an index has room for so many files, with names this long in
+    /// all.
+    static void require_room(uint64_t entries, uint64_t name_bytes);
     void set_change_stamp(EntryId id, uint64_t stamp) { nodes_[id].entry.change_stamp = stamp; }
     /// The entry keeps its name and its room. Call spread_omissions() after the last.
     void leave_out(EntryId id, Omission why);
@@ -126,8 +131,8 @@ public:
 
     /// The sum of the entries' sizes. A decoded index may leave gaps, so its stream may be longer.
     [[nodiscard]] uint64_t data_bytes() const { return data_bytes_; }
-    /// Whether the files lie end to end in entry order. Only a decoded index can have them
-    /// otherwise, and take_subtree() packs that.
+    /// Whether the files lie end to end in entry order. Those that the library wrote may not,
+    /// and take_subtree() packs them.
     [[nodiscard]] bool is_packed() const { return is_packed_; }
     /// Whether the index may describe a data stream of this length.
     [[nodiscard]] bool fits_stream(uint64_t stream_bytes) const;
@@ -165,7 +170,6 @@ private:
 
     void check_place(const Entry& entry, std::string_view name) const;
     uint32_t number_of_set(std::string_view attributes, uint32_t likely);
-    void place_last(uint64_t offset);
     void refuse_overlaps() const;
     [[nodiscard]] uint64_t bytes_without_offsets() const;
 

@@ -211,6 +211,19 @@ Secret clean_lines(ByteView file) {
     return clean;
 }
 
+void KeyFile::require_public_key(const std::string& name) const {
+    if (has_public_key) return;
+    throw Error(ErrorKind::usage,
+                quote(name) + " holds a secret key, where public keys were expected",
+                has_age_keys ? "give its recipient, which 'age-keygen -y' prints"
+                             : "give the .pub file of a key pair");
+}
+
+std::string KeyFile::stray_line_warning(const std::string& name) const {
+    return "line " + std::to_string(stray_line) + " of " + quote(name) +
+           " is neither a whole key nor a # comment, and is not used";
+}
+
 KeyFile parse_key_file(ByteView file, const std::string& name, const KeyAids& aids,
                        const std::string& holder) {
     const Secret text = clean_lines(file);

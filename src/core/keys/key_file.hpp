@@ -24,6 +24,10 @@ struct KeyFile {
     std::optional<Error> refusal;
     /// The first line that is neither a key nor a comment, or 0.
     size_t stray_line = 0;
+
+    /// Throws a usage error unless a public key was written in it.
+    void require_public_key(const std::string& name) const;
+    [[nodiscard]] std::string stray_line_warning(const std::string& name) const;
 };
 
 /// A key file's text as UTF-8, with each line trimmed and ended by LF.

@@ -113,6 +113,11 @@ bool is_typed_public_key(const std::string& argument) {
     return (ssh && ssh->before.empty()) || is_age;
 }
 
+std::string shortened_key(const std::string& typed) {
+    constexpr size_t most = 70;
+    return typed.size() <= most ? typed : typed.substr(0, most) + "...";
+}
+
 bool has_private_key(std::string_view text) {
     return text.find("PRIVATE KEY-----") != std::string_view::npos || has_age_identity(text);
 }

@@ -22,6 +22,8 @@ Secret format_key_file(const Credential& key);
 
 /// Whether an argument is a public key itself, as age takes them, rather than a file's name.
 bool is_typed_public_key(const std::string& argument);
+/// How a message names such a key, which may have 2,000 characters.
+std::string shortened_key(const std::string& typed);
 /// Whether a private key or an age identity stands anywhere in the text.
 bool has_private_key(std::string_view text);
 /// The same, or a line of it could be a key in hex. Such a file name must not be shown.

@@ -139,6 +139,18 @@ void refuse_mixed_strengths(std::span<const Slot> slots) {
                 "give every holder a post-quantum key, from 'age-keygen -pq'", Cure::allow_weak);
 }
 
+void judge_new_holders(std::span<const Credential> keys, bool allows_weak) {
+    const SlotTable outlines = outlines_of(keys);
+    require_room(outlines);
+    if (!allows_weak) refuse_mixed_strengths(outlines);
+    std::set<const KeyKind*> tried;
+    for (const Credential& key : keys) {
+        if (!allows_weak) key->require_strong();
+        if (key->kind().has_age_file && tried.insert(&key->kind()).second)
+            std::ignore = key->wrap(Secret(file_key_bytes));
+    }
+}
+
 bool opens_a_slot(const SlotTable& slots, const Credential& key) {
     return try_key(slots, key).has_value();
 }

@@ -39,6 +39,10 @@ bool is_post_quantum(std::span<const Slot> slots);
 /// Throws a usage error if one is a post-quantum key, and another would undo its protection.
 void refuse_mixed_strengths(std::span<const Slot> slots);
 
+/// Throws, before any work, if a new holder could not get a slot. Unless it `allows_weak`, it also
+/// refuses a passphrase that could be guessed, and a classical key beside a post-quantum one.
+void judge_new_holders(std::span<const Credential> keys, bool allows_weak);
+
 /// Whether `key` opens a slot. A public key cannot tell: a damaged slot keeps its id.
 bool opens_a_slot(const SlotTable& slots, const Credential& key);
 

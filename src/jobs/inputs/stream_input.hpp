@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "container/hdf5/structure.hpp"
+#include "container/writing/structure.hpp"
 #include "jobs/inputs/input.hpp"
 
 namespace simeck {

@@ -183,10 +183,10 @@ public:
                 draft_.reset();
                 folder.output().clear();
                 // Nothing reads its MAC, so any key will do.
-                draft_ = std::make_unique<ContainerWriter>(
-                    folder.output(), ContainerWriter::Start{header_, Bytes(file_key_bytes)});
+                draft_ = std::make_unique<ContainerBuilder>(
+                    folder.output(), ContainerBuilder::Start{header_, Bytes(file_key_bytes)});
                 work.hooks.store_records =
-                    std::bind_front(&ContainerWriter::store_records, draft_.get());
+                    std::bind_front(&ContainerBuilder::store_records, draft_.get());
                 return draft_->data_address();
             });
         const auto sink = work.source != nullptr
@@ -244,7 +244,7 @@ private:
     EncryptRequest request_;
     std::unique_ptr<Input> input_;
     Destination destination_;
-    std::unique_ptr<ContainerWriter> draft_;  // rank 0 only
+    std::unique_ptr<ContainerBuilder> draft_;  // rank 0 only
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #pragma once
 
-// Reads simeck-mpi's containers in place. Within version 1 this may grow, and nothing in it
-// changes. Objects are cheap to copy, keep alive what they need, and may be used from any thread
-// and after fork. The library prints nothing, and changes no setting of its process.
+// Reads simeck-mpi's containers in place, and writes new ones. This header may grow, and nothing in
+// it changes. Any thread may call any member. The library prints nothing, and changes no setting of
+// its process.
 
 #include <cstddef>
 #include <cstdint>
@@ -35,20 +35,29 @@ private:
     int error_number_;
 };
 
-/// What opens a container. Its last copy wipes it.
+/// What opens a container, or gives its holder a way into a new one. Its last copy wipes it.
 class Key {
 public:
-    /// Every key in a key file. `passphrase` is that of a protected private key.
+    /// Every key in a key file, which may be public. `passphrase` is that of a protected private
+    /// key.
     static Key from_file(const std::filesystem::path& path, std::string_view passphrase = {});
+    /// Public keys alone: a file's path, or an age or SSH public key itself.
+    static Key from_recipient(const std::string& recipient);
     static Key from_passphrase(std::string_view passphrase);
+    static Key from_passphrase_file(const std::filesystem::path& path);
+
+    /// False where it has only public keys.
+    [[nodiscard]] bool can_open() const;
 
 private:
     friend class Container;
+    friend class ContainerWriter;
     struct State;
-    explicit Key(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+    explicit Key(State state);
     std::shared_ptr<const State> state_;
 };
 
+/// It and its files are cheap to copy, keep alive what they need, and work after a fork.
 class Container {
     struct State;
 
@@ -92,8 +101,26 @@ public:
         std::uint64_t size_;
     };
 
+    /// The bytes of a container that is no local file, such as one in an object store. `volume` is
+    /// the name of a set's volume, or is empty for the one file or the catalogue. Several threads
+    /// may call it at once, and whatever it throws reaches the reader's caller unchanged.
+    class Source {
+    public:
+        virtual ~Source() = default;
+        /// How messages name the one file or the catalogue.
+        [[nodiscard]] virtual std::string name() const = 0;
+        /// Nothing where there is certainly no such file.
+        [[nodiscard]] virtual std::optional<std::uint64_t> size(
+            const std::string& volume) const = 0;
+        /// Gives how many bytes came. They lie inside the file, so any other count is a failure.
+        [[nodiscard]] virtual std::size_t read_at(const std::string& volume, std::uint64_t offset,
+                                                  std::span<std::uint8_t> bytes) const = 0;
+    };
+
     /// `path` is a container's file, or a set's directory.
     static Container open(const std::filesystem::path& path, const Key& key);
+    /// It takes format 3 only, and asks for few and large ranges.
+    static Container open(std::shared_ptr<const Source> source, const Key& key);
 
     /// What the program would have warned of so far, such as a weak cipher or damage that was
     /// read around.
@@ -122,6 +149,70 @@ public:
 private:
     explicit Container(std::shared_ptr<const State> state) : state_(std::move(state)) {}
     std::shared_ptr<const State> state_;
+};
+
+struct WriteOptions {
+    /// Replace a file that has the container's name.
+    bool force = false;
+    bool compress = false;
+    /// Empty for the default.
+    std::string cipher{};
+    /// In percent, from 0 to 50.
+    double parity = 0;
+    /// Allow a weak cipher or passphrase, or a classical key beside a post-quantum one.
+    bool allow_weak = false;
+};
+
+/// A new container. It appears whole and synced at commit(), or not at all. After a write has
+/// failed, or in a forked child, every call that would add to it throws.
+class ContainerWriter {
+    class State;
+
+public:
+    /// One member, which ends when the next begins, or at commit().
+    class File {
+    public:
+        void write(std::span<const std::uint8_t> bytes) const;
+        void write(std::span<const std::byte> bytes) const {
+            write({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+        }
+        void write(std::string_view text) const { write(std::as_bytes(std::span(text))); }
+        /// Leaves it out, and frees its name. A container of one file is discarded with it.
+        void discard() const;
+
+    private:
+        friend class ContainerWriter;
+        File(std::shared_ptr<State> state, std::uint64_t number)
+            : state_(std::move(state)), number_(number) {}
+        std::shared_ptr<State> state_;
+        std::uint64_t number_;
+    };
+
+    /// Each of the `keys` will open it, and a public key's private half.
+    static ContainerWriter create(const std::filesystem::path& path, const std::vector<Key>& keys,
+                                  const WriteOptions& options = {});
+    ContainerWriter(ContainerWriter&& other) noexcept = default;
+    ContainerWriter& operator=(ContainerWriter&& other) noexcept;
+    /// Discards it, unless it was committed.
+    ~ContainerWriter();
+
+    /// Begins a member at a path such as "step/0001.bin". Its directories are implied.
+    [[nodiscard]] File file(std::string_view path);
+    /// Begins the one file of a container that holds no tree.
+    [[nodiscard]] File file();
+    void commit();
+    /// Removes all that was written. After commit() it does nothing.
+    void discard() noexcept;
+
+    /// What the program would have warned of, such as a line of a key file that was not used.
+    [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+private:
+    ContainerWriter() = default;
+    [[nodiscard]] State& state() const;
+
+    std::shared_ptr<State> state_;
+    std::vector<std::string> warnings_;
 };
 
 }  // namespace v1

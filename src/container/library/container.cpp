@@ -1,100 +1,33 @@
-// The public header, in terms of Contents.
-
-#include <simeck/container.hpp>
-
-#include <unistd.h>
+// The public reader, in terms of Contents.
 
 #include "container/contents.hpp"
+#include "container/library/boundary.hpp"
+#include "container/remote/open_remote.hpp"
 #include "core/base/text.hpp"
-#include "core/keys/key_file.hpp"
-#include "core/keys/key_text.hpp"
-#include "system/process/tools.hpp"
 
 namespace simeck {
 namespace {
 
 using Failure = ContainerError::Kind;
 
-/// The cures that a reader can meet, in words that name no flag.
-const char* library_words_for(Cure cure) {
-    switch (cure) {
-        case Cure::salvage:
-            return "restore it from another copy; 'simeck-mpi verify' lists all the damage";
-        case Cure::resume:
-            return "let the job that was making it finish";
-        case Cure::make_key:
-        case Cure::make_key_pair:
-            return "give a file that 'simeck-mpi keygen' wrote";
-        case Cure::unlock_key_file:
-            return "give the key's own passphrase with it";
-        case Cure::more_open_files:
-            return "close some files, or raise the limit (ulimit -n)";
-        default:
-            return "";
-    }
+void require_private(const Key& key) {
+    if (key.can_open()) return;
+    throw Error(ErrorKind::usage, "a public key opens nothing", "give the private key");
 }
-
-template <class Call>
-auto translated(Call call) {
-    try {
-        return call();
-    } catch (const Error& error) {
-        const Failure kind = error.kind() == ErrorKind::usage     ? Failure::usage
-                             : error.kind() == ErrorKind::no_key  ? Failure::no_key
-                             : error.kind() == ErrorKind::damaged ? Failure::damaged
-                                                                  : Failure::system;
-        std::vector<std::string> parts = {error.what(), error.advice(),
-                                          library_words_for(error.cure())};
-        std::erase(parts, "");
-        throw ContainerError(kind, join(parts, "; "), error.error_number());
-    }
-}
-
-/// To the program, "-" is standard input. Here it is a file like any other.
-std::string plain_path(const std::filesystem::path& path) {
-    if (path.native().find('\0') != std::string::npos)
-        throw Error(ErrorKind::usage, "a path cannot hold a NUL");
-    return path == "-" ? "./-" : path.native();
-}
-
-struct KeptWarnings : Reporter {
-    void warn(const std::string& message) override { warnings.push_back(message); }
-    std::vector<std::string> warnings;
-};
 
 }  // namespace
 
-struct Key::State {
-    std::vector<Credential> keys;
-};
-
-Key Key::from_file(const std::filesystem::path& path, std::string_view passphrase) {
-    return translated([&] {
-        if (looks_like_secret(path.native()) && access(path.c_str(), F_OK) != 0)
-            throw Error(ErrorKind::usage, "a secret key was given in place of its file's name");
-        KeyAids aids{.run = tool_runner(/*may_ask=*/false)};
-        if (!passphrase.empty())
-            aids.passphrase = [&] { return Secret(passphrase.begin(), passphrase.end()); };
-        KeyFile file =
-            parse_key_file(read_small_file(plain_path(path), largest_key_file), path, aids);
-        // There is nobody to warn.
-        if (file.refusal) throw Error(*file.refusal);
-        if (!can_open(file.keys))
-            throw Error(ErrorKind::usage,
-                        quote(path.native()) + " is a public key, which opens nothing");
-        return Key(std::make_shared<State>(State{std::move(file.keys)}));
-    });
-}
-
-Key Key::from_passphrase(std::string_view passphrase) {
-    return translated([&] {
-        return Key(
-            std::make_shared<State>(State{{parse_passphrase(bytes_of(passphrase), "the caller")}}));
-    });
-}
-
 struct Container::State : Contents {
-    using Contents::Contents;
+    State(ChunkStore opened, KeptWarnings& said)
+        : Contents(std::move(opened), said), warnings(said.warnings) {
+        // OpenSSL takes exclusive locks the first time that it looks an algorithm up. Doing that
+        // now keeps a later fork from copying one that another thread holds.
+        Phases unused;
+        ChunkRecord nothing;
+        std::ignore =
+            ChunkCodec(store().header(), Stream::data, store().file_key(), store().engine())
+                .decode(0, {}, nothing, unused);
+    }
 
     std::vector<std::string> warnings;
 
@@ -156,18 +89,23 @@ struct Container::State : Contents {
 
 Container Container::open(const std::filesystem::path& path, const Key& key) {
     return translated([&] {
+        require_private(key);
         KeptWarnings said;
-        const auto state =
-            std::make_shared<State>(open_container(plain_path(path), key.state_->keys, said), said);
-        state->warnings = std::move(said.warnings);
-        // OpenSSL takes exclusive locks the first time that it looks an algorithm up. Doing that
-        // now keeps a later fork from copying one that another thread holds.
-        Phases unused;
-        ChunkRecord nothing;
-        const ChunkStore& store = state->store();
-        std::ignore = ChunkCodec(store.header(), Stream::data, store.file_key(), store.engine())
-                          .decode(0, {}, nothing, unused);
-        return Container(state);
+        return Container(std::make_shared<State>(
+            open_container(plain_path(path), key.state_->keys, said), said));
+    });
+}
+
+Container Container::open(std::shared_ptr<const Source> source, const Key& key) {
+    return translated([&] {
+        require_private(key);
+        KeptWarnings said;
+        const auto remote = std::make_shared<RemoteFiles>(std::move(source));
+        return remote->unless_replaced([&] {
+            StoredContainer stored = read_remote_container(remote);
+            return Container(
+                std::make_shared<State>(open_container(stored, key.state_->keys, said), said));
+        });
     });
 }
 

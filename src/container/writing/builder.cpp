@@ -1,4 +1,4 @@
-#include "container/writing/writer.hpp"
+#include "container/writing/builder.hpp"
 
 #include "container/key_area.hpp"
 #include "core/base/text.hpp"
@@ -14,7 +14,7 @@ uint64_t fixed_bytes(const Header& header) {
 
 /// Holes have no rows, so a table may come out far shorter than its chunks would make it. One that
 /// outgrows this guess costs a move of as many bytes, which is little beside the data.
-uint64_t likely_table_bytes(const ContainerWriter::Start& start) {
+uint64_t likely_table_bytes(const ContainerBuilder::Start& start) {
     const uint64_t all = start.header.chunks(Stream::data) * table_row_bytes;
     if (!start.is_length_known) return table_page_bytes;
     return start.header.is_compressed ? std::min(all, MiB) : all;
@@ -50,7 +50,7 @@ void require_length(const std::string& path, uint64_t length) {
 
 }  // namespace
 
-ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start)
+ContainerBuilder::ContainerBuilder(const PendingOutput& output, const Start& start)
     : output_(output),
       header_(start.header),
       file_key_(start.file_key.begin(), start.file_key.end()),
@@ -78,8 +78,8 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start
     }
 }
 
-ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start, ByteView saved,
-                                 uint64_t chunks_done)
+ContainerBuilder::ContainerBuilder(const PendingOutput& output, const Start& start, ByteView saved,
+                                   uint64_t chunks_done)
     : output_(output),
       header_(start.header),
       file_key_(start.file_key.begin(), start.file_key.end()),
@@ -118,15 +118,15 @@ ContainerWriter::ContainerWriter(const PendingOutput& output, const Start& start
     cut_after_chunks();
 }
 
-FileMap ContainerWriter::map() const {
+FileMap ContainerBuilder::map() const {
     return {.is_directory = packaging_.is_set(), .volumes = plan_volumes(packaging_)};
 }
 
-uint64_t ContainerWriter::data_address() const {
+uint64_t ContainerBuilder::data_address() const {
     return header_.is_compressed ? round_up(end_, 4 * KiB) : state_.start;
 }
 
-void ContainerWriter::store_records(uint64_t first_chunk, std::span<const ChunkRecord> records) {
+void ContainerBuilder::store_records(uint64_t first_chunk, std::span<const ChunkRecord> records) {
     std::vector<ChunkRecord> placed(records.begin(), records.end());
     for (size_t i = 0; i < placed.size(); ++i) {
         if (!header_.is_compressed)
@@ -137,21 +137,21 @@ void ContainerWriter::store_records(uint64_t first_chunk, std::span<const ChunkR
     spool_.add(first_chunk, placed);
 }
 
-Bytes ContainerWriter::checkpoint() const {
+Bytes ContainerBuilder::checkpoint() const {
     State state = state_;
     state.pages = spool_.pages();
     spool_.sync();
     return to_wire(state);
 }
 
-PartSizes ContainerWriter::sizes_with(const Header& header, const Results& tables,
-                                      uint64_t data_table) const {
+PartSizes ContainerBuilder::sizes_with(const Header& header, const Results& tables,
+                                       uint64_t data_table) const {
     return {header, packaging_, structure_bytes(tables),
             KeyArea::room_for(slots_, std::max(fixed_bytes(header), end_ - state_.start)),
             data_table};
 }
 
-void ContainerWriter::cut_after_chunks() const {
+void ContainerBuilder::cut_after_chunks() const {
     output_.claim().require_held();
     const StoredFiles files(output_.work_path(), map());
     const auto cut = [&](FileId file, uint64_t length) {

@@ -2,6 +2,9 @@
 
 // HDF5 writes only a file's structure, at its start. That names the bytes which the ranks have put
 // after it.
+//
+// These functions are built in two ways. The program calls HDF5 itself, in hdf5/structure.cpp. The
+// public library must not load HDF5, so library/structure.cpp has simeck-parse call it.
 
 #include <string>
 
@@ -14,6 +17,9 @@ namespace simeck {
 inline constexpr std::array area_names = {"descriptor", "keys",   "format", "tables",      "data",
                                           "spare",      "parity", "middle", "more_parity", "end"};
 
+/// The headers of the root and of every area take less than this.
+inline constexpr uint64_t bare_structure_bytes = 5 * KiB;
+
 /// A dataset that reaches from `offset` to the next one, or to the file's end.
 struct Area {
     std::string name;
@@ -25,7 +31,7 @@ struct Area {
 /// Makes a new HDF5 file that says only that it is a container, and gives its bytes.
 Bytes create_blank_structure(const std::string& path);
 
-/// The room that a main file's structure needs, with these tables.
+/// The room that a main file's structure needs, with these tables. The library stores none.
 uint64_t structure_bytes(const Results& tables);
 
 struct FileOutline {
@@ -41,5 +47,8 @@ Bytes write_structure(const std::string& path, ByteView blank, const FileOutline
 
 /// Whether HDF5 reads a main file that we wrote as its descriptor says.
 bool reads_back(const std::string& path, const Descriptor& descriptor);
+
+/// Which of those calls simeck-parse is asked to make. Its arguments follow on the wire.
+enum class StructureCall : uint8_t { create_blank, write, read_back };
 
 }  // namespace simeck

@@ -38,7 +38,7 @@ struct FinishedBody {
 ///
 /// Until the last chunk is written, neither the ciphertext's length nor the index is known. So the
 /// records wait in a file of their own, and finish_container() writes all that surrounds the data.
-class ContainerWriter {
+class ContainerBuilder {
 public:
     struct Start {
         Header header;
@@ -49,10 +49,10 @@ public:
         bool is_length_known = true;
     };
     /// A new container, with its space taken if that is known. The output outlives it.
-    ContainerWriter(const PendingOutput& output, const Start& start);
+    ContainerBuilder(const PendingOutput& output, const Start& start);
     /// An earlier run's container, from the checkpoint that was `saved` after so many chunks.
-    ContainerWriter(const PendingOutput& output, const Start& start, ByteView saved,
-                    uint64_t chunks_done);
+    ContainerBuilder(const PendingOutput& output, const Start& start, ByteView saved,
+                     uint64_t chunks_done);
 
     /// How any process finds the addresses, beside the output's work path.
     [[nodiscard]] FileMap map() const;

@@ -1,23 +1,58 @@
-// simeck_mpi._native: the public library, with names as bytes. See simeck_mpi/_native.pyi.
-
-#include <pybind11/pybind11.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <future>
 
-#include <simeck/container.hpp>
+#include "module.hpp"
 
+namespace simeck::python {
 namespace {
 
-namespace py = pybind11;
-using simeck::Container;
-using simeck::ContainerError;
-using simeck::Key;
+template <class Read>
+auto as_a_read(Read read) {
+    try {
+        return read();
+    } catch (const ContainerError& error) {
+        if (error.kind() == ContainerError::Kind::system) throw ReadFailure(error);
+        throw;
+    }
+}
 
-/// A long read looks for Ctrl-C after each piece.
-constexpr uint64_t piece_bytes = 32 << 20;
+/// One of the classes in _remote.py. The library calls it on any thread, and without the GIL.
+class PythonSource : public Container::Source {
+public:
+    explicit PythonSource(const py::object& source) : source_(source.inc_ref()) {}
+    ~PythonSource() override {
+        const PyGILState_STATE state = PyGILState_Ensure();
+        source_.dec_ref();
+        PyGILState_Release(state);
+    }
+    PythonSource(const PythonSource&) = delete;
+    PythonSource& operator=(const PythonSource&) = delete;
+
+    [[nodiscard]] std::string name() const override {
+        const py::gil_scoped_acquire acquired;
+        return source_.attr("main_name")().cast<std::string>();
+    }
+
+    [[nodiscard]] std::optional<uint64_t> size(const std::string& volume) const override {
+        const py::gil_scoped_acquire acquired;
+        const py::object size = source_.attr("size")(volume);
+        return size.is_none() ? std::nullopt : std::optional(size.cast<uint64_t>());
+    }
+
+    [[nodiscard]] size_t read_at(const std::string& volume, uint64_t offset,
+                                 std::span<uint8_t> bytes) const override {
+        const py::gil_scoped_acquire acquired;
+        const Memory reply(source_.attr("read_at")(volume, offset, bytes.size()), PyBUF_SIMPLE);
+        if (reply.bytes().size() == bytes.size()) std::ranges::copy(reply.bytes(), bytes.begin());
+        return reply.bytes().size();
+    }
+
+private:
+    py::handle source_;
+};
 
 /// h5py lets one thread in at a time, so its callers cannot share out a long read themselves. No
 /// thread outlives the call, so a fork loses none.
@@ -39,30 +74,6 @@ void read_on_threads(const Container::File& file, uint64_t offset, std::span<uin
     for (auto& other : others) other.get();
 }
 
-/// The memory of a contiguous, writable object, which cannot be resized meanwhile.
-class Writable {
-public:
-    explicit Writable(const py::object& object) {
-        if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_WRITABLE) != 0)
-            throw py::error_already_set();
-    }
-    ~Writable() { PyBuffer_Release(&view_); }
-    Writable(const Writable&) = delete;
-    Writable& operator=(const Writable&) = delete;
-
-    [[nodiscard]] std::span<uint8_t> bytes() const {
-        return {static_cast<uint8_t*>(view_.buf), static_cast<size_t>(view_.len)};
-    }
-
-private:
-    Py_buffer view_{};
-};
-
-/// The system failed in the middle of an open container. Python must not see an OSError.
-struct ReadFailure : ContainerError {
-    explicit ReadFailure(const ContainerError& error) : ContainerError(error) {}
-};
-
 /// A file with a position, which the GIL guards.
 struct Cursor {
     Container::File file;
@@ -73,19 +84,9 @@ struct Cursor {
     }
 
     void fill(uint64_t offset, std::span<uint8_t> bytes) const {
-        for (size_t done = 0; done < bytes.size();) {
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-            const auto piece =
-                bytes.subspan(done, std::min<uint64_t>(piece_bytes, bytes.size() - done));
-            const py::gil_scoped_release released;
-            try {
-                read_on_threads(file, offset + done, piece);
-            } catch (const ContainerError& error) {
-                if (error.kind() == ContainerError::Kind::system) throw ReadFailure(error);
-                throw;
-            }
-            done += piece.size();
-        }
+        in_pieces(bytes, [&](std::span<uint8_t> piece, size_t done) {
+            as_a_read([&] { read_on_threads(file, offset + done, piece); });
+        });
         for (const std::string& warning : file.take_warnings()) {
             if (PyErr_WarnEx(PyExc_UserWarning, warning.c_str(), 2) != 0)
                 throw py::error_already_set();
@@ -121,7 +122,7 @@ struct Cursor {
     }
 
     uint64_t readinto(const py::object& buffer) {
-        const Writable memory(buffer);
+        const Memory memory(buffer, PyBUF_WRITABLE);
         return advance(memory.bytes().size(), [&](uint64_t start, uint64_t count) {
             fill(start, memory.bytes().first(count));
             return count;
@@ -137,41 +138,9 @@ py::tuple fields_of(const Container::Entry& entry) {
                           py::bytes(entry.target));
 }
 
-void raise_as(const char* kind, const ContainerError& error) {
-    const py::object raised =
-        py::module_::import("simeck_mpi._errors")
-            .attr("exception_for")(kind, py::bytes(error.what()), error.error_number());
-    PyErr_SetObject(py::type::handle_of(raised).ptr(), raised.ptr());
-}
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature
-void raise_in_python(std::exception_ptr thrown) {
-    try {
-        if (thrown) std::rethrow_exception(thrown);
-    } catch (const ReadFailure& error) {
-        raise_as("read", error);
-    } catch (const ContainerError& error) {
-        constexpr std::array kinds = {"usage", "no_key", "damaged", "not_found", "system"};
-        raise_as(kinds.at(static_cast<size_t>(error.kind())), error);
-    }
-}
-
 }  // namespace
 
-PYBIND11_MODULE(_native, module) {
-    using Unlocked = py::call_guard<py::gil_scoped_release>;
-    py::register_local_exception_translator(raise_in_python);
-    module.attr("version") = SIMECK_VERSION;
-
-    py::class_<Key>(module, "Key")
-        .def_static(
-            "from_file",
-            [](const std::string& path, std::string_view passphrase) {
-                return Key::from_file(path, passphrase);
-            },
-            Unlocked())
-        .def_static("from_passphrase", &Key::from_passphrase);
-
+void add_reading(py::module_& module) {
     py::class_<Cursor>(module, "Cursor")
         .def_readwrite("position", &Cursor::position)
         .def("size", [](const Cursor& self) { return self.file.size(); })
@@ -184,12 +153,13 @@ PYBIND11_MODULE(_native, module) {
             "open",
             [](const std::string& path, const Key& key) { return Container::open(path, key); },
             Unlocked())
-        .def("warnings",
-             [](const Container& self) {
-                 py::list texts;
-                 for (const std::string& text : self.warnings()) texts.append(text);
-                 return texts;
-             })
+        .def_static("open_remote",
+                    [](const py::object& remote, const Key& key) {
+                        const auto source = std::make_shared<PythonSource>(remote);
+                        const py::gil_scoped_release released;
+                        return as_a_read([&] { return Container::open(source, key); });
+                    })
+        .def("warnings", [](const Container& self) { return list_of(self.warnings()); })
         .def("id", &Container::id)
         .def("is_tree", &Container::is_tree)
         .def("find",
@@ -206,8 +176,18 @@ PYBIND11_MODULE(_native, module) {
                  for (const auto& entry : self.list(path)) entries.append(fields_of(entry));
                  return entries;
              })
-        .def("only_entry", [](const Container& self) { return fields_of(self.entry()); })
+        .def("only_entry",
+             [](const Container& self) {
+                 // It reads, and so may wait for a thread that needs the GIL.
+                 const auto read = [&] {
+                     const py::gil_scoped_release released;
+                     return self.entry();
+                 };
+                 return fields_of(as_a_read(read));
+             })
         .def("only_file", [](const Container& self) { return Cursor{self.file()}; })
         .def("file",
              [](const Container& self, std::string_view path) { return Cursor{self.file(path)}; });
 }
+
+}  // namespace simeck::python
