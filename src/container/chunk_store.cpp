@@ -254,8 +254,8 @@ void ChunkStore::rebuild_if_wrong(const ChunkRecord& record, ByteSpan fetched) c
 
 void ChunkStore::prefetch(Stream stream, const std::vector<ChunkRecord>& records) const {
     if (stored_->remote() == nullptr) return;
-    // Compressed chunks may have padding between them, which is cheaper than a request.
-    constexpr uint64_t widest_gap = 16 * KiB;
+    // Other chunks may lie between compressed ones. Fetching so much is cheaper than a request.
+    constexpr uint64_t widest_gap = 512 * KiB;
     std::vector<Range> runs;
     for (const ChunkRecord& record : records) {
         if (record.size > 0)

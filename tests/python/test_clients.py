@@ -38,6 +38,18 @@ def test_the_manuals_examples_run():
     assert names["grid"].identical(xarray.open_dataset("study/grid.nc"))
 
 
+def test_the_guides_results_are_written():
+    program("keygen", "--x25519", "-o", "lab")
+    page = (Path(__file__).parents[2] / "docs/guide/write-results.md").read_text()
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    url = f"simeck://{Path.cwd()}/results.h5/tables/means.csv"
+    rain = [1.5, 0.25]
+    assert list(pandas.read_csv(url, storage_options={"key": "lab"})["rain"]) == rain
+    model = simeck_mpi.Container("model.h5", key="lab")
+    assert list(h5py.File(model.open("run.h5"))["rain"]) == rain
+    assert list(xarray.open_dataset(model.open("grid.nc"))["rain"]) == rain
+
+
 def test_h5py(study):
     with h5py.File(study.open("raw/run7.h5")) as ours, h5py.File("study/raw/run7.h5") as plain:
         for name in ("temperature", "packed"):

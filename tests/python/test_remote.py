@@ -105,7 +105,8 @@ def test_the_clients_read_through_a_chained_url(store, noise):
     [("n.h5", []), ("n.h5", ["--archive", "--compress"]), ("n.set", ["--volume-size", "9M"])],
 )
 def test_a_member_takes_few_requests_however_it_is_read(store, name, flags):
-    files = encrypt_noise(store.folder / name, *flags)
+    # Several threads would store compressed chunks in an order that differs from run to run.
+    files = encrypt_noise(store.folder / name, "-t", "1", *flags)
     for piece in (-1, 10_000):
         member = store.open(name).open("b")
         assert b"".join(iter(lambda: member.read(piece), b"")) == files["b"]  # noqa: B023
@@ -118,11 +119,11 @@ def test_a_member_takes_few_requests_however_it_is_read(store, name, flags):
     assert store.take_traffic()[1] <= MIB // 4 + 64 * 1024
     assert b"".join(iter(lambda: member.read(100_000), b"")) == files["c"]
     requests, size = store.take_traffic()
-    assert requests <= 20 and size < 21 * MIB
+    assert requests <= 16 and size < 21 * MIB
 
 
 def test_threads_and_a_forked_child_share_a_container(store):
-    files = encrypt_noise(store.folder / "n.h5", "--chunk-size", "16K")
+    files = encrypt_noise(store.folder / "n.h5", "--chunk-size", "16K", "--compress")
     member = store.open("n.h5").open("c")
     places = random.Random(2).sample(range(20 * MIB), 60)
 

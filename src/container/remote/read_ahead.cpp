@@ -13,10 +13,22 @@ Range chunks_with(const Header& header, Range bytes) {
     return {first, divide_up(bytes.end(), header.chunk_size) - first};
 }
 
-/// The length of the range that was fetched with the byte at this address, or 0.
-uint64_t fetched_with(const StoredFiles& files, uint64_t address) {
-    const StoredFiles::Piece piece = files.pieces({address, 1}).at(0);
-    return files.remote()->held_around(piece.file, piece.offset).count;
+/// The length of the range that was fetched with this chunk, or 0.
+uint64_t fetched_with(const ChunkStore& store, const ChunkRecord& record) {
+    if (record.size == 0) return 0;
+    const uint64_t address = store.layout().data.ciphertext.offset() + record.offset;
+    const StoredFiles::Piece piece = store.stored().pieces({address, 1}).at(0);
+    return store.stored().remote()->held_around(piece.file, piece.offset).count;
+}
+
+/// The length of the request that brought the bytes of a file just before this chunk, or 0.
+uint64_t request_before(const ChunkStore& store, uint64_t chunk, Range file) {
+    // Threads store compressed chunks a little out of order, so the last may have come alone.
+    const uint64_t count = std::min<uint64_t>(chunk - chunks_with(store.header(), file).first, 4);
+    uint64_t longest = 0;
+    for (const ChunkRecord& record : store.find(Stream::data, {chunk - count, count}))
+        longest = std::max(longest, fetched_with(store, record));
+    return longest;
 }
 
 }  // namespace
@@ -25,24 +37,21 @@ void read_ahead(const ChunkStore& store, Range wanted, Range file) {
     const Header& header = store.header();
     const uint64_t most = RemoteFiles::usual_request_bytes;
     const Range chunks = chunks_with(header, wanted.overlap({wanted.first, most}));
-    uint64_t number = chunks.first;
-    for (const ChunkRecord& record : store.find(Stream::data, chunks)) {
-        const uint64_t first = number++ * header.chunk_size;
-        const uint64_t address = store.layout().data.ciphertext.offset() + record.offset;
-        if (record.size == 0 || fetched_with(store.stored(), address) > 0) continue;
+    const std::vector<ChunkRecord> records = store.find(Stream::data, chunks);
+    const auto lacking = std::ranges::find_if(records, [&](const ChunkRecord& record) {
+        return record.size > 0 && fetched_with(store, record) == 0;
+    });
+    if (lacking == records.end()) return;
 
-        // A reader who goes on from the last request gets twice as much this time.
-        uint64_t last = 0;
-        // Up to a page of padding may lie between compressed chunks.
-        for (const uint64_t back : {uint64_t{1}, 4 * KiB}) {
-            if (record.offset >= back && first > file.first)
-                last = std::max(last, fetched_with(store.stored(), address - back));
-        }
-        const uint64_t likely = file.count <= small_file_bytes ? file.end() : first + 2 * last;
-        const uint64_t end = std::max(wanted.end(), std::min(likely, file.end()));
-        const Range bytes{first, std::min(end - first, most)};
-        return store.prefetch(Stream::data, store.find(Stream::data, chunks_with(header, bytes)));
-    }
+    const uint64_t chunk = chunks.first + (lacking - records.begin());
+    const uint64_t first = chunk * header.chunk_size;
+    // A reader who goes on from the last request gets twice as much this time.
+    const uint64_t likely_end = file.count <= small_file_bytes
+                                    ? file.end()
+                                    : first + 2 * request_before(store, chunk, file);
+    const uint64_t end = std::max(wanted.end(), std::min(likely_end, file.end()));
+    const Range bytes{first, std::min(end - first, most)};
+    store.prefetch(Stream::data, store.find(Stream::data, chunks_with(header, bytes)));
 }
 
 }  // namespace simeck
