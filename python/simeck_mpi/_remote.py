@@ -59,7 +59,7 @@ class InFileSystem:
         return self._files
 
     def main_name(self) -> str:
-        """Find the one file or the catalogue. The likelier name is tried first, to save requests."""
+        """Find the one file or the catalogue. The likelier name goes first, to save requests."""
         paths = [self._path, f"{self._path.rstrip('/')}/{_CATALOGUE}"]
         if self._path.lower().endswith((".set", "/")):
             paths.reverse()

@@ -73,7 +73,10 @@ class _Relay(http.server.BaseHTTPRequestHandler):
         sent = body[: len(body) // 2] if fault in ("drop", "short") else body
         self.send_response_only(reply.status)
         for name, value in reply.getheaders():
-            if self.command == "HEAD" or name.lower() not in ("content-length", "transfer-encoding"):
+            if self.command == "HEAD" or name.lower() not in (
+                "content-length",
+                "transfer-encoding",
+            ):
                 self.send_header(name, value)
         if self.command != "HEAD":
             self.send_header("Content-Length", str(len(body if fault == "drop" else sent)))

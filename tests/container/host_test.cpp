@@ -201,7 +201,7 @@ TEST_CASE("without a commit nothing appears, and the host is as it was") {
           Failure::usage);
     auto out = ContainerWriter::create(box.path("old.h5"), {key}, {.force = true});
     const auto orphan = out.file();
-    orphan.write(std::string(9'000'000, 'x'));
+    orphan.write(std::vector<uint8_t>(9'000'000));
     out = ContainerWriter::create(box.path("new.h5"), {key});
     CHECK(thrown_by([&] { orphan.write("more"); }) == Failure::usage);
     out.discard();

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import dask.bag
-import dask.dataframe
 import dask.bytes
+import dask.dataframe
 import fsspec
 import pandas
 import pytest

@@ -126,7 +126,9 @@ def test_the_real_clients_write():
     assert pandas.read_parquet("simeck://new.h5/t.parquet", storage_options=KEY).equals(table)
     assert numpy.array_equal(numpy.load("back/a.npy"), array)
     assert numpy.array_equal(numpy.load("back/a.npz")["a"], array)
-    assert numpy.array_equal(pickle.loads(Path("back/a.pickle").read_bytes()), numpy.tile(array, 99))
+    assert numpy.array_equal(
+        pickle.loads(Path("back/a.pickle").read_bytes()), numpy.tile(array, 99)
+    )
     for mode in ("w", "w|gz"):
         with tarfile.open(f"back/{mode}") as archive:
             assert pandas.read_csv(archive.extractfile("ids")).equals(table)
@@ -146,7 +148,10 @@ def test_each_mpi4py_rank_writes_its_own():
         env=os.environ | {"MPI4PY_LIBMPI": mpi_library()},
     )
     assert ran.returncode == 0, ran.stderr
-    assert [restored(f"rank{rank}.h5") for rank in (0, 1)] == [{"sum": b"0 of 2"}, {"sum": b"1 of 2"}]
+    assert [restored(f"rank{rank}.h5") for rank in (0, 1)] == [
+        {"sum": b"0 of 2"},
+        {"sum": b"1 of 2"},
+    ]
 
 
 def mpi_library():
@@ -276,7 +281,10 @@ WRITE = """
 def test_an_older_file_outlasts_a_kill_and_a_full_disk_at_any_step(call, fault):
     old = Path("study.h5").read_bytes()
     injector = Path(os.environ["BUILD"], "tests/libfault_injector.so")
-    faulty = os.environ | {"LD_PRELOAD": str(injector), "FAULT_HOST": os.path.realpath(sys.executable)}
+    faulty = os.environ | {
+        "LD_PRELOAD": str(injector),
+        "FAULT_HOST": os.path.realpath(sys.executable),
+    }
     for number in range(1, 99):
         rule = f"{call} */data {number}{'+' * (fault != 'KILL')} {fault}"
         ran = python(WRITE, env=faulty | {"FAULT": rule})
@@ -357,7 +365,8 @@ def test_memory_does_not_grow_and_no_mpi_or_hdf5_is_loaded():
 
 
 @pytest.mark.parametrize(
-    "url", ["simeck://study.h5/t", "simeck://new.h5/t", "simeck://t::study.h5", "simeck://t::new.h5"]
+    "url",
+    ["simeck://study.h5/t", "simeck://new.h5/t", "simeck://t::study.h5", "simeck://t::new.h5"],
 )
 @pytest.mark.parametrize("options", [KEY, {}, {"recipient": "lab.pub"}])
 def test_writing_through_a_url_names_create(url, options):
