@@ -85,6 +85,19 @@ def test_members_come_in_any_order_and_in_pieces_of_any_size(options):
     assert restored("again.h5") == files
 
 
+def test_a_mount_shows_members_in_the_readers_own_group():
+    with simeck_mpi.create("new.h5", **KEY) as out:
+        out.open("z/b").write(b"first")
+        out.open("a").write(b"second")
+    if subprocess.run(["simeck-mpi", "mount", "new.h5", "view", "-k", "my.key"]).returncode == 5:
+        pytest.skip("FUSE is not available")
+    try:
+        assert Path("view/z/b").read_bytes() + Path("view/a").read_bytes() == b"firstsecond"
+        assert Path("view/a").stat().st_gid == os.getegid()
+    finally:
+        subprocess.run(["fusermount3", "-u", "view"], check=True)
+
+
 def test_one_file_or_no_member_at_all(noise):
     with simeck_mpi.create("new.h5", **KEY, parity=20) as out:
         out.open().write(noise)

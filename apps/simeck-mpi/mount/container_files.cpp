@@ -132,6 +132,7 @@ private:
     /// The group that has the stored name on this host, as in a restore.
     [[nodiscard]] std::optional<uint32_t> look_up_group(EntryId id) const {
         const std::string_view stored = tree_.attributes(id);
+        if (tree_[id].group == unknown_id) return {};
         if (stored.empty()) return tree_[id].group;
         return local_group(Attributes::decode(stored), tree_[id].group);
     }
