@@ -13,7 +13,7 @@ struct DecryptRequest {
     std::string input;
     std::string output;
     std::vector<Credential> keys;
-    /// Of a single file, or of the one member of a tree that goes to a pipe.
+    /// The bytes wanted of a lone file, or of the one member of a tree that goes to a pipe.
     std::optional<Range> range;
     Choice choice;
     /// Keeps the output in spite of damage, with zeros for what is lost, and without the entries

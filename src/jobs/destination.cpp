@@ -35,7 +35,8 @@ void Destination::guard(const std::function<void()>& steps) {
     try {
         job_.world.together(steps);
     } catch (const Error& error) {
-        // Every rank throws a plain error from here, so that the next agreement has them all.
+        // Rank 0 may change the error, so every rank throws a plain one, on which the ranks must
+        // agree again.
         folder_.visit([&](WorkFolder& folder) { throw folder.fail(error); });
         throw Error(error);
     }

@@ -22,7 +22,6 @@ public:
     /// Claims the work folder. With --resume, an existing output is left for the job to judge.
     Destination(const Job& job, const std::string& path, OutputKind kind = {});
 
-    [[nodiscard]] Kind kind() const { return kind_; }
     [[nodiscard]] bool is_stored() const { return kind_ == Kind::stored; }
     [[nodiscard]] const std::string& path() const { return path_; }
 

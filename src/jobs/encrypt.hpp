@@ -7,8 +7,9 @@ namespace simeck {
 /// Makes a container from an input. Collective.
 Summary encrypt(const Job& job, const EncryptRequest& request, Input& input);
 
-/// What encrypt() would take, by the same checks and the same scan. A single file is the one entry
-/// of its tree, and a pipe or a program, which stays untouched, has no scan. For a job of one rank.
+/// Finds what encrypt() would take, by the same checks and the same scan. A single file is the one
+/// entry of its tree, and a pipe or a program, which stays untouched, has no scan. The job must
+/// have one rank.
 std::optional<Scan> rehearse_encrypt(const Job& job, const EncryptRequest& request);
 
 /// How a job that was stopped can go on.
@@ -16,7 +17,7 @@ enum class Resuming : uint8_t { never, with_holders_keys, with_job_key };
 
 /// What an encryption will do, as far as that is known before its input is opened.
 struct EncryptPlan {
-    /// But for the lengths.
+    /// The new container's header, whose lengths are still 0.
     Header header;
     std::optional<Engine> engine;
     Resuming resuming = Resuming::never;

@@ -23,7 +23,7 @@ void judge_own_output(const EncryptRequest& request, const Scan& scan, Reporter&
                         " lies inside the input, and would be deleted with it",
                     "write it elsewhere with -o, or name it with --exclude");
     }
-    // A file that has a container somewhere inside it may have more.
+    // A file that has a container somewhere inside it may hold other data too.
     bool is_other_file = false;
     try {
         if (status_of(request.output).value_or(FileStatus{}).is_file())
@@ -59,8 +59,8 @@ void check_options(const JobOptions& options, const EncryptRequest& request,
         throw Error(
             ErrorKind::usage,
             "--verify, --resume and --speedup must read the input twice, and a pipe cannot be",
-            "leave the flag out, or give a file or a directory; --verify also works with "
-            "--from-command");
+            "leave the flag out, or give a file or a directory; "
+            "--verify also works with --from-command");
     }
     if (!input.is_repeatable && reads_again) {
         throw Error(ErrorKind::usage,

@@ -15,7 +15,7 @@ namespace simeck {
 struct EncryptRequest {
     /// One file, pipe or directory, or several to be joined in a tree.
     std::vector<std::string> inputs;
-    /// `inputs` are instead a program and its arguments. Only for a job of one rank.
+    /// `inputs` are instead a program and its arguments. The job must then have one rank.
     bool from_command = false;
     std::string output;
     std::vector<Credential> keys;
@@ -25,7 +25,7 @@ struct EncryptRequest {
     /// Zstandard's level, or 0 for none.
     int compression = 0;
     Packaging packaging;
-    /// On rank 0, where the packaging is signed.
+    /// Rank 0 has it if the packaging is signed.
     std::optional<Signer> signer;
     bool verify = false;
     bool timing = true;

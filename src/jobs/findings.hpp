@@ -16,7 +16,7 @@ struct Findings {
     Damage damage;
     /// For a check that has found damage: whether `repair` would mend all of it, if that is known.
     std::optional<bool> is_repairable;
-    /// Its parts have been moved, so a repair must make a copy.
+    /// The container's parts have been moved, so a repair must make a copy.
     bool is_moved = false;
     /// Tells where an address lies.
     std::optional<Descriptor> descriptor;
@@ -26,7 +26,7 @@ struct Findings {
     std::vector<std::string> damaged_files;
     /// For a salvage, the paths that the output's file system would not take, and why.
     std::vector<std::pair<std::string, Error>> refused;
-    /// Nothing for a container with no index.
+    /// What the index keeps of its entries, if there is an index.
     std::optional<Keeping> keeping;
     /// What a restore could not give its entries.
     std::vector<Unrestored> unrestored;

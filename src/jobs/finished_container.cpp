@@ -7,7 +7,8 @@
 namespace simeck {
 namespace {
 
-/// A job key has no slot there, so this takes the record of the job that made it.
+/// A job key has no slot in the container, so the file key comes from the resume record of the job
+/// that made it.
 SharedContainer open_by_record(const Job& job, const EncryptRequest& request,
                                const EncryptPlan& plan, const Destination& destination) {
     ContainerLayout layout;
@@ -35,7 +36,7 @@ void renew_recipients(const EncryptRequest& request, WorkFolder& folder, Reporte
         Reporter silent;
         rekey(renewal, silent, &folder.output().claim());
     } catch (const Error& error) {
-        // Nothing was written if it is read-only, or locked by a reader.
+        // Nothing was written if the container is read-only, or locked by a reader.
         if (error.kind() != ErrorKind::usage && error.error_number() != EACCES) throw;
         reporter.warn(std::string("its recipients' slots are taken on trust: ") + error.what());
     }

@@ -43,7 +43,8 @@ struct Job {
     [[nodiscard]] unsigned threads() const { return placement.threads; }
     [[nodiscard]] bool is_root() const { return world.is_root(); }
 
-    /// For a job of this many bytes, which a pipe does not tell.
+    /// How a job of this many bytes uses the page cache. A pipe, whose length is unknown, counts as
+    /// large.
     [[nodiscard]] Caching caching(std::optional<uint64_t> bytes) const;
 
     /// Runs `step` on the ranks that touch files, as a team of just those. Collective.
@@ -70,7 +71,7 @@ struct Summary {
     uint64_t skipped = 0;
     /// What the container names and does not hold.
     std::vector<LeftOut> left_out;
-    /// Of a container that the job made.
+    /// These three describe a container that the job made.
     std::optional<uint64_t> container_bytes;
     uint64_t parity_bytes = 0;
     uint64_t volumes = 0;
@@ -88,7 +89,7 @@ struct Summary {
     void name_kernel(const Cipher& used, const std::optional<Engine>& engine, uint64_t chunk_size);
 };
 
-/// Over all ranks.
+/// The sum over all ranks.
 DirectBytes direct_bytes_of(const std::vector<RankTiming>& ranks);
 /// The /timing table.
 Table timing_table(const std::vector<RankTiming>& ranks);

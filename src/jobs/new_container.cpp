@@ -50,7 +50,8 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     };
     const auto saved = folder.load({record, request_.keys, restore}, file_key_);
     if (!saved) file_key_ = random_secret(file_key_bytes);
-    // Made anew on resuming, so that the container opens with the keys that were given last.
+    // The slots are made anew on resuming, so that the container opens with the keys that were
+    // given last.
     record.slots = make_slots(file_key_, request_.keys);
 
     Start start{.data_bytes = input_.size(draft.scan), .needs_verifying = request_.verify};
@@ -66,8 +67,8 @@ NewContainer::Start NewContainer::start(Draft& draft) {
     }
     if (saved && draft.scan.may_hide_changes && !std::exchange(start.needs_verifying, true)) {
         job_.reporter.note(
-            "the input's file system may hide a change between two runs, so the output will be "
-            "verified");
+            "the input's file system may hide a change between two runs, "
+            "so the output will be verified");
     }
     start.data_address = draft.writer->data_address();
     start.volumes = draft.writer->map().volumes;
@@ -117,9 +118,9 @@ Summary NewContainer::write_data() {
 
     const Outcome outcome = run_pipeline(job_.world, work);
     header_.data_bytes = work.bytes.value_or(outcome.bytes);
-    // A stop while it is read back, signed or given parity should not undo the writing. And only
-    // the record lets a job key compare the output, should the job be killed just after that gets
-    // its name.
+    // A stop while the container is read back, signed or given parity should not undo the writing.
+    // And only the record lets a job key compare the output, should the job be killed just after
+    // that gets its name.
     if (job_.options.sync &&
         (needs_verifying() || request_.packaging.has_parity() || request_.packaging.is_signed ||
          plan_.resuming == Resuming::with_job_key))
@@ -133,7 +134,7 @@ Summary NewContainer::write_data() {
     return summary;
 }
 
-void NewContainer::write_the_rest() {
+void NewContainer::write_structure() {
     if (!destination_.is_stored()) return;
     std::optional<ContainerBuilder::Rest> rest;
     draft_.visit([&](Draft& draft) {
@@ -173,10 +174,11 @@ void NewContainer::finish(const Summary& summary) {
                 request_.more_results(summary, draft.folder.output().work_path("scratch"));
         if (request_.timing) draft.tables.tables.push_back(timing_table(summary.ranks));
     });
-    write_the_rest();
+    write_structure();
 }
 
-/// From the storage, and with another kernel, since a tag cannot reveal a wrong keystream.
+/// The container is read from the storage, and with another kernel, since a tag cannot reveal a
+/// wrong keystream.
 SharedContainer NewContainer::reopen() {
     job_.on_file_ranks(path_, [&](Team) {
         const StoredFiles files(destination_.data_path(), {start_.volumes.exists()});
@@ -200,13 +202,13 @@ void NewContainer::verify() {
     const uint64_t omitted_before = omissions();
     SharedContainer data = reopen();
     const std::optional<std::string> mismatch = input_.find_mismatch(data);
-    if (omissions() != omitted_before) write_the_rest();
+    if (omissions() != omitted_before) write_structure();
 
     SharedContainer structure = reopen();
-    structure.check_the_rest(path_);
-    const bool has_needed_help = data.has_needed_help();
+    structure.check_structure(path_);
+    const bool has_taken_detours = data.has_taken_detours();
     draft_.visit([&](const Draft& draft) {
-        const bool is_intact = !data.damage().any() && !has_needed_help &&
+        const bool is_intact = !data.damage().any() && !has_taken_detours &&
                                !structure.damage().any() &&
                                structure.store().has_index_of(draft.scan.tree) &&
                                has_exactly_these_holders(draft.layout.slots, request_.keys);

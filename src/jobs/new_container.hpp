@@ -10,11 +10,12 @@ namespace simeck {
 /// The container that an encryption makes, from an input that is open. Every call is collective.
 class NewContainer {
 public:
-    /// Lays it out in the work folder, or finds there what an earlier run of this job left.
+    /// Lays the container out in the work folder, or finds there what an earlier run of this job
+    /// left.
     NewContainer(const Job& job, const EncryptRequest& request, const EncryptPlan& plan,
                  Input& input, Destination& destination, DataPath path);
 
-    /// Whether it was asked for, or the input may have changed unseen between two runs.
+    /// Whether --verify was given, or the input may have changed unseen between two runs.
     [[nodiscard]] bool needs_verifying() const { return start_.needs_verifying; }
 
     /// Encrypts and syncs all of the data that is not yet there.
@@ -23,7 +24,7 @@ public:
     void finish(const Summary& summary);
     /// Reads it back from the storage, and settles the input. Throws unless it holds that input.
     void verify();
-    /// Adds what it came to.
+    /// Adds the container's size, parity and volumes to the summary.
     void describe(Summary& summary) const;
 
 private:
@@ -47,7 +48,7 @@ private:
 
     Start start(Draft& draft);
     void describe_input(const Scan& scan, ResumeRecord& record);
-    void write_the_rest();
+    void write_structure();
     SharedContainer reopen();
 
     const Job& job_;

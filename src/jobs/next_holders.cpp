@@ -11,8 +11,8 @@
 namespace simeck {
 namespace {
 
-/// Null if none of the keys is this slot's. Only a try tells for a passphrase or a plugin's
-/// identity.
+/// The key that is this slot's, or null. A passphrase or a plugin's identity is known only by
+/// trying it.
 Credential key_of(const Slot& slot, std::span<const Credential> keys) {
     const auto found = std::ranges::find_if(keys, [&](const Credential& key) {
         const bool must_try = !key->kind().has_id || &key->kind() == &plugin_kind;
@@ -40,7 +40,7 @@ NextHolders only_those_named(const ReencryptRequest& request, const ChunkStore& 
     return next;
 }
 
-/// With a key id, all the slots that have it.
+/// Removing a slot also removes every other slot that has its key id.
 std::set<size_t> removed_slots(const ReencryptRequest& request, const ChunkStore& source) {
     const SlotTable& slots = source.layout().slots;
     std::set<size_t> removed;
@@ -78,7 +78,8 @@ void require_known_holders(const ReencryptRequest& request, const ContainerLayou
         cure);
 }
 
-/// Null if there is none. A private key that was given comes first, since it lets the job resume.
+/// The key that admits a slot's holder again, or null. A private key that was given comes first,
+/// since it lets the job resume.
 Credential key_to_admit(const Slot& slot, const ReencryptRequest& request, ByteView file_key) {
     Credential given = key_of(slot, request.keys);
     Credential stored = recipient_in(slot, file_key, request.run_tool);

@@ -12,8 +12,8 @@ struct NextHolders {
     std::vector<Slot> dropped;
 };
 
-/// It tells the user, before any work. Where the holders are to be kept, it throws a usage error
-/// rather than drop one who was not removed.
+/// Chooses the holders and tells the user of them, before any work. Where the holders are to be
+/// kept, it throws a usage error rather than drop one who was not removed.
 NextHolders choose_holders(const ReencryptRequest& request, const ChunkStore& source,
                            Reporter& reporter);
 

@@ -49,7 +49,7 @@ size_t checked_padding(const RawRequest& request, ByteView last_block) {
                 "check the key, --cipher and --padding");
 }
 
-/// For a pipe, whose last block is known only at its end: stays one block behind.
+/// A pipe's last block is known only at its end, so this sink stays one block behind.
 class UnpaddingSink : public Relay<Sink> {
 public:
     UnpaddingSink(Sink* inner, const RawRequest& request, bool sync)

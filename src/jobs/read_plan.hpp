@@ -11,7 +11,7 @@ struct PartRequest {
     /// The container, as the user named it.
     std::string name;
     Choice choice;
-    /// Of a lone file, or of the one member of a tree that goes to a pipe.
+    /// The bytes wanted of a lone file, or of the one member of a tree that goes to a pipe.
     std::optional<Range> range;
     bool goes_to_pipe = false;
 };

@@ -11,11 +11,12 @@ struct ReencryptRequest {
     std::string input;
     std::vector<Credential> keys;
     Choice choice;
-    /// But for its input. A null cipher and a chunk size of 0 stand for the old container's.
+    /// The request for the new container, whose `inputs` are not used. A null cipher and a chunk
+    /// size of 0 stand for the old container's.
     EncryptRequest output;
-    /// Otherwise a compressed source gives a compressed output.
+    /// Without this, a compressed source gives a compressed output.
     bool drops_compression = false;
-    /// Otherwise a source that has parity, or is an archive, gives an output that has some.
+    /// Without this, a source that has parity, or is an archive, gives an output that has some.
     bool names_parity = false;
     SignatureCheck signature_check;
     /// Admits the source's holders too, but for the `removed`, which are as `rekey` takes them.

@@ -19,13 +19,13 @@ MendPlan share_plan(const Job& job, const OnRoot<RepairPlan>& repair) {
     return plan;
 }
 
-MendReport mend_on_file_ranks(const Job& job, const OnRoot<RepairPlan>& repair, DataPath path,
-                              Reporter& reporter) {
+MendReport mend_on_file_ranks(const Job& job, const OnRoot<RepairPlan>& repair, DataPath path) {
     const MendPlan plan = share_plan(job, repair);
     MendReport report;
     job.on_file_ranks(path, [&](Team team) {
         TeamCrew crew(team);
-        report = mend(crew, plan, caching_for_a_check(job, plan.layout.stored_bytes()), reporter);
+        report =
+            mend(crew, plan, caching_for_a_check(job, plan.layout.stored_bytes()), job.reporter);
     });
     return report;
 }
@@ -36,7 +36,7 @@ MendReport repair_in_place(const Job& job, const OnRoot<RepairPlan>& repair, Sha
     }));
     const DataPath path = choose_data_path(job, files);
     repair.visit([&](RepairPlan& own) { own.begin_in_place(job.reporter); });
-    MendReport report = mend_on_file_ranks(job, repair, path, job.reporter);
+    MendReport report = mend_on_file_ranks(job, repair, path);
     repair.visit([&](RepairPlan& own) { own.end(report); });
     return report;
 }
@@ -63,7 +63,7 @@ MendReport repair_to_copy(const Job& job, const OnRoot<RepairPlan>& repair, Shar
             copy_container(crew, source.layout, source.target, copy,
                            caching_for_a_check(job, source.layout.stored_bytes()), job.reporter);
         });
-        report = mend_on_file_ranks(job, repair, path, job.reporter);
+        report = mend_on_file_ranks(job, repair, path);
         repair.visit([&](RepairPlan& own) { own.end(report); });
         destination.commit();
     });
@@ -93,11 +93,10 @@ Repaired repair(const Job& job, const RepairRequest& request) {
         repaired = {
             {}, layout.descriptor, own.call().missing, own.call().misnamed, layout.stored_bytes()};
     });
-    repaired.report =
-        request.is_dry_run
-            ? mend_on_file_ranks(job, plan, choose_data_path(job, files), job.reporter)
-        : is_in_place ? repair_in_place(job, plan, files)
-                      : repair_to_copy(job, plan, files, request.output);
+    repaired.report = request.is_dry_run
+                          ? mend_on_file_ranks(job, plan, choose_data_path(job, files))
+                      : is_in_place ? repair_in_place(job, plan, files)
+                                    : repair_to_copy(job, plan, files, request.output);
     return repaired;
 }
 
@@ -113,7 +112,7 @@ bool would_repair_succeed(const Job& job, const std::string& container, DataPath
             return false;
         }
     });
-    return has_plan && mend_on_file_ranks(job, plan, path, job.reporter).is_whole();
+    return has_plan && mend_on_file_ranks(job, plan, path).is_whole();
 }
 
 }  // namespace simeck

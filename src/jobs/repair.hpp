@@ -17,7 +17,7 @@ struct RepairRequest {
 /// What a repair did, or would do, on rank 0.
 struct Repaired {
     MendReport report;
-    /// It has none in format 2.
+    /// A container of format 2 has none.
     std::optional<Descriptor> descriptor;
     /// The files of a set that were missing, and the volumes that had other names.
     std::set<FileId> missing;
@@ -28,7 +28,8 @@ struct Repaired {
 /// Mends a container with no key. What stays lost is in the report, and is no error. Collective.
 Repaired repair(const Job& job, const RepairRequest& request);
 
-/// Whether a repair with no other copy would leave it whole. It says nothing. Collective.
+/// Whether a repair with no other copy would leave the container whole. It writes nothing.
+/// Collective.
 bool would_repair_succeed(const Job& job, const std::string& container, DataPath path);
 
 }  // namespace simeck

@@ -15,7 +15,8 @@
 namespace simeck {
 namespace {
 
-/// Nothing where there is no data to compare. A stream is never opened, which could use it up.
+/// The identity is empty where there is no data to compare. A stream is never opened, which could
+/// use it up.
 FileIdentity local_identity_of(const std::string& path) {
     static const std::string host = host_identity();
     const auto status = real_path(path) ? status_of(path) : std::nullopt;
@@ -33,7 +34,7 @@ void add_file(Sha256& hash, const File& file, bool with_bytes) {
     }
 }
 
-/// Covers names, kinds, sizes and link targets. Nothing for an empty directory.
+/// The digest covers names, kinds, sizes and link targets. It is all zeros for an empty directory.
 Digest content_of(const std::string& path, bool with_bytes) {
     const File top(path, O_RDONLY | O_NONBLOCK);
     Sha256 hash;
@@ -68,7 +69,7 @@ Digest content_of(const std::string& path, bool with_bytes) {
     return hash.finish();
 }
 
-/// Settles paths with ever dearer tests, each run only on what some rank still doubts.
+/// Settles paths with ever costlier tests, each run only on what some rank still doubts.
 class RankComparison {
 public:
     RankComparison(World& world, std::span<const std::string> paths)

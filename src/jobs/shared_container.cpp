@@ -100,7 +100,7 @@ std::optional<Tree> SharedContainer::read_index() {
     if (!store_.file_key().empty())
         return store_.read_tree(store_.on_damage() == OnDamage::stop ? nullptr : &damage_.index);
     if (!store_.layout().accepted_signature) return {};
-    // Its hashes can be checked with no key.
+    // A signed index has hashes, which can be checked with no key.
     Bytes piece(std::max(header().chunk_size, MiB));
     for (uint64_t at = 0; at < header().index_bytes; at += piece.size()) {
         throw_if_stopped();
@@ -133,7 +133,7 @@ ChunkStore::Detours SharedContainer::gather_detours() {
     return all;
 }
 
-bool SharedContainer::has_needed_help() {
+bool SharedContainer::has_taken_detours() {
     const ChunkStore::Detours detours = gather_detours();
     return detours.rebuilt_chunks > 0 || !detours.volumes.empty();
 }
@@ -177,7 +177,7 @@ void SharedContainer::check_frames(Crew& crew, const StoredFiles& files) {
     }
 }
 
-void SharedContainer::check_the_rest(DataPath path, bool is_whole_wanted) {
+void SharedContainer::check_structure(DataPath path, bool is_whole_wanted) {
     const ContainerLayout& layout = store_.layout();
     const bool keeps_to_main_file = layout.is_set() && !is_whole_wanted;
     job_.on_file_ranks(path, [&](Team team) {
@@ -202,7 +202,7 @@ void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {
     // The header's MAC tells one container from any other, and outlasts a rekey or a move.
     hash.add(store_.layout().mac);
     ranges.add_to(hash);
-    // What a run without that check has written may not be covered.
+    // A run that checked no signature may have written bytes that are not signed.
     if (store_.layout().accepted_signature) hash.add(bytes_of("signed"));
 }
 

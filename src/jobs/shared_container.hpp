@@ -17,7 +17,7 @@ struct Damage {
     std::vector<Range> data;
     std::vector<Range> index;
     bool cut_short = false;
-    /// In one of the two copies, which costs nothing while the other is whole.
+    /// Damage in one of two copies, which costs nothing while the other is whole.
     std::vector<Flaw> flaws;
     /// The chunks that only the parity could give.
     uint64_t rebuilt_chunks = 0;
@@ -36,7 +36,7 @@ enum class ReadFrom : uint8_t { cache, storage };
 
 /// Syncs a container's main file on this host, if it is there, and drops its pages.
 void evict_container(const std::string& path);
-/// How to read from the storage.
+/// The caching that makes a check read from the storage.
 Caching caching_for_a_check(const Job& job, uint64_t bytes);
 
 /// A container that every rank reads a part of.
@@ -48,7 +48,7 @@ public:
     SharedContainer(const Job& job, const std::string& path,
                     std::optional<std::span<const Credential>> keys, OnDamage on_damage,
                     ReadFrom from = ReadFrom::cache, const SignatureCheck& check = {});
-    /// For one that this job has just written, with the kernel that should read it. `path` comes
+    /// Opens one that this job has just written, with the kernel that should read it. `path` comes
     /// from Job::share_path(), and rank 0's `layout` counts. Collective.
     SharedContainer(const Job& job, const std::string& path, const ContainerLayout& layout,
                     ByteView file_key, const std::optional<Engine>& engine,
@@ -60,15 +60,16 @@ public:
     /// Rank 0 only.
     [[nodiscard]] const Damage& damage() const { return damage_; }
 
-    /// On rank 0. Nothing if there is no index or no key, or if it is damaged and reading goes on.
+    /// Only rank 0 calls it. It gives nothing if there is no index or no key, or if it is damaged
+    /// and reading goes on.
     std::optional<Tree> read_index();
 
     /// Adds to the damage all that reading the data could not show: the flaws of each copy, the
-    /// parity and the volumes' frames. For only a part of a set, it recalls no more volumes.
-    /// Collective.
-    void check_the_rest(DataPath path, bool is_whole_wanted = true);
+    /// parity and the volumes' frames. Where only a part of a set is wanted, it opens no more
+    /// volumes. Collective.
+    void check_structure(DataPath path, bool is_whole_wanted = true);
     /// Gives rank 0 whether any rank has needed the parity, or missed a volume. Collective.
-    bool has_needed_help();
+    bool has_taken_detours();
     /// Warns of all that any rank has read around. Collective.
     void warn_of_detours();
 
@@ -84,7 +85,7 @@ public:
         DataPath path;
         /// What to read, and where the sink should get it.
         const RangeMap& ranges;
-        /// On the ranks that touch files. With none, the chunks are only authenticated.
+        /// Only the ranks that touch files have one. With none, the chunks are only authenticated.
         Sink* sink = nullptr;
         bool sync = false;
         uint64_t chunks_done = 0;

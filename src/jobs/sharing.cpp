@@ -65,7 +65,7 @@ struct Obstacle {
     bool bars_this_rank = false;
 };
 
-/// Throws where `shared` was asked for, and there is one. Collective.
+/// Throws if there is an obstacle and `shared` was asked for. Collective.
 Obstacle find_obstacle(const Job& job, const SharedFiles& files) {
     World& world = job.world;
     std::string own = find_unseen(job, files);

@@ -17,11 +17,12 @@ struct SharedFiles {
     bool unaligned_writes = false;
 };
 
-/// `shared` only among ranks that prove that they see rank 0's files: the same path on node-local
-/// disks would corrupt the output silently. With `auto` the job's world is narrowed to those, and
-/// on the others this does not return. A forced `shared` that fails the proof is refused.
+/// The path is `shared` only among ranks that prove that they see rank 0's files, since the same
+/// path on node-local disks would corrupt the output silently. With `auto` the job's world is
+/// narrowed to those, and on the others this does not return. A forced `shared` that fails the
+/// proof is refused.
 DataPath choose_data_path(const Job& job, const SharedFiles& files);
-/// For a study, which must keep every rank: there `auto` falls back on `root`.
+/// A study must keep every rank, so here `auto` falls back on `root`.
 DataPath choose_path_for_all(const Job& job, const SharedFiles& files);
 
 enum class InputKind : uint8_t { file, pipe, directory };

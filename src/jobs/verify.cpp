@@ -55,7 +55,7 @@ Findings check(Target& target, const ReadPlan& plan, std::string_view stage, boo
     Findings findings = target.fill(stage);
     target.finish(findings);
     SharedContainer& container = plan.container;
-    container.check_the_rest(plan.path, is_whole_wanted);
+    container.check_structure(plan.path, is_whole_wanted);
     plan.part.visit([&](const Subtree& part) { findings.note_damage(container.damage(), part); });
 
     const ContainerLayout& layout = container.store().layout();

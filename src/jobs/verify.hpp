@@ -23,7 +23,6 @@ struct VerifyRequest {
 Findings verify(const Job& job, SharedContainer& container, const VerifyRequest& request);
 
 /// Finds accidental damage in a container without a key, and with a `check` any change. Collective.
-Findings verify_checksums(const Job& job, const std::string& path,
-                          const SignatureCheck& check = {});
+Findings verify_checksums(const Job& job, const std::string& path, const SignatureCheck& check);
 
 }  // namespace simeck

@@ -41,7 +41,8 @@ Coordinator::Coordinator(const Work& work, int ranks, Worker& own, Transport& tr
       planner_(chunks_of(work), work.chunk_size, ranks, work.threads, work.path,
                own.placer->holds_runs()),
       chunks_done_(work.chunks_done),
-      // A cautious guess, until the first has been timed. It also covers the rounds in flight.
+      // This is a cautious guess, until the first checkpoint has been timed. It also covers the
+      // rounds in flight.
       recording_s_(std::make_shared<std::atomic<double>>(work.hooks.checkpoint_every_s / 3)),
       since_checkpoint_(work.hooks.since_start) {
     planner_.skip(work.chunks_done);
@@ -94,6 +95,16 @@ Range Coordinator::take_idle() {
     return idle;
 }
 
+/// A kill loses the work since the start of the last checkpoint that is on record. At worst that
+/// is the interval plus the time that the next checkpoint takes, so the interval is shortened by
+/// that time, and the last checkpoint's time is the estimate.
+///
+/// With the usual 25 s, each checkpoint starts 25 s after the one before, less the time that one
+/// took, but never sooner than 12.5 s. The first is guessed to take a third of the 25 s, and so
+/// starts 17 s into the job. --checkpoint-every replaces the 25 s, and the others scale with it.
+///
+/// A kill can therefore lose over 30 s only where a checkpoint takes over 17 s, or 5 s longer than
+/// the one before, or where the first takes over 13 s.
 Purpose Coordinator::next_purpose() {
     if (source_ended_ || planner_.chunks_left() == 0) return Purpose::finish;
     const double every_s = work_.hooks.checkpoint_every_s;

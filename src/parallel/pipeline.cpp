@@ -17,7 +17,8 @@ public:
           worker_(work, world.size(), [this] { poll(); }),
           transport_(transport_for(world, work, worker_)) {
         if (world.is_root()) coordinator_.emplace(work, world.size(), worker_, *transport_);
-        // Taken now: inside the loop, a rank with no memory for a message could not go on.
+        // The memory is taken now, since inside the loop a rank with no memory for a message could
+        // not go on.
         const auto limits = world.decide([&] { return coordinator_->limits(); });
         const uint64_t chunks = coordinator_ ? limits.round_chunks : limits.run_chunks;
         for (Round& each : rounds_) each.records.reserve(chunks);

@@ -75,7 +75,7 @@ struct Work {
     bool sync = false;
     CoordinatorHooks hooks;
 
-    /// Those that go by the stream's offsets.
+    /// The ends that go by the stream's offsets, which a packed sink does not.
     [[nodiscard]] std::vector<Endpoint*> endpoints() const {
         std::vector<Endpoint*> ends = {source, pack_from ? nullptr : sink};
         std::erase(ends, nullptr);

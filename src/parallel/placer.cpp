@@ -92,7 +92,8 @@ protected:
     uint64_t expected_end_ = end_;
 };
 
-/// The same among other writers. Each run starts on a page, so that no two ranks share one.
+/// Packs chunks where other ranks write too. Each run starts on a page, so that no two ranks share
+/// one.
 class HeldPlacer : public PackedPlacer {
 public:
     using PackedPlacer::PackedPlacer;

@@ -23,7 +23,8 @@ inline std::string_view name_of(DataPath path) {
 uint64_t chunks_per_piece(uint64_t chunk_size);
 
 /// The time between checkpoints at which a kill loses `loss_s` of work, where each takes
-/// `recording_s` to get on record. Never under half of `loss_s`, or slow syncs would never pause.
+/// `recording_s` to get on record. It is at least half of `loss_s`, or slow syncs would follow each
+/// other without a break.
 double checkpoint_interval(double loss_s, double recording_s);
 
 /// Rank 0's plan: cuts the job's chunks into rounds, with one run for each rank. The rounds so far
@@ -79,7 +80,7 @@ private:
     uint64_t first_run_;
     uint64_t most_run_;
     uint64_t most_round_;
-    /// The fastest rank's.
+    /// The length of the fastest rank's run.
     uint64_t run_;
     Speeds speeds_;
 };

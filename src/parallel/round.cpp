@@ -111,7 +111,7 @@ void Round::gather_results(const World& world, Cargo cargo) {
     gather(world, bytes_of_all(stamps_), stamp_parts_, results_sent);
     gather(world, bytes_of_all(records), record_parts, results_sent);
     if (cargo.has_payload) gather(world, payload.bytes, payload_parts, results_sent);
-    // Too rare to be worth a collective in every round.
+    // Failures are too rare to be worth a collective in every round.
     if (world.is_root() || report.failure_bytes == 0) return;
     sealed_failures_ = channel.seal(failures[0]);
     MPI_Isend(sealed_failures_.data(), static_cast<int>(sealed_failures_.size()), MPI_BYTE, 0, 0,

@@ -26,7 +26,7 @@ struct Order {
 struct RoundReport {
     RankTiming timing;  // since the start
     uint64_t round_bytes = 0;
-    /// Since the last report, but for waiting on other ranks or a sync.
+    /// The time since the last report, less any waiting on other ranks or a sync.
     double busy_s = 0;
     uint64_t failed = 0;
     uint64_t wants_stop = 0;
@@ -76,14 +76,14 @@ struct Round {
     uint64_t unused_sum = 0;
 
     void scatter_orders(const World& world);
-    /// Once it has come.
+    /// The order must have arrived.
     void open_order(const World& world);
     /// A rank with no room for its note could not go on passing messages, so that ends the job.
     void scatter_inputs(const World& world, Cargo cargo) noexcept;
     void open_inputs(const World& world, Cargo cargo);
     void add_up_lengths(const World& world);
     void gather_results(const World& world, Cargo cargo);
-    /// On rank 0, once the results are in. It also fetches the failures.
+    /// Rank 0 calls it once the results are in. It also fetches the failures.
     void open_results(const World& world, Cargo cargo) noexcept;
 
     [[nodiscard]] std::span<ChunkRecord> records_of(size_t rank) {

@@ -11,7 +11,7 @@ public:
     explicit Speeds(size_t ranks) : ranks_(ranks) {}
 
     void note(size_t rank, double work, double seconds) {
-        // Sums, so that a long turn counts for more than a short one.
+        // Work and time are summed apart, so that a long turn counts for more than a short one.
         constexpr double fading = 0.6;
         Effort& effort = ranks_[rank];
         if (work > 0 && seconds > 0)

@@ -32,7 +32,7 @@ public:
     [[nodiscard]] Phases mean_phases() const;
 
 private:
-    // Apart by a cache line, since each thread keeps writing its own.
+    // The states lie a cache line apart, since each thread keeps writing its own.
     struct alignas(64) ThreadState {
         Transform transform;
         PageBuffer buffer;

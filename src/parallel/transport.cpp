@@ -75,7 +75,7 @@ public:
         parallel_for(work_.threads, {0, 2}, 1, [](Range, unsigned) {});
     }
 
-    /// It takes more than were reserved while the storage is still busy with earlier ones.
+    /// It takes more buffers than were reserved while the storage is still busy with earlier ones.
     void begin(Round& round) override {
         worker_.unless_failed([&] { take_payload(round); });
     }
@@ -105,7 +105,7 @@ public:
     void send_inputs(Round& round) override {
         if (!world_.is_root())
             round.payload = payloads_->take({0, work_.bytes_in(round.order.run)});
-        // Reads ahead may still be filling the old one, and their bytes would leave unsealed.
+        // Reads ahead may still be filling the old buffer, and their bytes would leave unsealed.
         if (round.payload_parts.total > 0 && worker_.has_failed())
             world_.link()->channel->or_abort([&] { take_payload(round); });
         timed([&] { round.scatter_inputs(world_, inputs_); });

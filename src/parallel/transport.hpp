@@ -13,7 +13,7 @@ public:
 
     // Rank 0 only.
 
-    /// Before a round is planned.
+    /// Runs before a round is planned.
     virtual void begin(Round& /*round*/) {}
     /// Adds the next rank's order to a round, with what that rank must know in its `note`.
     virtual void add(Round& round, Order& order, WireWriter& note) = 0;
@@ -24,17 +24,18 @@ public:
 
     // Every rank.
 
-    /// Before the first round, since a rank that has no memory for a message could not go on.
+    /// Takes memory before the first round, since a rank that has no memory for a message could not
+    /// go on.
     virtual void reserve(uint64_t /*chunks*/) {}
     virtual void send_inputs(Round& round) = 0;
     /// Uses inputs that have come early.
     virtual void poll() {}
-    /// Once they have come.
+    /// Runs once the inputs have come.
     virtual void receive_inputs(Round& round) = 0;
     /// Gives the bytes that it did.
     virtual uint64_t process(Round& round) = 0;
     void send_results(Round& round);
-    /// On rank 0, once they have come.
+    /// Runs on rank 0, once the results have come.
     void receive_results(Round& round);
 
 protected:

@@ -30,7 +30,7 @@ public:
     /// Syncs all that this rank has written so far, and then calls `next`. Unless it `waits`, both
     /// happen beside the work.
     void sync_sink(bool waits, const std::function<void()>& next = {});
-    /// The last sync, if the job wants one.
+    /// Closes the sink, after a last sync if the job wants one.
     void close_sink();
 
     /// Runs `step` if nothing has failed yet, and keeps its error.

@@ -207,7 +207,7 @@ void World::broadcast_bytes(ByteSpan bytes) {
 void World::broadcast_from(int sender, ByteSpan bytes) {
     Channel& channel = *link_->channel;
     while (!bytes.empty()) {
-        // In slices, so that the sealed copy stays small.
+        // The bytes go in slices, so that the sealed copy stays small.
         const ByteSpan slice = bytes.first(std::min<size_t>(bytes.size(), MiB));
         Secret message;
         channel.or_abort([&] {

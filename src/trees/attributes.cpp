@@ -115,8 +115,8 @@ private:
         throw system_error(action, files_.path(id), failure);
     }
 
-    /// In an order that lets nobody in early, and needs no rights that an earlier step took away.
-    /// False if the file system could not keep the mode.
+    /// The steps come in an order that lets nobody in early, and needs no rights that an earlier
+    /// step took away. False if the file system could not keep the mode.
     bool set_access(EntryId id, const TreeFiles::Place& place, WireWriter& losses) {
         Access stored = access_in(files_.tree(), id);
         if (!rules_.gives_attributes)
@@ -144,7 +144,7 @@ private:
         if (kind == EntryKind::symlink) return true;
         if (restored_mode(kind, stored.mode) != stored.mode)
             losses.put(named, std::string("setuid or setgid bit"));
-        // One that came from the folder above would let in whoever it names.
+        // An ACL that came from the folder above would let in whoever it names.
         for (const std::string& name :
              is_archive || is_private ? extended.names() : std::vector<std::string>()) {
             if (is_posix_acl(name) && !extended.remove(name)) return false;
@@ -174,10 +174,11 @@ private:
     /// Gives whether the entry ends up with its own group, which takes being a member of that.
     bool set_accounts(EntryId id, const TreeFiles::Place& place, const Access& stored,
                       bool inherits_group, WireWriter& losses) const {
-        // A top that is kept, or an earlier run, may have left others than new files get.
+        // A top that is kept, or an earlier run, may have left another owner or group than new
+        // files get.
         const FileStatus now =
             rules_.is_resumed || rules_.keeps_top ? place.status().value_or(FileStatus{}) : top_;
-        // Format 1 stored no names, and so its numbers cannot be checked.
+        // Format 1 and the library store no names, so the group's number cannot be checked.
         const std::optional<uint32_t> group = files_.tree().attributes(id).empty()
                                                   ? stored.group
                                                   : local_group(stored.attributes, stored.group);

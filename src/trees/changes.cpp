@@ -116,7 +116,8 @@ std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const
     };
     const size_t check = add_task(
         [&](EntryId id, unsigned thread, WireWriter&) { require_as_scanned(files, id, thread); });
-    // Its times prove nothing: they may be coarse, and some file systems never move them.
+    // A directory is listed again because its times prove nothing: they may be coarse, and some
+    // file systems never move them.
     const size_t list = add_task([&](EntryId id, unsigned thread, WireWriter& answer) {
         answer.put<uint8_t>(0);
         for (const std::string& name : files.directory(id, thread).names()) answer.put(name);
@@ -151,12 +152,12 @@ std::vector<Newcomer> recheck_tree(Team team, const OnRoot<Scan>& scanned, const
 }
 
 Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers) {
-    std::vector<EntryId> crowded_folders;
+    std::vector<EntryId> unrecordable_folders;
     for (Newcomer& each : newcomers) {
         const std::string name(tree.fitting_name(each.folder, each.name));
         const bool fits = !name.empty() && !tree.child(each.folder, name);
         if (!fits && each.folder == 0) throw input_changed_error(each.name);
-        if (!fits) crowded_folders.push_back(each.folder);
+        if (!fits) unrecordable_folders.push_back(each.folder);
         each.name = fits ? name : "";
     }
     std::erase_if(newcomers, [](const Newcomer& each) { return each.name.empty(); });
@@ -185,7 +186,8 @@ Tree with_newcomers(const Tree& tree, std::vector<Newcomer> newcomers) {
         grown.add(entry, tree.name(id), tree.symlink_target(id), tree.attributes(id));
     }
     add_newcomers_before(tree.size(), "");
-    for (const EntryId id : crowded_folders) grown.leave_out(renumbered[id], Omission::changed);
+    for (const EntryId id : unrecordable_folders)
+        grown.leave_out(renumbered[id], Omission::changed);
     grown.spread_omissions();
     grown.require_index_fits();
     return grown;

@@ -9,7 +9,8 @@ namespace simeck {
 /// Differs if the file was changed, or if another made in the same clock tick took its name.
 uint64_t change_stamp_of(const FileStatus& status);
 
-/// Covers every name, and the size, time and change stamp of all but directories.
+/// Covers every name, and the size, time and change stamp of all but directories, pipes and
+/// devices.
 Digest tree_fingerprint(const Tree& tree);
 
 /// A name that a scan would take now, and did not find then.

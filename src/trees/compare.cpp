@@ -63,7 +63,8 @@ public:
     }
 
     Counterparts run(Reporter& reporter) {
-        // A restore into a directory leaves that its mode, and joined inputs have no top on disk.
+        // A restore into a directory keeps that directory's mode, and joined inputs have no top on
+        // disk.
         if (disk_.paths.size() == 1 && !disk_.is_restored && keeps_modes_ &&
             !has_mode(stored_[0], found_[0])) {
             reporter.warn(fmt::format("the mode of {} itself is {:o}, not {:o}",
@@ -106,7 +107,7 @@ private:
         }
     }
 
-    /// As it was encrypted, or as a restore would leave it.
+    /// Whether the mode is as it was encrypted, or as a restore would leave it.
     [[nodiscard]] bool has_mode(const Entry& ours, const Entry& theirs) const {
         const unsigned inherited = found_[0].mode & S_ISGID & ~ours.mode;
         const unsigned stored = restored_mode(ours.kind, ours.mode);

@@ -44,7 +44,7 @@ struct Plaintext {
 
 /// Which files on disk should hold each stored file's bytes.
 struct Counterparts {
-    /// For each stored entry, whether the file of the same path cannot.
+    /// For each stored entry, whether the disk has no file at its path to compare its bytes with.
     std::vector<bool> lacks_own;
     /// The paths of a file and of its hard link, where that is a file of its own on disk.
     std::vector<std::pair<std::string, std::string>> copies;

@@ -67,8 +67,9 @@ public:
 
     Scan finish(Reporter& reporter) {
         throw_all(failures_, "cannot be taken", reporter);
-        for (const EntryId id : crowded_folders_) scan_.tree.leave_out(id, Omission::unreadable);
-        if (!crowded_folders_.empty()) scan_.tree.spread_omissions();
+        for (const EntryId id : unrecordable_folders_)
+            scan_.tree.leave_out(id, Omission::unreadable);
+        if (!unrecordable_folders_.empty()) scan_.tree.spread_omissions();
         meet_future_outputs();
         excludes_.report_unused("--exclude", scan_.tree, selection_.on_near_miss, reporter);
         for (const std::string& warning : skip_warnings_) reporter.warn(warning);
@@ -83,8 +84,8 @@ public:
                                       quote(files_.path(tally.first)), what));
         };
         warn(leaving_links_, "symlink", "symlinks",
-             "led out of the tree, and only the link itself counts; --dereference takes what it "
-             "points to");
+             "led out of the tree, and only the link itself counts; "
+             "--dereference takes what it points to");
         warn(whole_folders_, "listed directory", "listed directories",
              "had nothing listed inside, and so counts with all its content; --no-recursion takes "
              "only what is listed");
@@ -95,7 +96,7 @@ public:
     }
 
 private:
-    /// Each answer starts with whether it is one, or else holds an error.
+    /// Each answer starts with whether the task succeeded, and holds the error if it did not.
     size_t add_task(void (Scanner::*task)(Workers::Item, unsigned, WireWriter&)) {
         return workers_.add([this, task](Workers::Item item, unsigned thread, WireWriter& answer) {
             try {
@@ -123,7 +124,7 @@ private:
                      name);
         } else if (!is_taken || !tree[last].is_left_out()) {
             candidate.id == 0 ? failures_.push_back(error)
-                              : crowded_folders_.push_back(candidate.id);
+                              : unrecordable_folders_.push_back(candidate.id);
         }
     }
 
@@ -135,7 +136,8 @@ private:
     void add_top() {
         std::string unused;
         std::string attributes;
-        // Private, where it joins inputs that may have relied on the folders that they came from.
+        // A top that joins inputs is private, since they may have relied on their old folders to
+        // keep people out.
         Facts facts{.status = {.mtime_s = std::time(nullptr), .mode = S_IFDIR | 0700},
                     .group = getegid(),
                     .mode = 0700,
@@ -166,7 +168,8 @@ private:
         }
     }
 
-    /// Under any of its names. Some file systems give each of those an inode number of its own.
+    /// A secret is found under any of its names. Some file systems give each of those an inode
+    /// number of its own.
     void note_if_secret(const Candidate& candidate, const FileStatus& status) {
         for (const auto& [real, secret] : secrets_) {
             if (status.size == secret.size && status.mtime_s == secret.mtime_s &&
@@ -332,7 +335,8 @@ private:
             note_if_secret(candidate, status);
             entry.link = tree.size();
             if (status.links > 1) {
-                // More than the inode number, which some file systems give to two files at once.
+                // The key is more than the inode number, which some file systems give to two files
+                // at once.
                 const auto key = std::tuple(status.device, status.inode, status.ctime_ns,
                                             status.size, status.mtime_s, status.mtime_ns);
                 entry.link = linked_.try_emplace(key, tree.size()).first->second;
@@ -371,8 +375,8 @@ private:
     PathTally leaving_links_;
     PathTally whole_folders_;
     /// Directories that hold a name which cannot go on record.
-    std::vector<EntryId> crowded_folders_;
-    /// Each one's true path and status.
+    std::vector<EntryId> unrecordable_folders_;
+    /// Each secret's true path and status.
     std::vector<std::pair<std::string, FileStatus>> secrets_;
     uint64_t latest_change_ = 0;
     bool is_on_local_posix_ = true;

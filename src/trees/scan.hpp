@@ -33,7 +33,7 @@ struct Scan {
     Tree tree;
     /// With its patterns anchored.
     Selection selection;
-    /// Sockets, each of which got a warning.
+    /// How many sockets were passed over.
     uint64_t skipped = 0;
     /// Entries with an owner or a group that this user namespace does not map.
     PathTally unknown_accounts;
@@ -46,7 +46,7 @@ struct Scan {
     std::map<std::string, std::string> met_secrets;
     /// The true paths of the directories that it reached through a symlink.
     std::vector<std::string> followed;
-    /// Only where the scan is asked to keep it.
+    /// This is filled only with LeftOutPaths::keep.
     std::vector<LeftOut> left_out;
     /// Some entry lies on a file system where a change between two runs may leave no trace.
     bool may_hide_changes = false;

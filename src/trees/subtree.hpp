@@ -44,7 +44,7 @@ struct Subtree {
 struct SubtreeExtras {
     /// Nothing means all that it has.
     std::optional<Keeping> keeping;
-    /// Entries that were left out, without their room.
+    /// Whether it names the entries that were left out. They take no room in its data.
     bool omissions = false;
 };
 

@@ -157,7 +157,7 @@ size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
     return buffer.size();
 }
 
-/// Asks for all of them before it waits for any, and drops those that were not in the cache.
+/// Asks for all of the files before it waits for any, and drops those that were not in the cache.
 void TreeSource::read_small_files(const RunFiles& run, uint64_t offset, ByteSpan buffer) {
     const auto room_of = [&](const RunFiles::Piece& piece) {
         return buffer.subspan(piece.bytes.first - offset, piece.bytes.count);
@@ -258,7 +258,8 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
             const ByteView own = part.subspan(piece.bytes.first - at, piece.bytes.count);
             const File& file = run->files.file(piece.id, O_WRONLY, thread);
             const uint64_t size = run->files.tree()[piece.id].size;
-            // Most come whole, and end in no hole, so that the write gives them their length.
+            // Most small files come whole, and end in no hole, so that the write gives them their
+            // length.
             if (!is_large(*run, piece) && (own.size() < size || own.back() == 0)) file.resize(size);
             file.write_around_zeros(piece.in_file, own);
         });
@@ -316,7 +317,8 @@ void TreeSink::prepare_to_sync() {
 
 void TreeSink::sync() {
     to_sync_.erase(std::unique(to_sync_.begin(), to_sync_.end()), to_sync_.end());
-    // Each waits for a server, so several go at once. The team's threads may be at work meanwhile.
+    // Each sync waits for a server, so several go at once. The team's threads may be at work
+    // meanwhile.
     const size_t lanes = std::min(to_sync_.size(), sync_lanes_);
     std::vector<std::future<void>> syncs;
     syncs.reserve(lanes);

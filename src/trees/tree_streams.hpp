@@ -1,6 +1,6 @@
 #pragma once
 
-// A tree's files, end to end, as the pipeline's source or sink.
+// A tree's files, end to end, as the pipeline's source or sink. The tree must be packed.
 
 #include <map>
 #include <memory>
@@ -41,7 +41,7 @@ public:
 
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;
-    /// Those that hold this offset of a run that is expected.
+    /// The files that hold this offset of a run that is expected.
     std::shared_ptr<RunFiles> files_at(uint64_t offset);
 
 protected:
@@ -65,7 +65,7 @@ public:
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
     bool lend(Range bytes, const Use& use) override { return prefetcher_.lend(bytes, use); }
-    void expect(Range bytes, WireReader* note, const Buffer& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
     void look_for_holes() override { finds_holes_ = true; }
     /// A check must not rest on the answer about holes that the job rested on.
@@ -105,7 +105,7 @@ public:
     void write(uint64_t offset, ByteView bytes, unsigned thread) override;
     void write_zeros(Range bytes, unsigned thread) override;
     [[nodiscard]] uint64_t zeros_held(Range bytes) const override;
-    void expect(Range bytes, WireReader* note, const Buffer& room) override;
+    void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
     void prepare_to_sync() override;
     void sync() override;
@@ -114,7 +114,7 @@ public:
 private:
     ClaimShare claim_;
     Caching caching_;
-    /// Where the file system cannot be synced as a whole, each file that was written is.
+    /// How many files are synced at once. It is 0 where the file system is synced as a whole.
     size_t sync_lanes_;
     std::vector<std::string> written_;
     std::vector<std::string> to_sync_;

@@ -21,7 +21,7 @@ std::vector<std::string> users_environment() {
 }
 
 Child start_program(const std::vector<std::string>& words) {
-    // Whoever started us may have ignored it, and the program's exit code would then be lost.
+    // Whoever started us may have ignored SIGCHLD, and the program's exit code would then be lost.
     std::signal(SIGCHLD, SIG_DFL);
     try {
         return {words, Child::Role::users, users_environment()};

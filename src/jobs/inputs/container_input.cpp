@@ -44,7 +44,7 @@ public:
         });
         open();
         const bool is_same = !compare_bytes(finished, summary);
-        finished.check_the_rest(path_);
+        finished.check_structure(path_);
         return job_.world.decide([&] { return is_same && !finished.damage().any(); });
     }
 

@@ -11,7 +11,7 @@ class FailurePolicy {
 public:
     virtual ~FailurePolicy() = default;
 
-    /// Only on the ranks that touch files.
+    /// Only the ranks that touch files call these two.
     virtual void watch(TreeSource& /*source*/, Work& /*work*/) {}
     virtual void settle(Team team, TreeSource& source) = 0;
     virtual void save(const Scan& /*scan*/, ResumeRecord& /*record*/, Checkpoint /*checkpoint*/) {}

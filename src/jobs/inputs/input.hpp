@@ -39,34 +39,36 @@ public:
     virtual ~Input() = default;
 
     [[nodiscard]] const InputOutline& outline() const { return outline_; }
-    /// Once it is open. Its tree is the container's index, and is empty where there will be none.
+    /// The scan of an open input. Its tree is the container's index, and is empty where there will
+    /// be none.
     [[nodiscard]] const OnRoot<Scan>& scan() const { return scan_; }
-    /// Once it is open. Null on a rank that touches no file.
+    /// The bytes of an open input. It is null on a rank that touches no file.
     [[nodiscard]] virtual Source* source() = 0;
-    /// Lets it add to the pipeline's work.
+    /// Lets the input add its hooks to the pipeline's work.
     virtual void watch(Work& /*work*/) {}
 
     // These are collective.
 
-    /// Comes before the others.
+    /// This must be called before the others.
     void use_path(DataPath path) { path_ = path; }
     virtual void open() = 0;
-    /// After the reading: throws if it has changed, or marks in the scan what is left out.
+    /// Follows the reading. It throws if the input has changed, or marks in the scan what is left
+    /// out.
     virtual void settle() {}
-    /// Compares a new container's data with it, and then settles. Gives rank 0 the first place that
-    /// differs, such as "byte 7".
+    /// Compares a new container's data with the input, and then settles. Gives rank 0 the first
+    /// place that differs, such as "byte 7".
     virtual std::optional<std::string> find_mismatch(SharedContainer& container);
-    /// Before it is open: gives rank 0 whether an earlier job's container holds just this. It may
-    /// throw an error that says why not.
+    /// Tells rank 0 whether an earlier job's container holds exactly this input, which is not open
+    /// yet. It may throw an error that says why not.
     virtual bool is_held_by(SharedContainer& finished, Summary& summary);
 
     // These take the scan, and so only rank 0 can call them.
 
-    /// Unknown for a long pipe.
+    /// The length of the data, which is unknown for a long pipe.
     [[nodiscard]] virtual std::optional<uint64_t> size(const Scan& scan) const {
         return scan.tree.data_bytes();
     }
-    /// Differs if the input has changed between two runs.
+    /// A digest that differs if the input has changed between two runs.
     [[nodiscard]] virtual Digest fingerprint(const Scan& scan) const {
         return tree_fingerprint(scan.tree);
     }
@@ -90,7 +92,7 @@ protected:
 
 // These are collective, and read nothing yet.
 
-/// Whichever of the next four the request names.
+/// Chooses among the next four, by what the request names.
 std::unique_ptr<Input> input_for(const Job& job, const EncryptRequest& request);
 std::unique_ptr<Input> file_input(const Job& job, const EncryptRequest& request);
 std::unique_ptr<Input> tree_input(const Job& job, const EncryptRequest& request);

@@ -19,7 +19,7 @@ public:
     }
 
 protected:
-    /// Gives whether it had anything.
+    /// Reads the first stripe, and gives whether the stream had any bytes.
     bool read_ahead(Source& stream) {
         stream_ = &stream;
         head_.resize(stripe_bytes);

@@ -18,7 +18,7 @@ public:
     void require_outside(const std::vector<std::string>& inputs) const;
     /// Throws if it is not there.
     [[nodiscard]] Credential load() const;
-    /// A new one, synced, in place of any other.
+    /// Makes and syncs a new key, in place of any other.
     [[nodiscard]] Credential make() const;
     void remove() const;
 

@@ -78,8 +78,8 @@ void require_nothing_excluded(const Tree& saved, const Tree& now, const TreeRoot
         throw Error(
             ErrorKind::usage,
             "cannot resume: " + quote(files.path(id)) + " has been excluded since the job began",
-            "change --exclude to take the same paths as then, or run without --resume to start "
-            "again");
+            "change --exclude to take the same paths as then, "
+            "or run without --resume to start again");
     }
 }
 

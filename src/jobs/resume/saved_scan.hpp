@@ -8,11 +8,11 @@
 
 namespace simeck {
 
-/// Sealed, and synced.
+/// The file is sealed under the file key, and synced.
 void save_scan(const std::string& folder, const Tree& tree, const Header& header,
                ByteView file_key);
 
-/// Throws a `damaged` error unless it is there, whole.
+/// Throws a `damaged` error unless the saved scan is there and whole.
 Tree load_scan(const std::string& folder, const Header& header, ByteView file_key);
 
 /// Throws a usage error if `now` lacks an entry of `saved` that is still on the disk. The user has

@@ -13,7 +13,7 @@ namespace simeck {
 /// What kind of output a job makes.
 struct OutputKind {
     bool is_directory = false;
-    /// Otherwise the job records nothing, and keeps nothing when it fails.
+    /// Without this, the job records nothing, and keeps nothing when it fails.
     bool is_resumable = false;
 };
 

@@ -31,7 +31,7 @@ void ChunkSink::write(uint64_t offset, ByteView bytes, unsigned /*thread*/) {
 }
 
 void ChunkSink::sync() {
-    // What an earlier step has written there, such as its length, must be on disk too.
+    // What an earlier step has written to the main file, such as its length, must be on disk too.
     files_.note_written({});
     files_.sync();
 }

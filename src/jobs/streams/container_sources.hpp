@@ -13,8 +13,8 @@ namespace simeck {
 /// start of its room, so reads are of whole chunks that were expected.
 class CiphertextSource : public Source {
 public:
-    /// A rank that opens chunks without the files cannot use the parity, so for those it
-    /// `rebuilds`.
+    /// A rank that opens chunks without the files cannot use the parity, so with `rebuilds` the
+    /// source mends wrong chunks as it reads them.
     CiphertextSource(const ChunkStore& store, Caching caching, bool rebuilds = false)
         : store_(store), files_(store.stored().with_caching(caching)), rebuilds_(rebuilds) {}
 
@@ -24,7 +24,7 @@ public:
     void expect(Range bytes, WireReader* note, const Buffer& memory) override;
     void release(Range bytes) override;
 
-    /// Nothing unless the chunk is expected.
+    /// A chunk's record, which is known only while the chunk is expected.
     std::optional<ChunkRecord> record_of(uint64_t number);
 
 private:
@@ -41,7 +41,7 @@ private:
     std::shared_ptr<StoredFiles> files_;
     bool rebuilds_;
     std::mutex mutex_;
-    /// By the first chunk of their run.
+    /// The places of each expected run, by its first chunk.
     std::map<uint64_t, std::vector<Place>> places_;
     Prefetcher prefetcher_;
 };
@@ -64,7 +64,7 @@ private:
 
     ChunkStore store_;
     const Header& header_ = store_.header();
-    /// From this stream to the container's.
+    /// It maps this stream's offsets to the container's.
     RangeMap sources_;
     CiphertextSource stored_;
     std::vector<std::optional<ChunkStore::Opener>> openers_;

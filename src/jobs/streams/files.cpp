@@ -76,7 +76,8 @@ Digest InputFile::fingerprint() const {
 
 void InputFile::require_unchanged() const {
     if (!opened_.is_file() || (!size_ && opened_.size == 0)) return;
-    // By name too: an editor replaces a file, and its owner may then delete the new one.
+    // The name is checked too, since an editor replaces a file, and its owner may then delete the
+    // new one.
     const auto named = size_ ? status_of(file_.path()) : opened_;
     const auto is_as_opened = [&](const FileStatus& now) {
         return is_unchanged(file_system_.lasting(opened_), file_system_.lasting(now));
@@ -93,7 +94,7 @@ void FileSink::store(const AnyFile& file, uint64_t offset, ByteView bytes) const
     size_t parts = 0;
     if (zeros_ == Zeros::punched)
         for_each_part_but_zeros(offset, bytes, [&](uint64_t, ByteView) { ++parts; });
-    // One call for all of it, since it may have a thousand small holes.
+    // One call punches the whole range, since that may have a thousand small holes.
     if (parts > 1) punch_hole(file_, {offset, bytes.size()});
     file.write_around_zeros(offset, bytes);
 }

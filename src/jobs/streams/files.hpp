@@ -17,7 +17,7 @@ class InputFile : public Source {
 public:
     /// "-" is standard input.
     explicit InputFile(const std::string& path);
-    /// Before the first read. It means nothing for a pipe.
+    /// This must come before the first read. It means nothing for a pipe.
     void set_caching(Caching caching);
 
     size_t read(uint64_t offset, ByteSpan buffer, unsigned thread) override;
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] std::optional<uint64_t> size() const { return size_; }
     /// Covers the size, and the inode and both times as far as the file system keeps them.
     [[nodiscard]] Digest fingerprint() const;
-    /// Once it has been read.
+    /// The answer is known only once the input has been read.
     [[nodiscard]] bool is_empty_pipe() const {
         return !size_ && !gave_bytes_ && file_.path() != "/dev/null";
     }
@@ -112,7 +112,7 @@ public:
 
 private:
     File file_;
-    /// Known only for such a file.
+    /// The length of such a file. It is unset for any other output.
     std::optional<uint64_t> end_;
 };
 

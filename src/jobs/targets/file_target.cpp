@@ -37,8 +37,8 @@ public:
     }
 
 private:
-    /// What a salvage has lost stays a hole. So may most of a file that is far larger than its
-    /// container.
+    /// What a salvage has lost stays a hole. A file that is far larger than its container may be
+    /// mostly holes too.
     [[nodiscard]] bool reserves_space() const {
         return !request_.salvage && size_ / 16 <= plan_.container.store().layout().stored_bytes();
     }

@@ -22,11 +22,11 @@ public:
     explicit Target(const ReadPlan& plan) : plan_(plan) {}
     virtual ~Target() = default;
 
-    /// Opens it, and gives it the plan's bytes.
+    /// Opens the target, and gives it the plan's bytes.
     Findings fill(std::string_view stage, bool sync = false, const Progress& progress = {});
-    /// Once all of the data has come. A tree syncs its data here, and not in fill().
+    /// Runs once all of the data has come. A tree syncs its data here, and not in fill().
     virtual void finish(Findings& /*findings*/) {}
-    /// Once the output has its name, from this run or an earlier one.
+    /// Runs once the output has its name, from this run or an earlier one.
     virtual void conclude(Findings& /*findings*/) {}
 
 protected:
@@ -36,7 +36,7 @@ protected:
 
     const ReadPlan& plan_;
     const Job& job_ = plan_.job;
-    /// From fill() on.
+    /// fill() sets it.
     Progress progress_;
 };
 

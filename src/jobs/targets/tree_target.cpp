@@ -114,7 +114,8 @@ private:
         }
     }
 
-    /// Throws unless it is a salvage. It empties the top.
+    /// Throws unless the job is a salvage. For a salvage it empties the top, and gives the tree to
+    /// make instead.
     Subtree without_refused(const std::vector<Refusal>& refusals) {
         std::vector<Error> errors;
         for (const Refusal refusal : refusals) {

@@ -96,8 +96,8 @@ void start_mpi(const Launcher& launcher, const std::function<void(const Error&)>
         !environment("PMIX_RANK")) {
         throw Error(ErrorKind::usage,
                     "the program that runs this command has closed the launcher's connection",
-                    "let it pass on the descriptor in PMI_FD; for a job of this rank alone, set "
-                    "SIMECK_MPI_ALONE=1");
+                    "let it pass on the descriptor in PMI_FD; "
+                    "for a job of this rank alone, set SIMECK_MPI_ALONE=1");
     }
     if (!claim_mpi_start()) {
         throw Error(ErrorKind::usage,

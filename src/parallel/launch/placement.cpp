@@ -89,8 +89,8 @@ unsigned default_threads(const std::vector<RankOnHost>& ranks, const RankOnHost&
     return std::max(1U, static_cast<unsigned>(share + 1e-6));
 }
 
-void advise(const World& world, const std::vector<RankOnHost>& ranks, bool threads_chosen,
-            Reporter& reporter) {
+void warn_of_binding(const World& world, const std::vector<RankOnHost>& ranks, bool threads_chosen,
+                     Reporter& reporter) {
     const RankPlace& mine = ranks[world.rank()].place;
     const size_t used = users_of_cpus(ranks, ranks[world.rank()].machine).size();
     if (static_cast<long>(used) >= sysconf(_SC_NPROCESSORS_ONLN)) return;
@@ -128,10 +128,10 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
     if (binder == Binder::mpiruns_default && !wish.keep_binding) {
         const auto wider = wider_cpus(ranks, world.rank());
         if (wider && set_allowed_cpus(*wider)) {
-            reporter.note(fmt::format(
-                "mpirun bound rank 0 to CPU {}; widened to {} for its threads (--keep-binding "
-                "prevents this)",
-                format_cpus(mine.place.cpus), format_cpus(*wider)));
+            reporter.note(
+                fmt::format("mpirun bound rank 0 to CPU {}; widened to {} for its threads "
+                            "(--keep-binding prevents this)",
+                            format_cpus(mine.place.cpus), format_cpus(*wider)));
             mine.place.cpus = *wider;
             // Threads that already exist keep their old CPUs unless they are told.
             on_started_threads([&] { set_allowed_cpus(*wider); });
@@ -146,7 +146,7 @@ Placement place_ranks(World& world, PlacementWish wish, Reporter& reporter) {
                                   count_of(mine.place.threads, "thread"), wanted));
     }
     ranks = world.all_gather(mine);
-    if (binder != Binder::user) advise(world, ranks, threads_chosen, reporter);
+    if (binder != Binder::user) warn_of_binding(world, ranks, threads_chosen, reporter);
 
     Placement placement{.threads = mine.place.threads};
     std::map<std::string, size_t> threads_on;

@@ -30,7 +30,7 @@ struct Placement {
 };
 
 struct PlacementWish {
-    /// Otherwise OMP_NUM_THREADS, or this rank's share of the CPUs that it may use.
+    /// The default is OMP_NUM_THREADS, or this rank's share of the CPUs that it may use.
     std::optional<unsigned> threads;
     bool keep_binding = false;
 };
