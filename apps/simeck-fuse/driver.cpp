@@ -39,8 +39,8 @@ fuse_entry_param entry_of(const ReadOnlyFiles& files, Inode inode) {
     return entry;
 }
 
-/// By default the kernel asks for attributes only with a listing's first page, and then for each
-/// other entry's apart.
+/// By default the kernel asks for attributes only with a listing's first page, and then with a
+/// separate request for each other entry.
 void on_init(void* /*files*/, fuse_conn_info* connection) {
     connection->want &= ~FUSE_CAP_READDIRPLUS_AUTO;
 }

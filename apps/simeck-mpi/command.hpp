@@ -14,7 +14,7 @@ namespace simeck {
 /// The headings that --help and the man page put options under, in their order.
 enum class Topic { general, keys, holders, entries, format, safety, sweep, file, speed, messages };
 
-/// The same for commands.
+/// The headings that they put commands under.
 enum class UserTask { protect, read, share, study, other };
 
 /// One flag or argument. The parser, --help, the man page and the completions all come from these.
@@ -27,7 +27,7 @@ struct Option {
     /// A string stays as it is when the option is absent. An empty value is refused.
     std::variant<bool*, std::string*, std::vector<std::string>*> target;
     bool required = false;
-    /// For the arguments of another program. The command checks them itself.
+    /// Allows empty values, as the arguments of another program may be. The command checks them.
     bool takes_empty = false;
     Topic topic = Topic::general;
 };
@@ -73,7 +73,7 @@ public:
     virtual void run(Session& session) = 0;
 };
 
-/// Each by its place in --help.
+/// The key is a command's place in --help.
 using Commands = std::map<int, std::unique_ptr<Command>>;
 
 inline Commands& all_commands() {

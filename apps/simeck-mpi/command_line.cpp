@@ -53,7 +53,7 @@ void declare(CLI::App& app, const Option& option) {
     if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
         added = app.add_option(option.names, **text);
     } else {
-        // Taken as typed: CLI11's own lists would split a value such as the glob "[a,b]".
+        // Values are kept as typed: CLI11's own lists would split one such as the glob "[a,b]".
         std::vector<std::string>* list = std::get<std::vector<std::string>*>(option.target);
         const auto keep = [list](const CLI::results_t& values) {
             *list = values;

@@ -42,7 +42,7 @@ Json to_json(const Results& results) {
     return document;
 }
 
-/// ASCII only, so that no name can steer a terminal.
+/// The output is ASCII only, so that no name can steer a terminal.
 std::string dump(const Json& value, int indent) {
     return value.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
@@ -62,7 +62,7 @@ void Console::print(const std::string& text) {
 
 void Console::begin_listing() {
     let_reader_leave();
-    // A launcher's terminal would get a call for each line.
+    // A launcher makes standard output a terminal, which would cost one write for each line.
     static std::array<char, 64 * KiB> buffer;
     std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
 }

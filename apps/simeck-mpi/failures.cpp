@@ -29,8 +29,8 @@ const char* words_for(Cure cure) {
         case Cure::start_again:
             return "run without --resume to start again";
         case Cure::salvage:
-            return "restore it from another copy; 'verify' lists all the damage, and 'decrypt "
-                   "--salvage' recovers the rest";
+            return "restore it from another copy; 'verify' lists all the damage, "
+                   "and 'decrypt --salvage' recovers the rest";
         case Cure::salvage_bad_disk:
             return "if the disk stays bad, 'decrypt --salvage' reads around it";
         case Cure::make_key:
@@ -45,8 +45,8 @@ const char* words_for(Cure cure) {
             return "add another in the same command, with --add-key, --add-recipient or "
                    "--add-passphrase-file";
         case Cure::more_room_for_keys:
-            return "remove one first, or add them to a copy with 'simeck-mpi reencrypt "
-                   "--to-holders'";
+            return "remove one first, "
+                   "or add them to a copy with 'simeck-mpi reencrypt --to-holders'";
         case Cure::fips_cipher:
             return "in FIPS mode, use a key file and --cipher aes-256-gcm";
         case Cure::other_cipher:

@@ -78,9 +78,9 @@ std::string line_of(const Job& job, const Summary& summary, double seconds, cons
                  fmt::format("ratio {:.2f}", ratio_of(summary))};
     if (summary.parity_bytes > 0) facts.push_back(format_size(summary.parity_bytes) + " of parity");
     if (summary.volumes > 0) facts.push_back(count_of(summary.volumes, "volume"));
-    const std::string room = facts.empty() ? "" : " (" + join(facts, ", ") + ")";
+    const std::string storage = facts.empty() ? "" : " (" + join(facts, ", ") + ")";
     return fmt::format(
-        "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object + room, history,
+        "{} {} {}{} in {}: {}, {}, {}, {}, {} x {}{}{}", verb, amount, object + storage, history,
         format_duration(seconds), format_rate(rate_of(summary, seconds)), summary.cipher->name,
         summary.isa == "auto" ? summary.kernel : summary.kernel + " on " + summary.isa,
         direct == "none" ? "buffered" : "direct " + direct, count_of(job.world.size(), "rank"),
@@ -182,7 +182,7 @@ Error damage_error(const Findings& findings, const std::string& container,
     if (costs_nothing(damage)) return flaw_error(findings, container);
     const uint64_t lost = findings.lost_bytes;
     const bool loses_all = lost > 0 && lost == findings.summary.bytes;
-    const bool loses_index = !findings.damage.index.empty();
+    const bool loses_index = !damage.index.empty();
     const std::string loss =
         lost == 0 ? (loses_index ? "its index is lost, but none of its data"
                                  : "none of the data that was asked for is lost")
@@ -206,7 +206,7 @@ Error damage_error(const Findings& findings, const std::string& container,
     }
     return {ErrorKind::damaged,
             fmt::format("{} {}: {}", quote(container),
-                        findings.damage.cut_short ? "was cut short" : "is damaged", loss),
+                        damage.cut_short ? "was cut short" : "is damaged", loss),
             hint};
 }
 

@@ -88,7 +88,7 @@ std::string hash_line(const Digest& hash, const std::string& path, ListStyle sty
     // To sha256sum, "-" is standard input.
     const std::string name = path == "-" ? "./-" : path;
     if (style == ListStyle::exact_names) return to_hex(hash) + "  " + name + '\0';
-    // It escapes only three characters, and any other control would reach a terminal.
+    // sha256sum escapes only three characters, so any other control would reach a terminal.
     static const bool is_terminal = isatty(STDOUT_FILENO) == 1;
     if (is_terminal) return to_hex(hash) + "  " + escape(name) + "\n";
     std::string escaped;

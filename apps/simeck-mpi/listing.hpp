@@ -18,8 +18,8 @@ enum class ListStyle { long_lines, exact_names };
 std::string hash_line(const Digest& hash, const std::string& path, ListStyle style);
 
 /// Prints the `chosen` entries of a tree, each directory followed by its content. Under --json they
-/// are the array "entries", after `head`. With the files' `hashes`, by entry, the text has only
-/// those.
+/// are the array "entries", after `head`. If `hashes` are given, indexed by entry, the text form
+/// prints only the files' hash lines.
 void show_entries(Console& console, const Tree& tree, const std::vector<bool>& chosen,
                   const Results& head, ListStyle style = ListStyle::long_lines,
                   const std::vector<Digest>& hashes = {});

@@ -57,7 +57,7 @@ int run(const std::vector<std::string>& arguments) {
     try {
         invocation = parse_command_line(arguments, flags);
     } catch (const Error& error) {
-        misuse = error;  // for the other ranks to learn of
+        misuse = error;  // It is thrown once MPI has started, so that every rank learns of it.
     }
     try {
         // This outranks any other fault, whose message might quote the secret.
@@ -65,7 +65,8 @@ int run(const std::vector<std::string>& arguments) {
     } catch (const Error& error) {
         misuse = error;
     }
-    // Help leaves a launch's one start of MPI to a later command, unless others are waiting now.
+    // A launch can start MPI only once. So printing help does not start it, unless the launch runs
+    // other programs, which would wait for this one.
     const Launcher launcher = Launcher::detect();
     const bool stays_alone =
         !misuse && invocation.command == nullptr && !launcher.runs_several_programs;

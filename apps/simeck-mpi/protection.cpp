@@ -12,13 +12,14 @@ uint64_t count_volumes(const ContainerLayout& layout, Space space) {
     return std::ranges::count(layout.descriptor->all_volumes(), space, &FileId::space);
 }
 
-/// A stretch may touch one column more than it covers.
+/// The longest run of damaged bytes that the parity always mends. Such a run may touch one column
+/// more than it covers.
 uint64_t longest_stretch(const ParityPlan& plan) {
     return plan.exists() ? (plan.parity_columns - 1) * plan.column_bytes() : 0;
 }
 
 /// How many volumes may be lost, whichever they are.
-uint64_t spare_volumes(const ContainerLayout& layout) {
+uint64_t losable_volumes(const ContainerLayout& layout) {
     if (!layout.is_set() || !layout.has_parity()) return 0;
     const ParityPlan& plan = layout.descriptor->parity;
     if (layout.packaging().parity_volumes > 0) return plan.parity_columns;
@@ -30,7 +31,7 @@ std::string what_it_survives(const ContainerLayout& layout) {
     if (!layout.has_parity())
         return "damage to one copy of its keys, tables and index, and none to its data";
     const ParityPlan& plan = layout.descriptor->parity;
-    if (const uint64_t volumes = spare_volumes(layout); volumes > 0)
+    if (const uint64_t volumes = losable_volumes(layout); volumes > 0)
         return "the loss of any " + count_of(volumes, "volume") + ", and of its catalogue";
     std::string sectors = "any " + count_of(plan.parity_columns, "bad sector") +
                           (plan.rows > 1 ? ", and far more that fall at random" : "");
@@ -54,7 +55,7 @@ void add_protection(Record& fields, const ContainerLayout& layout) {
                                  {"parity_volumes", count_volumes(layout, Space::parity)},
                                  {"survives", what_it_survives(layout)},
                                  {"survives_stretch_bytes", longest_stretch(plan)},
-                                 {"survives_volumes", spare_volumes(layout)},
+                                 {"survives_volumes", losable_volumes(layout)},
                                  {"has_format_page", packaging.has_format_page}});
 }
 

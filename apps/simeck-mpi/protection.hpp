@@ -19,7 +19,7 @@ struct FilePlace {
     /// Such as "bytes 0 to 511 of the file".
     [[nodiscard]] std::string text() const;
 };
-/// The descriptor is there for format 3.
+/// Splits `addresses` among the files of a set. Only format 3 has a `descriptor`.
 std::vector<FilePlace> places_of(Range addresses, const std::optional<Descriptor>& descriptor);
 
 }  // namespace simeck

@@ -42,8 +42,8 @@ public:
             .summary = "Put a cipher through statistical tests",
             .details =
                 "Runs the 2024 paper's tests, and sharper ones, on a file or a built-in "
-                "image. The exit code is 0 whatever the verdict. Passing is no proof of "
-                "security.",
+                "image. The exit code is 0 whatever the verdict. "
+                "Passing is no proof of security.",
             .examples = {"simeck-mpi analyze --cipher simeck64/128",
                          "simeck-mpi analyze --cipher speck128/128-5r --input photo.ppm -o 5r.h5",
                          "simeck-mpi analyze --cipher simon64/128 --rounds 12",

@@ -39,7 +39,8 @@ public:
                 {"--papers", "", "Rerun the papers' tables even with those options", &papers_},
                 {"-t,--threads", "N",
                  "Where the papers' sweep over threads ends (default: twice the CPUs)", &threads_},
-                {"--seconds", "N", "How long to time; 0 takes three turns (default: 5)", &seconds_},
+                {"--seconds", "N",
+                 "How long to time; 0 times each case just three times (default: 5)", &seconds_},
                 {"-o,--output", "FILE", "Also write the tables as HDF5", &output_},
                 {"-f,--force", "", "Replace an existing output", &force_}}};
     }

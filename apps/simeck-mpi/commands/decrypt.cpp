@@ -23,11 +23,12 @@ public:
                                         &request_.output}};
         keys_.declare(options);
         signed_by_.declare(options);
-        add_options(options, Topic::entries,
-                    {{"--range", "OFFSET:LENGTH",
-                      "Only these bytes of a file, or of a member that goes to a pipe", &range_},
-                     {"--no-attributes", "", "Restore no owners, ACLs or extended attributes",
-                      &no_attributes_}});
+        add_options(
+            options, Topic::entries,
+            {{"--range", "OFFSET:LENGTH",
+              "Only these bytes of a file, or of one file of a tree that goes to a pipe", &range_},
+             {"--no-attributes", "", "Restore no owners, ACLs or extended attributes",
+              &no_attributes_}});
         add_options(
             options, Topic::safety,
             {{"--salvage", "",

@@ -31,10 +31,11 @@ public:
         sign_.declare(options);
         format_.declare(options);
         selection_.declare(options);
-        add_options(options, Topic::general,
-                    {{"--from-command", "",
-                      "Encrypt what a program prints, if it exits 0. Give it last, after --",
-                      &from_command_}});
+        add_options(
+            options, Topic::general,
+            {{"--from-command", "",
+              "Encrypt what a program prints, if it exits 0. Name the program last, after --",
+              &from_command_}});
         add_options(
             options, Topic::entries,
             {{"--keep-going", "",
@@ -55,8 +56,8 @@ public:
                 .summary = "Encrypt a file, a directory or a pipe into an HDF5 container",
                 .details =
                     "The output appears whole and synced, or not at all. Pass --verify if you will "
-                    "delete the input. It keeps owners, ACLs and extended attributes, and has "
-                    "checksums and a spare of its keys and index.",
+                    "delete the input. The container keeps owners, ACLs and extended attributes, "
+                    "and has checksums and a spare copy of its keys and index.",
                 .examples =
                     {"mpirun -np 2 simeck-mpi encrypt scan.nii -o scan.h5 -k my.key",
                      "simeck-mpi encrypt study/ -r alice.pub -r bob.pub --exclude '*.tmp' --verify",
@@ -121,7 +122,7 @@ private:
             throw Error(ErrorKind::usage, "INPUT: the value is empty",
                         "see 'simeck-mpi encrypt --help'");
         }
-        // Otherwise a flag of the program's could be taken for ours.
+        // Without the "--", one of the program's flags could be taken for ours.
         if (from_command_ && arguments[arguments.size() - inputs_.size() - 1] != "--") {
             throw Error(ErrorKind::usage,
                         "--from-command takes the program after --, and no other input",
@@ -129,7 +130,7 @@ private:
         }
     }
 
-    /// A dry run needs none.
+    /// A dry run needs no output, so it gets an empty name where none can be derived.
     [[nodiscard]] std::string default_output() const {
         const std::string path = tidy_path(inputs_[0]);
         const std::string name = name_in_folder(path);

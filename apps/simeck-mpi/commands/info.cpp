@@ -100,8 +100,8 @@ private:
         add_optional_tables(results, console);
         console.json(results);
         console.print(
-            fmt::format("version     {}\ncipher      {}{}\nchunk size  {}\ncontent     {}\nsize    "
-                        "    {} ({} bytes)\n",
+            fmt::format("version     {}\ncipher      {}{}\nchunk size  {}\n"
+                        "content     {}\nsize        {} ({} bytes)\n",
                         header.version, header.cipher->name,
                         header.cipher->is_weak() ? " (weak)" : "", format_size(header.chunk_size),
                         header.content(), format_size(header.data_bytes), header.data_bytes));

@@ -34,8 +34,7 @@ public:
             .summary = "Show the entries of an encrypted directory",
             .details =
                 "Without --sha256 it reads only the index. Controls and bytes that are not UTF-8 "
-                "show as \\xNN, "
-                "which --only takes as it is.",
+                "show as \\xNN, which --only takes as it is.",
             .examples = {"simeck-mpi list study.h5 -k my.key",
                          "simeck-mpi list study.h5 -k my.key --only raw --include '*.csv' --null",
                          "simeck-mpi list study.h5 -k my.key --sha256 > SHA256SUMS",
@@ -96,7 +95,7 @@ private:
         return null_ ? ListStyle::exact_names : ListStyle::long_lines;
     }
 
-    /// By entry. A file that several hard links share is read once.
+    /// The hashes, indexed by entry. A file that several hard links share is read once.
     std::vector<Digest> hashes_of(Session& session, const ChunkStore& container, const Tree& tree,
                                   const std::vector<bool>& chosen) const {
         std::vector<bool> is_seen(tree.size());
@@ -115,7 +114,7 @@ private:
         return hashes;
     }
 
-    /// It has the name that `decrypt` would give it.
+    /// The file is listed under the name that `decrypt` would give it.
     void show_hash_of_file(Session& session, const ChunkStore& container) const {
         const uint64_t size = container.header().data_bytes;
         const Digest hash = hash_files(container, {{0, size}}, 1)[0];

@@ -32,8 +32,8 @@ public:
     void run(Session& session) override {
         if (session.world.size() > 1) {
             throw Error(ErrorKind::usage, "a mount is one process, on one host",
-                        "run it without a launcher, or as one task on each host with "
-                        "SIMECK_MPI_ALONE=1");
+                        "run it without a launcher, "
+                        "or as one task on each host with SIMECK_MPI_ALONE=1");
         }
         const std::vector<int> inherited = inherited_descriptors();
         ServeFiles& serve = load_fuse_module();
@@ -47,7 +47,7 @@ public:
         // fusermount3 needs the right to write to the directory, which a umask could take away.
         umask(077);
         if (must_make && mkdir(folder_.c_str(), 0700) != 0) throw system_error("create", folder_);
-        // Absolute, since the server leaves this directory and must still unmount.
+        // The path is absolute, since the server leaves this directory and must still unmount.
         const std::string place = real_path(folder_).value_or(folder_);
         const int failure = serve(*files, real_path(input_).value_or(input_), place, [&] {
             const pid_t server = foreground_ ? getpid() : fork_into_background(inherited);
@@ -66,7 +66,7 @@ private:
         return "fusermount3 -u " + shell_word(folder_.starts_with('-') ? "./" + folder_ : folder_);
     }
 
-    /// False if it is missing. Throws if it is unfit.
+    /// Gives false if the folder is missing. Throws if it is not an empty directory.
     [[nodiscard]] bool has_empty_folder() const {
         std::optional<FileStatus> status;
         try {

@@ -29,8 +29,8 @@ public:
              {"--to-passphrase-file", "FILE", "Let this passphrase open it; may repeat",
               &holders_.passphrases},
              {"--to-holders", "",
-              "Let the old container's holders open it: each public key, and each secret that is "
-              "given",
+              "Let the old container's holders open it: each public key, "
+              "and each secret that is given",
               &request_.keeps_holders},
              {"--remove", "ID",
               "With --to-holders: leave out the slot with this number, key id or name, or of the "
@@ -48,9 +48,9 @@ public:
             .summary = "Make a new container from all or part of another, under a new file key",
             .details =
                 "No plaintext is written. Only the holders that are named here, or kept by "
-                "--to-holders, can open the "
-                "output, and it names each one that is not. It keeps the cipher, the "
-                "compression, the parity and the attributes, unless a flag says otherwise.",
+                "--to-holders, can open the output. It names each old holder who loses access. "
+                "It keeps the cipher, the compression, the parity and the attributes, "
+                "unless a flag says otherwise.",
             .examples =
                 {"simeck-mpi reencrypt study.h5 -k my.key --only raw -o for-bob.h5 "
                  "--to-recipient bob.pub",

@@ -51,7 +51,7 @@ public:
             std::filesystem::create_directories(folder, error);
             if (error) throw system_error("create the folder", folder, error.value());
         }
-        // No sync: a report can be made again, and may be hundreds of files.
+        // Nothing is synced, since a report can be made again and may be hundreds of files.
         for (const auto& [path, content] : files_) {
             write_file(path, bytes_of(content), {.force = force, .sync = false}, reporter);
         }

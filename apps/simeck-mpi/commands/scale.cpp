@@ -73,8 +73,8 @@ public:
              {"--cipher", "LIST", "Any ciphers, weak ones too (default: simeck64/128)", &ciphers_},
              {"--kernel", "LIST", kernel_help, &kernels_},
              {"--io", "LIST",
-              "auto, shared or root; in memory, shared computes alone, and root scatters and "
-              "gathers",
+              "auto, shared or root. In memory, shared times only the computing, "
+              "and root also scatters and gathers the data",
               &paths_}});
         add_options(options, Topic::file,
                     {{"--input", "FILE", "Encrypt this file to disk, instead of working in memory",

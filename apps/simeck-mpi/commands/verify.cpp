@@ -23,7 +23,7 @@ public:
              "Also compare it with this file, directory or pipe; repeat it for several inputs",
              &against_},
             {"--checksums", "",
-             "Need no key, and find accidental damage only, unless --signed-by is given",
+             "Check without a key. Unless --signed-by is given, this finds accidental damage only",
              &checksums_}};
         keys_.declare(options);
         signed_by_.declare(options);
@@ -39,7 +39,8 @@ public:
                 .details =
                     "It lists every damaged range, and whatever differs from --against, is missing "
                     "there or is extra. Any of those exits 4. It reads the container from the "
-                    "storage, so exit 0 with --against means that the plaintext can be deleted.",
+                    "storage, so exit 0 with --against means that the plaintext can be deleted, "
+                    "except for what was excluded or not chosen.",
                 .examples = {"simeck-mpi verify scan.h5 -k my.key --against scan.nii",
                              "simeck-mpi verify project.h5 --checksums --signed-by allowed_signers",
                              "mpirun -np 4 simeck-mpi verify study.h5 -k alice --against study "

@@ -1,6 +1,7 @@
 #pragma once
 
-// Made from the same descriptions as the parser, so that they cannot drift apart.
+// The help, the man page and the completions are made from the same descriptions as the parser,
+// so they cannot drift apart.
 
 #include <span>
 #include <string>

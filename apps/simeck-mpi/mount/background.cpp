@@ -13,7 +13,7 @@ namespace simeck {
 std::vector<int> inherited_descriptors() {
     std::vector<int> found;
     for (const std::string& name : File("/proc/self/fd", O_RDONLY | O_DIRECTORY).names()) {
-        // Our own close on exec, which one that came through an exec cannot do.
+        // Our own descriptors are close-on-exec. One that survived an exec cannot be.
         const int descriptor = std::stoi(name);
         if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
             found.push_back(descriptor);

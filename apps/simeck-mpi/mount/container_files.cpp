@@ -77,8 +77,7 @@ public:
     [[nodiscard]] std::optional<Inode> find(Inode folder, std::string_view name) const override {
         const auto id = tree_.child(id_of(folder), name);
         // A failed look-up passes for an absent name in os.path.isfile(), and so in Zarr 2. An
-        // entry that was left out with a size was a file, so that one is found, and fails when
-        // opened.
+        // entry that was left out with a size was a file, so it is found, and fails when opened.
         if (id && contents_.is_tree() && tree_[*id].size == 0) contents_.require_held(*id);
         return id ? std::optional(inode_of(*id)) : std::nullopt;
     }

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <memory>
-
 #include <sys/types.h>
+
+#include <memory>
 #include <vector>
+
 #include "container/contents.hpp"
 #include "simeck-fuse/driver.hpp"
 

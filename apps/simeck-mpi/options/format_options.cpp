@@ -20,13 +20,15 @@ void FormatOptions::declare(std::vector<Option>& options) {
           &compress_},
          {"--compress-level", "N", "The same at this level, from 1 to 22 (default: 3)", &level_},
          {"--archive", "",
-          "This is the only copy: a restore gives exactly the stored access, to a lone file too. "
-          "It implies --parity 5 and stores the format's description, but does not compress",
+          "For data with no other copy: add --parity 5, store the format's description, and have "
+          "a restore give exactly the stored permissions, to a single file too. "
+          "It does not compress",
           &archive_},
          {"--parity", "PERCENT",
-          "Add this much parity, from 0 to 50, which mends damage" + by_default("none"), &parity_},
+          "Add this much parity, from 0 to 50, for mending damage" + by_default("none"), &parity_},
          {"--volume-size", "SIZE",
-          "Write a directory, a set, of a catalogue and volumes that are no larger", &volume_size_},
+          "Write a set: a directory with a catalogue and volumes of at most this size",
+          &volume_size_},
          {"--parity-volumes", "N", "In place of --parity: let the set lose any N volumes",
           &parity_volumes_},
          {"--no-attributes", "", "Leave out owners, ACLs and extended attributes", &no_attributes_},

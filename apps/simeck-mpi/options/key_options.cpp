@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/crypto/crypto.hpp"
 #include "core/keys/holders.hpp"
 #include "options/user_files.hpp"
 #include "system/output.hpp"
@@ -133,8 +132,8 @@ std::vector<Credential> KeyPaths::read(Session& session, KeyFileReader& reader,
 void KeyOptions::declare(std::vector<Option>& options) {
     add_options(
         options, Topic::keys,
-        {{"-k,--key", "FILE", "Keys, or private keys: ours, SSH's, age's or Crypt4GH's; may repeat",
-          &paths_.keys},
+        {{"-k,--key", "FILE",
+          "A key from 'keygen', or an SSH, age or Crypt4GH private key; may repeat", &paths_.keys},
          {"-r,--recipient", "FILE",
           purpose_ == Purpose::encrypt
               ? "Public keys whose owners may open the output, or such a key itself; may repeat"

@@ -24,7 +24,7 @@ public:
     /// Every key in a file, or typed in place of its name. A part that cannot be used is an error
     /// where `all_must_count`, and otherwise gets a warning.
     KeyFile read(Session& session, const std::string& path, bool all_must_count);
-    /// What reading this file's keys may take. The reader outlives it.
+    /// The passphrase and the tools that this file's keys may need. The reader must outlive them.
     KeyAids aids_for(Session& session, const std::string& path);
     /// What --remove was given, with each file of keys replaced by their ids.
     std::vector<std::string> slot_names_for(Session& session,

@@ -17,7 +17,7 @@ std::string resume_command(const Session& session, bool has_resume) {
     if (const auto wrapper = environment("SIMECK_RESUME_COMMAND")) return *wrapper;
     Session again = session;
     std::vector<std::string>& words = again.arguments;
-    // After a "--" it would be no flag.
+    // After a "--", --resume would be taken for an argument.
     const bool ends_flags = std::find(words.begin(), words.end(), "--") != words.end();
     if (!has_resume) words.insert(ends_flags ? words.begin() + 2 : words.end(), "--resume");
     std::string command = again.command_line();
@@ -77,8 +77,8 @@ void RunOptions::declare_ranks(std::vector<Option>& options) {
           "Whether every rank touches the files, or only rank 0 (default: those that see them)",
           &io_},
          {"--direct-io", "auto|on|off",
-          "Whether bulk data bypasses the page cache (default: in a large synced job, but for "
-          "input that is cached)",
+          "Whether bulk data bypasses the page cache (default: in a large synced job, "
+          "except for input that is already cached)",
           &direct_io_},
          {"--keep-binding", "", "Never widen the CPUs that mpirun bound a rank to",
           &keep_binding_}});

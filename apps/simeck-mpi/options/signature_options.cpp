@@ -10,7 +10,7 @@ void SignOption::declare(std::vector<Option>& options) {
     add_options(
         options, Topic::keys,
         {{"--sign", "FILE",
-          "Sign it with this SSH key, or through the agent if it is the public half", &path_}});
+          "Sign the output with this SSH key; given a public key, ssh-agent signs", &path_}});
 }
 
 void SignOption::apply(Session& session, KeyFileReader& reader, EncryptRequest& request) {

@@ -35,7 +35,7 @@ void reserve_standard_input(const std::string& path, const std::string& role) {
 }
 
 void refuse_key_as_name(const std::string& path) {
-    // Even a failure to look it up would show it.
+    // access() is used because the error of any other look-up would quote the name.
     if (!looks_like_secret(path) || access(path.c_str(), F_OK) == 0) return;
     throw Error(ErrorKind::system,
                 "no file has the name that was given, which looks like a key itself",

@@ -39,7 +39,7 @@ Results analyze(Subject& subject, Message& message, uint64_t seed, Reporter& rep
     Analysis analysis{subject, Chooser(seed), reporter};
     const Sample sample = test_ciphertext(analysis, message);
     test_sample(analysis, sample);
-    // Afresh, so that these verdicts do not depend on the message.
+    // The chooser starts afresh, so that these verdicts do not depend on the message.
     analysis.chooser = Chooser(~seed);
     test_keystream(analysis);
 

@@ -77,7 +77,7 @@ void test_differential(Analysis& analysis, const Sample& sample) {
     const Bytes iv = analysis.choose_iv();
     const Bytes first = encrypted(analysis, iv, sample.bytes);
     const Bytes second = encrypted(analysis, analysis.choose_iv(), changed);
-    // Kept to show that the fresh counter, and not the cipher, is what hides the likeness.
+    // This reuses the counter, to show that a fresh one, not the cipher, hides the likeness.
     const Bytes careless = encrypted(analysis, iv, changed);
 
     Table table{name};

@@ -7,6 +7,10 @@
 namespace simeck {
 namespace {
 
+uint64_t total_of(std::span<const uint64_t> counts) {
+    return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+}
+
 double both_tails(double z) {
     return std::erfc(std::abs(z) / std::numbers::sqrt2);
 }
@@ -83,10 +87,6 @@ Verdict judge_worst(std::string name, std::string measures, std::span<const doub
             .high = std::max(one_end, other_end),
             .p_value = std::min(1.0, tries * both_tails(distance(worst))),
             .passed = distance(worst) <= limit};
-}
-
-uint64_t total_of(std::span<const uint64_t> counts) {
-    return std::accumulate(counts.begin(), counts.end(), uint64_t{0});
 }
 
 double chi_squared_of(std::span<const uint64_t> counts) {

@@ -55,7 +55,6 @@ Verdict judge_worst(std::string name, std::string measures, std::span<const doub
 
 using Histogram = std::array<uint64_t, 256>;
 
-uint64_t total_of(std::span<const uint64_t> counts);
 /// Pearson's statistic against equal counts.
 double chi_squared_of(std::span<const uint64_t> counts);
 /// Shannon entropy in bits, and what one outcome adds to it.

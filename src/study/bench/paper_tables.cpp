@@ -41,8 +41,8 @@ PaperTables::PaperTables(Race& race, Isa isa) : race_(race) {
         }
     }
 
-    // The paper calls its 16 blocks 64 bytes, but they are 128. At 64 bytes its figure is Table
-    // 3's.
+    // The paper calls its 16 blocks 64 bytes, but they are 128.
+    // At 64 bytes its figure is that of Table 3.
     const auto compare = [&](std::string_view cipher, size_t blocks, double published) {
         short_message_.push_back(enter(cipher, {Kernel::lanes, isa}, blocks));
         short_message_.back().published = published;
@@ -141,8 +141,8 @@ Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& repo
                 });
             };
         };
-        // Each count races only one thread: OpenMP would start threads anew for a third size of
-        // team.
+        // Each count is raced against one thread only, since OpenMP would start its threads anew
+        // for a third team size.
         for (const unsigned threads : counts) {
             Race race;
             const size_t alone = race.add(size, work_on(1));
@@ -162,8 +162,8 @@ Table sweep_threads(Isa isa, unsigned last_count, double seconds, Reporter& repo
 
 std::string_view caption_of(const Table& table) {
     if (table.name == "widths") {
-        return "One batch of each width in ECB mode, beside the AVX2 paper's Tables 3 and 4 (Core "
-               "i7-6700).";
+        return "One batch of each width in ECB mode, beside the AVX2 paper's Tables 3 and 4 "
+               "(Core i7-6700).";
     }
     if (table.name == "short_message") return "A short message, beside its Table 5.";
     if (table.name == "adaptive") {

@@ -49,7 +49,7 @@ enum class Style {
     line,
     dots,
     columns,
-    guide,  // grey and dashed: an ideal or a limit
+    guide,  // dark and dashed: an ideal or a limit
 };
 
 struct Series {

@@ -57,7 +57,7 @@ size_t add_cipher_figures(Section& section, const Table& bench, const std::vecto
         }
     }
     if (bars.size() < 2) return best;
-    // In an order that keeps a kernel's colour from one cipher to the next.
+    // Sorting by name keeps a kernel's colour from one cipher to the next.
     std::sort(lines.begin(), lines.end(),
               [](const Series& a, const Series& b) { return a.name < b.name; });
     const std::string largest = format_size(static_cast<uint64_t>(size(best)));

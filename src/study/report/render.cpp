@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <cmath>
 
@@ -63,7 +62,7 @@ std::string to_text(const Report& report) {
         }
         blocks.push_back(std::move(block));
     }
-    // Last, since that is what stays on the screen.
+    // The summary comes last, since that is what stays on the screen.
     std::string summary = "== Summary\n";
     for (const Finding& finding : report.findings) {
         summary += escape(finding.topic + ": " + finding.answer + finding.rest) + "\n";

@@ -48,6 +48,7 @@ void merge(Results& merged, const ReportInput& source) {
                 constants.emplace_back(field, source.text(field));
             }
         } else if (table.name == "phases") {
+            // This throws for a bad row now, while the error can still name its file.
             for (size_t row = 0; row < table.rows.size(); ++row) mean_phases(table, {row});
         }
         if (merged.table(table.name) == nullptr) merged.tables.push_back({table.name});
@@ -100,12 +101,12 @@ Section container_section(const ReportInput& source) {
 }
 
 /// A section for what is not merged with other files. Tables without a plot are shown as they are.
-void add_own_section(Report& report, const ReportInput& source) {
+void add_own_section(std::vector<Section>& sections, const ReportInput& source) {
     const Table* bench = source.results.table("bench");
     Section section{"tables", "Tables: " + source.path};
     std::vector<std::string> shown{"speedup", "phases", "samples"};
     if (source.kind() == "analyze") {
-        report.sections.push_back(analysis_section(source));
+        sections.push_back(analysis_section(source));
         return;
     }
     if (source.kind() == "container") {
@@ -120,7 +121,7 @@ void add_own_section(Report& report, const ReportInput& source) {
             section.details.push_back(table);
         }
     }
-    if (!section.notes.empty() || !section.details.empty()) report.sections.push_back(section);
+    if (!section.notes.empty() || !section.details.empty()) sections.push_back(section);
 }
 
 Section sources_section(const std::vector<ReportInput>& sources) {
@@ -146,7 +147,7 @@ Section sources_section(const std::vector<ReportInput>& sources) {
 
 Report make_report(const std::vector<ReportInput>& sources) {
     Report report;
-    Report own;
+    std::vector<Section> own;
     Results merged;
     for (const ReportInput& source : sources) {
         try {
@@ -169,7 +170,7 @@ Report make_report(const std::vector<ReportInput>& sources) {
         compute_speedup(table);
         add_scaling(report, merged);
     }
-    report.sections.insert(report.sections.end(), own.sections.begin(), own.sections.end());
+    report.sections.insert(report.sections.end(), own.begin(), own.end());
     report.sections.push_back(sources_section(sources));
     summarize(report, sources);
     std::map<std::string, int> seen;

@@ -68,12 +68,10 @@ void add_speedup_figures(Section& section, const ScalingData& data, const std::s
     efficiencies.push_back(full);
     // Both axes are of one kind, which keeps the ideal straight.
     Axis workers = workers_axis();
-    Axis speedup{"speedup", Scale::counts};
+    Axis speedup{"speedup", Scale::log2};
     if (top_ideal < 8.5) {
         workers = {workers.title, Scale::linear, {}, 1};
         speedup = {speedup.title, Scale::linear, {0}};
-    } else {
-        speedup.scale = Scale::log2;
     }
     section.figures.push_back({"speedup" + suffix,
                                xy_chart({"Speedup", subtitle}, workers, speedup, speedups),
