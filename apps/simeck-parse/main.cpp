@@ -31,9 +31,9 @@ void blame_the_file(int /*signal*/) {
 }
 
 void catch_crashes() {
-    // A stack of its own, for a file that makes HDF5 recurse without end.
-    static std::array<char, 64 * KiB> room;
-    const stack_t stack{.ss_sp = room.data(), .ss_size = room.size()};
+    // The handler needs a stack of its own, since a file can make HDF5 recurse without end.
+    static std::array<char, 64 * KiB> memory;
+    const stack_t stack{.ss_sp = memory.data(), .ss_size = memory.size()};
     sigaltstack(&stack, nullptr);
     struct sigaction action {};
     action.sa_handler = blame_the_file;

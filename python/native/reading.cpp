@@ -19,7 +19,8 @@ auto as_a_read(Read read) {
     }
 }
 
-/// One of the classes in _remote.py. The library calls it on any thread, and without the GIL.
+/// This wraps one of the classes in _remote.py. The library calls it on any thread, and without the
+/// GIL.
 class PythonSource : public Container::Source {
 public:
     explicit PythonSource(const py::object& source) : source_(source.inc_ref()) {}
@@ -66,7 +67,7 @@ void read_on_threads(const Container::File& file, uint64_t offset, std::span<uin
     const size_t share = bytes.size() / threads;
     std::vector<std::future<size_t>> others;
     for (size_t i = 1; i < threads; ++i, offset += share, bytes = bytes.subspan(share)) {
-        // Deferred where the limits allow no thread.
+        // A share is deferred to this thread where the limits allow no other.
         others.push_back(std::async(std::launch::async | std::launch::deferred,
                                     &Container::File::read_at, &file, offset, bytes.first(share)));
     }

@@ -1,4 +1,4 @@
-"""Containers that are no local file. The library asks these classes for ranges of bytes."""
+"""Containers that are not local files. The library asks these classes for ranges of bytes."""
 
 from __future__ import annotations
 

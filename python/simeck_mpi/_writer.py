@@ -29,7 +29,7 @@ class MemberWriter(io.BufferedIOBase):
         # There is no `name`: some libraries would write plaintext to that path instead.
         self._member = member
         self._label = label
-        # The container is discarded once nothing refers to it.
+        # This keeps the container alive, since it is discarded once nothing refers to it.
         self._container = container
         self._position = 0
 

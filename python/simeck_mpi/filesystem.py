@@ -73,7 +73,7 @@ class SimeckFileSystem(AbstractFileSystem):  # type: ignore[misc]
         cwd: Path = "",
         target_protocol: str | None = None,
         target_options: dict[str, Any] | None = None,
-        asynchronous: bool = False,  # Zarr passes it, and then wraps what is not
+        asynchronous: bool = False,  # Zarr passes it, and then wraps a synchronous file system
         **unknown: Any,
     ) -> None:
         super().__init__()

@@ -30,7 +30,8 @@ private:
     static constexpr uint64_t no_chunk = UINT64_MAX;
 
     struct Place {
-        // Under choice_lock_. They only steer readers here.
+        // choice_lock_ guards these two. They only steer readers here, and `held` says what is
+        // here.
         uint64_t wanted = no_chunk;
         uint64_t last_use = 0;
 

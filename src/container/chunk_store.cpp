@@ -18,14 +18,14 @@ ChunkStore::ChunkStore(std::shared_ptr<const StoredFiles> stored, ContainerLayou
       file_key_(file_key.begin(), file_key.end()),
       engine_(engine),
       on_damage_(on_damage) {
+    if (!layout_.descriptor) return;
     for (const Stream stream : {Stream::data, Stream::index}) {
-        if (!layout_.descriptor) break;
         pages_.at(static_cast<size_t>(stream)) = std::make_shared<ChunkCache>(
             layout_.descriptor->first(table_kind(stream)).addresses.count, table_page_bytes, 16);
     }
     if (!layout_.accepted_signature) return;
     hashes_ = std::make_shared<ChunkCache>(
-        layout_.descriptor.value().first(SectionKind::chunk_hashes).addresses.count,
+        layout_.descriptor->first(SectionKind::chunk_hashes).addresses.count,
         hash_bytes_for(table_page_bytes), 16);
 }
 
@@ -154,7 +154,7 @@ std::vector<ChunkRecord> ChunkStore::find(Stream stream, Range chunks) const {
             if (std::ranges::none_of(records, &ChunkRecord::damaged)) return records;
         }
     }
-    judge(bad_sector);
+    throw_for_bad_sector(bad_sector);
     return records;
 }
 
@@ -199,7 +199,7 @@ void ChunkStore::add_hashes(Stream stream, uint64_t row, std::span<ChunkRecord> 
         const Recovery::Found found = recovery.read(
             layout_.descriptor->copies(SectionKind::chunk_hashes, position),
             signature.proof_of_hashes(position / hash_bytes_for(table_page_bytes)), page);
-        note(found, recovery);
+        note_detour(found, recovery);
         if (found == Recovery::Found::nowhere) std::ranges::fill(page, 0);
     };
     for (ChunkRecord& record : records) {
@@ -222,7 +222,7 @@ void ChunkStore::load_page(Stream stream, uint64_t position, ByteSpan page) cons
     const Recovery::Found found = recovery.read(
         layout_.descriptor->copies(table_kind(stream), position),
         proof_of_page(layout_.directory(stream).pages.at(position / table_page_bytes)), page);
-    note(found, recovery);
+    note_detour(found, recovery);
     if (found != Recovery::Found::nowhere) return;
     if (trusts_rows()) {
         counts_->trusted_rows = true;
@@ -231,10 +231,10 @@ void ChunkStore::load_page(Stream stream, uint64_t position, ByteSpan page) cons
     }
 }
 
-void ChunkStore::note(Recovery::Found found, const Recovery& recovery) const {
+void ChunkStore::note_detour(Recovery::Found found, const Recovery& recovery) const {
     if (found != Recovery::Found::in_first_copy) counts_->needed_spare = true;
     if (found == Recovery::Found::by_parity) ++counts_->rebuilt_chunks;
-    if (found == Recovery::Found::nowhere) judge(recovery.bad_sector);
+    if (found == Recovery::Found::nowhere) throw_for_bad_sector(recovery.bad_sector);
 }
 
 bool ChunkStore::rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const {
@@ -279,7 +279,7 @@ void ChunkStore::fetch(uint64_t offset, ByteSpan buffer, const ReadAt& read_at) 
             throw input_changed_error(stored_->path());
     } catch (const Error& error) {
         if (!is_bad_sector(error)) throw;
-        judge(error);
+        throw_for_bad_sector(error);
         read_what_is_there(*stored_, ciphertext, offset, buffer);
     }
 }
@@ -342,9 +342,10 @@ bool ChunkStore::Opener::load_from_any_copy(uint64_t number, const ChunkRecord& 
     const ContainerLayout& layout = store_.layout_;
     if (layout.descriptor) {
         if (!record.damaged) {
-            store_.note(recovery_.read(layout.descriptor->copies(SectionKind::index, record.offset),
-                                       Proof::by_checksum(record.checksum), room),
-                        recovery_);
+            store_.note_detour(
+                recovery_.read(layout.descriptor->copies(SectionKind::index, record.offset),
+                               Proof::by_checksum(record.checksum), room),
+                recovery_);
         }
         if (opens()) return true;
     } else {
@@ -356,13 +357,13 @@ bool ChunkStore::Opener::load_from_any_copy(uint64_t number, const ChunkRecord& 
                 bad_sector = failure;
             if (opens()) return true;
         }
-        store_.judge(bad_sector);
+        store_.throw_for_bad_sector(bad_sector);
     }
     if (store_.on_damage_ == OnDamage::stop) throw store_.damage_error(stream_, number);
     return false;
 }
 
-void ChunkStore::judge(const std::optional<Error>& bad_sector) const {
+void ChunkStore::throw_for_bad_sector(const std::optional<Error>& bad_sector) const {
     if (!bad_sector || on_damage_ >= OnDamage::mend || layout_.has_parity()) return;
     throw Error(bad_sector->kind(), bad_sector->what(), bad_sector->advice(),
                 Cure::salvage_bad_disk, bad_sector->error_number());

@@ -43,7 +43,7 @@ public:
     /// Reads inside the data. A client that reads ahead gives its own way to `load` whole chunks.
     void read_cached(uint64_t offset, ByteSpan bytes, const ChunkCache::Load& load = {}) const;
 
-    /// Nothing where the index is damaged and that is added to `lost`.
+    /// Gives nothing for a damaged index, whose lost bytes it then adds to `lost`.
     std::optional<Tree> read_tree(std::vector<Range>* lost = nullptr) const;
     /// An empty tree stands for no index.
     [[nodiscard]] bool has_index_of(const Tree& tree) const;
@@ -61,7 +61,8 @@ public:
 
     // The steps of read_at(), for a client that spreads them over threads or ranks.
 
-    /// From whichever copy is whole. Where none is, a record is `damaged`, and has no bytes.
+    /// Takes each record from whichever copy is whole. Where none is, the record is `damaged`, and
+    /// has no bytes.
     [[nodiscard]] std::vector<ChunkRecord> find(Stream stream, Range chunks) const;
     /// For a remote container, gets these chunks in as few requests as their places allow.
     void prefetch(Stream stream, const std::vector<ChunkRecord>& records) const;
@@ -107,7 +108,7 @@ public:
         /// A sentence about each volume that is missing, cut or wrong.
         std::vector<std::string> volumes;
 
-        /// Those of another rank.
+        /// Adds those of another rank.
         void add(const Detours& more);
         auto fields() { return std::tie(needed_spare, rebuilt_chunks, trusted_rows, volumes); }
     };
@@ -116,7 +117,8 @@ public:
     [[nodiscard]] bool has_made_detour() const {
         return counts_->needed_spare || counts_->rebuilt_chunks > 0;
     }
-    /// What to tell the user of them, beyond what opening has told. Each stays as it is.
+    /// What to tell the user of them, beyond what opening has told. A warning's text never changes,
+    /// so a caller can tell which it has seen.
     [[nodiscard]] std::vector<std::string> warnings_of(const Detours& detours) const;
     void warn_of_detours(Reporter& reporter) const;
 
@@ -132,12 +134,12 @@ private:
     [[nodiscard]] bool trusts_rows() const {
         return on_damage_ == OnDamage::salvage && !layout_.accepted_signature;
     }
-    /// Counts the detour that finding a part took, and judges a failure.
-    void note(Recovery::Found found, const Recovery& recovery) const;
+    /// Counts the detour that finding a part took. It may throw if a bad sector has lost the part.
+    void note_detour(Recovery::Found found, const Recovery& recovery) const;
     bool rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const;
     [[nodiscard]] Error damage_error(Stream stream, uint64_t chunk) const;
     /// Throws for a sector that the disk cannot read, unless parity or a salvage takes it for lost.
-    void judge(const std::optional<Error>& bad_sector) const;
+    void throw_for_bad_sector(const std::optional<Error>& bad_sector) const;
 
     std::shared_ptr<const StoredFiles> stored_;
     Sources sources_{stored_.get()};
@@ -157,7 +159,7 @@ private:
     std::shared_ptr<Counts> counts_ = std::make_shared<Counts>();
 };
 
-/// With the cure of a salvage, if the container `has_more` to recover.
+/// The error advises a salvage if the container `has_more` to recover.
 Error lost_bytes_error(const std::string& cause, bool has_more);
 std::string flaw_warning(const std::string& path, const std::string& part);
 

@@ -8,7 +8,7 @@
 
 namespace simeck {
 
-/// A chunk's row of version 2's table.
+/// A chunk's row in format 2's table. Format 3 stores the same bytes after the chunk's seal.
 using TableRow = std::array<uint8_t, 32>;
 
 TableRow encode_row(uint64_t number, const ChunkRecord& record);

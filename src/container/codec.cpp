@@ -9,6 +9,7 @@
 
 #include "container/checksum/checksum.hpp"
 #include "container/shuffle.hpp"
+#include "container/storage.hpp"
 
 namespace simeck {
 namespace {
@@ -86,9 +87,7 @@ ChunkCodec::ChunkCodec(const Header& header, Stream stream, ByteView file_key,
 ChunkCodec::~ChunkCodec() = default;
 
 ByteView ChunkCodec::compress(ByteView plaintext, Encoding& encoding) {
-    if (encoding == Encoding::zeros ||
-        (plaintext[0] == 0 &&
-         std::memcmp(plaintext.data(), plaintext.data() + 1, plaintext.size() - 1) == 0)) {
+    if (encoding == Encoding::zeros || is_all_zeros(plaintext)) {
         encoding = Encoding::zeros;
         return {};
     }

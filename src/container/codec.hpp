@@ -21,7 +21,8 @@ public:
                const std::optional<Engine>& engine, int level = default_compression_level);
     ~ChunkCodec();
 
-    /// Fills in all of `record` but its offset. A chunk that it calls `zeros` already is taken so.
+    /// Fills in all of `record` but its offset. If the record says `zeros` already, the chunk is
+    /// not read.
     void encode(uint64_t number, InOut chunk, ChunkRecord& record, Phases& phases);
 
     /// From now on encode() also gives the hash that a signature needs.

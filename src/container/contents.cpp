@@ -26,7 +26,7 @@ Contents::Contents(ChunkStore store, Reporter& reporter)
 std::vector<std::string> Contents::take_warnings() const {
     if (!store_.has_made_detour()) return {};
     std::vector<std::string> warnings = store_.warnings_of(store_.detours());
-    const std::lock_guard lock(telling_);
+    const std::lock_guard lock(told_lock_);
     std::erase_if(warnings, [&](const std::string& each) { return !told_.insert(each).second; });
     return warnings;
 }

@@ -38,7 +38,7 @@ public:
 private:
     ChunkStore store_;
     std::optional<Tree> tree_;
-    mutable ForkSafeLock telling_;
+    mutable ForkSafeLock told_lock_;
     mutable std::set<std::string> told_;
 };
 

@@ -30,7 +30,7 @@ public:
         const Bytes message = broadcast(leads() ? to_wire(own) : Bytes());
         return leads() ? own : from_wire<Result>(message);
     }
-    /// Every member's values in turn, on the leader alone.
+    /// Gives the leader every member's values, in the members' order.
     template <class Value>
     std::vector<Value> collect(const std::vector<Value>& mine) {
         std::vector<Value> all;

@@ -32,7 +32,7 @@ struct FileId {
     Space space = Space::main;
     uint32_t number = 0;
 
-    /// In a set's directory.
+    /// Its name in a set's directory.
     [[nodiscard]] std::string name() const;
     auto fields() { return std::tie(space, number); }
     auto operator<=>(const FileId&) const = default;
@@ -114,7 +114,7 @@ struct Descriptor {
 struct Label {
     uint64_t offset = 0;
     FileId file;
-    /// Of a volume's HDF5 structure.
+    /// The checksum of a volume's HDF5 structure.
     uint64_t structure_checksum = 0;
 
     auto fields() { return std::tie(offset, file, structure_checksum); }
@@ -129,8 +129,8 @@ struct DescriptorCopy {
 Error too_many_volumes_error();
 
 Bytes encode_descriptor(const Descriptor& descriptor, const Label& label);
-/// Nothing unless it has the magic and the right checksum. It then throws a `damaged` error, which
-/// names `path`, for one that is newer, impossible or past a limit.
+/// Gives nothing unless the bytes have the magic and the right checksum. If they have, and the
+/// descriptor is newer, impossible or past a limit, it throws a `damaged` error that names `path`.
 std::optional<DescriptorCopy> decode_descriptor(ByteView bytes, const std::string& path);
 
 }  // namespace simeck

@@ -119,7 +119,8 @@ KeyArea::KeyArea(const std::vector<Bytes>& copies, uint64_t salt,
     cells_ = gather_cells(seen[0], all, salt);
 }
 
-/// Every reader reads the room, so it is bounded. A small container is cheap to make anew.
+/// Every reader reads the whole section, so its size is bounded. A small container gets little room
+/// for more keys, since it is cheap to make anew.
 uint64_t KeyArea::room_for(const SlotTable& slots, uint64_t data_bytes) {
     const uint64_t spare = std::clamp<uint64_t>(data_bytes / 4096, 16 * KiB, 256 * KiB);
     return round_up(std::max(2 * KeyArea(slots, 0).used_bytes(), spare), 4 * KiB);

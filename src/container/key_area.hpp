@@ -10,16 +10,17 @@ class KeyArea {
 public:
     static constexpr uint64_t cell_bytes = 256;
 
-    /// With a new stamp.
+    /// Makes the cells for these slots, with a new stamp.
     KeyArea(const SlotTable& slots, uint64_t salt);
-    /// What counts among a container's own `copies`. Cells of `others` fill in only where they have
-    /// that stamp, so a key that was removed never comes back.
+    /// Takes the first stamp that is whole among a container's own `copies`, or else the first at
+    /// all. Cells of `others` fill in only where they have that stamp, so a key that was removed
+    /// never comes back.
     KeyArea(const std::vector<Bytes>& copies, uint64_t salt, const std::vector<Bytes>& others = {});
 
     /// How large a section for these slots should be, beside so much data.
     static uint64_t room_for(const SlotTable& slots, uint64_t data_bytes);
 
-    /// Only those that are whole.
+    /// The slots whose cells are all whole.
     [[nodiscard]] SlotTable slots() const;
     /// Whether any cell at all was found.
     [[nodiscard]] bool exists() const { return !cells_.empty(); }
@@ -28,9 +29,9 @@ public:
     /// removed may then be among them, so the mark outlasts every later rekey.
     [[nodiscard]] bool is_rebuilt() const;
     void set_rebuilt(bool is_rebuilt, uint64_t salt);
-    /// The cells in use, with zeros for those that are lost.
+    /// The length of the cells in use, with those that are lost.
     [[nodiscard]] uint64_t used_bytes() const { return cells_.size(); }
-    /// As a section of this length holds it.
+    /// The cells, padded with zeros to a section of this length.
     [[nodiscard]] Bytes image(uint64_t room) const;
     /// Whether a copy is whole, though it may be from before or after a rekey.
     static bool is_whole(const Bytes& copy, uint64_t salt);

@@ -21,7 +21,7 @@ struct Flaw {
     bool is_in_spare = false;
     /// Such as "key slots".
     std::string part;
-    /// As addresses. Empty where that is not known.
+    /// The damaged addresses, or an empty range where they are not known.
     Range bytes;
 
     bool operator==(const Flaw&) const = default;
@@ -55,14 +55,14 @@ struct ContainerLayout {
     /// Empty if it was not found.
     Storage spare;
 
-    /// What opening it met. These stay in the process that did.
+    /// Opening found these. They are not sent to other processes.
     std::vector<Flaw> flaws;
     std::vector<std::string> warnings;
     /// How many slots no copy has whole.
     size_t lost_slots = 0;
     /// Two copies of the slots are whole, and differ.
     bool is_half_rekeyed = false;
-    /// A repair took them from the set's volumes, so they may have a holder who was removed.
+    /// A repair took the slots from the set's volumes, so they may have a holder who was removed.
     bool has_rebuilt_keys = false;
 
     // Code above the opening of a container asks these, and never for its version.
@@ -74,7 +74,7 @@ struct ContainerLayout {
     [[nodiscard]] Packaging packaging() const {
         return descriptor ? descriptor->packaging : Packaging();
     }
-    /// Of all its files together, as they were written.
+    /// The length of all its files together, as they were written.
     [[nodiscard]] uint64_t stored_bytes() const;
     /// How many of the data's chunks could still be found, with a main file of this length.
     [[nodiscard]] uint64_t findable_chunks(uint64_t length) const;

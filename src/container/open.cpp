@@ -56,7 +56,7 @@ void require_a_slot(const StoredContainer& container) {
                               : "restore it from another copy"));
 }
 
-void judge_container(const StoredContainer& container, Reporter& reporter, OnDamage on_damage) {
+void report_damage(const StoredContainer& container, Reporter& reporter, OnDamage on_damage) {
     const auto& [files, layout] = container;
     const std::string& path = files->path();
     if (on_damage == OnDamage::stop && has_lost_data_to_cut(layout, files->size()))
@@ -189,7 +189,7 @@ StoredContainer read_container(const std::string& path, Reporter& reporter, int 
 StoredContainer inspect_container(const std::string& path, Reporter& reporter, OnDamage on_damage,
                                   int flags) {
     StoredContainer container = read_container(path, reporter, flags);
-    judge_container(container, reporter, on_damage);
+    report_damage(container, reporter, on_damage);
     return container;
 }
 
@@ -249,7 +249,7 @@ ChunkStore open_container(const std::string& path, std::span<const Credential> k
 
 ChunkStore open_container(StoredContainer& container, std::span<const Credential> keys,
                           Reporter& reporter, const SignatureCheck& check) {
-    judge_container(container, reporter, OnDamage::stop);
+    report_damage(container, reporter, OnDamage::stop);
     if (check) accept_signature(container, check);
     const Secret file_key = unlock_for_reading(container, keys, reporter);
     return {container.files, container.layout, file_key,

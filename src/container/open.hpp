@@ -51,7 +51,7 @@ bool looks_like_set(const std::string& path);
 /// Throws a usage error if writing `output` would destroy a container, or a file of it.
 void refuse_overwriting_container(const std::string& output, const std::string& container);
 
-/// For a container that has no MAC yet.
+/// The error for a container that has no MAC yet.
 Error unfinished_container_error(const std::string& path);
 
 }  // namespace simeck

@@ -28,7 +28,7 @@ struct PageDirectory {
 
     /// In the table's order.
     std::vector<PageEntry> pages;
-    /// Otherwise nothing is proved, and a page that it lacks may have been stored.
+    /// If this is false, nothing is proved, and a page that it lacks may have been stored.
     bool is_whole = true;
 
     /// The place in the table of the first stored page that has this number or a higher one.

@@ -32,7 +32,8 @@ std::string find_own_folder() {
     return folder_of(real_path(path).value_or(path));
 }
 
-// Found at load time, since a library's path may be relative to the working directory of then.
+// This is found at load time, since a library's path may be relative and the working directory may
+// change.
 const std::string own_folder = find_own_folder();
 
 std::optional<uint64_t> answer_length(ByteView output) {
@@ -40,8 +41,8 @@ std::optional<uint64_t> answer_length(ByteView output) {
     return WireReader(output.subspan(parser_banner.size())).take<uint64_t>();
 }
 
-/// Until the answer is whole or the parser has ended. The pipe's end proves nothing: a host that
-/// forks at the wrong moment keeps it open.
+/// Reads until the answer is whole or the parser has ended. It cannot wait for the pipe's end,
+/// since a host that forks at the wrong moment keeps the pipe open.
 Bytes read_answer(Child& parser, const std::string& path, Reporter& reporter) {
     Bytes output;
     std::array<uint8_t, 16 * KiB> piece{};

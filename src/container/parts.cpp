@@ -96,7 +96,8 @@ private:
         }
     }
 
-    /// Those that have a checksum of their own, whether or not this program knows their kind.
+    /// Checks the sections that have a checksum of their own, whether or not this program knows
+    /// their kind.
     void check_whole_sections() {
         for (const StoredSection& section : descriptor_.sections) {
             const auto& [kind, addresses, checksum] = section;
@@ -200,7 +201,8 @@ std::vector<Flaw> find_flaws(const StoredFiles& files, const ContainerLayout& la
             return flaw.part == wanted.part && flaw.is_in_spare == wanted.is_in_spare;
         });
     };
-    // Only a key tells of a spare whose slots are whole, and of no use.
+    // Opening may have found more, such as a spare whose slots are whole but admit none of the
+    // keys.
     for (const Flaw& flaw : layout.flaws) {
         if (!has(flaw)) flaws.push_back(flaw);
     }

@@ -21,10 +21,10 @@ struct PartsCheck {
     Sources sources;
     /// If it is set, it gets the right bytes for each flaw that has them.
     Patch patch;
-    /// So that no volume is recalled for its spare.
+    /// This keeps a volume from being recalled from tape for its spare.
     bool keeps_to_main_file = false;
 };
-/// For format 3.
+/// It takes only format 3.
 PartsReport check_parts(const PartsCheck& check);
 
 /// The damage in every copy, for any format that has a spare.

@@ -13,17 +13,17 @@ namespace {
 
 bool has_right_sizes(const ContainerLayout& layout) {
     const Header& header = layout.header;
-    const bool is_first = !layout.has_checksums();
+    const bool is_format_1 = !layout.has_checksums();
     const auto fits = [&](Stream stream) {
         const StreamStorage& storage = layout.storage(stream);
-        const uint64_t seals = header.chunks(stream) * 32;
-        return storage.seals.size() == seals && storage.table.size() == (is_first ? 0 : seals) &&
+        const uint64_t seals = header.chunks(stream) * sizeof(Seal);
+        return storage.seals.size() == seals && storage.table.size() == (is_format_1 ? 0 : seals) &&
                (storage.ciphertext.size() == header.bytes(stream) ||
-                (!is_first && stream == Stream::data));
+                (!is_format_1 && stream == Stream::data));
     };
     return fits(Stream::data) && fits(Stream::index) &&
-           (is_first ? layout.slots.size() == older_slot_count
-                     : layout.keys.size() == sizeof(OlderTable));
+           (is_format_1 ? layout.slots.size() == older_slot_count
+                        : layout.keys.size() == sizeof(OlderTable));
 }
 
 bool is_in_place(const MovedPart& part) {
@@ -35,7 +35,7 @@ ContainerLayout parse_structure(const File& file, Reporter& reporter) {
     const Bytes answer = run_parser("container", file, reporter);
     WireReader wire(answer, "the container");
     auto layout = wire.take<ContainerLayout>();
-    // Checked here, since a child that parsed a hostile file may say anything.
+    // The answer is checked here, since a child that parsed a hostile file may say anything.
     std::vector<MovedPart> parts = std::exchange(layout.map, {}).moved;
     layout.descriptor.reset();
     if (layout.header.version < 3) {

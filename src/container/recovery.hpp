@@ -30,7 +30,7 @@ public:
     /// False, with nothing read, where the parity does not cover these addresses.
     bool read_by_parity(uint64_t address, ByteSpan bytes);
 
-    /// The last that read() met in the container's own files.
+    /// The last bad sector that read() met in the container's own files.
     std::optional<Error> bad_sector;
 
 private:

@@ -14,7 +14,7 @@ struct RekeyRequest {
     std::vector<Credential> add;
     /// Each a key id, a slot's number or a holder's name.
     std::vector<std::string> remove;
-    /// Otherwise a post-quantum key may not stand beside a classical one.
+    /// If this is false, a post-quantum key may not stand beside a classical one.
     bool allows_weak = true;
 };
 

@@ -29,12 +29,13 @@ bool contains(ByteView bytes, std::string_view text) {
     return text_of(bytes).find(text) != std::string_view::npos;
 }
 
-/// What lies in one belongs to its members.
+/// A descriptor inside a tar archive belongs to one of its members.
 bool is_tar_archive(const Readable& file) {
     return text_of(read_range(file, {257, 5})) == "ustar";
 }
 
-/// Among those that start in `range`. The first that is out of place goes to `shifted`.
+/// Finds a descriptor that starts in `range` and lies where it says. The first that is out of place
+/// goes to `shifted`.
 std::optional<FoundDescriptor> find_in(const Readable& file, Range range,
                                        std::optional<FoundDescriptor>& shifted) {
     const Bytes bytes = read_range(file, {range.first, range.count - 1 + descriptor_bytes});

@@ -13,9 +13,9 @@ struct FoundDescriptor {
     uint64_t offset = 0;
 };
 
-/// One that lies where it says, in the first few pages or the last.
+/// Finds a descriptor that lies where it says, in the first few pages or the last.
 std::optional<FoundDescriptor> glance_for_descriptor(const Readable& file);
-/// One that lies where it says, or else any that the file has near its ends.
+/// Finds one that lies where it says, or else any that the file has near its ends.
 std::optional<FoundDescriptor> search_for_descriptor(const Readable& file);
 
 /// The file's last mebibyte, before any padding.

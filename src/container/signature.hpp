@@ -10,16 +10,17 @@
 
 namespace simeck {
 
-/// The chunks' hashes lie in the order of their rows, so this also turns a position in the table.
+/// The length of the hashes for a table of this length. They lie in the order of their rows, so
+/// this also turns a position in the table into one among the hashes.
 constexpr uint64_t hash_bytes_for(uint64_t table_bytes) {
     return table_bytes / table_row_bytes * sizeof(Digest);
 }
 
-/// A container's section of that name.
+/// What a container's signature section holds.
 struct Signature {
     /// As ssh-keygen wrote it.
     std::string text;
-    /// For each stored page of the data's table.
+    /// The hash of the chunks' hashes, for each stored page of the data's table.
     std::vector<Digest> pages;
     std::vector<Digest> index_chunks;
 

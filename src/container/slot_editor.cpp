@@ -7,7 +7,7 @@
 namespace simeck {
 namespace {
 
-/// Format 3's, which changes all the slots of a copy in one write.
+/// The editor for format 3, which changes all the slots of a copy in one write.
 class CellEditor : public SlotEditor {
 public:
     CellEditor(const StoredContainer& container, const Readable& fresh, const Claim& claim)

@@ -23,11 +23,11 @@ public:
     /// It also makes all copies whole and equal, after damage or a rekey that was killed.
     virtual void apply(const Changes& changes) = 0;
 
-    /// As they are now.
+    /// The slots as they are now.
     SlotTable slots;
 
 protected:
-    /// The table's length if it is full.
+    /// The number of the first unused slot, or the table's length if it is full.
     [[nodiscard]] size_t first_free() const {
         return std::ranges::find_if_not(slots, &Slot::is_used) - slots.begin();
     }

@@ -91,17 +91,17 @@ public:
     /// that what is read is what the storage holds.
     void evict_volumes();
 
-    /// Through the page cache.
+    /// Writes through the page cache.
     void write_at(uint64_t address, ByteView bytes) const;
-    /// The same, and the storage starts to take them.
+    /// The same, and it starts the writeback at once.
     void write_soon(uint64_t address, ByteView bytes) const;
-    /// Around the page cache, if it was opened for that.
+    /// Writes around the page cache, if the files were opened for that.
     void write_bulk(uint64_t address, ByteView bytes) const;
     /// The next sync() covers this file, which was changed in another way.
     void note_written(FileId file) const;
     /// Makes durable all that has been written, and the names of new volumes.
     void sync() const;
-    /// Checked, as File::close() is. A later call opens what it needs again.
+    /// Throws if a close fails, as File::close() does. A later call opens what it needs again.
     void close();
 
     /// Nothing for a main file whose parts were moved.

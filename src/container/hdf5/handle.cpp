@@ -29,7 +29,7 @@ herr_t keep_deepest(unsigned depth, const H5E_error2_t* error, void* cause) {
 void throw_failure() {
     Cause cause;
     H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_deepest, &cause);
-    // HDF5 has no other way to give it.
+    // HDF5 gives errno only inside its message.
     constexpr std::string_view marker = "errno = ";
     const size_t at = cause.text.rfind(marker);
     const int error_number =

@@ -10,7 +10,7 @@
 
 namespace simeck {
 
-/// With its cure in words that name no flag.
+/// The error as the library throws it. Its cure is in words that name no flag of the program.
 ContainerError public_error(const Error& error);
 
 /// Every public function makes its calls through this.

@@ -37,10 +37,11 @@ public:
     State(const std::string& path, const StreamWriter::Settings& settings, KeptWarnings& said)
         : name_(quote(path)), stream_(std::in_place, absolute_path(path), settings, said) {}
 
-    /// A forked child has none of its threads, and must leave its files alone.
+    /// A forked child has none of the writer's threads, and must leave its files alone.
     [[nodiscard]] bool is_in_own_process() const { return getpid() == process_; }
 
-    /// Ends the member before it. No `path` stands for a container's one file. Gives its number.
+    /// Ends the previous member, and gives the new one's number. A container's one file has no
+    /// `path`.
     uint64_t begin_member(std::optional<std::string_view> path) {
         const auto lock = enter();
         if (begun_ > 0 && (holds_one_file_ || !path)) {

@@ -7,7 +7,7 @@
 namespace simeck {
 namespace {
 
-/// That of formats 1 and 2, which change one slot at a time.
+/// The editor for formats 1 and 2, which changes one slot at a time.
 class OlderEditor : public SlotEditor {
 public:
     OlderEditor(const File& file, const File& fresh, const ContainerLayout& layout,

@@ -15,7 +15,7 @@ constexpr size_t cipher_name_bytes = 32;
 constexpr uint64_t needed_trailer_bytes = trailer_bytes - 2 * sizeof(uint64_t);
 constexpr size_t slot_checksum_at = sizeof(OlderSlot) - sizeof(uint64_t);
 
-/// In the spare's order.
+/// The parts of a copy, in the order that the spare has them.
 template <class Copy>
 auto parts_of_copy(Copy& copy) {
     return std::array{&copy.keys,        &copy.index.ciphertext, &copy.index.seals,
@@ -105,8 +105,7 @@ Bytes encode_trailer(const ContainerLayout& layout) {
 }
 
 bool is_whole_trailer(ByteView trailer) {
-    const ByteView body = trailer.first(trailer_bytes - sizeof(uint64_t));
-    return WireReader(trailer.subspan(body.size())).take<uint64_t>() == checksum_of(body);
+    return ends_in_checksum(trailer.first(trailer_bytes), 0);
 }
 
 std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
@@ -151,9 +150,7 @@ std::optional<ContainerLayout> decode_trailer(ByteView trailer) {
 }
 
 OlderSlot stored_slot(OlderSlot slot, size_t number) {
-    WireWriter sum;
-    sum.put(checksum_of(raw_bytes(slot).first(slot_checksum_at), number));
-    std::copy(sum.bytes.begin(), sum.bytes.end(), &writable_bytes(slot)[slot_checksum_at]);
+    end_in_checksum(writable_bytes(slot), number);
     return slot;
 }
 

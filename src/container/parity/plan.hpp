@@ -15,7 +15,7 @@ struct ParityPlan {
     uint32_t data_columns = 0;
     uint32_t parity_columns = 0;
     uint64_t block_bytes = 0;
-    /// In each group.
+    /// The number of rows in each group.
     uint64_t rows = 0;
 
     [[nodiscard]] bool exists() const { return parity_columns > 0; }
@@ -78,9 +78,9 @@ struct VolumePlan {
 /// system.
 inline constexpr uint64_t stripe_bytes = MiB;
 
-/// All but the parity's capacity, which waits for the body's length.
+/// Plans all but the parity's capacity, which waits for the body's length.
 VolumePlan plan_volumes(const Packaging& packaging);
-/// It also sets that capacity.
+/// It also sets the parity's capacity in `volumes`.
 ParityPlan plan_parity(const Packaging& packaging, uint64_t body_bytes, VolumePlan& volumes);
 
 }  // namespace simeck

@@ -38,7 +38,7 @@ public:
     /// The addresses of the cells of these rows that are wrong. It reads no block.
     std::vector<Range> wrong_cells(const Readable& stored, Range rows);
 
-    /// So many cells are whole pages, so no two ranks write to the same page.
+    /// The cells of this many rows fill whole pages, so no two ranks write to the same page.
     static constexpr uint64_t row_grain = 8;
     // These two keep a process's strips within its memory.
     static uint64_t rows_at_once(const ParityPlan& plan, unsigned threads);
@@ -46,7 +46,7 @@ public:
 
 private:
     struct Row {
-        /// Of its blocks. They are those of a right cell, if it `has_cell`.
+        /// The checksums of its blocks. They come from a right cell, if it `has_cell`.
         std::vector<uint64_t> checksums;
         bool has_cell = false;
         std::vector<uint32_t> wrong_blocks;

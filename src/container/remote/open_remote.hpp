@@ -5,8 +5,8 @@
 
 namespace simeck {
 
-/// As read_container(), in a request or two. It takes only format 3, with a descriptor in its
-/// place.
+/// Does what read_container() does, in a request or two. It takes only format 3, and only if a
+/// descriptor lies where it was written.
 StoredContainer read_remote_container(const std::shared_ptr<RemoteFiles>& remote);
 
 }  // namespace simeck

@@ -34,10 +34,10 @@ public:
     /// The range that was fetched with this byte, or an empty one.
     [[nodiscard]] Range held_around(FileId file, uint64_t offset) const;
 
-    /// Notes where the main file has a descriptor, by which it can be known again.
+    /// Keeps the descriptor at this offset, so that a replaced main file can be told from damage.
     void remember_descriptor(uint64_t offset);
     /// Runs `read`. Damage that it meets is a system error if another file has taken this one's
-    /// place, since no open descriptor keeps the old one here.
+    /// place. A local file stays readable while it is open, but a remote one does not.
     template <class Read>
     auto unless_replaced(Read read) const {
         try {

@@ -93,7 +93,8 @@ private:
         }
         ChunkStore store(target_, layout_, {}, {}, OnDamage::mend);
         store.consult({sources_.begin() + 1, sources_.end()});
-        // A run is a power of two of a page's rows, so only the pages that are stored have any.
+        // The run's length divides a page's, so no run spans two pages. Only stored pages have
+        // runs.
         const uint64_t run = std::clamp<uint64_t>(8 * MiB / header.chunk_size, 1, rows_per_page);
         const uint64_t rows =
             layout_.descriptor ? pages.size() * rows_per_page : header.chunks(Stream::data);

@@ -23,7 +23,7 @@ struct MendPlan {
     /// For format 2, if the target's HDF5 structure is damaged: which of the others, counted from
     /// 1, has a whole one. It is 0 if none has.
     std::optional<uint64_t> structure_from;
-    /// Otherwise it only finds out what it could do.
+    /// If this is false, it only finds out what it could do.
     bool writes = false;
     /// For the frames of a set's volumes.
     Bytes blank_structure;

@@ -57,7 +57,8 @@ private:
         }
     }
 
-    /// Never from another copy, where a slot may be one that was removed from this one.
+    /// A slot never comes from another copy of the container, which may hold one that was removed
+    /// from this one.
     void mend_slots() {
         if (layout_.lost_slots > 0) lost_.insert(keys_part);
         const std::array found = {read_slot_copy(*sources_[0], copies_[0].keys),

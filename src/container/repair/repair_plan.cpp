@@ -86,7 +86,7 @@ RepairPlan::RepairPlan(const std::string& container, const std::vector<std::stri
             plan_.structure_from = i + 1;
             layout.spare = other.spare;
         }
-        judge_older();
+        require_older_parts_in_place();
     }
     plan_.target = {container, layout.map};
     plan_.layout = layout;
@@ -111,7 +111,7 @@ void RepairPlan::add_copy(const std::string& path, Reporter& reporter) {
 }
 
 /// Format 2 has no descriptor, so only copies that are laid out as they were written can be mended.
-void RepairPlan::judge_older() const {
+void RepairPlan::require_older_parts_in_place() const {
     const ContainerLayout& layout = target_.stored.layout;
     const auto spared = decode_trailer(encode_trailer(layout));
     const auto lies_as_written = [&](const ContainerLayout& each) {

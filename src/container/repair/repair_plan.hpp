@@ -35,7 +35,7 @@ public:
 
 private:
     void add_copy(const std::string& path, Reporter& reporter);
-    void judge_older() const;
+    void require_older_parts_in_place() const;
     void require_enough_bytes() const;
     void make_blank_structure(const std::string& folder);
 

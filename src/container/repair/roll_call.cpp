@@ -139,7 +139,7 @@ void rename_volumes(const std::string& folder, const RollCall& call, Reporter& r
         reporter.warn(quote(inside(folder, stranger)) +
                       " is not that volume of this set, so it is now " + quote(name));
     }
-    // In two steps, since two volumes may have each other's names.
+    // The renaming takes two steps, since two volumes may have each other's names.
     std::map<FileId, std::string> names = call.misnamed;
     for (auto& [file, name] : names) move_to_free_name(folder, name, file.name() + ".moving");
     for (auto& [file, name] : names) {

@@ -9,7 +9,7 @@ namespace simeck {
 /// The page that describes format 3, as it was when this program was built.
 std::string_view format_page();
 
-/// What the room of the parts around the chunks depends on.
+/// All that decides how large the parts around the chunks are.
 struct PartSizes {
     Header header;
     Packaging packaging;
@@ -22,14 +22,15 @@ struct PartSizes {
 uint64_t front_bytes(const PartSizes& sizes);
 
 struct Arrangement {
-    /// But for its hashes, its checksums and its MAC.
+    /// It still lacks its hashes, its checksums and its MAC.
     Descriptor descriptor;
-    /// Those of the main file.
+    /// The main file's areas.
     std::vector<Area> areas;
 
     auto fields() { return std::tie(descriptor, areas); }
 };
-/// Around chunks that lie at these addresses. Throws a usage error for too many volumes.
+/// Places the parts around chunks that lie at these addresses. Throws a usage error for too many
+/// volumes.
 Arrangement arrange(const PartSizes& sizes, Range chunks);
 
 }  // namespace simeck

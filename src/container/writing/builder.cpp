@@ -7,7 +7,7 @@
 namespace simeck {
 namespace {
 
-/// What of the data has a place that is known beforehand.
+/// How many of the data's bytes have a place that is known beforehand.
 uint64_t fixed_bytes(const Header& header) {
     return header.is_compressed ? 0 : header.data_bytes;
 }

@@ -26,7 +26,7 @@ struct ChunkMove {
 struct FinishedBody {
     Descriptor descriptor;
     SlotTable slots;
-    /// Of its index and its signer.
+    /// The digest of its index and its signer.
     Digest index_digest{};
     uint64_t parity_rows = 0;
 
@@ -45,7 +45,8 @@ public:
         ByteView file_key;
         SlotTable slots;
         Packaging packaging;
-        /// Otherwise the data's length comes later. The index's may differ either way.
+        /// If this is false, the data's length comes later. The index's length may change in either
+        /// case.
         bool is_length_known = true;
     };
     /// A new container, with its space taken if that is known. The output outlives it.
@@ -54,7 +55,7 @@ public:
     ContainerBuilder(const PendingOutput& output, const Start& start, ByteView saved,
                      uint64_t chunks_done);
 
-    /// How any process finds the addresses, beside the output's work path.
+    /// With this and the output's work path, any process can find the addresses.
     [[nodiscard]] FileMap map() const;
     /// For compressed chunks, where the next one may go.
     [[nodiscard]] uint64_t data_address() const;
@@ -78,7 +79,7 @@ public:
         double save_every_s = 0;
         /// Whether these are the slots of the same holders as it was given.
         std::function<bool(const SlotTable&)> has_same_holders;
-        /// For a container that was started as a signed one.
+        /// Only a container that was started as a signed one has this.
         const Signer* signer = nullptr;
     };
 
@@ -115,7 +116,7 @@ private:
     RecordSpool spool_;
 };
 
-/// In the work folder.
+/// The name of the records' file in the work folder.
 inline constexpr std::string_view spool_name = "records";
 
 }  // namespace simeck

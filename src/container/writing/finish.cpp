@@ -12,9 +12,9 @@ namespace simeck {
 /// One member's part in finishing. The steps whose names start with `lead` are the leader's alone.
 class Finisher {
 public:
-    Finisher(Crew& crew, const FinishSettings& settings, ContainerBuilder* writer,
+    Finisher(Crew& crew, const FinishSettings& settings, ContainerBuilder* builder,
              const ContainerBuilder::Rest* rest)
-        : crew_(crew), settings_(settings), writer_(writer), rest_(rest) {}
+        : crew_(crew), settings_(settings), builder_(builder), rest_(rest) {}
 
     ContainerLayout run() {
         plan_ = crew_.decide([&] { return lead_plan(); });
@@ -49,28 +49,28 @@ private:
     };
 
     Plan lead_plan() {
-        ContainerBuilder::State& state = writer_->state_;
+        ContainerBuilder::State& state = builder_->state_;
         Plan plan{.has_checkpoint =
-                      rest_->save && status_of(writer_->output_.work_path("resume")).has_value()};
-        if (writer_->packaging_.has_parity()) index_digest_ = digest_of_index();
+                      rest_->save && status_of(builder_->output_.work_path("resume")).has_value()};
+        if (builder_->packaging_.has_parity()) index_digest_ = digest_of_index();
         if (state.body && state.body->index_digest == index_digest_ && rest_->has_same_holders &&
             rest_->has_same_holders(state.body->slots)) {
-            writer_->slots_ = state.body->slots;
+            builder_->slots_ = state.body->slots;
             return {{state.body->descriptor}, /*has_body=*/true, state.body->parity_rows};
         }
         if (std::exchange(state.body, {}) && plan.has_checkpoint) rest_->save();
-        writer_->cut_after_chunks();
-        if (crew_.members() > 1) writer_->spool_.publish();
+        builder_->cut_after_chunks();
+        if (crew_.members() > 1) builder_->spool_.publish();
 
-        plan.pages = writer_->spool_.pages();
+        plan.pages = builder_->spool_.pages();
         const Header& header = rest_->header;
         const uint64_t rows =
             plan.pages.empty() ? 0
                                : (plan.pages.size() - 1) * rows_per_page +
                                      chunks_of_page(header, Stream::data, plan.pages.back()).count;
-        if (writer_->packaging_.is_signed) Signature::require_room(header);
-        const PartSizes sizes = writer_->sizes_with(header, rest_->tables, rows * table_row_bytes);
-        Range chunks{state.start, writer_->end_ - state.start};
+        if (builder_->packaging_.is_signed) Signature::require_room(header);
+        const PartSizes sizes = builder_->sizes_with(header, rest_->tables, rows * table_row_bytes);
+        Range chunks{state.start, builder_->end_ - state.start};
         plan.moves = state.moves;
         if (const uint64_t front = front_bytes(sizes); front > chunks.first) {
             const Range from = chunks.overlap({0, front + header.chunk_size});
@@ -108,7 +108,7 @@ private:
             files_->note_written(file);
         }
         if (crew_.leads() && descriptor_.parity.exists())
-            writer_->state_.body = {descriptor_, writer_->slots_, index_digest_};
+            builder_->state_.body = {descriptor_, builder_->slots_, index_digest_};
     }
 
     /// A checkpoint stays valid throughout, because it learns of the copies once they are on disk,
@@ -130,11 +130,11 @@ private:
         crew_.wait();
         crew_.decide([&] {
             const Range chunks = descriptor_.first(SectionKind::chunks).addresses;
-            ContainerBuilder::State& state = writer_->state_;
+            ContainerBuilder::State& state = builder_->state_;
             state.moves = plan_.moves;
             state.start = chunks.first;
-            state.end = writer_->end_ = chunks.end();
-            writer_->has_used_front_ = true;
+            state.end = builder_->end_ = chunks.end();
+            builder_->has_used_front_ = true;
             if (plan_.has_checkpoint) rest_->save();
             return true;
         });
@@ -182,7 +182,7 @@ private:
     std::vector<PageEntry> lead_index() {
         if (rest_->index == nullptr) return {};
         const Header& header = rest_->header;
-        ChunkCodec codec(header, Stream::index, writer_->file_key_, rest_->engine);
+        ChunkCodec codec(header, Stream::index, builder_->file_key_, rest_->engine);
         if (descriptor_.packaging.is_signed) codec.start_hashing();
         Phases unused;
         Bytes rows;
@@ -209,7 +209,7 @@ private:
             write_copies(directory_kind(stream), directory);
             descriptor_.header.directories.at(static_cast<size_t>(stream)) = sha256(directory);
         }
-        descriptor_.mac = descriptor_.header.mac(writer_->file_key_);
+        descriptor_.mac = descriptor_.header.mac(builder_->file_key_);
         if (descriptor_.packaging.is_signed) {
             signature_.text = rest_->signer->sign(signature_.message(descriptor_));
             write_summed(SectionKind::signature, signature_.encode());
@@ -218,16 +218,16 @@ private:
             write_summed(SectionKind::format_page, bytes_of(format_page()));
         if (descriptor_.volumes.exists()) {
             write_summed(SectionKind::first_keys,
-                         KeyArea(writer_->slots_, descriptor_.salt())
+                         KeyArea(builder_->slots_, descriptor_.salt())
                              .image(descriptor_.first(SectionKind::keys).addresses.count));
         }
-        const bool has_used_front = std::exchange(writer_->has_used_front_, true);
+        const bool has_used_front = std::exchange(builder_->has_used_front_, true);
         for (const Range padding : padding_of(descriptor_)) {
             if (has_used_front && padding.end() <= descriptor_.body_address &&
                 !is_all_zeros(read_range(*files_, padding)))
                 write(padding.first, Bytes(padding.count));
         }
-        writer_->output_.claim().require_held();
+        builder_->output_.claim().require_held();
         write_summed(SectionKind::structure,
                      write_structure(files_->path_of({}), plan_.blank_structure,
                                      {descriptor_, {}, plan_.arrangement.areas, rest_->tables}));
@@ -259,8 +259,10 @@ private:
                     return rest_->save && settings_.sync &&
                            (stops || since_saved.seconds() >= rest_->save_every_s);
                 });
-                if (saves) save_parity(rows_done);
-                if (saves) since_saved.lap();
+                if (saves) {
+                    save_parity(rows_done);
+                    since_saved.lap();
+                }
                 if (stops) throw stopped_error();
             },
             crew_.decide([&] { return rest_->save && rest_->save_every_s == 0; }));
@@ -272,18 +274,18 @@ private:
         files_->sync();
         crew_.wait();
         if (!crew_.leads()) return;
-        writer_->state_.body.value().parity_rows = rows_done;
+        builder_->state_.body.value().parity_rows = rows_done;
         rest_->save();
     }
 
-    /// The keys and the descriptors, without which it is no container.
+    /// Writes the keys and the descriptors. Until then the file is no container.
     void lead_anchors() {
         const Range first_keys = descriptor_.first(SectionKind::first_keys).addresses;
-        Bytes keys = KeyArea(writer_->slots_, descriptor_.salt())
+        Bytes keys = KeyArea(builder_->slots_, descriptor_.salt())
                          .image(descriptor_.first(SectionKind::keys).addresses.count);
         // With the very same bytes, a set's catalogue can stand in for its spare of the keys.
         if (first_keys.count > 0) read_whole(*files_, first_keys.first, keys);
-        writer_->output_.claim().require_held();
+        builder_->output_.claim().require_held();
         for (const uint64_t address : descriptor_.copies(SectionKind::keys))
             files_->write_at(address, keys);
         for (const uint64_t address : descriptor_.copies(SectionKind::descriptor))
@@ -302,14 +304,15 @@ private:
         const StoredFiles files(settings_.path, layout.map, O_RDONLY, Caching::usual, main);
         consult_copies({&files}, layout);
         if (found && found->descriptor == descriptor_ && layout.flaws.empty() &&
-            layout.warnings.empty() && !layout.is_half_rekeyed && layout.slots == writer_->slots_ &&
-            reads_back(path, descriptor_))
+            layout.warnings.empty() && !layout.is_half_rekeyed &&
+            layout.slots == builder_->slots_ && reads_back(path, descriptor_))
             return layout;
         throw Error(ErrorKind::system, quote(path) + " does not read back as it was written",
                     "check the disk or the file server, then run the command again");
     }
 
-    /// Before other members read what this one has written. NFS needs a close between the two.
+    /// A member calls this before others read what it has written, since NFS needs a close between
+    /// the two.
     void hand_over() {
         if (crew_.members() > 1) files_->close();
     }
@@ -338,7 +341,7 @@ private:
 
     Crew& crew_;
     const FinishSettings& settings_;
-    ContainerBuilder* writer_;
+    ContainerBuilder* builder_;
     const ContainerBuilder::Rest* rest_;
     Plan plan_;
     Descriptor& descriptor_ = plan_.arrangement.descriptor;
@@ -350,16 +353,16 @@ private:
 };
 
 ContainerLayout finish_container(Crew& crew, const FinishSettings& settings,
-                                 ContainerBuilder* writer, const ContainerBuilder::Rest* rest) {
-    return Finisher(crew, settings, writer, rest).run();
+                                 ContainerBuilder* builder, const ContainerBuilder::Rest* rest) {
+    return Finisher(crew, settings, builder, rest).run();
 }
 
-ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& writer,
+ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& builder,
                                  const ContainerBuilder::Rest& rest, bool sync) {
     Crew alone;
     return finish_container(
         alone, {.path = output.work_path(), .claim_path = output.claim().path(), .sync = sync},
-        &writer, &rest);
+        &builder, &rest);
 }
 
 void write_volume_frame(const std::string& path, const Descriptor& descriptor, FileId file,

@@ -15,13 +15,13 @@ struct FinishSettings {
     Reporter* reporter = nullptr;
 };
 
-/// Makes a container whole once its chunks are written and closed. Only the leader has the `writer`
-/// and the `rest`, and gets the layout as it reads back. It may be finished again, with another
-/// index. A checkpoint stays valid wherever this is stopped.
+/// Makes a container whole once its chunks are written and closed. Only the leader has the
+/// `builder` and the `rest`, and gets the layout as it reads back. It may be finished again, with
+/// another index. A checkpoint stays valid wherever this is stopped.
 ContainerLayout finish_container(Crew& crew, const FinishSettings& settings,
-                                 ContainerBuilder* writer, const ContainerBuilder::Rest* rest);
+                                 ContainerBuilder* builder, const ContainerBuilder::Rest* rest);
 /// The same on this thread alone.
-ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& writer,
+ContainerLayout finish_container(const PendingOutput& output, ContainerBuilder& builder,
                                  const ContainerBuilder::Rest& rest, bool sync);
 
 /// Writes all of a volume but its payload, from the main thread. The caller syncs it.

@@ -64,7 +64,7 @@ void MemberIndex::add(std::string_view path, Range data) {
 
 Tree MemberIndex::tree() const {
     Tree tree;
-    // The tree numbers its entries breadth first. This has the node of each.
+    // The tree numbers its entries breadth first. This gives the node for each of those numbers.
     std::vector<EntryId> node_of;
     const auto add = [&](EntryId node, EntryId parent, std::string_view name) {
         const auto& [data, time] = nodes_[node];

@@ -21,8 +21,8 @@ struct SpoolForm {
                                                 Range chunks) const;
 };
 
-/// Where the data's rows wait, in the pages that they will have, until the tables get their place.
-/// A row's offset is still an address. They are no secret.
+/// The data's rows wait here, in the pages that they will have, until the tables get their place. A
+/// row's offset is still an address. The rows are no secret.
 class RecordSpool {
 public:
     /// An earlier run may have listed these `pages`, and have got so many chunks onto the disk.

@@ -13,7 +13,7 @@ class StreamWriter {
 public:
     struct Settings {
         std::vector<Credential> keys;
-        /// Only its cipher, its chunk size and its compression count.
+        /// Only the cipher, the chunk size and the compression are taken from it.
         Header header;
         Packaging packaging;
         bool force = false;
