@@ -36,8 +36,15 @@ class MemberWriter(io.BufferedIOBase):
     def write(self, data: ReadableBuffer, /) -> int:
         """Encrypt all of a contiguous buffer, and give the count of its bytes."""
         self._require_open()
-        count = self._member.write(data)
-        self._position += count
+        try:
+            count = self._member.write(data)
+            self._position += count
+        except (TypeError, BufferError):
+            raise  # It was no buffer, and nothing was written.
+        except BaseException:
+            # After Ctrl-C, nobody can tell how much of it was written.
+            self._container._writer.discard()
+            raise
         return count
 
     def tell(self) -> int:
@@ -89,6 +96,7 @@ class ContainerWriter:
     def open(self, member: Path | None = None) -> MemberWriter:
         """Begin a member, such as "tables/means.csv", or else the container's one file."""
         self._require_members_closed()
+        self._last_member = lambda: None
         if member is None:
             opened = MemberWriter(self._writer.only_file(), self._label, self)
         else:

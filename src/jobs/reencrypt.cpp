@@ -46,6 +46,7 @@ Subtree part_to_copy(const ReencryptRequest& request, SharedContainer& container
     Subtree part = whole ? take_subtree(*whole, mark_chosen(*whole, request.choice, reporter),
                                         {.keeping = keeping, .omissions = true})
                          : Subtree{.ranges = RangeMap({0, container.header().data_bytes})};
+    keep_stored_order(part);
     if (keeping == Keeping::archive && part.tree.keeping() == Keeping::group)
         reporter.warn(quote(request.input) + " has no owners or attributes for --archive to keep");
     return part;

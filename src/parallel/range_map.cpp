@@ -58,9 +58,12 @@ std::vector<Range> RangeMap::map(const std::vector<Range>& ranges) const {
 }
 
 uint64_t RangeSink::run_length(Range bytes) const {
+    // Each part costs its rank some memory, however short it is.
+    constexpr uint64_t most_parts = 16'384;
     uint64_t length = bytes.count;
+    uint64_t parts = 0;
     ranges_.for_each_part(bytes, [&](Range part, uint64_t to) {
-        const uint64_t kept = inner_.run_length({to, part.count});
+        const uint64_t kept = ++parts > most_parts ? 0 : inner_.run_length({to, part.count});
         if (kept < part.count) length = std::min(length, part.first + kept - bytes.first);
     });
     return length;

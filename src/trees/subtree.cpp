@@ -116,6 +116,19 @@ Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter) {
     return part;
 }
 
+void keep_stored_order(Subtree& part) {
+    if (part.ranges.keeps_order()) return;
+    const RangeMap sources = part.ranges.inverse();
+    RangeMap in_order;
+    part.ranges.for_each_part({0, UINT64_MAX},
+                              [&](Range stored, uint64_t) { in_order.add(stored); });
+    for (EntryId id = 0; id < part.tree.size(); ++id) {
+        if (part.tree[id].size > 0)
+            part.tree.place(id, in_order.map(sources.map({part.tree.data_of(id)})).at(0).first);
+    }
+    part.ranges = std::move(in_order);
+}
+
 Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, SubtreeExtras keeps) {
     constexpr EntryId absent = 0;
     std::vector<EntryId> renumbered(whole.size(), absent);

@@ -50,6 +50,9 @@ struct SubtreeExtras {
 
 /// A hard link whose file is not chosen becomes the file.
 Subtree take_subtree(const Tree& whole, const std::vector<bool>& chosen, SubtreeExtras keeps = {});
+/// Lays the part's files out in the order that they have in the container, so that copying them
+/// takes one pass. The tree may then no longer be packed.
+void keep_stored_order(Subtree& part);
 Subtree choose_subtree(Tree whole, const Choice& choice, Reporter& reporter);
 
 }  // namespace simeck

@@ -39,6 +39,9 @@ public:
     /// Only rank 0 has a `tree`. The others adopt a slice of it for each piece of work.
     TreeFiles(const Tree* tree, const TreeRoots& roots, unsigned threads);
 
+    /// A slice of the same tree, which shares the descriptor of its top.
+    TreeFiles(const TreeFiles& whole, Tree slice);
+
     TreeFiles(const TreeFiles&) = delete;
     TreeFiles& operator=(const TreeFiles&) = delete;
 
@@ -46,14 +49,14 @@ public:
     /// From now on, entries are those of this slice.
     void adopt(Tree slice);
     /// The working directory, where inputs are joined.
-    [[nodiscard]] const File& top() const { return top_; }
+    [[nodiscard]] const File& top() const { return *top_; }
     /// Each joined input's name and path.
     [[nodiscard]] const std::map<std::string, std::string, std::less<>>& inputs() const {
         return inputs_;
     }
     /// For a path in the tree, the one that the user would know.
     [[nodiscard]] std::string path(const std::string& inside) const {
-        return top_.path_inside(from_top(inside));
+        return top_->path_inside(from_top(inside));
     }
     [[nodiscard]] std::string path(EntryId id) const { return path(tree().path(id)); }
 
@@ -66,6 +69,8 @@ public:
     const File& file(EntryId id, int flags, unsigned thread);
     /// For a thread with no number: opens the file at a path in the tree.
     [[nodiscard]] File open(const std::string& inside, int flags) const;
+    /// Closes what one thread has open.
+    void close(unsigned thread);
     void close();
 
 private:
@@ -86,7 +91,7 @@ private:
     Tree slice_;
     bool dereference_;
     std::map<std::string, std::string, std::less<>> inputs_;
-    File top_;
+    std::shared_ptr<const File> top_;
     std::vector<Cursor> cursors_;
 };
 

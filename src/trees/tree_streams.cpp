@@ -14,10 +14,6 @@ namespace {
 constexpr EntryId most_entries_per_thread = 16'384;
 constexpr size_t most_files_per_block = 64;
 
-std::shared_ptr<RunFiles> new_run(const Tree* tree, const TreeRoots& roots, unsigned threads) {
-    return std::shared_ptr<RunFiles>(new RunFiles{{tree, roots, threads}});
-}
-
 File open_piece(const RunFiles& run, const RunFiles::Piece& piece, int flags) {
     return run.files.open(run.files.tree().path(piece.id), flags);
 }
@@ -51,9 +47,9 @@ void RunFiles::for_each_piece(Range bytes, const std::function<void(const Piece&
 }
 
 template <class End>
-TreeStream<End>::TreeStream(const Tree* tree, TreeRoots roots, unsigned threads,
+TreeStream<End>::TreeStream(const Tree* tree, const TreeRoots& roots, unsigned threads,
                             std::vector<bool> skipped)
-    : whole_(new_run(tree, roots, threads)), roots_(std::move(roots)), threads_(threads) {
+    : whole_(new RunFiles{{tree, roots, threads}}), threads_(threads), last_used_(threads) {
     whole_->skipped = std::move(skipped);
 }
 
@@ -82,9 +78,8 @@ void TreeStream<End>::describe(Range bytes, WireWriter& note) const {
 template <class End>
 std::shared_ptr<RunFiles> TreeStream<End>::learn(Range bytes, WireReader* note) {
     if (note == nullptr) return whole_;
-    const auto run = new_run(nullptr, roots_, threads_);
-    run->start = note->take<uint64_t>();
-    run->files.adopt(take_slice(*note));
+    const auto start = note->take<uint64_t>();
+    const std::shared_ptr<RunFiles> run(new RunFiles{{whole_->files, take_slice(*note)}, start});
     while (run->skipped.size() < run->files.tree().size())
         run->skipped.push_back(note->take<bool>());
     const std::lock_guard lock(mutex_);
@@ -99,9 +94,20 @@ std::shared_ptr<RunFiles> TreeStream<End>::files_at(uint64_t offset) {
 }
 
 template <class End>
+std::shared_ptr<RunFiles> TreeStream<End>::move_to(uint64_t offset, unsigned thread) {
+    std::shared_ptr<RunFiles> run = files_at(offset);
+    if (const auto last = std::exchange(last_used_[thread], run).lock(); last && last != run) {
+        const std::lock_guard lock(mutex_);
+        last->files.close(thread);
+    }
+    return run;
+}
+
+template <class End>
 void TreeStream<End>::forget(Range bytes) {
-    files_at(bytes.first)->files.close();
+    const std::shared_ptr<RunFiles> run = files_at(bytes.first);
     const std::lock_guard lock(mutex_);
+    run->files.close();
     by_end_.erase(bytes.end());
 }
 
@@ -143,7 +149,7 @@ Bytes TreeSource::take_failures() {
 }
 
 size_t TreeSource::read(uint64_t offset, ByteSpan buffer, unsigned thread) {
-    const auto run = files_at(offset);
+    const auto run = move_to(offset, thread);
     prefetcher_.read(offset, buffer, [&](uint64_t at, ByteSpan part) {
         run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
             const ByteSpan room = part.subspan(piece.bytes.first - at, piece.bytes.count);
@@ -251,7 +257,7 @@ TreeSink::TreeSink(const Tree* tree, const std::string& top, const std::string& 
       sync_lanes_(FileSystem::of(top).syncs_as_a_whole ? 0 : 4 * threads) {}
 
 void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
-    const auto run = files_at(offset);
+    const auto run = move_to(offset, thread);
     behind_.write(offset, bytes, [&](uint64_t at, ByteView part) {
         claim_.require_still_held();
         run->for_each_piece({at, part.size()}, [&](const RunFiles::Piece& piece) {
@@ -267,7 +273,7 @@ void TreeSink::write(uint64_t offset, ByteView bytes, unsigned thread) {
 }
 
 void TreeSink::write_zeros(Range bytes, unsigned thread) {
-    const auto run = files_at(bytes.first);
+    const auto run = move_to(bytes.first, thread);
     run->for_each_piece(bytes, [&](const RunFiles::Piece& piece) {
         if (is_large(*run, piece)) return;
         claim_.require_still_held();

@@ -37,7 +37,8 @@ struct RunFiles {
 template <class End>
 class TreeStream : public End {
 public:
-    TreeStream(const Tree* tree, TreeRoots roots, unsigned threads, std::vector<bool> skipped = {});
+    TreeStream(const Tree* tree, const TreeRoots& roots, unsigned threads,
+               std::vector<bool> skipped = {});
 
     [[nodiscard]] uint64_t run_length(Range bytes) const override;
     void describe(Range bytes, WireWriter& note) const override;
@@ -47,12 +48,16 @@ public:
 protected:
     std::shared_ptr<RunFiles> learn(Range bytes, WireReader* note);
     void forget(Range bytes);
+    /// As files_at(), for a thread that will open them. It first closes what it had open elsewhere:
+    /// where files are not stored in the tree's order, a run has thousands of parts.
+    std::shared_ptr<RunFiles> move_to(uint64_t offset, unsigned thread);
 
     std::shared_ptr<RunFiles> whole_;
 
 private:
-    TreeRoots roots_;
     unsigned threads_;
+    /// For each thread, where it may have files open.
+    std::vector<std::weak_ptr<RunFiles>> last_used_;
     std::mutex mutex_;
     std::map<uint64_t, std::shared_ptr<RunFiles>> by_end_;
 };

@@ -255,7 +255,10 @@ def test_a_member_is_whole_or_absent(noise):
                 raise KeyError
             if name == "retried":
                 out.open(name).write(b"second try")
-    assert restored("new.h5") == {"retried": b"second try"}
+        with pytest.raises(ValueError, match="has '..'"), out.open("closed") as member:
+            member.close()
+            out.open("../next")
+    assert restored("new.h5") == {"retried": b"second try", "closed": b""}
     assert not Path("back/given").exists()
 
     with pytest.raises(ValueError, match="lost its one file"):  # noqa: SIM117
@@ -325,6 +328,45 @@ def test_a_write_that_failed_cannot_be_passed_over():
     """)
     assert int(ran.stdout) == errno.EFBIG and "since a write failed" in ran.stderr
     assert not Path("new.h5").exists() and not leftovers()
+
+
+def test_an_interrupted_write_cannot_be_passed_over():
+    ran = python("""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        with simeck_mpi.create("new.h5", key="my.key") as out, out.open("a") as member:
+            try:
+                member.write("text")
+            except TypeError:
+                data = bytes(1 << 30)
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                member.write(data)
+            except KeyboardInterrupt:
+                print("caught")
+    """)
+    assert ran.stdout == "caught\n" and "was discarded" in ran.stderr
+    assert not Path("new.h5").exists() and not leftovers()
+
+
+def test_small_members_in_any_order_take_few_descriptors_and_one_pass():
+    chance = random.Random(1)
+    files = {f"{i % 97}/{i}": chance.randbytes(3000) for i in chance.sample(range(6000), 6000)}
+    with simeck_mpi.create("new.h5", **KEY) as out:
+        for name, content in files.items():
+            out.open(name).write(content)
+    on_two = '"$MPIRUN" -np 2 simeck-mpi'
+    jobs = f"""ulimit -n 256
+        {on_two} decrypt new.h5 -k my.key -o two && {on_two} verify new.h5 -k my.key --against two"""
+    subprocess.run(jobs, shell=True, check=True)
+    assert {name: Path("two", name).read_bytes() for name in files} == files
+
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    before = bytes_read()
+    program("reencrypt", "new.h5", "-k", "my.key", "--to-holders", "-o", "again.h5")
+    assert 18_000_000 < bytes_read() - before < 2 * 18_000_000
+    assert restored("again.h5") == files
 
 
 def test_a_forked_child_can_neither_finish_nor_spoil_it():

@@ -76,7 +76,7 @@ Tree MemberIndex::tree() const {
                   .mode = static_cast<uint16_t>(data ? 0600 : 0700),
                   .kind = data ? EntryKind::file : EntryKind::directory},
                  name);
-        if (data) tree.place_last(data->first);
+        if (data) tree.place(tree.size() - 1, data->first);
         node_of.push_back(node);
     };
     add(0, 0, "");

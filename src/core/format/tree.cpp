@@ -150,13 +150,12 @@ void Tree::add(const Entry& entry, std::string_view name, std::string_view symli
     left_out_count_ += entry.is_left_out() ? 1 : 0;
 }
 
-void Tree::place_last(uint64_t offset) {
-    Node& node = nodes_.back();
+void Tree::place(EntryId id, uint64_t offset) {
+    Node& node = nodes_[id];
     is_packed_ = is_packed_ && offset == node.offset;
     node.offset = offset;
     if (node.entry.size == 0) return;
-    if (offset > longest_data - node.entry.size)
-        refuse_entry(name(size() - 1), "has an impossible offset");
+    if (offset > longest_data - node.entry.size) refuse_entry(name(id), "has an impossible offset");
     data_end_ = std::max(data_end_.value_or(0), offset + node.entry.size);
 }
 
@@ -387,7 +386,7 @@ Tree Tree::decode(ByteView index) {
                                                 ? *tree.sets_[set - 1]
                                                 : text_of(wire.take_raw(wire.take<uint32_t>()));
         tree.add(entry, name, target, attributes);
-        if (is_placed) tree.place_last(offset);
+        if (is_placed) tree.place(tree.size() - 1, offset);
         if (tree[tree.size() - 1].attribute_set != set)
             refuse_entry(name, "has a set of attributes that is empty or out of order");
     }

@@ -90,8 +90,8 @@ public:
     /// Throws a usage error past a limit, and a `damaged` error for any other broken rule.
     void add(const Entry& entry, std::string_view name, std::string_view symlink_target = {},
              std::string_view attributes = {});
-    /// Puts the bytes of the entry that was added last at this offset of the data stream instead.
-    void place_last(uint64_t offset);
+    /// Puts an entry's bytes at this offset of the data stream instead.
+    void place(EntryId id, uint64_t offset);
     /// Throws a usage error unless an index has room for so many files, with names this long in
     /// all.
     static void require_room(uint64_t entries, uint64_t name_bytes);

@@ -100,10 +100,8 @@ ContainerSource::ContainerSource(ChunkStore store, const RangeMap& parts, unsign
       stored_(store_, caching),
       openers_(threads) {
     // Each thread is at work in two chunks at most, and a large one serves many threads.
-    const uint64_t in_use =
-        2 + 2 * threads * default_chunk_size / std::max(header_.chunk_size, default_chunk_size);
-    // Hard links that become files come in any order, and so come back to the same chunks.
-    store_.start_cache(in_use + (parts.keeps_order() ? 0 : 32 * MiB / header_.chunk_size));
+    store_.start_cache(2 + 2 * threads * default_chunk_size /
+                               std::max(header_.chunk_size, default_chunk_size));
 }
 
 /// The chunks that these bytes take whole, so that no other run has a share in them.

@@ -133,7 +133,7 @@ std::optional<Limit> limit_of(const ScalingData& data, const Curve& curve) {
     const std::vector<double> at_baseline = data.phases(baseline);
     const bool is_loss = curve.fall && !at_baseline.empty();
     const auto load = [&](size_t at) { return table.number(at, "bytes") / workers_of(table, at); };
-    for (size_t i = 0; is_loss && i < seconds.size(); ++i) {
+    for (size_t i = 0; is_loss && i < std::min(seconds.size(), at_baseline.size()); ++i) {
         seconds[i] -= at_baseline[i] * load(row) / load(baseline);
     }
     const auto phase = largest_phase(seconds);
