@@ -191,13 +191,20 @@ def make_container(kind, options, chance):
     succeed("encrypt", kind, "-o", f"{kind}.h5", *KEY, "--chunk-size", "4K", *flags)
 
 
+def is_in_use(whole, at):
+    """Most of a small file is empty slots and padding, which would take most of the time."""
+    return any(whole[at : at + 8])
+
+
 def choose_places(files, count, chance):
-    """Every file's name with each of its offsets, or a sample in which the files take turns."""
+    """Every file's name with each offset that is in use, or a sample in which files take turns."""
     if not count:
-        yield from ((name, at) for name, whole in files.items() for at in range(len(whole)))
+        for name, whole in files.items():
+            # A few places in the padding stand for the rest.
+            places = (at for at in range(len(whole)) if is_in_use(whole, at) or at % 509 == 0)
+            yield from ((name, at) for at in places)
     for name in itertools.islice(itertools.cycle(files), count):
-        # Most of a small file is empty slots and padding, which would take most of a sample.
-        while not any(files[name][(at := chance.randrange(len(files[name]))) : at + 8]):
+        while not is_in_use(files[name], at := chance.randrange(len(files[name]))):
             pass
         yield name, at
 
@@ -331,7 +338,7 @@ def main():
     parser.add_argument("mode", choices=["bytes", "cuts", "kills"])
     parser.add_argument("kinds", choices=["file", "tree"], nargs="+")
     parser.add_argument(
-        "--count", type=int, default=0, help="places or kills (default: all places)"
+        "--count", type=int, default=0, help="places or kills (default: all places in use)"
     )
     parser.add_argument("--size", type=int, help="bytes of plaintext")
     parser.add_argument("--seed", type=int, default=1)
