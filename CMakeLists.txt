@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(simeck-mpi VERSION 1.1.0 LANGUAGES C CXX
+project(simeck-mpi VERSION 2.0.0 LANGUAGES C CXX
         DESCRIPTION "Parallel file encryption over MPI, OpenMP and SIMD")
 
 option(SIMECK_TESTS "Build the tests" ON)

@@ -12,7 +12,8 @@ install(TARGETS simeck_core EXPORT simeck-targets ARCHIVE DESTINATION lib
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY src/core/include/simeck TYPE INCLUDE)
 install(EXPORT simeck-targets NAMESPACE simeck:: DESTINATION ${package_files})
-write_basic_package_version_file(simeck-config-version.cmake COMPATIBILITY SameMajorVersion)
+# The headers only grow, so a project that asks for an earlier release can use this one.
+write_basic_package_version_file(simeck-config-version.cmake COMPATIBILITY AnyNewerVersion)
 cmake_path(GET OPENSSL_INCLUDE_DIR PARENT_PATH openssl_prefix)
 configure_file(cmake/simeck-config.cmake.in simeck-config.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/simeck-config.cmake

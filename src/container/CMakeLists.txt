@@ -82,7 +82,8 @@ target_include_directories(simeck_container_library PUBLIC
 target_compile_features(simeck_container_library INTERFACE cxx_std_20)
 target_link_libraries(simeck_container_library PRIVATE simeck_public)
 target_link_options(simeck_container_library PRIVATE LINKER:--exclude-libs,ALL)
+# Programs that were linked with release 1.1 still load it, so its SOVERSION has not changed.
 set_target_properties(simeck_container_library PROPERTIES
   OUTPUT_NAME simeck-container EXPORT_NAME container
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION ${PROJECT_VERSION} SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

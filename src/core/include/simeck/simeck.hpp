@@ -1,6 +1,6 @@
 #pragma once
 
-// The public interface of simeck::core. Within version 1 it may grow, and nothing in it changes.
+// The public interface of simeck::core. It may grow, and nothing in it changes.
 // It includes no other header of the project, and shows the layout of no internal type.
 
 #include <cstddef>
