@@ -38,7 +38,7 @@ struct Nfs4Entry {
     }
 };
 
-/// From its XDR form. One that cannot be read counts as denying all to somebody.
+/// Parses the XDR form. An ACL that cannot be read counts as denying everything to somebody.
 std::vector<Nfs4Entry> parse_nfs4_acl(std::string_view acl) {
     WireReader wire(bytes_of(acl));
     const auto word = [&] { return ntohl(wire.take<uint32_t>()); };
@@ -94,13 +94,12 @@ std::string encode_acl(const std::vector<AclEntry>& entries) {
 
 ExtendedAttributes::ExtendedAttributes(const File& folder, const std::string& name, Links links)
     : shown_path_(folder.path_inside(name)), path_(shown_path_), links_(links) {
-    // These calls take no folder, and a long path is slow to walk, or longer than the system
-    // allows.
+    // The xattr calls take no folder's descriptor, and a long path is slow to walk or too long.
     if (path_.size() >= 512 && !folder.path().empty())
         path_ = "/proc/self/fd/" + std::to_string(folder.descriptor()) + "/" + name;
 }
 
-/// With no `attribute`, all the names.
+/// With a null `attribute`, it gives all the names, each ended by a zero byte.
 std::string ExtendedAttributes::value(const char* attribute) const {
     std::string value;
     const auto fetch = [&]() -> ssize_t {

@@ -31,7 +31,7 @@ struct AclEntry {
     auto operator<=>(const AclEntry&) const = default;
 };
 
-/// From a POSIX ACL as Linux encodes it, and back. Bytes after the last whole entry are ignored.
+/// These convert from and to Linux's encoding of a POSIX ACL. A partial last entry is ignored.
 std::vector<AclEntry> parse_acl(ByteView acl);
 std::string encode_acl(const std::vector<AclEntry>& entries);
 

@@ -29,15 +29,15 @@ auto look_up(Account kind, const std::string& who, Call call) {
                 "check this host's user directory with 'getent', then run the command again");
 }
 
-/// Nothing where this process's namespace maps every id, as the first one does.
-std::optional<uint32_t> overflow_id(const std::string& letters) {
+/// The id that unmapped accounts show as. There is none if the user namespace maps every id.
+std::optional<uint32_t> overflow_id(const std::string& uid_or_gid) {
     uint64_t mapped = 0;
-    std::ifstream map("/proc/self/" + letters + "_map");
+    std::ifstream map("/proc/self/" + uid_or_gid + "_map");
     for (uint64_t inside = 0, outside = 0, count = 0; map >> inside >> outside >> count;)
         mapped += count;
     if (!map.is_open() || mapped >= UINT32_MAX) return {};
     uint32_t id = 0;
-    return std::ifstream("/proc/sys/kernel/overflow" + letters) >> id ? id : 65534;
+    return std::ifstream("/proc/sys/kernel/overflow" + uid_or_gid) >> id ? id : 65534;
 }
 
 }  // namespace

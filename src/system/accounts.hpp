@@ -11,7 +11,7 @@ namespace simeck {
 
 enum class Account { user, group };
 
-/// Empty where it has none.
+/// It is empty for an id that has no name.
 std::string name_of(Account kind, uint32_t id);
 std::optional<uint32_t> id_of(Account kind, const std::string& name);
 

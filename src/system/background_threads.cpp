@@ -9,7 +9,7 @@ BackgroundThreads::~BackgroundThreads() {
         const std::lock_guard lock(mutex_);
         is_ending_ = true;
     }
-    has_news_.notify_all();
+    wakeup_.notify_all();
     for (std::thread& thread : threads_) thread.join();
 }
 
@@ -29,13 +29,13 @@ std::future<void> BackgroundThreads::run(std::function<void()> work) {
     }
     waiting_.push_back(std::move(task));
     lock.unlock();
-    has_news_.notify_one();
+    wakeup_.notify_one();
     return done;
 }
 
 void BackgroundThreads::serve() {
     for (std::unique_lock lock(mutex_);; ++idle_) {
-        has_news_.wait(lock, [this] { return is_ending_ || !waiting_.empty(); });
+        wakeup_.wait(lock, [this] { return is_ending_ || !waiting_.empty(); });
         if (waiting_.empty()) return;
         std::packaged_task<void()> task = std::move(waiting_.front());
         waiting_.pop_front();

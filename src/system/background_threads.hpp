@@ -24,7 +24,7 @@ private:
     void serve();
 
     std::mutex mutex_;
-    std::condition_variable has_news_;
+    std::condition_variable wakeup_;
     std::deque<std::packaged_task<void()>> waiting_;
     size_t idle_ = 0;
     bool is_ending_ = false;

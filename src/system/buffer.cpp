@@ -9,6 +9,11 @@
 #include "core/base/secret.hpp"
 
 namespace simeck {
+namespace {
+
+constexpr auto is_unleased = [](const auto& memory) { return memory.use_count() == 1; };
+
+}  // namespace
 
 class BufferPool::Memory {
 public:
@@ -25,7 +30,7 @@ public:
     Memory& operator=(const Memory&) = delete;
 
     ByteSpan use(Range part) {
-        // Fewer faults, and fewer pieces for the drive to gather.
+        // Huge pages mean fewer faults, and fewer pieces for the drive to gather.
         if (part.count > MiB && used_.count <= MiB) madvise(start_, size_, MADV_HUGEPAGE);
         const uint64_t first = used_.count == 0 ? part.first : std::min(used_.first, part.first);
         used_ = {first, std::max(used_.end(), part.end()) - first};
@@ -41,16 +46,14 @@ private:
 };
 
 void BufferPool::reserve(size_t count) {
-    const auto is_free = [](const auto& memory) { return memory.use_count() == 1; };
-    for (size_t free = std::count_if(all_.begin(), all_.end(), is_free); free < count; ++free)
+    for (size_t free = std::count_if(all_.begin(), all_.end(), is_unleased); free < count; ++free)
         all_.push_back(std::make_shared<Memory>(size_));
 }
 
 Buffer BufferPool::take(Range part) {
     if (part.end() > size_) throw std::logic_error("a transfer outgrows its memory");
     reserve(1);
-    const auto& free = *std::find_if(all_.begin(), all_.end(),
-                                     [](const auto& memory) { return memory.use_count() == 1; });
+    const auto& free = *std::find_if(all_.begin(), all_.end(), is_unleased);
     return {free, free->use(part)};
 }
 

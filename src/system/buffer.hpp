@@ -14,13 +14,14 @@ struct Buffer {
     ByteSpan bytes;
 
     [[nodiscard]] bool empty() const { return bytes.empty(); }
-    /// Empty, if this is.
+    /// Any part of an empty buffer is empty.
     [[nodiscard]] Buffer part(Range range) const {
         return empty() ? Buffer() : Buffer{lease, bytes.subspan(range.first, range.count)};
     }
 };
 
-/// Buffers of one size, which start on a huge page, and are wiped in the end. One thread at a time.
+/// Buffers of one size, which start on a huge page and are wiped when freed. Only one thread at a
+/// time may use a pool.
 class BufferPool {
 public:
     explicit BufferPool(uint64_t size) : size_(size) {}

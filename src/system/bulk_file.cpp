@@ -19,14 +19,14 @@ Error no_direct_io(const std::string& path) {
             Cure::allow_page_cache};
 }
 
-/// The same file again, whatever has its name by now. Closed where that is refused.
+/// Opens the same file with O_DIRECT, even if it was renamed. A refusal gives a closed File.
 File reopen_directly(const File& file, uint64_t& alignment) {
     alignment = sysconf(_SC_PAGESIZE);
 #ifdef STATX_DIOALIGN
     struct statx found {};
     if (statx(file.descriptor(), "", AT_EMPTY_PATH, STATX_DIOALIGN, &found) == 0 &&
         (found.stx_mask & STATX_DIOALIGN) != 0) {
-        if (found.stx_dio_offset_align == 0) return {};  // it would be ignored
+        if (found.stx_dio_offset_align == 0) return {};  // O_DIRECT would be ignored
         alignment = std::max<uint64_t>(alignment, found.stx_dio_offset_align);
     }
 #endif
@@ -58,7 +58,7 @@ BulkFile::BulkFile(const File& file, Caching caching) : file_(file), caching_(ca
     }
     if (caching == Caching::bypass && !direct_.is_open()) throw no_direct_io(file.path());
     if (file_system.is_memory) caching_ = Caching::usual;
-    // The blocks are read ahead already.
+    // The Prefetcher reads ahead, so the kernel need not.
     if (!is_idle()) posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
 }
 
@@ -68,7 +68,8 @@ std::optional<BulkFile::Missing> BulkFile::plan_read(Range bytes) const {
     auto missing = uncached_parts(file_, bytes);
     if (caching_ == Caching::bypass) return missing.value_or(Missing());
     if (!missing) {
-        // With no word on the rest, only the page that this probe brings in is known to be ours.
+        // The kernel does not say what is cached, so only the page that this probe brings in is
+        // known to be ours to drop.
         uint8_t last = 0;
         missing = read_cached(file_, bytes.end() - 1, {&last, 1}) == 1
                       ? Missing()
@@ -86,7 +87,7 @@ Range BulkFile::direct_part(uint64_t offset, ByteView bytes) const {
 }
 
 /// What a direct call left undone, after a short count or a refusal, is then done buffered.
-size_t BulkFile::count_of_direct(ssize_t result, const char* action) const {
+size_t BulkFile::direct_bytes_moved(ssize_t result, const char* action) const {
     if (result >= 0) return result;
     if (errno == EINVAL && caching_ == Caching::bypass) throw no_direct_io(file_.path());
     if (errno != EINVAL && errno != EINTR && errno != EAGAIN)
@@ -98,14 +99,15 @@ size_t BulkFile::read_at(uint64_t offset, ByteSpan buffer, const Missing& missin
     const Range direct = direct_part(offset, buffer);
     size_t done = file_.read_at(offset, buffer.first(direct.first));
     if (direct.count > 0 && done == direct.first) {
-        const size_t count = count_of_direct(pread(direct_.descriptor(), &buffer[done],
-                                                   direct.count, static_cast<off_t>(offset + done)),
-                                             "read");
+        const size_t count =
+            direct_bytes_moved(pread(direct_.descriptor(), &buffer[done], direct.count,
+                                     static_cast<off_t>(offset + done)),
+                               "read");
         bytes_read_directly += count;
         done += count;
     }
     done += file_.read_at(offset + done, buffer.subspan(done));
-    // After a direct read too, which some file systems accept and ignore.
+    // This follows a direct read too, since some file systems accept O_DIRECT and ignore it.
     for (const Range part : missing) drop_cached_pages(file_, part);
     return done;
 }
@@ -116,9 +118,9 @@ void BulkFile::store(uint64_t offset, ByteView bytes) const {
     file_.write_at(offset, bytes.first(done));
     if (direct.count > 0) {
         const size_t count =
-            count_of_direct(pwrite(direct_.descriptor(), &bytes[done], direct.count,
-                                   static_cast<off_t>(offset + done)),
-                            "write");
+            direct_bytes_moved(pwrite(direct_.descriptor(), &bytes[done], direct.count,
+                                      static_cast<off_t>(offset + done)),
+                               "write");
         bytes_written_directly += count;
         done += count;
     }

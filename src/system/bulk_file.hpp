@@ -13,7 +13,7 @@ enum class Caching : uint8_t {
     usual,
     /// It uses what is cached, and adds nothing: by direct I/O, or else by dropping its pages.
     spare,
-    /// The same, but it reads directly what is cached too.
+    /// It is like `spare`, but reads from the storage even what is cached.
     fresh,
     /// Direct I/O, or a usage error.
     bypass,
@@ -50,7 +50,7 @@ public:
     [[nodiscard]] size_t read_at(uint64_t offset, ByteSpan buffer, const Missing& missing) const;
     void write_at(uint64_t offset, ByteView bytes) const;
     void write_around_zeros(uint64_t offset, ByteView bytes) const;
-    /// Its own descriptor, and not the file's.
+    /// Closes the descriptor for direct I/O, and leaves the file open.
     void close() { direct_.close(); }
     [[nodiscard]] const std::string& path() const { return file_.path(); }
 
@@ -59,7 +59,7 @@ private:
 
     /// The part of a transfer that can go directly, from the transfer's start.
     [[nodiscard]] Range direct_part(uint64_t offset, ByteView bytes) const;
-    [[nodiscard]] size_t count_of_direct(ssize_t result, const char* action) const;
+    [[nodiscard]] size_t direct_bytes_moved(ssize_t result, const char* action) const;
     void store(uint64_t offset, ByteView bytes) const;
     void flush(Range bytes) const;
 

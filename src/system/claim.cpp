@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr auto heartbeat_period = 2s;
 constexpr double dead_after_s = 20;
-// Long enough for the ranks of a killed job to die, or for a rekey to finish.
+// This is long enough for the ranks of a killed job to die, or for a rekey to finish.
 constexpr double patience_s = 3;
 
 std::string this_host() {
@@ -76,7 +76,7 @@ Claim::Claim(std::string folder, const std::string& subject, bool many_hosts, Re
             reporter.note("waiting up to 20 s to see whether the last job on " + quote(subject) +
                           " is still alive");
         }
-        // A random pause, so that two jobs that start together stop meeting.
+        // The pause is random, so that two jobs that start together stop meeting.
         random_bytes(token);
         std::this_thread::sleep_for(10ms + token[0] * 300us);
     }
@@ -98,7 +98,7 @@ Claim::~Claim() {
     withdraw();
 }
 
-/// False if a leaving job removed the folder under us.
+/// Creates the claim file. It gives false if a job that was ending removed the folder meanwhile.
 bool Claim::place() {
     if (mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) {
         throw system_error("write in", folder_of(folder_));
@@ -113,7 +113,7 @@ bool Claim::place() {
             if (!now || now->ctime_ns != folder->ctime_ns) return false;
             throw;
         }
-        // Compared with our own new file, because some file systems map user ids.
+        // The owner is compared with our new file's, because some file systems map user ids.
         if (share_->file().status().owner == folder->owner) return true;
     }
     throw Error(ErrorKind::usage,
@@ -122,7 +122,7 @@ bool Claim::place() {
 }
 
 void Claim::withdraw() {
-    // Closed first: NFS keeps an unlinked open file under a hidden name.
+    // The file is closed first, since NFS keeps an unlinked open file under a hidden name.
     share_.reset();
     unlink(path_.c_str());
     rmdir(folder_.c_str());
@@ -151,7 +151,7 @@ Claim::Rival Claim::sweep_rivals() {
             unlocked && name.ends_with(this_host()) ? Rival::none : watch(name, other.status());
         if (rival == Rival::alive) return rival;
         if (rival == Rival::none) {
-            // Removed while locked, so that an owner who has yet to lock it sees that it is gone.
+            // We remove it under our lock, so an owner who has yet to lock it sees that it is gone.
             unlink(path.c_str());
         } else {
             found = Rival::unknown;

@@ -348,7 +348,7 @@ void write_new_file(const std::string& path, ByteView content, unsigned mode, bo
 }
 
 void reserve_space(const File& file, uint64_t size) {
-    // Not posix_fallocate, whose fallback writes the whole file.
+    // posix_fallocate would not do, since its fallback writes the whole file.
     if (size > 0 && fallocate(file.descriptor(), 0, 0, static_cast<off_t>(size)) != 0 &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == EIO)) {
         throw system_error("make room for", file.path());

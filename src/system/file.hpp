@@ -58,8 +58,8 @@ struct FileStatus {
 
 enum class Links { follow, keep };
 
-/// Never from a cache of a network file system. Nothing if the path does not exist. Any other
-/// failure throws.
+/// A path's status, which never comes from a network file system's cache. It is nothing if the path
+/// does not exist, and any other failure throws.
 std::optional<FileStatus> status_of(const std::string& path, Links links = Links::follow);
 
 /// Bytes that any thread can read at any offset. They need not be one local file.
@@ -81,7 +81,7 @@ public:
     File(const std::string& path, int flags, unsigned mode = 0666);
     /// A second descriptor for standard input or output.
     static File standard_stream(int descriptor);
-    /// Good only for the calls that take a path inside it.
+    /// The result serves only the calls that take a path inside it.
     static File working_directory();
     /// Takes over a descriptor.
     static File adopt(int descriptor, std::string name);
@@ -94,7 +94,7 @@ public:
     [[nodiscard]] int descriptor() const { return descriptor_; }
     [[nodiscard]] const std::string& path() const override { return path_; }
     [[nodiscard]] FileStatus status() const override;
-    /// Also right for a block device.
+    /// Unlike the size in status(), this is right for a block device too.
     [[nodiscard]] uint64_t size() const override;
 
     /// The reads fill `buffer` unless the file ends first.
@@ -107,7 +107,7 @@ public:
 
     void resize(uint64_t size) const;
     void sync() const;
-    /// Checked, because NFS may report a failed write only here.
+    /// Throws if closing fails, because NFS may report a failed write only then.
     void close();
 
     // For a directory, with paths relative to it. `links` is about the path's last name.

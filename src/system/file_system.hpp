@@ -39,8 +39,7 @@ struct FileSystem {
     /// A status without the parts that may differ although the file is the same.
     [[nodiscard]] FileStatus lasting(FileStatus status) const;
 
-    /// A write in the same clock tick as `ctime_ns` would leave no trace, so this waits the tick
-    /// out.
+    /// Waits until the clock tick of `ctime_ns` is over, since a write in it would leave no trace.
     void outwait_clock_tick(uint64_t ctime_ns) const;
 };
 

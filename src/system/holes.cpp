@@ -5,11 +5,18 @@
 #include "system/file_system.hpp"
 
 namespace simeck {
+namespace {
+
+/// Whether the file is sparse, and reaches to the end of `bytes`.
+bool may_have_holes(const FileStatus& status, Range bytes) {
+    return status.is_file() && status.bytes_on_disk < status.size && bytes.end() <= status.size;
+}
+
+}  // namespace
 
 std::vector<Range> HoleFinder::holes_in(const File& file, Range bytes) {
     const FileStatus status = file.status();
-    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size)
-        return {};
+    if (!may_have_holes(status, bytes)) return {};
     if (!status.is_same_file(last_file_)) {
         last_file_ = status;
         is_trusted_ = FileSystem::of(file.path()).tells_holes;
@@ -36,10 +43,7 @@ std::vector<Range> HoleFinder::holes_in(const File& file, Range bytes) {
 }
 
 uint64_t HoleFinder::hole_length(const File& file, Range bytes) {
-    const FileStatus status = file.status();
-    if (!status.is_file() || status.bytes_on_disk >= status.size || bytes.end() > status.size ||
-        !FileSystem::of(file.path()).tells_holes)
-        return 0;
+    if (!may_have_holes(file.status(), bytes) || !FileSystem::of(file.path()).tells_holes) return 0;
     const off_t data = lseek(file.descriptor(), static_cast<off_t>(bytes.first), SEEK_DATA);
     if (data < 0) return errno == ENXIO ? bytes.count : 0;
     return bytes.overlap({0, static_cast<uint64_t>(data)}).count;

@@ -166,7 +166,7 @@ void refuse_overwriting(const std::string& output, const std::string& input,
     if (!source || source->is_stream()) return;
     const auto target =
         output == "-" ? File::standard_stream(STDOUT_FILENO).status() : status_of(output);
-    // By name too, since some file systems give each spelling an inode number of its own.
+    // The names are compared too, since some file systems give each spelling its own inode number.
     const bool are_named = input != "-" && output != "-";
     if (target &&
         (target->is_same_file(*source) || (are_named && true_path(output) == true_path(input)))) {

@@ -7,7 +7,8 @@
 namespace simeck {
 namespace {
 
-// Each has a call in flight, or is being filled or emptied. Writes take longer.
+// These limit the blocks that are in flight, or are being filled or emptied. Writes get more of
+// them, since they take longer.
 constexpr size_t most_reads = 4;
 constexpr size_t most_writes = 6;
 
@@ -38,7 +39,7 @@ std::vector<Range> BlockPlan::blocks_of(Range bytes, uint64_t file_offset) {
 
 std::shared_ptr<BlockPlan::Block> BlockPlan::add(Range bytes, uint64_t file_offset,
                                                  Transfer transfer, Buffer memory) {
-    // Direct I/O could not use it.
+    // Direct I/O cannot use memory that is aligned differently from the file offset.
     if ((reinterpret_cast<uintptr_t>(memory.bytes.data()) - file_offset) % (4 * KiB) != 0)
         memory = {};
     return by_end_[bytes.end()] = std::shared_ptr<Block>(
@@ -143,7 +144,8 @@ bool Prefetcher::lend(Range bytes, const std::function<void(ByteView)>& use) {
     Range part = bytes;
     const std::shared_ptr<Block> block = first_part(part);
     if (!block || !block->transfer || part != bytes) return false;
-    // Even past the limit: the threads that would end the other blocks may never finish.
+    // The read starts even past the limit, since the threads that would end the other blocks may
+    // never finish.
     start(*block);
     const std::shared_future<void> done = block->done;
     Buffer lent = block->memory_of(bytes);
@@ -214,7 +216,7 @@ void WriteBehind::collect(size_t most_begun) {
         try {
             in_flight_.front()->done.get();
         } catch (const std::exception&) {
-            // For good: nothing that comes later may pass for a whole output.
+            // The failure is kept, so that no later call can pass the output as whole.
             if (!failure_) failure_ = std::current_exception();
         }
         end(*in_flight_.front());

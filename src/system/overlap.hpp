@@ -38,7 +38,7 @@ protected:
         Transfer transfer;
         Buffer memory;
         bool is_begun = false;
-        /// The memory that it ties up meanwhile.
+        /// The bytes that it counts for in `bytes_begun_`.
         uint64_t weight = 0;
         /// The parts that the threads have taken from it, or put in it.
         std::vector<Range> handled;
@@ -58,7 +58,7 @@ protected:
     std::shared_ptr<Block> add(Range bytes, uint64_t file_offset, Transfer transfer, Buffer memory);
     /// Cuts `rest` down to its first block or gap, and gives that block or null.
     std::shared_ptr<Block> first_part(Range& rest) const;
-    /// Takes the blocks that start in `bytes` out of the plan.
+    /// Takes the blocks that overlap `bytes` out of the plan.
     std::vector<std::shared_ptr<Block>> remove(Range bytes);
     void begin(Block& block);
     void end(Block& block);
@@ -74,12 +74,12 @@ private:
 
 class Prefetcher : public BlockPlan {
 public:
-    /// One block, which is read as soon as it is its turn.
+    /// Plans one block, which is read as soon as its turn comes.
     void expect(Range bytes, uint64_t file_offset, Transfer read, const Buffer& memory = {});
     /// Reads at an offset of the stream, by the plan that its file has made.
     using BulkRead =
         std::function<void(uint64_t offset, ByteSpan bytes, const BulkFile::Missing& missing)>;
-    /// Those blocks of the bytes that are not cached. They lie in `file` from `file_offset` on.
+    /// Plans the uncached blocks of these bytes, which lie in `file` from `file_offset` on.
     void expect(Range bytes, const BulkFile& file, uint64_t file_offset, const BulkRead& read,
                 const Buffer& memory = {});
     /// Finds the holes among these bytes, which will come as zeros unread. Gives the rest. One

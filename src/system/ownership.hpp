@@ -20,11 +20,11 @@ struct Access {
     [[nodiscard]] bool has_unknown_account() const;
 };
 
-/// Of the entry `name` in `folder`, whose status is `status`. A security label and a file system's
-/// own layout attributes belong to the place and not to the file, and are left out.
+/// Reads who may use the entry `name` in `folder`. A security label and a file system's own layout
+/// attributes belong to the place and not to the file, and are left out.
 Access access_of(const File& folder, const std::string& name, const FileStatus& status,
                  Keeping keeping);
-/// Of an entry in a tree.
+/// What a tree stores of who may use an entry.
 Access access_in(const Tree& tree, EntryId id);
 
 /// Whether a restore would set this attribute. Others could grant privileges, or say nothing.
@@ -42,11 +42,11 @@ std::string owner_words(const Attributes& attributes);
 
 // Each says how an entry on this host differs from a stored one, as in "its owner is 7, not 0".
 
-/// In the owner and the group.
+/// Compares the owner and the group.
 std::vector<std::string> account_differences(const Access& stored, const Access& found);
-/// In the ACLs and extended attributes that were found.
+/// Lists the ACLs and extended attributes that were found, but stored differently or not at all.
 std::vector<std::string> unstored_attributes(const Attributes& stored, const Attributes& found);
-/// In those that were only stored.
+/// Lists those that were stored, but not found.
 std::vector<std::string> missing_attributes(const Attributes& stored, const Attributes& found);
 
 }  // namespace simeck

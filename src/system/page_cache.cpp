@@ -15,7 +15,7 @@ void evict_to_storage(const File& file) {
     const std::string folder = folder_of(real_path(file.path()).value_or(file.path()));
     const File listing = File::adopt(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
     for (const File* each : {&file, &listing}) {
-        // These errors say that it has no such call, and so nothing that is unwritten.
+        // These errors mean that the file system has no fsync, and so holds nothing unwritten.
         if (each->is_open() && fsync(each->descriptor()) != 0 && errno != EINVAL &&
             errno != EROFS && errno != ENOTSUP && errno != ENOSYS) {
             throw system_error("sync", each->path());
@@ -46,7 +46,7 @@ Bytes page_states(const File& file, Range pages) {
 }
 
 /// For a file that we may not write, Linux calls every page cached, even one far past its end.
-bool tells_the_truth(const File& file) {
+bool is_mincore_reliable(const File& file) {
     const Bytes beyond =
         page_states(file, {(divide_up(file.size(), GiB) + 1) * GiB / page_bytes, 1});
     return !beyond.empty() && (beyond[0] & 1U) == 0;
@@ -61,13 +61,13 @@ long blocks_read_by_thread() {
 }  // namespace
 
 void start_writeback(const File& file, uint64_t offset, uint64_t size) {
-    // Only a hint: any error comes back from the fsync that follows.
+    // This is only a hint, and any error comes back from the fsync that follows.
     sync_file_range(file.descriptor(), static_cast<off_t>(offset), static_cast<off_t>(size),
                     SYNC_FILE_RANGE_WRITE);
 }
 
 void finish_writeback(const File& file, Range bytes) {
-    // A wait takes the news of a failed write, which a later fsync would then not get.
+    // The wait consumes a failed write's error, which a later fsync would then not report.
     if (sync_file_range(
             file.descriptor(), static_cast<off_t>(bytes.first), static_cast<off_t>(bytes.count),
             SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) !=
@@ -98,7 +98,7 @@ std::optional<std::vector<Range>> uncached_parts(const File& file, Range bytes) 
         if ((states[i] & 1U) == 0)
             append_range(parts, {(pages.first + i) * page_bytes, page_bytes});
     }
-    if (states.empty() || (parts.empty() && !tells_the_truth(file))) return {};
+    if (states.empty() || (parts.empty() && !is_mincore_reliable(file))) return {};
     return parts;
 }
 
@@ -115,7 +115,7 @@ std::optional<size_t> read_cached(const File& file, uint64_t offset, ByteSpan bu
 std::optional<double> cached_share(const File& file, uint64_t length) {
     const uint64_t pages = pages_of({0, std::min(file.size(), length)}).count;
     if (pages == 0) return 1;
-    if (!tells_the_truth(file)) return {};
+    if (!is_mincore_reliable(file)) return {};
     const uint64_t samples = std::min<uint64_t>(pages, 4096);
     uint64_t cached = 0;
     for (uint64_t i = 0; i < samples; ++i) {

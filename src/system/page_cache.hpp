@@ -10,9 +10,10 @@ namespace simeck {
 
 /// Starts writing a range to disk without waiting, so that the last sync has little left to do.
 void start_writeback(const File& file, uint64_t offset, uint64_t size);
-/// The same, and waits until the range is written. That is no sync: the drive may still hold it.
+/// Writes a range to disk and waits. That is no sync, since the drive may still cache it. An empty
+/// range means the whole file.
 void finish_writeback(const File& file, Range bytes = {});
-/// Drops the clean pages that a range touches. An empty range means the whole file, in both.
+/// Drops the clean pages that a range touches. An empty range means the whole file.
 void drop_cached_pages(const File& file, Range bytes = {});
 /// Syncs a file and its name, and drops its pages, so that the next read shows what the storage
 /// holds. It may be anybody's file, on a read-only file system.

@@ -4,6 +4,7 @@
 #include <system_error>
 
 namespace simeck {
+
 Error current_error() {
     try {
         throw;

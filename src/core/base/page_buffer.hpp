@@ -6,9 +6,8 @@
 
 namespace simeck {
 
-/// Scratch memory for plaintext that starts on a page. On Zen 3, the kernel copies several times
-/// more slowly into a buffer that starts 16 bytes past one, which is where malloc puts large
-/// blocks.
+/// Page-aligned scratch memory for plaintext. On Zen 3, the kernel copies several times more slowly
+/// into a buffer that starts 16 bytes into a page, which is where malloc puts large blocks.
 class PageBuffer {
 public:
     /// Its first `size` bytes. Growing it loses what it held.

@@ -19,7 +19,7 @@ uint64_t parse_count(std::string_view text, std::string_view option, uint64_t le
 /// A percentage, such as "5", "2.5" or "5%", in tenths. A finer one is rounded up.
 uint32_t parse_permille(std::string_view text, std::string_view option, uint32_t most);
 
-/// Up to a day, such as "30" or "0.5".
+/// A number of seconds up to a day, such as "30" or "0.5".
 double parse_seconds(std::string_view text, std::string_view option);
 
 /// The position of `text` among `choices`, whatever its case.

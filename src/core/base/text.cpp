@@ -12,7 +12,7 @@ struct CodePoint {
     size_t length = 0;  // 0 where the bytes are not UTF-8
 };
 
-/// Unlike iconv, it needs no module at run time, and keeps no copy of a passphrase.
+/// Unlike iconv, this converter needs no module at run time, and keeps no copy of a passphrase.
 template <class Unit>
 const auto& utf8_of() {
     return std::use_facet<std::codecvt<Unit, char8_t, std::mbstate_t>>(std::locale::classic());
@@ -37,7 +37,7 @@ bool steers_terminal(uint32_t c) {
     return control || direction;
 }
 
-/// A unit that is no text becomes a byte that is not UTF-8, so that nothing is lost in silence.
+/// An invalid code unit becomes the byte 0xff, which is not UTF-8, so the caller can notice it.
 Secret from_utf16(ByteView bytes, size_t high_byte) {
     std::vector<char16_t, WipingAllocator<char16_t>> units(bytes.size() / 2);
     for (size_t i = 0; i < units.size(); ++i)

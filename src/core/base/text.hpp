@@ -13,7 +13,7 @@ std::string to_hex(ByteView bytes);
 std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
-/// Without their ends, which are LF or CRLF, or else CR.
+/// The lines without their ends, which are LF or CRLF, or CR in a text that has no LF.
 std::vector<std::string_view> text_lines(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 

@@ -22,14 +22,14 @@ struct Cipher {
     [[nodiscard]] bool is_weak() const { return grade == Grade::weak || grade == Grade::broken; }
     /// Throws a usage error if it is weak.
     void require_strong() const;
-    /// Throws a usage error if there is none.
+    /// WireReader finds a cipher through this. It is the same as parse_cipher().
     static const Cipher& named(std::string_view name);
 };
 
 /// Every cipher. The first is the default.
 std::span<const Cipher> ciphers();
 
-/// By the exact name that a container stores. Null if there is none.
+/// The cipher with exactly this name, as a container stores it, or null.
 const Cipher* find_cipher(std::string_view name);
 
 /// Ignores case, and takes '/', '-' or '_'. Throws a usage error that lists the names.

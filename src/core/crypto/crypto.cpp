@@ -100,14 +100,14 @@ Secret from_base64(std::string_view text) {
     const Owned<EVP_ENCODE_CTX, EVP_ENCODE_CTX_free> context(
         checked(EVP_ENCODE_CTX_new(), "Base64"));
     Secret bytes(text.size() + 3);
-    int most = 0;
-    int rest = 0;
+    int body = 0;
+    int tail = 0;
     EVP_DecodeInit(context.get());
-    if (EVP_DecodeUpdate(context.get(), bytes.data(), &most, bytes_of(text).data(),
+    if (EVP_DecodeUpdate(context.get(), bytes.data(), &body, bytes_of(text).data(),
                          static_cast<int>(text.size())) < 0 ||
-        EVP_DecodeFinal(context.get(), &bytes[most], &rest) < 0)
+        EVP_DecodeFinal(context.get(), &bytes[body], &tail) < 0)
         return {};
-    bytes.resize(static_cast<size_t>(most) + rest);
+    bytes.resize(static_cast<size_t>(body) + tail);
     return bytes;
 }
 
@@ -146,7 +146,7 @@ Hmac::Hmac(Secret key) : key_(std::move(key)), context_(new_mac("HMAC")) {
     check_openssl(EVP_MAC_CTX_set_params(context_.get(), parameters.data()) == 1, "HMAC");
 }
 
-/// It gives the key each time, since before 3.0.3 OpenSSL did not start afresh without one.
+/// The key is passed each time, since OpenSSL before 3.0.3 does not start afresh without one.
 Digest Hmac::of(ByteView message) {
     Digest digest{};
     check_openssl(EVP_MAC_init(context_.get(), key_.data(), key_.size(), nullptr) == 1 &&

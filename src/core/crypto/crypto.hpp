@@ -11,7 +11,7 @@
 #include "core/base/bytes.hpp"
 #include "core/base/secret.hpp"
 
-// OpenSSL's own names, so that no other file needs its headers.
+// These are OpenSSL's own names, declared here so that callers need none of its headers.
 struct evp_md_ctx_st;
 struct evp_kdf_ctx_st;
 struct evp_mac_ctx_st;
@@ -29,7 +29,7 @@ Secret random_secret(size_t size);
 [[nodiscard]] bool equal_in_constant_time(ByteView a, ByteView b);
 
 Secret scrypt(ByteView passphrase, ByteView salt, unsigned log2_n);
-/// These two open other programs' key files, and give 32 bytes or the plaintext.
+/// Gives a key of 32 bytes. Only Crypt4GH's key files need this and the next function.
 Secret pbkdf2_sha256(ByteView passphrase, ByteView salt, uint32_t rounds);
 /// `sealed` is a nonce of 12 bytes, the ciphertext and the tag.
 std::optional<Secret> open_chacha20_poly1305(ByteView key, ByteView sealed);
@@ -47,7 +47,7 @@ private:
 Digest sha256(ByteView bytes);
 
 std::string to_base64(ByteView bytes);
-/// It may have line breaks. Empty where it is not Base64.
+/// The text may have line breaks. The result is empty if the text is not Base64.
 Secret from_base64(std::string_view text);
 
 class Hkdf {
@@ -59,7 +59,7 @@ private:
     Context<evp_kdf_ctx_st> context_;
 };
 
-/// HMAC-SHA256 for many short messages under one key. Each thread needs its own.
+/// HMAC-SHA256 for many short messages under one key.
 class Hmac {
 public:
     explicit Hmac(Secret key);

@@ -22,7 +22,7 @@ class SessionKey {
 public:
     SessionKey(Secret key, uint32_t sender) : key_(std::move(key)), sender_(sender) {}
 
-    /// Threads may call both at once, each with its own `cipher`.
+    /// Threads may call seal() and open() at once, each with its own `cipher`.
     Stamp seal(ByteSpan bytes, Aes256Gcm& cipher);
     /// On failure `bytes` are zeroed.
     [[nodiscard]] bool open(ByteSpan bytes, const Stamp& stamp, Aes256Gcm& cipher) const;

@@ -1,5 +1,5 @@
-// Known answers. A miscompiled kernel would still decrypt its own output, and no other machine
-// could.
+// Kernels are checked against known answers, because a miscompiled one would still decrypt its own
+// output, while no other machine could.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -96,7 +96,7 @@ bool Engine::passes_known_answers() const {
 }
 
 void Engine::check_before_first_use() const {
-    // A bit for each ISA, and one for `auto`. Threads that race here only repeat the check.
+    // Each ISA has a bit, and so has `auto`. Threads that race here only repeat the check.
     static std::array<std::atomic<unsigned>, block_cipher_count> passed;
     const unsigned bit = 1U << static_cast<unsigned>(isa_);
     if ((passed[row_] & bit) != 0) return;

@@ -60,7 +60,7 @@ Kernel lanes_of_width(size_t width) {
     return static_cast<Kernel>(static_cast<size_t>(Kernel::lanes1) + width - 1);
 }
 
-/// Never the same kernel, and another method altogether where the cipher has two fast ones.
+/// The witness's kernel. It differs from `kernel`, and uses the other method if the cipher has two.
 Kernel other_than(Kernel kernel, const KernelSet& set) {
     if (kernel == Kernel::sliced) return Kernel::lanes4;
     if (has_sliced(set)) return Kernel::sliced;
@@ -120,8 +120,8 @@ Engine::Engine(const Cipher& cipher, KernelChoice choice)
         throw Error(ErrorKind::usage, std::string(cipher.name) + " has no sliced kernel",
                     Cure::other_kernel);
     }
-    static_assert(lengths == kernels::long_message_blocks + 1);
-    for (size_t blocks = 0; blocks < lengths; ++blocks) {
+    static_assert(tabled_lengths == kernels::long_message_blocks + 1);
+    for (size_t blocks = 0; blocks < tabled_lengths; ++blocks) {
         uint8_t& level = level_for_[blocks] = static_cast<uint8_t>(top_);
         while (chooses_isa() && level > 0 && !levels_[level].set->suits[blocks]) --level;
     }
@@ -173,8 +173,7 @@ Engine::Step Engine::plan(unsigned level, size_t blocks, uint64_t counter) const
 
     const auto shift = static_cast<unsigned>(std::countr_zero(narrow));
     const size_t pairs = (blocks + narrow - 1) >> shift;
-    // A batch of one or two pairs mostly waits on itself, so batches of three replace it if they
-    // can.
+    // A batch of one or two pairs is bound by latency, so batches of three replace it if possible.
     if (kernel_ == Kernel::automatic && pairs > 4 && pairs < 16 &&
         (pairs % 4 == 1 || pairs % 4 == 2)) {
         const size_t threes = std::min(4 - pairs % 4, pairs / 3);

@@ -69,7 +69,7 @@ public:
     [[nodiscard]] Engine witness() const;
 
     [[nodiscard]] RoundKeys expand(ByteView key) const;
-    /// Fewer rounds than the cipher's own, for analysis only.
+    /// Expands a key for fewer rounds than the cipher's own, for analysis only.
     [[nodiscard]] RoundKeys expand_reduced(ByteView key, unsigned rounds) const;
 
     /// XORs `data` with the keystream that starts at counter `iv + first_block`.
@@ -83,7 +83,7 @@ public:
 
 private:
     static constexpr size_t max_levels = 4;
-    static constexpr size_t lengths = 65;
+    static constexpr size_t tabled_lengths = 65;
 
     /// The cipher's kernels on one ISA.
     struct Level {
@@ -113,8 +113,8 @@ private:
     /// What the CPU has, from the narrowest to the one asked for, which is `top_`.
     std::array<Level, max_levels> levels_{};
     unsigned top_ = 0;
-    /// By the number of blocks. Chosen in advance, since a short message would feel the search.
-    std::array<uint8_t, lengths> level_for_{};
+    /// The level for each number of blocks. A search in each call would slow short messages.
+    std::array<uint8_t, tabled_lengths> level_for_{};
     bool is_witness_ = false;
 };
 

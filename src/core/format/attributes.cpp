@@ -9,7 +9,7 @@ namespace {
 
 enum RecordKind : uint8_t { user_name = 1, group_name, extended_attribute };
 
-// A set that is no archive's says so in a user's name that no account can have.
+// Any Keeping but `archive` is stored as a user record, with a name that no account can have.
 constexpr const char* group_mark = ":group";
 constexpr const char* attributes_mark = ":attributes";
 

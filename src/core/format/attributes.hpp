@@ -33,7 +33,8 @@ struct Attributes {
     std::map<std::string, std::string> extended;
     Keeping keeping = Keeping::archive;
 
-    /// For a copy of an entry in `group`. An archive stays one, and what was dropped stays so.
+    /// The set for a copy of an entry whose group is `group`. An archive's set stays one unless
+    /// only the group is wanted, and a set that has only the group gains nothing.
     [[nodiscard]] Attributes kept_as(Keeping wanted, uint32_t group) const;
 
     [[nodiscard]] std::string encode() const;

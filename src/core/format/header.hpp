@@ -38,9 +38,9 @@ struct Header {
 
     [[nodiscard]] std::string_view content() const { return is_tree ? "tree" : "file"; }
     [[nodiscard]] std::string_view compression() const { return is_compressed ? "zstd" : "none"; }
-    /// A pipe has none, and neither has a single file that an older release stored.
+    /// A container made from a pipe has no index, nor has one file that an older release stored.
     [[nodiscard]] bool has_index() const { return is_tree || index_bytes > 0; }
-    /// What the texts of its keys start with.
+    /// The prefix of the header's text, and of the HKDF labels of its MAC key and chunk keys.
     [[nodiscard]] std::string label() const { return "simeck-mpi/" + std::to_string(version); }
     [[nodiscard]] uint64_t bytes(Stream stream) const {
         return stream == Stream::data ? data_bytes : index_bytes;

@@ -21,6 +21,7 @@ struct Packaging {
     bool has_format_page = false;
     bool is_signed = false;
 
+    /// Whether the container is a set of volumes.
     [[nodiscard]] bool is_set() const { return volume_bytes > 0; }
     [[nodiscard]] bool has_parity() const { return parity_permille > 0 || parity_volumes > 0; }
     auto fields() {

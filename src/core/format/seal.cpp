@@ -72,7 +72,7 @@ ChunkSealer::ChunkSealer(const Header& header, Stream stream, ByteView file_key,
 }
 
 Seal ChunkSealer::seal(uint64_t number, InOut chunk, Phases& phases, Encoding encoding,
-                       const std::function<void(ByteView)>& see) {
+                       const std::function<void(ByteView)>& on_strip) {
     if (encoding == Encoding::zeros) return seal_of_zeros(number);
     Stopwatch watch;
     Seal seal;
@@ -91,7 +91,7 @@ Seal ChunkSealer::seal(uint64_t number, InOut chunk, Phases& phases, Encoding en
         keystream ? keystream->apply(at, strip) : gcm_->add(strip);
         phases.cipher_s += watch.lap();
         if (poly1305_) poly1305_->add(strip.out);
-        if (see) see(strip.out);
+        if (on_strip) on_strip(strip.out);
     }
     seal.tag = gcm_ ? gcm_->finish() : poly1305_->finish();
     phases.mac_s += watch.lap();
@@ -143,7 +143,7 @@ Secret ChunkSealer::secrets_for(uint64_t number, const Seal& seal, Encoding enco
     return hkdf_.derive(file_key_, seal.salt, text_for(number, encoding), secret_bytes);
 }
 
-/// With nothing to encrypt it needs no key of its own, which would take ten times as long.
+/// A chunk of zeros has nothing to encrypt, and deriving its own key would take ten times as long.
 Seal ChunkSealer::seal_of_zeros(uint64_t number) {
     Seal seal;
     const Digest mac = zeros_mac_.value().of(bytes_of(text_for(number, Encoding::zeros)));

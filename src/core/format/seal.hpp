@@ -52,17 +52,17 @@ public:
     ChunkSealer(const Header& header, Stream stream, ByteView file_key,
                 const std::optional<Engine>& engine);
 
-    /// Draws a new salt each time, so sealing a chunk again never repeats a keystream. `see`
+    /// Draws a new salt each time, so sealing a chunk again never repeats a keystream. `on_strip`
     /// gets the ciphertext a strip at a time, while that is still in the cache.
     Seal seal(uint64_t number, InOut chunk, Phases& phases, Encoding encoding = Encoding::plain,
-              const std::function<void(ByteView)>& see = {});
+              const std::function<void(ByteView)>& on_strip = {});
 
     /// False if the tag is wrong: the output is then zeroed. Zeros with an empty seal are a hole
     /// that the table's directory has proved, and no stored row may have one.
     [[nodiscard]] bool open(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                             Encoding encoding = Encoding::plain);
 
-    /// The same check, which may leave anything in the output.
+    /// Checks the tag as open() does, but may leave anything in the output.
     [[nodiscard]] bool check(uint64_t number, const Seal& seal, InOut chunk, Phases& phases,
                              Encoding encoding = Encoding::plain);
 

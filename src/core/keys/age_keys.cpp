@@ -25,8 +25,8 @@ Secret lowered(std::string_view text) {
     return lower;
 }
 
-/// Whether the text starts with more digits than a word has, or a name such as
-/// "age-secret-key-1.txt".
+/// Whether the text starts with a run of letters and digits too long for a word, or for a file's
+/// name such as "age-secret-key-1.txt".
 bool starts_with_key_digits(std::string_view lower) {
     constexpr size_t least = 20;
     return lower.size() >= least &&
@@ -79,8 +79,7 @@ std::string recipient_of(ByteView identity, const KeySource& source) {
 Credential key_for_age(std::string_view word, std::string_view label, const KeySource& source) {
     // The label names a program to run.
     if (label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789+-._") != label.npos)
-        throw source.refusal("names an age plugin that cannot exist",
-                             "copy it again from its source");
+        throw source.refusal("names an age plugin that cannot exist", copy_again_advice);
     const RunTool& run = source.aids.run;
     if (label.starts_with(recipient_start)) {
         const bool is_post_quantum = label == "age1pq" || label == "age1tagpq";
@@ -109,13 +108,12 @@ Credential parse_age_word(std::string_view word, const KeySource& source) {
     if (!key) {
         throw source.refusal(
             "holds an age key that is mistyped or cut short, since its checksum is wrong",
-            "copy it again from its source");
+            copy_again_advice);
     }
     if (key->label != recipient_label && key->label != identity_label)
         return key_for_age(word, key->label, source);
     if (key->data.size() != sizeof(PublicKey))
-        throw source.refusal("holds an age key of the wrong length",
-                             "copy it again from its source");
+        throw source.refusal("holds an age key of the wrong length", copy_again_advice);
     if (key->label == identity_label) return x25519_identity(key->data, source.holder);
     return x25519_recipient(from_wire<PublicKey>(key->data), source.holder);
 }
@@ -162,7 +160,7 @@ Secret unlock_age_file(ByteView file, const KeySource& source) {
                                                              : Secret(file.begin(), file.end());
     if (!text_of(binary).starts_with("age-encryption.org/v1\n-> scrypt "))
         throw source.refusal("is a file that age encrypted, and not with a passphrase", advice);
-    // A terminal takes no longer line.
+    // The passphrase is typed on a terminal, which would cut a longer line short.
     constexpr size_t longest_line = 4000;
     const Secret passphrase = source.passphrase();
     if (passphrase.size() > longest_line) throw source.wrong_passphrase();

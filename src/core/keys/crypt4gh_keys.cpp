@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view magic = "c4gh-v1";
 
 Error damaged_key(const KeySource& source) {
-    return source.refusal("starts a Crypt4GH key that is damaged", "copy it again from its source");
+    return source.refusal("starts a Crypt4GH key that is damaged", copy_again_advice);
 }
 
 /// `options` are four bytes of rounds, and then the salt.

@@ -14,7 +14,7 @@ constexpr size_t longest_name = 255;
 /// A name is padded to hide its length. With this much, most slots still take one cell.
 constexpr size_t name_step = 80;
 
-/// It is used once, since each slot has a new salt.
+/// This key is used only once, since each slot has a new salt.
 Secret key_of_note(const Slot& slot, ByteView file_key) {
     return Hkdf().derive(file_key, slot.salt, "simeck-mpi/3 holder", 32);
 }
@@ -62,7 +62,7 @@ Credential recipient_in(const Slot& slot, ByteView file_key, const RunTool& run)
             key = x25519_recipient(from_wire<PublicKey>(holder.public_key), holder.name);
     } else if (!slot.age_file.empty() &&
                is_typed_public_key(std::string(text_of(holder.public_key)))) {
-        // Another holder wrote it, so it gets the checks of a key that was typed.
+        // Another holder wrote the note, so its key gets the checks of a key that was typed.
         try {
             const Credential typed = parse_key_file(holder.public_key, "-").keys.at(0);
             if (typed->kind().has_age_file && !typed->can_open())

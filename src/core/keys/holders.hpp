@@ -19,7 +19,8 @@ Slot make_slot(const Recipient& key, ByteView file_key);
 /// It is empty for a slot with no note, or with one that is not authentic.
 Holder holder_of(const Slot& slot, ByteView file_key);
 
-/// What gives this slot's holder a slot in another container. Null unless its note has that key.
+/// The public key with which this slot's holder can get a slot in another container. It is null
+/// unless the note holds the key that the slot names.
 Credential recipient_in(const Slot& slot, ByteView file_key, const RunTool& run);
 
 }  // namespace simeck

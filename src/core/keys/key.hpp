@@ -68,7 +68,7 @@ struct KeyKind {
     /// The slot's first byte.
     uint8_t code = 0;
     std::string_view name;
-    /// Without an id, only a slow try tells whose a slot is.
+    /// Without an id, only a slow attempt to open a slot tells whose it is.
     bool has_id = true;
     size_t most_slots = most_holders;
     Strength strength = Strength::symmetric;
@@ -126,9 +126,9 @@ public:
 
     /// Whether the slot is worth a try.
     [[nodiscard]] virtual bool may_open(const Slot& slot) const { return slot.kind == kind().code; }
-    /// Only for a usable slot that it may open.
+    /// The caller has checked that the slot is usable, and that may_open() accepts it.
     [[nodiscard]] virtual std::optional<Secret> unwrap(const Slot& slot) const = 0;
-    /// Whether a slot that it does not open shows that it once did.
+    /// Whether a slot that this key does not open looks like its own slot, damaged.
     [[nodiscard]] virtual bool recognises_damaged(Slot slot) const;
     /// What else to try when it opens nothing.
     [[nodiscard]] virtual std::string_view advice() const { return {}; }

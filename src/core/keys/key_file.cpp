@@ -42,9 +42,9 @@ public:
             if (text.starts_with(pem_begin)) {
                 length = block_length(text);
                 end_hex();
-                unless_refused([&] { take_block(text.substr(0, length)); });
+                noting_refusal([&] { take_block(text.substr(0, length)); });
             } else {
-                unless_refused([&] { take_line(text.substr(0, length)); });
+                noting_refusal([&] { take_line(text.substr(0, length)); });
             }
             line_ += std::count(text.begin(), text.begin() + length, '\n');
             text.remove_prefix(length);
@@ -58,7 +58,7 @@ private:
         return {"line " + std::to_string(line_) + " of " + quote(name_), holder_, aids_};
     }
 
-    void unless_refused(const std::function<void()>& step) {
+    void noting_refusal(const std::function<void()>& step) {
         try {
             step();
         } catch (const Error& error) {

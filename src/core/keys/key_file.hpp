@@ -10,12 +10,12 @@
 
 namespace simeck {
 
-/// It has room for a post-quantum key for every holder.
+/// This leaves room for a post-quantum key for every holder.
 inline constexpr uint64_t largest_key_file = MiB;
 
 /// Everything in a key file, which may be several files joined.
 struct KeyFile {
-    /// At least one.
+    /// There is at least one.
     std::vector<Credential> keys;
     /// Whether a public key was written in it, rather than derived from a private one.
     bool has_public_key = false;

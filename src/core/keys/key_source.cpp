@@ -7,7 +7,7 @@
 namespace simeck {
 
 std::string KeySource::name_with(std::string_view comment) const {
-    // Every holder sees the names, and people comment keys out.
+    // A comment may be a key that was commented out, and every holder can read the names.
     const bool is_key =
         looks_like_secret(comment) || !foreign_key_format(bytes_of(comment)).empty();
     return trim(comment).empty() || is_key ? holder : std::string(trim(comment));

@@ -4,6 +4,8 @@
 
 namespace simeck {
 
+inline constexpr const char* copy_again_advice = "copy it again from its source";
+
 /// What reading a key may take, besides its text.
 struct KeyAids {
     /// Gives the passphrase of a protected key. It is empty where none can be had.
@@ -34,10 +36,11 @@ struct KeySource {
         return refusal("holds a protected key, which that passphrase does not open", "",
                        Cure::unlock_key_file);
     }
+    /// The holder's name for a key that has this comment.
     [[nodiscard]] std::string name_with(std::string_view comment) const;
 };
 
-/// A holder's name from its file's. A pipe has none.
+/// The holder's name that a key file's path gives. It is empty for a pipe.
 std::string holder_of_file(const std::string& path);
 
 /// Takes a field that follows its length in so many big-endian bytes, as SSH and Crypt4GH write

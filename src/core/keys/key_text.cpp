@@ -25,7 +25,7 @@ bool is_typed_text(ByteView bytes) {
 }  // namespace
 
 Secret parse_hex(std::string_view text, size_t size, const std::string& subject) {
-    const std::string cure = "it needs exactly " + std::to_string(2 * size) + " hex digits";
+    const std::string advice = "it needs exactly " + std::to_string(2 * size) + " hex digits";
     Secret bytes(size);
     size_t digits = 0;
     size_t line = 1;
@@ -45,7 +45,7 @@ Secret parse_hex(std::string_view text, size_t size, const std::string& subject)
                 throw Error(ErrorKind::usage,
                             std::string(subject).append(" has something other than hex on line ") +
                                 std::to_string(line),
-                            cure);
+                            advice);
             }
             if (digits < 2 * size) bytes[digits / 2] |= value << (digits % 2 == 0 ? 4 : 0);
             ++digits;
@@ -53,7 +53,7 @@ Secret parse_hex(std::string_view text, size_t size, const std::string& subject)
     }
     if (digits != 2 * size) {
         throw Error(ErrorKind::usage, subject + " has " + std::to_string(digits) + " hex digits",
-                    cure);
+                    advice);
     }
     return bytes;
 }

@@ -26,7 +26,8 @@ bool is_typed_public_key(const std::string& argument);
 std::string shortened_key(const std::string& typed);
 /// Whether a private key or an age identity stands anywhere in the text.
 bool has_private_key(std::string_view text);
-/// The same, or a line of it could be a key in hex. Such a file name must not be shown.
+/// Whether the text has a private key, or a line that could be a key in hex. An argument of that
+/// kind must not be shown.
 bool looks_like_secret(std::string_view text);
 
 /// Such as "an SSH key", where the bytes are another program's key. Otherwise empty.

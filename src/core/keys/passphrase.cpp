@@ -23,7 +23,7 @@ public:
         return slot.open(scrypt(material(), slot.salt, slot.log2_n));
     }
 
-    /// It has no id, so only the fields that are the same in all its slots can tell.
+    /// A passphrase has no id, so a slot counts if just one of its fixed fields is wrong.
     [[nodiscard]] bool recognises_damaged(Slot slot) const override {
         const std::array is_wrong = {slot.kind != kind().code, slot.id != KeyId{},
                                      slot.unused != Wrap{}.unused};
@@ -47,7 +47,7 @@ public:
 
 }  // namespace
 
-// These bound the time and the memory that a hostile container can take.
+// The limits on slots and on the cost bound the time and memory that a hostile container can take.
 const KeyKind passphrase_kind{
     .code = 2,
     .name = "passphrase",

@@ -36,7 +36,7 @@ std::optional<Secret> try_key(const SlotTable& slots, const Credential& key) {
     return {};
 }
 
-/// The keys that take no other program come first, and a passphrase takes most of a second.
+/// Keys that need no other program come first. A passphrase takes most of a second, so it is last.
 int cost_of_trying(const Credential& key) {
     return key->kind().has_age_file ? 1 : key->kind().has_id ? 0 : 2;
 }

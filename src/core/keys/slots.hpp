@@ -7,7 +7,7 @@
 
 namespace simeck {
 
-/// By their numbers, so some may be unused.
+/// A slot's position is its number, so some slots may be unused.
 using SlotTable = std::vector<Slot>;
 
 /// For a kind that this program lacks, it gives one named "unknown", which is never usable.

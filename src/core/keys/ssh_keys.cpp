@@ -23,14 +23,14 @@ bool is_key_type(std::string_view word) {
     return word.starts_with("ssh-") || word.starts_with("ecdsa-sha2-") || word.starts_with("sk-");
 }
 
-/// Gives it with the line break that ssh-keygen insists on.
+/// Adds the final line break that ssh-keygen insists on.
 Secret as_file(std::string_view block) {
     Secret file(block.begin(), block.end());
     file.push_back('\n');
     return file;
 }
 
-/// It writes the key back in OpenSSH's own form.
+/// ssh-keygen writes the key back in OpenSSH's own form.
 ToolResult remove_passphrase(ByteView key, ByteView passphrase, const RunTool& run) {
     return run({{"ssh-keygen", "-p", "-N", "", "-f", tool_files[0]},
                 passphrase,
@@ -40,7 +40,7 @@ ToolResult remove_passphrase(ByteView key, ByteView passphrase, const RunTool& r
 
 Error unreadable_key(const KeySource& source, const ToolResult& result) {
     return source.refusal("starts a private key that ssh-keygen cannot read: " + result.complaint,
-                          "copy it again from its source");
+                          copy_again_advice);
 }
 
 Credential key_of_line(const SshLine& line, const Secret& identity, const KeySource& source) {

@@ -14,7 +14,7 @@ struct SshLine {
     std::string_view comment;
 
     [[nodiscard]] std::string key() const { return std::string(type) + " " + std::string(base64); }
-    /// Otherwise the key is mistyped or cut short.
+    /// It is false for a key that is mistyped or cut short.
     [[nodiscard]] bool is_whole() const;
 };
 

@@ -13,7 +13,7 @@ constexpr const char* needs_newer = "signatures need OpenSSH 8.2 or newer";
 /// ssh-keygen exits with this after its usage, and with 255 for a signature that fails.
 constexpr int usage_code = 1;
 
-/// It follows the magic and the version.
+/// The public key in a signature, where it follows the magic and the version.
 Bytes key_in(std::string_view signature) {
     constexpr size_t key_at = 10;
     const Secret blob = body_of_block(signature);
@@ -92,10 +92,10 @@ Signer::Signer(ByteView file, std::string name, const KeyAids& aids)
         throw Error(ErrorKind::usage, quote(name_) + " is not one SSH key, so it cannot sign",
                     "give an SSH private key, or the .pub file of one that your agent has");
     }
-    public_key_ = key_in(sign_in("simeck-mpi-trial", "trial"));
+    public_key_ = key_in(sign_in_namespace("simeck-mpi-trial", "trial"));
 }
 
-std::string Signer::sign_in(const char* space, std::string_view message) const {
+std::string Signer::sign_in_namespace(const char* space, std::string_view message) const {
     const ToolResult result = run_({{"ssh-keygen", "-Y", "sign", "-n", space, "-f", tool_files[0]},
                                     bytes_of(message),
                                     {key_}});
@@ -112,8 +112,8 @@ std::string Signer::sign_in(const char* space, std::string_view message) const {
 }
 
 std::string Signer::sign(std::string_view message) const {
-    std::string signature = sign_in(our_namespace, message);
-    // A wrong one would show only when somebody relies on it.
+    std::string signature = sign_in_namespace(our_namespace, message);
+    // Unchecked, a wrong signature would show only when somebody relies on it.
     if (has_signed(message, signature)) return signature;
     throw Error(ErrorKind::system, "the signature that " + quote(name_) + " made does not verify",
                 "check the agent or the device");

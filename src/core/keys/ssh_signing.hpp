@@ -18,7 +18,7 @@ public:
 
 private:
     RunTool run_;
-    /// As ssh-keygen takes them.
+    /// The signers, as the lines of an allowed_signers file.
     std::string lines_;
 };
 
@@ -27,7 +27,7 @@ class Signer {
 public:
     static constexpr size_t longest_signature = 8 * KiB - 4;
 
-    /// It signs once, so that a key which cannot fails before any work.
+    /// It makes a trial signature, so that a key that cannot sign fails before any work.
     Signer(ByteView file, std::string name, const KeyAids& aids);
 
     [[nodiscard]] std::string sign(std::string_view message) const;
@@ -36,7 +36,7 @@ public:
     [[nodiscard]] const Bytes& public_key() const { return public_key_; }
 
 private:
-    [[nodiscard]] std::string sign_in(const char* space, std::string_view message) const;
+    [[nodiscard]] std::string sign_in_namespace(const char* space, std::string_view message) const;
 
     std::string name_;
     RunTool run_;

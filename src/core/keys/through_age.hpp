@@ -10,9 +10,9 @@ namespace simeck {
 
 struct AgeKey {
     const KeyKind& kind;
-    /// As `age -r` takes it. A plugin's identity does not tell it.
+    /// The public key, as `age -r` takes it. It is empty for a plugin's identity.
     std::string recipient;
-    /// As a file for `age -i` holds it. It is empty for a public key.
+    /// The text of a file for `age -i`. It is empty for a public key.
     Secret identity;
     std::string name;
 };

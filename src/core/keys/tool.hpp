@@ -24,7 +24,7 @@ struct ToolCall {
     enum class Asking {
         user,   // it may ask on the terminal, where there is someone to answer
         input,  // it has no terminal, and so reads a passphrase from its input
-        typed,  // its input is a terminal of its own, on which that is typed
+        typed,  // it reads from a terminal of its own, on which `input` is typed
     };
     Asking asking = Asking::user;
 };
@@ -37,7 +37,7 @@ struct ToolResult {
     Secret output;
     /// What it printed as errors, on one line that is safe to show.
     std::string complaint;
-    /// Its first file, as it left that.
+    /// The first of the `files`, as the program left it.
     Secret file;
 
     [[nodiscard]] bool succeeded() const { return exit_code.value_or(0) == 0 && !output.empty(); }

@@ -102,7 +102,7 @@ Child::Child(const std::vector<std::string>& words, std::span<const File> files,
 
 Child::~Child() {
     send(SIGKILL);
-    // Not for ever: a read from a dead server can outlast even SIGKILL.
+    // The wait is limited, since a read from a dead server can outlast even SIGKILL.
     has_ended(5);
 }
 

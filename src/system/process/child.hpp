@@ -37,7 +37,7 @@ public:
     void send(int signal);
     /// Once it has ended: how it failed, such as "exited with code 1", or empty if it did not.
     [[nodiscard]] std::string failure() const;
-    /// As a shell gives it. Nothing where it is unknown.
+    /// The code as a shell gives it, or nothing where it is unknown.
     [[nodiscard]] std::optional<int> exit_code() const;
 
 private:

@@ -32,7 +32,7 @@ uint64_t count_threads(int process);
 /// Whether its first environment had this variable.
 bool was_started_with(int process, const std::string& variable);
 bool memory_map_shows(int process, std::string_view text);
-/// Without the program's name.
+/// The command line without the program's name.
 std::vector<std::string> arguments_of(int process);
 
 }  // namespace simeck

@@ -63,7 +63,7 @@ void release_stop_signals(std::optional<int> exit_code) {
 }
 
 void set_stop_notice(const std::string& text) {
-    // Never freed: a handler on another thread may be reading an older one.
+    // The texts are never freed, since a handler on another thread may be reading an older one.
     static auto* const texts = new std::list<std::string>;
     notice = &texts->emplace_back(text);
 }

@@ -12,8 +12,9 @@
 namespace simeck {
 namespace {
 
-/// It gets a number above those that a child's files have, so placing one never closes another.
-File clear_of_childs_files(int descriptor, const char* name) {
+/// Moves a descriptor above the numbers that a child's files get, so that placing one of them never
+/// closes another.
+File with_high_descriptor(int descriptor, const char* name) {
     if (descriptor < 0) throw system_error("make", name);
     const File low = File::adopt(descriptor, name);
     const int high = fcntl(descriptor, F_DUPFD_CLOEXEC, 3 + static_cast<int>(tool_files.size()));
@@ -22,7 +23,7 @@ File clear_of_childs_files(int descriptor, const char* name) {
 }
 
 File file_in_memory(ByteView content = {}) {
-    File file = clear_of_childs_files(memfd_create("tool", MFD_CLOEXEC), "a file in memory");
+    File file = with_high_descriptor(memfd_create("tool", MFD_CLOEXEC), "a file in memory");
     // ssh-keygen refuses a key that others could read.
     fchmod(file.descriptor(), 0600);
     file.write_at(0, content);
@@ -37,13 +38,13 @@ Secret content_of(const File& file) {
 
 /// Gives the end that a program reads, and leaves the `keyboard` open.
 File terminal_with(ByteView typed, File& keyboard) {
-    keyboard = clear_of_childs_files(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC), "a terminal");
+    keyboard = with_high_descriptor(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC), "a terminal");
     std::array<char, 64> name{};
     if (unlockpt(keyboard.descriptor()) != 0 ||
         ptsname_r(keyboard.descriptor(), name.data(), name.size()) != 0)
         throw system_error("make", keyboard.path());
     File terminal =
-        clear_of_childs_files(open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC), "a terminal");
+        with_high_descriptor(open(name.data(), O_RDWR | O_NOCTTY | O_CLOEXEC), "a terminal");
     keyboard.write(typed);
     // A second question gets the end of the input.
     keyboard.write(bytes_of("\n\x04"));
