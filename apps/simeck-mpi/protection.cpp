@@ -8,7 +8,7 @@ namespace simeck {
 namespace {
 
 uint64_t count_volumes(const ContainerLayout& layout, Space space) {
-    if (!layout.is_set()) return 0;
+    if (!layout.has_volumes()) return 0;
     return std::ranges::count(layout.descriptor->all_volumes(), space, &FileId::space);
 }
 
@@ -20,7 +20,7 @@ uint64_t longest_stretch(const ParityPlan& plan) {
 
 /// How many volumes may be lost, whichever they are.
 uint64_t losable_volumes(const ContainerLayout& layout) {
-    if (!layout.is_set() || !layout.has_parity()) return 0;
+    if (!layout.has_volumes() || !layout.has_parity()) return 0;
     const ParityPlan& plan = layout.descriptor->parity;
     if (layout.packaging().parity_volumes > 0) return plan.parity_columns;
     return plan.parity_columns / divide_up(layout.map.volumes.data_capacity, plan.column_bytes());
@@ -40,7 +40,7 @@ std::string what_it_survives(const ContainerLayout& layout) {
                        format_size(longest_stretch(plan)),
                        100.0 * static_cast<double>(longest_stretch(plan)) /
                            static_cast<double>(layout.stored_bytes()),
-                       sectors, layout.is_set() ? ", but not the loss of a full volume" : "");
+                       sectors, layout.has_volumes() ? ", but not the loss of a full volume" : "");
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void add_protection(Record& fields, const ContainerLayout& layout) {
 
 std::string protection_lines(const ContainerLayout& layout) {
     std::string lines;
-    if (layout.is_set()) {
+    if (layout.has_volumes()) {
         lines +=
             fmt::format("volumes     {} of data and {} of parity, of {} at most\n",
                         count_volumes(layout, Space::data), count_volumes(layout, Space::parity),

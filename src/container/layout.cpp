@@ -58,7 +58,7 @@ uint64_t ContainerLayout::findable_chunks(uint64_t length) const {
     const auto& [pages, is_whole] = directory(Stream::data);
     const Range table = descriptor->first(SectionKind::data_table).addresses;
     const uint64_t present = table.overlap({0, length}).count;
-    const uint64_t count = is_set() ? pages.size() : divide_up(present, table_page_bytes);
+    const uint64_t count = has_volumes() ? pages.size() : divide_up(present, table_page_bytes);
     if (count >= pages.size() && is_whole) return header.chunks(Stream::data);
     for (uint64_t place = std::min<uint64_t>(count, pages.size()); place > 0; --place) {
         if (pages[place - 1].number != PageDirectory::lost)

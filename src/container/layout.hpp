@@ -70,7 +70,7 @@ struct ContainerLayout {
     /// Whether it was written with a second copy of all but its data, even if that is lost now.
     [[nodiscard]] bool has_spare() const { return header.version > 1; }
     [[nodiscard]] bool has_parity() const { return descriptor && descriptor->parity.exists(); }
-    [[nodiscard]] bool is_set() const { return map.volumes.exists(); }
+    [[nodiscard]] bool has_volumes() const { return map.volumes.exists(); }
     [[nodiscard]] Packaging packaging() const {
         return descriptor ? descriptor->packaging : Packaging();
     }

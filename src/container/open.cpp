@@ -20,7 +20,7 @@ bool has_lost_data_to_cut(const ContainerLayout& layout, uint64_t file_size) {
     const Storage& ciphertext = layout.data.ciphertext;
     if (layout.descriptor) {
         const Range chunks = layout.descriptor->first(SectionKind::chunks).addresses;
-        return !layout.is_set() && chunks.end() > file_size;
+        return !layout.has_volumes() && chunks.end() > file_size;
     }
     return !layout.data.table.lies_inside(file_size) || !layout.data.seals.lies_inside(file_size) ||
            !layout.index.ciphertext.lies_inside(file_size) ||
@@ -52,8 +52,8 @@ void require_a_slot(const StoredContainer& container) {
     throw bad_sector.value_or(
         Error(ErrorKind::damaged,
               "the key slots of " + quote(files->path()) + " are damaged in every copy",
-              layout.is_set() ? "'simeck-mpi repair' takes them from its volumes"
-                              : "restore it from another copy"));
+              layout.has_volumes() ? "'simeck-mpi repair' takes them from its volumes"
+                                   : "restore it from another copy"));
 }
 
 void report_damage(const StoredContainer& container, Reporter& reporter, OnDamage on_damage) {

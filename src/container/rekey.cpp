@@ -115,7 +115,7 @@ RekeyOutcome rekey(const RekeyRequest& request, Reporter& reporter, const Claim*
 
     editor->apply({renewals, additions, doomed});
     container.files->close();
-    if (!removed.empty() && layout.is_set()) {
+    if (!removed.empty() && layout.has_volumes()) {
         reporter.warn(
             "the volumes still hold the keys that the set was made with, so a holder who was "
             "removed and can read them can still open it; 'reencrypt' locks them out");

@@ -46,7 +46,7 @@ void describe_entries(Summary& summary, const Input& input) {
 Summary encrypt(const Job& job, const EncryptRequest& request, Input& input) {
     const EncryptPlan plan = plan_encryption(job, request, input.outline());
     Destination destination(job, request.output,
-                            {.is_directory = request.packaging.is_set(),
+                            {.is_directory = request.packaging.has_volumes(),
                              .is_resumable = plan.resuming != Resuming::never});
     if (plan.resuming == Resuming::with_job_key)
         destination.folder().visit(

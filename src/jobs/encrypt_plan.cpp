@@ -84,7 +84,7 @@ void check_output(const EncryptRequest& request, const InputOutline& input) {
     for (const std::string& path : input.paths) refuse_overwriting(request.output, path, "input");
     const Destination::Kind kind = Destination::kind_of(request.output);
     const bool must_be_stored = request.verify || request.more_results ||
-                                request.packaging.is_set() || request.packaging.has_parity();
+                                request.packaging.has_volumes() || request.packaging.has_parity();
     if (kind == Destination::Kind::pipe || (kind == Destination::Kind::nowhere && must_be_stored)) {
         throw Error(ErrorKind::usage, "a container cannot be written to " + quote(request.output),
                     "HDF5 needs to seek: give a file name with -o");

@@ -12,7 +12,7 @@ Caching Job::caching(std::optional<uint64_t> bytes) const {
     if (options.direct_io == DirectIo::on) return Caching::bypass;
     const bool spares =
         options.direct_io == DirectIo::automatic && options.sync && bytes.value_or(large) >= large;
-    return spares ? Caching::spare : Caching::usual;
+    return spares ? Caching::sparing : Caching::usual;
 }
 
 void Job::on_file_ranks(DataPath path, const std::function<void(Team team)>& step) const {

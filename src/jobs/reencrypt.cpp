@@ -28,7 +28,7 @@ EncryptRequest with_inherited(const ReencryptRequest& request, const ContainerLa
     const bool becomes_archive = is_archive && !layout.descriptor;
     packaging.has_format_page |= had.has_format_page || becomes_archive;
     if (request.names_parity) return output;
-    if (had.parity_volumes > 0 && packaging.is_set()) {
+    if (had.parity_volumes > 0 && packaging.has_volumes()) {
         packaging.parity_permille = 0;
         packaging.parity_volumes = had.parity_volumes;
     } else if (had.parity_volumes > 0 || becomes_archive) {

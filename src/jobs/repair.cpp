@@ -44,7 +44,7 @@ MendReport repair_in_place(const Job& job, const OnRoot<RepairPlan>& repair, Sha
 MendReport repair_to_copy(const Job& job, const OnRoot<RepairPlan>& repair, SharedFiles files,
                           const std::string& output) {
     const MendPlan source = share_plan(job, repair);
-    Destination destination(job, output, {.is_directory = source.layout.is_set()});
+    Destination destination(job, output, {.is_directory = source.layout.has_volumes()});
     if (!destination.is_stored()) {
         throw Error(ErrorKind::usage, "a container cannot be written to " + quote(output),
                     "give a file name with -o, or pass --dry-run");

@@ -179,7 +179,7 @@ void SharedContainer::check_frames(Crew& crew, const StoredFiles& files) {
 
 void SharedContainer::check_structure(DataPath path, bool is_whole_wanted) {
     const ContainerLayout& layout = store_.layout();
-    const bool keeps_to_main_file = layout.is_set() && !is_whole_wanted;
+    const bool keeps_to_main_file = layout.has_volumes() && !is_whole_wanted;
     job_.on_file_ranks(path, [&](Team team) {
         TeamCrew crew(team);
         if (crew.leads() && layout.has_spare())
@@ -187,7 +187,7 @@ void SharedContainer::check_structure(DataPath path, bool is_whole_wanted) {
         if (keeps_to_main_file) return;
         const auto files =
             store_.stored().with_caching(caching_for_a_check(job_, layout.stored_bytes()));
-        if (layout.is_set()) check_frames(crew, *files);
+        if (layout.has_volumes()) check_frames(crew, *files);
         // Parity that is cut or missing is known to be damaged, and may be far larger than the
         // files.
         if (layout.has_parity() && !layout.cut_short && !crew.any(!files->troubles().empty()))

@@ -63,7 +63,8 @@ Findings check(Target& target, const ReadPlan& plan, std::string_view stage, boo
     findings.is_moved = !layout.map.moved.empty();
     if (layout.has_checksums() && damage.loses_bytes()) findings.is_repairable = false;
     const bool must_ask = plan.job.world.decide([&] {
-        return layout.has_checksums() && damage.any() && (is_whole_wanted || !layout.is_set()) &&
+        return layout.has_checksums() && damage.any() &&
+               (is_whole_wanted || !layout.has_volumes()) &&
                (!damage.loses_bytes() || !damage.volumes.empty());
     });
     if (must_ask)

@@ -12,7 +12,7 @@ namespace simeck {
 enum class Caching : uint8_t {
     usual,
     /// It uses what is cached, and adds nothing: by direct I/O, or else by dropping its pages.
-    spare,
+    sparing,
     /// It is like `spare`, but reads from the storage even what is cached.
     fresh,
     /// Direct I/O, or a usage error.
@@ -55,7 +55,7 @@ public:
     [[nodiscard]] const std::string& path() const { return file_.path(); }
 
 private:
-    explicit BulkFile(const File& file) : file_(file), caching_(Caching::spare) {}
+    explicit BulkFile(const File& file) : file_(file), caching_(Caching::sparing) {}
 
     /// The part of a transfer that can go directly, from the transfer's start.
     [[nodiscard]] Range direct_part(uint64_t offset, ByteView bytes) const;

@@ -101,10 +101,10 @@ TEST_CASE("damage that the parity promises to survive is mended, and more does n
         for (uint32_t blow = 0;
              blow < std::max(1U, packaging.parity_volumes) + (is_promised ? 0 : 3); ++blow) {
             // The catalogue is first, and is no volume.
-            const size_t skipped = packaging.is_set() ? 1 : 0;
+            const size_t skipped = packaging.has_volumes() ? 1 : 0;
             const auto& [name, bytes] = *std::next(
                 whole.begin(), static_cast<long>(skipped + random() % (whole.size() - skipped)));
-            const uint64_t longest = is_promised && !packaging.is_set()
+            const uint64_t longest = is_promised && !packaging.has_volumes()
                                          ? (parity.parity_columns - 1) * parity.column_bytes()
                                          : bytes.size();
             const Range stretch =
@@ -113,7 +113,7 @@ TEST_CASE("damage that the parity promises to survive is mended, and more does n
             stretch.end() == bytes.size()
                 ? file.resize(stretch.first)
                 : file.write_at(stretch.first, seeded_bytes(random, stretch.count));
-            if (packaging.is_set() && random() % 2 == 0) fs::remove(path + name);
+            if (packaging.has_volumes() && random() % 2 == 0) fs::remove(path + name);
         }
         const Snapshot damaged = snapshot_of(path);
         const uint64_t lost_before = lost_bytes(path, plain);

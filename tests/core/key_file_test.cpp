@@ -112,3 +112,9 @@ TEST_CASE("an SSH key counts only whole, and never from inside an option") {
         CHECK_THROWS_AS(parsed(hers.substr(0, length) + "\n"), Error);
     CHECK_THROWS_AS(parsed("cert-authority " + hers), Error);
 }
+
+TEST_CASE("a large table that was given as a key file is refused") {
+    std::string table;
+    while (table.size() < simeck::largest_key_file - 4) table += "-,-\n";
+    CHECK_THROWS_AS(simeck::parse_key_file(simeck::bytes_of(table), "dates.csv"), simeck::Error);
+}

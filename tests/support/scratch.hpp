@@ -66,7 +66,7 @@ inline simeck::ChunkStore write_container(const std::string& path, simeck::Heade
     const auto engine = container_engine(*header.cipher, {});
     const SlotTable slots = make_slots(key, std::vector{shared_key(Bytes(key_file_bytes, 7))});
     Reporter silent;
-    PendingOutput output(path, {.force = true, .sync = false, .directory = packaging.is_set()},
+    PendingOutput output(path, {.force = true, .sync = false, .directory = packaging.has_volumes()},
                          silent);
     ContainerBuilder writer(output, {header, key, slots, packaging});
     const StoredFiles file(output.work_path(), writer.map(), O_WRONLY | O_CREAT);

@@ -82,7 +82,8 @@ private:
         const StoredContainer container = inspect_container(input_, session.console);
         const auto& [files, layout] = container;
         const Secret file_key = keys.empty() ? Secret() : unlock_container(layout, keys, input_);
-        const uint64_t size = layout.is_set() ? layout.stored_bytes() : files->main_file().size();
+        const uint64_t size =
+            layout.has_volumes() ? layout.stored_bytes() : files->main_file().size();
         const Header& header = layout.header;
         const double ratio = static_cast<double>(header.data_bytes) / static_cast<double>(size);
         Results results{{{"version", header.version},

@@ -61,7 +61,7 @@ public:
 
 private:
     void show(Session& session, const ChunkStore& container, const Choice& choice) const {
-        if (volumes_ && !container.layout().is_set()) {
+        if (volumes_ && !container.layout().has_volumes()) {
             throw Error(ErrorKind::usage, quote(input_) + " is one file, and has no volumes",
                         "leave out --volumes");
         }

@@ -44,7 +44,7 @@ ParityPlan plan_by_share(uint32_t permille, uint64_t body_bytes) {
 }  // namespace
 
 VolumePlan plan_volumes(const Packaging& packaging) {
-    if (!packaging.is_set()) return {};
+    if (!packaging.has_volumes()) return {};
     const bool is_striped = packaging.volume_bytes >= 256 * stripe_bytes;
     const uint64_t offset = is_striped ? stripe_bytes : 2 * descriptor_bytes;
     const uint64_t step = is_striped ? stripe_bytes : 4 * KiB;

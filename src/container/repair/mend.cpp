@@ -59,7 +59,7 @@ public:
         report_.lost_parts = parts.lost;
         report_.took_first_keys = parts.took_first_keys;
         if (report_.is_whole() && !open_rows.empty()) make_parity_again(open_rows);
-        if (layout_.is_set()) mend_frames();
+        if (layout_.has_volumes()) mend_frames();
         mended_.add(patcher_.patched());
         report_.mended = mended_.of_all(crew_);
         return std::move(report_);
@@ -162,7 +162,7 @@ private:
     PartsReport mend_parts() {
         // Bytes past the end of a file that stays short would hide that it was cut.
         const uint64_t end =
-            report_.lost_data.empty() || layout_.is_set() ? UINT64_MAX : target_->size();
+            report_.lost_data.empty() || layout_.has_volumes() ? UINT64_MAX : target_->size();
         const Patch patch = [&](uint64_t address, ByteView bytes) {
             if (address + bytes.size() <= end) patcher_.put(address, bytes);
         };

@@ -28,7 +28,7 @@ uint64_t bytes_there(const StoredContainer& container) {
     const auto& [files, layout] = container;
     uint64_t bytes = files->size();
     for (const FileId file :
-         layout.is_set() ? layout.descriptor->all_volumes() : std::vector<FileId>())
+         layout.has_volumes() ? layout.descriptor->all_volumes() : std::vector<FileId>())
         bytes += status_of(files->path_of(file)).value_or(FileStatus{}).size;
     return bytes;
 }
@@ -162,7 +162,7 @@ void RepairPlan::make_blank_structure(const std::string& folder) {
 }
 
 void RepairPlan::begin_in_place(Reporter& reporter) {
-    if (!plan_.layout.is_set()) return;
+    if (!plan_.layout.has_volumes()) return;
     make_blank_structure(claim_.value().folder());
     rename_volumes(target_.stored.files->folder(), target_.call, reporter);
     for (const FileId file : target_.call.missing) {
@@ -176,8 +176,8 @@ void RepairPlan::begin_in_place(Reporter& reporter) {
 void RepairPlan::begin_copy(const PendingOutput& output) {
     const ContainerLayout& layout = plan_.layout;
     output.require_space(layout.stored_bytes());
-    plan_.target = {output.work_path(), {layout.is_set(), layout.map.volumes, layout.map.id}};
-    if (!layout.is_set()) return File(output.work_path(), O_WRONLY | O_CREAT | O_EXCL).close();
+    plan_.target = {output.work_path(), {layout.has_volumes(), layout.map.volumes, layout.map.id}};
+    if (!layout.has_volumes()) return File(output.work_path(), O_WRONLY | O_CREAT | O_EXCL).close();
 
     make_blank_structure(output.claim().folder());
     if (mkdir(output.work_path().c_str(), 0777) != 0)
@@ -192,7 +192,7 @@ void RepairPlan::begin_copy(const PendingOutput& output) {
 }
 
 void RepairPlan::end(const MendReport& report) {
-    if (!plan_.layout.is_set()) return;
+    if (!plan_.layout.has_volumes()) return;
     const std::string folder = StoredFiles(plan_.target.path, plan_.target.map).folder();
     for (const auto& [file, draft] : std::map(drafts_)) {
         const Range payload = plan_.layout.descriptor->payload_of(file);

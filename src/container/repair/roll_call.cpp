@@ -97,7 +97,7 @@ CalledContainer open_with_roll_call(const std::string& path, Reporter& reporter,
     std::optional<Error> failure;
     try {
         stored = read_container(path, reporter, flags);
-        if (!stored.layout.is_set()) return {stored};
+        if (!stored.layout.has_volumes()) return {stored};
     } catch (const Error& error) {
         const bool is_unreadable = error.kind() == ErrorKind::damaged || is_bad_sector(error);
         if (!is_unreadable || error.cure() == Cure::resume || !looks_like_set(path)) throw;

@@ -31,7 +31,7 @@ public:
         align();
         begin_area("spare");
         add(SectionKind::structure, sizes_.structure);
-        if (sizes_.packaging.is_set()) add(SectionKind::first_keys, sizes_.keys);
+        if (sizes_.packaging.has_volumes()) add(SectionKind::first_keys, sizes_.keys);
         add_format_page();
         add_tables();
     }

@@ -59,17 +59,17 @@ ContainerBuilder::ContainerBuilder(const PendingOutput& output, const Start& sta
       spool_(create_spool(output, header_, packaging_.is_signed), {header_, packaging_.is_signed},
              file_key_) {
     const PartSizes sizes = sizes_with(header_, {.tables = {{}}}, likely_table_bytes(start));
-    state_.start = packaging_.is_set() ? start_of(Space::data) : front_bytes(sizes);
+    state_.start = packaging_.has_volumes() ? start_of(Space::data) : front_bytes(sizes);
     if (fixed_bytes(header_) >= stripe_bytes) state_.start = round_up(state_.start, stripe_bytes);
     end_ = state_.end = state_.start + fixed_bytes(header_);
     output.require_space(
         layout_of(arrange(sizes, {state_.start, fixed_bytes(header_)}).descriptor).stored_bytes());
 
-    if (packaging_.is_set() && mkdir(output.work_path().c_str(), 0777) != 0)
+    if (packaging_.has_volumes() && mkdir(output.work_path().c_str(), 0777) != 0)
         throw system_error("create", output.work_path());
     const StoredFiles files(output.work_path(), map());
     state_.blank_structure = create_blank_structure(files.path_of({}));
-    const uint64_t first = packaging_.is_set() ? state_.start : 0;
+    const uint64_t first = packaging_.has_volumes() ? state_.start : 0;
     for (const StoredFiles::Piece& piece : files.pieces({first, end_ - first})) {
         throw_if_stopped();
         File file(files.path_of(piece.file), O_WRONLY | O_CREAT);
@@ -109,8 +109,8 @@ ContainerBuilder::ContainerBuilder(const PendingOutput& output, const Start& sta
         return;
     }
     // A checkpoint vouches for no volume that it has no chunk in.
-    const uint64_t first = packaging_.is_set() ? state_.start : 0;
-    const uint64_t done = header_.is_compressed || !packaging_.is_set()
+    const uint64_t first = packaging_.has_volumes() ? state_.start : 0;
+    const uint64_t done = header_.is_compressed || !packaging_.has_volumes()
                               ? end_
                               : std::min(end_, first + chunks_done * header_.chunk_size);
     for (const StoredFiles::Piece& piece : files.pieces({first, done - first}))
@@ -119,7 +119,7 @@ ContainerBuilder::ContainerBuilder(const PendingOutput& output, const Start& sta
 }
 
 FileMap ContainerBuilder::map() const {
-    return {.is_directory = packaging_.is_set(), .volumes = plan_volumes(packaging_)};
+    return {.is_directory = packaging_.has_volumes(), .volumes = plan_volumes(packaging_)};
 }
 
 uint64_t ContainerBuilder::data_address() const {
@@ -159,7 +159,7 @@ void ContainerBuilder::cut_after_chunks() const {
         if (opened.size() != length) opened.resize(length);
         opened.close();
     };
-    if (!packaging_.is_set()) return cut({}, end_);
+    if (!packaging_.has_volumes()) return cut({}, end_);
     cut({}, 0);
     std::set<std::string> kept = {FileId().name()};
     const std::vector<StoredFiles::Piece> pieces =

@@ -300,7 +300,7 @@ private:
         read_whole(*main, descriptor_.copies(SectionKind::descriptor)[0], first);
         const auto found = decode_descriptor(first, path);
         ContainerLayout layout = layout_of(descriptor_);
-        layout.map.is_directory = layout.is_set();
+        layout.map.is_directory = layout.has_volumes();
         const StoredFiles files(settings_.path, layout.map, O_RDONLY, Caching::usual, main);
         consult_copies({&files}, layout);
         if (found && found->descriptor == descriptor_ && layout.flaws.empty() &&

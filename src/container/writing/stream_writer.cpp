@@ -23,7 +23,7 @@ StreamWriter::StreamWriter(const std::string& path, const Settings& settings, Re
       builder_(emptied(output_, reporter),
                {header_, file_key_, make_slots(file_key_, settings.keys), settings.packaging,
                 /*is_length_known=*/false}),
-      files_(output_.work_path(), builder_.map(), O_WRONLY, Caching::spare),
+      files_(output_.work_path(), builder_.map(), O_WRONLY, Caching::sparing),
       codec_(header_, Stream::data, file_key_, engine_),
       next_address_(builder_.data_address()),
       planned_end_(next_address_) {

@@ -22,7 +22,7 @@ struct Packaging {
     bool is_signed = false;
 
     /// Whether the container is a set of volumes.
-    [[nodiscard]] bool is_set() const { return volume_bytes > 0; }
+    [[nodiscard]] bool has_volumes() const { return volume_bytes > 0; }
     [[nodiscard]] bool has_parity() const { return parity_permille > 0 || parity_volumes > 0; }
     auto fields() {
         return std::tie(parity_permille, parity_volumes, volume_bytes, has_format_page, is_signed);

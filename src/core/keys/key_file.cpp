@@ -37,8 +37,9 @@ public:
 
     KeyFile run(std::string_view text) {
         while (!text.empty()) {
-            size_t length =
-                std::min({text.find('\n'), text.size() - 1, text.find(pem_begin) - 1}) + 1;
+            const std::string_view line =
+                text.substr(0, std::min(text.find('\n'), text.size()) + 1);
+            size_t length = std::min(line.size(), line.find(pem_begin));
             if (text.starts_with(pem_begin)) {
                 length = block_length(text);
                 end_hex();

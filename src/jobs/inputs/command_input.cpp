@@ -24,7 +24,7 @@ Child start_program(const std::vector<std::string>& words) {
     // Whoever started us may have ignored SIGCHLD, and the program's exit code would then be lost.
     std::signal(SIGCHLD, SIG_DFL);
     try {
-        return {words, Child::Role::users, users_environment()};
+        return {words, Child::Role::user_command, users_environment()};
     } catch (const Error& error) {
         if (error.error_number() != ENOENT) throw;
         throw Error(ErrorKind::system, error.what(),

@@ -59,7 +59,8 @@ public:
             static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | more_flags));
 
         // posix_spawn cannot set a umask, so the program inherits it.
-        const std::optional<mode_t> mask = role == Role::users ? users_umask() : std::nullopt;
+        const std::optional<mode_t> mask =
+            role == Role::user_command ? users_umask() : std::nullopt;
         const mode_t own_mask = mask ? umask(*mask) : 0;
         pid_t id = 0;
         const int failure =
@@ -97,7 +98,8 @@ Child::Child(const std::vector<std::string>& words, std::span<const File> files,
     int number = 0;
     for (const File& file : files)
         posix_spawn_file_actions_adddup2(&launch.actions, file.descriptor(), number++);
-    id_ = launch.start(words, Role::users, environment, keeps_terminal ? 0 : POSIX_SPAWN_SETSID);
+    id_ = launch.start(words, Role::user_command, environment,
+                       keeps_terminal ? 0 : POSIX_SPAWN_SETSID);
 }
 
 Child::~Child() {

@@ -15,8 +15,8 @@ namespace simeck {
 class Child {
 public:
     enum class Role {
-        users,   // it shares our standard input and error, and can be signalled
-        helper,  // it has neither, and a signal to the whole job passes it by
+        user_command,  // it shares our standard input and error, and can be signalled
+        helper,        // it has neither, and a signal to the whole job passes it by
     };
 
     /// The first word is looked up on the PATH, and no shell runs. With no `environment`, it gets
