@@ -282,7 +282,7 @@ TEST_CASE("threads get the CPUs that they may use") {
 
 TEST_CASE("every command explains itself") {
     const Sandbox box;
-    box.ok("simeck-mpi --version").says("simeck-mpi 1.");
+    box.ok("simeck-mpi --version").says("simeck-mpi 2.");
     for (const std::string command :
          {"keygen", "encrypt", "decrypt", "verify", "info", "list", "mount", "rekey", "reencrypt",
           "raw", "selftest", "bench", "scale", "analyze", "report"}) {

@@ -105,9 +105,11 @@ TEST_CASE("Hydra's copies are one job, or none") {
     const Sandbox box;
     if (box.run("command -v mpiexec.hydra").code != 0) return skip_because("there is no Hydra");
     box.write("f", "text");
+    // Hydra dies of SIGPIPE if it passes on the end of its input after the ranks have gone.
+    box.ok("mkfifo endless");
     for (const std::string flag : {"", "-pmi-port"}) {
         const Ran ran =
-            box.run("mpiexec.hydra " + flag + " -np 2 simeck-mpi encrypt f -fk k --json");
+            box.run("mpiexec.hydra " + flag + " -np 2 simeck-mpi encrypt f -fk k --json <>endless");
         INFO(ran.transcript);
         if (links(box, "Open MPI")) {
             CHECK(ran.says("cannot reach each other").code == 2);
@@ -134,8 +136,8 @@ TEST_CASE("MPI starts only where ranks must meet, and once in a launch") {
 
     const Ran ran = box.run(as_tasks(2, "simeck-mpi --version && " + both));
     INFO(ran.transcript);
-    CHECK(ran.out.find("simeck-mpi 1.") == ran.out.rfind("simeck-mpi 1."));
-    ran.says("simeck-mpi 1.").says("encrypted");
+    CHECK(ran.out.find("simeck-mpi 2.") == ran.out.rfind("simeck-mpi 2."));
+    ran.says("simeck-mpi 2.").says("encrypted");
     if (links(box, "Open MPI v5")) {
         CHECK(ran.code == 0);
     } else {
