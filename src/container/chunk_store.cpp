@@ -373,7 +373,7 @@ Error ChunkStore::damage_error(Stream stream, uint64_t chunk) const {
     const Range bytes = header().bytes_of_chunks(stream, {chunk, 1});
     const std::string place =
         fmt::format("bytes {} to {} of its {}", bytes.first, bytes.end() - 1, name_of(stream));
-    const std::vector<std::string> volumes = stored_->troubles();
+    const std::vector<std::string> volumes = stored_->describe(stored_->troubles());
     return lost_bytes_error(
         (volumes.empty()
              ? quote(stored_->path()) + " is damaged or was tampered with, in " + place
@@ -397,7 +397,7 @@ ChunkStore::Detours ChunkStore::detours() const {
 }
 
 std::vector<std::string> ChunkStore::warnings_of(const Detours& detours) const {
-    std::vector<std::string> warnings = detours.volumes;
+    std::vector<std::string> warnings = stored_->describe(detours.volumes);
     if (detours.needed_spare && layout_.flaws.empty())
         warnings.push_back(flaw_warning(stored_->path(), "the first copy's table or index"));
     if (detours.rebuilt_chunks > 0) {

@@ -105,8 +105,7 @@ public:
         uint64_t rebuilt_chunks = 0;
         /// A salvage has used rows of a table that is not as the MAC says.
         bool trusted_rows = false;
-        /// A sentence about each volume that is missing, cut or wrong.
-        std::vector<std::string> volumes;
+        std::vector<VolumeTrouble> volumes;
 
         /// Adds those of another rank.
         void add(const Detours& more);

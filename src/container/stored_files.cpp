@@ -157,16 +157,23 @@ void StoredFiles::evict_volumes() {
 }
 
 void StoredFiles::note_trouble(FileId file, const std::string& fault) const {
-    const std::string sentence = "the volume " + quote(path_of(file)) + " " + fault;
     const std::lock_guard lock(notes_->lock);
-    notes_->troubles.emplace(file, sentence);
+    notes_->troubles.emplace(file, fault);
 }
 
-std::vector<std::string> StoredFiles::troubles() const {
-    std::vector<std::string> all;
+std::vector<VolumeTrouble> StoredFiles::troubles() const {
+    std::vector<VolumeTrouble> all;
     const std::lock_guard lock(notes_->lock);
-    for (const auto& each : notes_->troubles) all.push_back(each.second);
+    for (const auto& [file, fault] : notes_->troubles) all.push_back({file, fault});
     return all;
+}
+
+std::vector<std::string> StoredFiles::describe(const std::vector<VolumeTrouble>& all) const {
+    std::vector<std::string> sentences(all.size());
+    std::ranges::transform(all, sentences.begin(), [&](const VolumeTrouble& each) {
+        return "the volume " + quote(path_of(each.file)) + " " + each.fault;
+    });
+    return sentences;
 }
 
 size_t StoredFiles::read_moved(uint64_t address, ByteSpan buffer) const {

@@ -38,6 +38,16 @@ struct FileMap {
     bool operator==(const FileMap&) const = default;
 };
 
+/// What is wrong with a volume. It has no path, since the ranks may spell that differently.
+struct VolumeTrouble {
+    FileId file;
+    /// Such as "is missing".
+    std::string fault;
+
+    auto fields() { return std::tie(file, fault); }
+    auto operator<=>(const VolumeTrouble&) const = default;
+};
+
 /// A container's files, as one run of addresses. A volume is opened only when its bytes are wanted,
 /// since on tape that recalls all of it, and only a few stay open. Any thread may read and write.
 class StoredFiles final : public Readable {
@@ -84,8 +94,10 @@ public:
     /// The same, by a plan that was made earlier for bytes of one piece.
     [[nodiscard]] size_t read_planned(uint64_t address, ByteSpan buffer,
                                       const BulkFile::Missing& missing) const;
-    /// A sentence about each volume that was found missing, cut or wrong.
-    [[nodiscard]] std::vector<std::string> troubles() const;
+    /// Each volume that was found missing, cut or wrong.
+    [[nodiscard]] std::vector<VolumeTrouble> troubles() const;
+    /// Gives a sentence about each.
+    [[nodiscard]] std::vector<std::string> describe(const std::vector<VolumeTrouble>& all) const;
     void note_trouble(FileId file, const std::string& fault) const;
     /// From now on each volume is synced and dropped from the cache when it is first opened, so
     /// that what is read is what the storage holds.

@@ -195,7 +195,7 @@ void SharedContainer::check_structure(DataPath path, bool is_whole_wanted) {
     });
     const ChunkStore::Detours detours = gather_detours();
     damage_.rebuilt_chunks = detours.rebuilt_chunks;
-    damage_.volumes = detours.volumes;
+    damage_.volumes = store().stored().describe(detours.volumes);
 }
 
 void SharedContainer::add_part_to(Sha256& hash, const RangeMap& ranges) const {

@@ -143,7 +143,10 @@ TEST_CASE("a set survives the loss of any two volumes and its catalogue") {
     box.ok("rm d.set/data-0000[24].h5; on 3 decrypt d.set -k k -o out --io root; diff -r d out")
         .says("data-00004.h5' is missing")
         .says("parity has rebuilt");
-    box.fails(4, "on 2 verify d.set --checksums", "is whole").says("would mend all");
+    CHECK(box.fails(4, "on 2 verify d.set --checksums --json", "is whole")
+              .says("would mend all")
+              .json("[each['detail'][:23] for each in j['damaged_volumes']]") ==
+          R"(["the volume 'd.set/data-", "the volume 'd.set/data-"])");
     box.ok("on 3 repair d.set -o copy; diff -r copy whole; on 2 repair d.set; diff -r d.set whole");
 
     box.fails(4, "rm d.set/catalogue.h5; simeck-mpi list d.set -k k", "is missing").says("repair");
