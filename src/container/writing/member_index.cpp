@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
 namespace simeck {
