@@ -234,7 +234,11 @@ void ChunkStore::load_page(Stream stream, uint64_t position, ByteSpan page) cons
 void ChunkStore::note_detour(Recovery::Found found, const Recovery& recovery) const {
     if (found != Recovery::Found::in_first_copy) counts_->needed_spare = true;
     if (found == Recovery::Found::by_parity) ++counts_->rebuilt_chunks;
-    if (found == Recovery::Found::nowhere) throw_for_bad_sector(recovery.bad_sector);
+    if (found != Recovery::Found::nowhere) return;
+    throw_for_bad_sector(recovery.bad_sector);
+    // A file that was cut since it was opened has changed, and may yet be whole again.
+    if (!layout_.cut_short && stored_->size() < layout_.descriptor.value().end_of(Space::main))
+        throw input_changed_error(stored_->path());
 }
 
 bool ChunkStore::rebuild(Recovery& recovery, const ChunkRecord& record, ByteSpan into) const {

@@ -106,6 +106,17 @@ TEST_CASE("direct I/O meets every fault as buffered I/O does") {
     trial.succeeds(with_fault("direct * 1+ short; direct * 2 EINTR") + trial.command());
 }
 
+TEST_CASE("a container that is cut before its table is read has changed, and is not damaged") {
+    const Sandbox box;
+    box.ok("head -c 3M /dev/urandom >in; simeck-mpi encrypt in -k k");
+    box.fails(
+        5,
+        with_fault(
+            "reserve */data 1 run truncate -s 2K in.h5; resize */data 1 run truncate -s 2K in.h5") +
+            "simeck-mpi decrypt in.h5 -k k -o out",
+        "changed while");
+}
+
 TEST_CASE("rounds that are under way when a rank fails are not taken for damage") {
     const Sandbox box;
     box.ok("head -c 120M <(yes) >in; simeck-mpi encrypt in -k k --no-sync");

@@ -149,6 +149,8 @@ def test_the_real_clients_write():
 
 
 def test_each_mpi4py_rank_writes_its_own():
+    # Debian's MPICH has another name than the one that mpi4py's wheel looks for.
+    os.symlink(mpi_library(), "libmpi.so.12")
     ran = python(
         """
         from mpi4py import MPI
@@ -158,7 +160,7 @@ def test_each_mpi4py_rank_writes_its_own():
         MPI.COMM_WORLD.barrier()
         """,
         *(os.environ["MPIRUN"], "-np", "2"),
-        env=os.environ | {"MPI4PY_LIBMPI": mpi_library()},
+        env=os.environ | {"MPI4PY_LIBMPI": mpi_library(), "LD_LIBRARY_PATH": os.getcwd()},
     )
     assert ran.returncode == 0, ran.stderr
     assert [restored(f"rank{rank}.h5") for rank in (0, 1)] == [
