@@ -30,5 +30,4 @@ dependencies:
   - cryptography
   - zstandard
   - python-xxhash
-  - patchelf
   - rclone
