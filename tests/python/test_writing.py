@@ -358,7 +358,8 @@ def test_small_members_in_any_order_take_few_descriptors_and_one_pass():
             out.open(name).write(content)
     on_two = '"$MPIRUN" -np 2 simeck-mpi'
     jobs = f"""ulimit -n 256
-        {on_two} decrypt new.h5 -k my.key -o two && {on_two} verify new.h5 -k my.key --against two"""
+        {on_two} decrypt new.h5 -k my.key -o two &&
+        {on_two} verify new.h5 -k my.key --against two"""
     subprocess.run(jobs, shell=True, check=True)
     assert {name: Path("two", name).read_bytes() for name in files} == files
 
