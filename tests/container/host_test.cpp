@@ -190,6 +190,51 @@ TEST_CASE("the library writes a container that the program restores") {
         .never_says("warning");
 }
 
+TEST_CASE("a discarded member leaves none of its bytes in the container") {
+    const Sandbox box;
+    box.write_random("noise", 9'000'000);
+    const std::string noise = box.read("noise");
+    const std::string zeros(noise.size(), '\0');
+    const bool compress = GENERATE(false, true);
+    const auto create = [&](const std::string& name) {
+        return ContainerWriter::create(box.path(name), {Key::from_file(box.path("k"))},
+                                       {.compress = compress});
+    };
+    auto out = create("out.h5");
+    auto twin = create("twin.h5");
+    const auto keep = [&](const std::string& name, std::string_view content) {
+        out.file(name).write(content);
+        twin.file(name).write(content);
+        box.write("kept/" + name, content);
+    };
+    const auto regret = [&](std::string_view content, int copies_of_zeros = 0) {
+        const auto member = out.file("regretted");
+        for (int i = 0; i < copies_of_zeros; ++i) member.write(zeros);
+        member.write(content);
+        member.discard();
+    };
+
+    // Members start at the very front, on a chunk's edge, and inside a chunk.
+    for (const size_t size : {262'144U, 0U, 7U, 262'137U, 5'000'001U, 600'000U}) {
+        for (const size_t regretted : {3U, 262'144U, 8'000'000U})
+            regret(std::string_view(noise).substr(size / 8 + 1, regretted));
+        const std::string_view content = size == 600'000 ? zeros : noise;
+        keep(std::to_string(size), content.substr(size % 1000, size));
+    }
+    // This one reaches the table's second page.
+    regret(noise, compress ? 30 : 0);
+    out.commit();
+    twin.commit();
+
+    box.ok(
+        "simeck-mpi decrypt out.h5 -k k -o back; diff -r kept back; simeck-mpi verify out.h5 "
+        "--checksums");
+    const auto sizes_of = [&](const std::string& name) {
+        return box.ok("simeck-mpi info --json " + name).json("j['bytes'], j['container_bytes']");
+    };
+    CHECK(sizes_of("out.h5") == sizes_of("twin.h5"));
+}
+
 TEST_CASE("without a commit nothing appears, and the host is as it was") {
     const Sandbox box;
     box.write("old.h5", "older");

@@ -52,6 +52,7 @@ public:
         if (path) index_.require_free(*path);
         holds_one_file_ = !path;
         open_ = {std::string(path.value_or("file")), stream_->size()};
+        stream_->mark();
         return ++begun_;
     }
 
@@ -67,7 +68,8 @@ public:
         if (!stream_) return;
         require_open(member);
         open_.reset();
-        if (holds_one_file_) end("lost its one file, and was not made");
+        if (holds_one_file_) return end("lost its one file, and was not made");
+        end_all_on_failure([&] { stream_->rewind(); });
     }
 
     void commit() {

@@ -137,6 +137,12 @@ void ContainerBuilder::store_records(uint64_t first_chunk, std::span<const Chunk
     spool_.add(first_chunk, placed);
 }
 
+void ContainerBuilder::drop_chunks(uint64_t first_chunk, uint64_t address) {
+    spool_.drop_from(first_chunk);
+    end_ = address;
+    cut_after_chunks();
+}
+
 Bytes ContainerBuilder::checkpoint() const {
     State state = state_;
     state.pages = spool_.pages();

@@ -63,6 +63,9 @@ public:
     // The chunks come in order. A compressed one's record has its address.
     void store_records(uint64_t first_chunk, std::span<const ChunkRecord> records);
     void store_holes(Range chunks) { spool_.add_zeros(chunks); }
+    /// Takes away `first_chunk`, which lies at `address`, and all later ones. It is only for a
+    /// container whose length was not known.
+    void drop_chunks(uint64_t first_chunk, uint64_t address);
 
     /// With a sync of the data, makes the records so far durable, and gives what a later run needs.
     /// Any thread may call it.

@@ -13,9 +13,14 @@ RecordSpool::RecordSpool(File file, const SpoolForm& form, ByteView file_key,
     : file_(std::move(file)),
       form_(form),
       sealer_(form.header, Stream::data, file_key, {}),
-      next_chunk_(chunks_done),
       pages_(std::move(pages)) {
-    std::erase_if(pages_, [&](uint64_t page) { return page * rows_per_page >= chunks_done; });
+    drop_from(chunks_done);
+}
+
+void RecordSpool::drop_from(uint64_t first_chunk) {
+    next_chunk_ = first_chunk;
+    const std::lock_guard lock(mutex_);
+    std::erase_if(pages_, [&](uint64_t page) { return page * rows_per_page >= first_chunk; });
 }
 
 ChunkRecord RecordSpool::record_of_zeros(uint64_t number) {

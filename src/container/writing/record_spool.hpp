@@ -32,6 +32,8 @@ public:
     // The chunks come in order.
     void add(uint64_t first_chunk, std::span<const ChunkRecord> records);
     void add_zeros(Range chunks);
+    /// Forgets this chunk and all later ones, so that it comes next.
+    void drop_from(uint64_t first_chunk);
 
     /// The numbers of the pages that it holds. Any thread may call these two.
     [[nodiscard]] std::vector<uint64_t> pages() const;
@@ -46,7 +48,7 @@ private:
     File file_;
     SpoolForm form_;
     ChunkSealer sealer_;
-    uint64_t next_chunk_;
+    uint64_t next_chunk_ = 0;
     mutable std::mutex mutex_;
     std::vector<uint64_t> pages_;
 };

@@ -28,6 +28,7 @@ StreamWriter::StreamWriter(const std::string& path, const Settings& settings, Re
       next_address_(builder_.data_address()),
       planned_end_(next_address_) {
     waiting_.reserve(header_.chunk_size);
+    mark();
 }
 
 void StreamWriter::append(ByteView bytes) {
@@ -47,7 +48,27 @@ void StreamWriter::append(ByteView bytes) {
     }
 }
 
+void StreamWriter::mark() {
+    mark_ = {size(), sealed_chunks_, next_address_};
+}
+
+void StreamWriter::rewind() {
+    header_.data_bytes = mark_.size;
+    if (sealed_chunks_ == mark_.sealed_chunks)
+        return waiting_.resize(mark_.size % header_.chunk_size);
+    finish_writes();
+    // Each seal draws a new salt, so a chunk's number may be used again.
+    waiting_.assign(before_mark_.begin(), before_mark_.end());
+    sealed_chunks_ = mark_.sealed_chunks;
+    planned_end_ = next_address_ = mark_.next_address;
+    builder_.drop_chunks(sealed_chunks_, next_address_);
+}
+
 void StreamWriter::seal(ByteView chunk) {
+    if (sealed_chunks_ == mark_.sealed_chunks) {
+        const ByteView kept = chunk.first(mark_.size % header_.chunk_size);
+        before_mark_.assign(kept.begin(), kept.end());
+    }
     const auto write = [this](uint64_t address, ByteView bytes) {
         output_.claim().require_still_held();
         files_.write_bulk(address, bytes);
@@ -69,10 +90,14 @@ void StreamWriter::seal(ByteView chunk) {
     builder_.store_records(sealed_chunks_++, {&record, 1});
 }
 
-void StreamWriter::commit(const Tree& index, bool is_tree) {
-    if (!waiting_.empty()) seal(waiting_);
+void StreamWriter::finish_writes() {
     behind_.release({0, planned_end_});
     behind_.wait();
+}
+
+void StreamWriter::commit(const Tree& index, bool is_tree) {
+    if (!waiting_.empty()) seal(waiting_);
+    finish_writes();
     // A write that failed late is reported only to a descriptor that was open at the time.
     files_.sync();
     files_.close();

@@ -23,11 +23,22 @@ public:
     /// The bytes so far.
     [[nodiscard]] uint64_t size() const { return header_.data_bytes; }
     void append(ByteView bytes);
+    /// Sets the place that rewind() goes back to.
+    void mark();
+    /// Takes all bytes since the mark out of the container, where a holder could dig them out.
+    void rewind();
     /// Makes it whole and durable, and then gives it its name.
     void commit(const Tree& index, bool is_tree);
 
 private:
+    struct Mark {
+        uint64_t size = 0;
+        uint64_t sealed_chunks = 0;
+        uint64_t next_address = 0;
+    };
+
     void seal(ByteView chunk);
+    void finish_writes();
 
     Header header_;
     std::optional<Engine> engine_;
@@ -42,6 +53,9 @@ private:
     uint64_t planned_end_;
     /// The start of a chunk that is not yet full.
     Secret waiting_;
+    Mark mark_;
+    /// What was waiting at the mark. It is copied only once its chunk is sealed.
+    Secret before_mark_;
     PageBuffer sealed_;
     /// It comes last, so that its writes end before their file does.
     WriteBehind behind_;
