@@ -116,51 +116,53 @@ RoundKeys Engine::expand_reduced(ByteView key, unsigned rounds) const {
     return keys;
 }
 
-void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, InOut data) const {
+void Engine::ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block,
+                 const InOut& data) const {
     const size_t block_bytes = cipher_->block_bytes;
     if (iv.size() != block_bytes) refuse_length(*cipher_, "an IV", block_bytes, iv.size());
 
     Counter counter = advance(read_counter(iv), first_block, *cipher_);
-    for (size_t blocks = divide_up(data.in.size(), block_bytes); blocks != 0;) {
+    for (size_t done = 0, blocks = divide_up(data.in.size(), block_bytes); blocks != 0;) {
         const uint64_t before_carry =
             std::min<uint64_t>(blocks - 1, largest_word(*cipher_) - counter.y) + 1;
         const Step step = next_step(before_carry, counter.y);
-        const size_t size = std::min(data.in.size(), step.blocks * block_bytes);
+        const size_t size = std::min(data.in.size() - done, step.blocks * block_bytes);
         run_ctr(routines(step.kernel, step.level), keys.schedule_, counter, block_bytes,
-                data.part(0, size));
-        data = data.from(size);
+                data.part(done, size));
+        done += size;
         blocks -= step.blocks;
         counter = advance(counter, step.blocks, *cipher_);
     }
 }
 
-void Engine::encrypt_blocks(const RoundKeys& keys, InOut blocks) const {
+void Engine::encrypt_blocks(const RoundKeys& keys, const InOut& blocks) const {
     transform_blocks(keys, blocks, true);
 }
 
-void Engine::decrypt_blocks(const RoundKeys& keys, InOut blocks) const {
+void Engine::decrypt_blocks(const RoundKeys& keys, const InOut& blocks) const {
     transform_blocks(keys, blocks, false);
 }
 
-void Engine::transform_blocks(const RoundKeys& keys, InOut blocks, bool forward) const {
+void Engine::transform_blocks(const RoundKeys& keys, const InOut& blocks, bool forward) const {
     const size_t block_bytes = cipher_->block_bytes;
     if (blocks.in.size() % block_bytes != 0) {
         refuse_length(*cipher_, "blocks", block_bytes, blocks.in.size() % block_bytes);
     }
-    while (!blocks.in.empty()) {
-        const Step step = next_step(blocks.in.size() / block_bytes, 0);
+    for (size_t done = 0; done < blocks.in.size();) {
+        const Step step = next_step((blocks.in.size() - done) / block_bytes, 0);
+        const InOut part = blocks.part(done, step.blocks * block_bytes);
         const Routines& kernel = routines(step.kernel, step.level);
         const auto transform = forward ? kernel.encrypt : kernel.decrypt;
         const size_t batch_bytes = kernel.batch_blocks * block_bytes;
         const size_t batches = step.blocks / kernel.batch_blocks;
 
-        if (batches != 0) transform(keys.schedule_, blocks.in.data(), blocks.out.data(), batches);
-        const InOut tail = blocks.part(0, step.blocks * block_bytes).from(batches * batch_bytes);
+        if (batches != 0) transform(keys.schedule_, part.in.data(), part.out.data(), batches);
+        const InOut tail = part.from(batches * batch_bytes);
         if (!tail.in.empty()) {
             run_padded(tail, 0, batch_bytes,
                        [&](uint8_t* batch) { transform(keys.schedule_, batch, batch, 1); });
         }
-        blocks = blocks.from(step.blocks * block_bytes);
+        done += part.in.size();
     }
 }
 

@@ -72,11 +72,14 @@ public:
     /// Expands a key for fewer rounds than the cipher's own, for analysis only.
     [[nodiscard]] RoundKeys expand_reduced(ByteView key, unsigned rounds) const;
 
+    // These never copy an InOut whole. A wide load of what was just stored in halves waits for
+    // the call before, which slows a short message by a quarter.
+
     /// XORs `data` with the keystream that starts at counter `iv + first_block`.
-    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, InOut data) const;
+    void ctr(const RoundKeys& keys, ByteView iv, uint64_t first_block, const InOut& data) const;
     /// `blocks` is a whole number of blocks.
-    void encrypt_blocks(const RoundKeys& keys, InOut blocks) const;
-    void decrypt_blocks(const RoundKeys& keys, InOut blocks) const;
+    void encrypt_blocks(const RoundKeys& keys, const InOut& blocks) const;
+    void decrypt_blocks(const RoundKeys& keys, const InOut& blocks) const;
 
     /// Whether the kernels give the known answers.
     [[nodiscard]] bool passes_known_answers() const;
@@ -103,7 +106,7 @@ private:
     [[nodiscard]] Step next_step(size_t blocks, uint64_t counter) const;
     [[nodiscard]] const kernels::Routines& routines(Kernel kernel, unsigned level) const;
     [[nodiscard]] std::optional<Isa> first_wrong_isa() const;
-    void transform_blocks(const RoundKeys& keys, InOut blocks, bool forward) const;
+    void transform_blocks(const RoundKeys& keys, const InOut& blocks, bool forward) const;
     void check_before_first_use() const;
 
     const Cipher* cipher_;
